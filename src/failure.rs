@@ -1,5 +1,8 @@
 //! Why the command fails, and how all its processes come to fail together.
 
+use std::fmt::Display;
+use std::path::Path;
+
 use pdes_core::{Fault, Job};
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +50,11 @@ impl From<Fault> for Failure {
             Fault::Panic(_) => Failure::Internal(fault.to_string()),
         }
     }
+}
+
+/// For `map_err`.
+pub fn in_file<E: Display>(path: &Path) -> impl Fn(E) -> Failure {
+    move |error| Failure::Input(format!("{}: {error}", path.display()))
 }
 
 /// Fails on every process if `result` is a failure on any. All must call it.

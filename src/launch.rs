@@ -28,14 +28,17 @@ pub fn run_job(heeds_signals: bool, work: impl FnOnce(&dyn Job) -> Result<(), Fa
     }
     let job = match slurm::detect(variable).and_then(join) {
         Ok(job) => job,
-        Err(miswired) => {
-            let first = slurm::is_first_task(variable);
-            std::thread::sleep(if first { Duration::ZERO } else { TIME_FOR_ADVICE });
-            return fail(&Failure::input(miswired), first);
-        }
+        Err(miswired) => return refuse(&Failure::input(miswired)),
     };
     // Printed before the job is dropped: that waits for all processes, so none is killed before it.
     work(&*job).map_or_else(|failure| fail(&failure, job.process() == 0), |()| ExitCode::SUCCESS)
+}
+
+/// Fails with one message from all tasks, although they have not joined.
+pub fn refuse(failure: &Failure) -> ExitCode {
+    let first = slurm::is_first_task(variable);
+    std::thread::sleep(if first { Duration::ZERO } else { TIME_FOR_ADVICE });
+    fail(failure, first)
 }
 
 fn fail(failure: &Failure, speak: bool) -> ExitCode {

@@ -9,7 +9,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use crate::arguments::Arguments;
-use crate::failure::Failure;
+use crate::failure::{Failure, in_file};
 
 const PROGRAM: &str = env!("CARGO_BIN_NAME");
 
@@ -34,7 +34,7 @@ pub fn run(command: &Command) -> Result<(), Failure> {
         Command::Man { output: None } => page(&definition()),
         Command::Man { output: Some(folder) } => {
             let written = fs::create_dir_all(folder).and_then(|()| write_pages(&definition(), folder));
-            return written.map_err(|error| Failure::Input(format!("{}: {error}", folder.display())));
+            return written.map_err(in_file(folder));
         }
     };
     crate::printed(io::stdout().write_all(&text))

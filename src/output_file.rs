@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, in_file};
 
 pub struct OutputFile {
     path: PathBuf,
@@ -74,7 +74,7 @@ impl OutputFile {
     /// Lets `write` fill the draft by its path, as a library may need to. The file itself is not touched yet.
     pub fn draft(self, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<OutputFile, Failure> {
         let written = write(self.draft.path()).and_then(|()| self.draft.as_file().sync_all());
-        written.map_err(|error| Failure::Input(format!("{}: {error}", self.path.display())))?;
+        written.map_err(in_file(&self.path))?;
         Ok(self)
     }
 
@@ -94,6 +94,6 @@ impl OutputFile {
             self.draft.persist(&self.path)?;
             Ok(result)
         });
-        placed.map_err(|error| Failure::Input(format!("{}: {error}", self.path.display())))
+        placed.map_err(in_file(&self.path))
     }
 }

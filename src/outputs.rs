@@ -11,7 +11,7 @@ use report::hdf5;
 
 use crate::arguments::DrawingArguments;
 use crate::explanation::ExplanationReport;
-use crate::failure::Failure;
+use crate::failure::{Failure, in_file};
 use crate::output_file::OutputFile;
 use crate::summary;
 
@@ -28,7 +28,7 @@ pub struct ReportArguments {
 pub fn redraw(ReportArguments { run: path, drawings }: &ReportArguments) -> Result<String, Failure> {
     let outputs = Outputs::of(None, drawings);
     outputs.check(&[path])?;
-    let run = hdf5::read(path).map_err(|error| Failure::Input(format!("{}: {error}", path.display())))?;
+    let run = hdf5::read(path).map_err(in_file(path))?;
     outputs.write(&run)?;
     let mut rows = vec![("simulated time", summary::duration(time::to_seconds(run.explanation.time)))];
     rows.extend(run.waived.iter().map(|lack| ("waived", lack.clone())));

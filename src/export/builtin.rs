@@ -6,13 +6,13 @@ use std::io;
 use traces::Workload;
 
 use crate::arguments::WriteTraceArguments;
-use crate::failure::Failure;
+use crate::failure::{Failure, in_file};
 
 pub fn write_trace(arguments: &WriteTraceArguments) -> Result<(), Failure> {
     let workload = Workload::new(&arguments.workload, arguments.ranks).map_err(Failure::input)?;
     let Some(path) = &arguments.output else { return crate::printed(workload.write_tit(&mut io::stdout().lock())) };
     let written = File::create(path).and_then(|mut file| workload.write_tit(&mut file));
-    written.map_err(|error| Failure::Input(format!("{}: {error}", path.display())))
+    written.map_err(in_file(path))
 }
 
 /// The text of a preset, or without a name the list of all.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ::slurm::batch::{self, Batch};
 use clap::{Args, value_parser};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, in_file};
 use crate::output_file::OutputFile;
 
 #[derive(Args)]
@@ -82,12 +82,12 @@ impl Submission {
 }
 
 pub fn absolute(path: &Path) -> Result<PathBuf, Failure> {
-    std::path::absolute(path).map_err(|error| Failure::Input(format!("{}: {error}", path.display())))
+    std::path::absolute(path).map_err(in_file(path))
 }
 
 /// Slurm fails a job without a word if the folder of its log is missing.
 pub fn make_folder(folder: &Path) -> Result<(), Failure> {
-    std::fs::create_dir_all(folder).map_err(|error| Failure::Input(format!("{}: {error}", folder.display())))
+    std::fs::create_dir_all(folder).map_err(in_file(folder))
 }
 
 pub fn write(folder: &Path, name: &str, content: &[u8]) -> Result<PathBuf, Failure> {

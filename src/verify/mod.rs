@@ -24,8 +24,12 @@ use swarm::Effort;
 #[derive(Args)]
 pub struct Arguments {
     /// The trace whose every matching is checked
-    #[arg(long, value_name = "FILE", required_unless_present = "command", conflicts_with = "program")]
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["command", "swarm_order"], conflicts_with = "program")]
     trace: Option<PathBuf>,
+
+    /// How `--launcher` starts this program
+    #[arg(long, hide = true, exclusive = true)]
+    swarm_order: Option<PathBuf>,
 
     /// When a standard send returns
     #[arg(long, default_value = "any")]
@@ -106,13 +110,20 @@ impl Arguments {
     }
 
     fn budget(&self) -> Budget {
-        let bytes = self.memory.map_or_else(|| engine::memory_limit() / 2, |size| size.0);
-        Budget { deadline: Instant::now().checked_add(self.time), bytes, ..Budget::UNLIMITED }
+        budget(Instant::now(), self.time, self.memory.map(|size| size.0))
     }
+}
+
+fn budget(start: Instant, time: Duration, bytes: Option<u64>) -> Budget {
+    let bytes = bytes.unwrap_or_else(|| engine::memory_limit() / 2);
+    Budget { deadline: start.checked_add(time), bytes, ..Budget::UNLIMITED }
 }
 
 /// Every process must call it.
 pub fn run(arguments: &Arguments, job: &dyn Job) -> Result<(), Failure> {
+    if let Some(folder) = &arguments.swarm_order {
+        return program::swarm_job::serve(folder, job);
+    }
     let path = arguments.trace.as_ref().expect("there is no command");
     let swarmed = matches!(arguments.method, MethodName::Swarm).then(|| swarm::check_trace(path, arguments, job));
     let speak = || {

@@ -8,7 +8,7 @@ use ::verify::mpi::{Finding, Trace};
 use ::verify::swarm::{Coverage, Plan};
 use clap::{Args, value_parser};
 use pdes_core::{Job, Layout};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::report::Report;
 use super::{Arguments, load};
@@ -18,7 +18,7 @@ use crate::summary::counted;
 
 pub const NO_PROOF: &str = "a swarm proves nothing; another --method can, and another --seed searches elsewhere";
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy, Serialize, Deserialize)]
 #[group(id = "swarm")]
 pub struct Options {
     /// A swarm's searches at a time in each process [default: one for each core that it may use]
@@ -41,7 +41,7 @@ impl Options {
 }
 
 /// What a swarm did.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Effort {
     processes: usize,
     /// Of all processes.

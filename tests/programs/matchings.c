@@ -52,6 +52,22 @@ static void branch(void) {
     }
 }
 
+/* The wildcard can take the message that the next receive needs, but that is sent when another is already there. */
+static void stolen(void) {
+    if (rank == 2) receive(0, 5);
+    if (rank > 0) return send(rank, 0, 0);
+    MPI_Probe(1, 0, WORLD, IGNORE);
+    send(0, 2, 5), receive(ANY, 0), receive(2, 0);
+}
+
+/* 2^40 matchings, of which no two lead to the same state. */
+static void races(void) {
+    MPI_Request requests[40];
+    for (int tag = 0; rank > 0 && tag < 40; tag++) MPI_Isend(large, rank, MPI_INT, 0, tag, WORLD, requests + tag);
+    for (int turn = 0; rank == 0 && turn < 80; turn++) MPI_Recv(large, 2, MPI_INT, ANY, turn % 40, WORLD, IGNORE);
+    for (int tag = 0; rank > 0 && tag < 40; tag++) MPI_Wait(requests + tag, IGNORE);
+}
+
 static void one_order(void) {
     int order = arrivals();
     printf("order %d\n", order);
@@ -271,6 +287,6 @@ int main(int count, char **words) {
     CASE(head_to_head) CASE(mixed) CASE(reversed) CASE(mismatch) CASE(truncation) CASE(unmatched) CASE(poll)
     CASE(poll_for_ever) CASE(wait_for_any) CASE(input) CASE(bad_rank) CASE(window) CASE(erratic)
     CASE(mixed_with_alarm) CASE(bystander) CASE(polling_farm) CASE(unnoticed) CASE(look_first) CASE(crossing)
-    CASE(rounds)
+    CASE(rounds) CASE(stolen) CASE(races)
     return MPI_Finalize();
 }

@@ -1,5 +1,7 @@
 //! What a rank does, with every size in bytes and every request already bound.
 
+use serde::{Deserialize, Serialize};
+
 /// The largest tag that an operation carries. Models keep the values above it for themselves.
 pub const MAX_TAG: u32 = i32::MAX as u32;
 
@@ -72,7 +74,7 @@ pub enum SendMode {
 }
 
 /// The messages that a receive accepts. `None` is a wildcard.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Pattern {
     /// The sending rank.
     pub from: Option<u32>,
@@ -142,7 +144,7 @@ pub const ONLY_LOOKS: u64 = u64::MAX;
 
 /// The collectives of MPI.
 #[allow(missing_docs, reason = "MPI's own names")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CollectiveKind {
     Barrier,
     Bcast,

@@ -3,6 +3,8 @@
 use std::hash::Hash;
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
 /// States, and the steps between them. Every method is a pure function.
 pub trait Space: Sync {
     /// All that decides what can follow.
@@ -85,7 +87,7 @@ impl Budget {
 }
 
 /// How a search ended.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer<F> {
     /// No state has a fault.
     Complete,

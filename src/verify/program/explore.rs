@@ -208,7 +208,7 @@ impl<'a> Explorer<'a> {
             if !self.checked.insert(trace.shape()) {
                 return Ok(());
             }
-            let (finding, effort) = self.runner.decide(&trace);
+            let (finding, effort) = self.runner.decide(&trace)?;
             let matches: Vec<_> = match finding.answer {
                 Answer::Complete => return Ok(()),
                 Answer::NotFound if effort.is_some() => {

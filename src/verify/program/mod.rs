@@ -4,6 +4,7 @@
 //! `run` of those for the `judge`, and `explore` chooses the next plans.
 
 mod explore;
+mod group;
 mod input;
 mod journal;
 mod judge;
@@ -15,6 +16,7 @@ mod runner;
 mod sends;
 mod source;
 mod stop;
+pub mod swarm_job;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -24,9 +26,12 @@ use std::time::Instant;
 
 use clap::{Args, ValueHint};
 use record::Mpi;
+use slurm::Launch;
+use tempfile::TempDir;
 
-use super::Arguments;
+use super::{Arguments, MethodName};
 use crate::failure::Failure;
+use crate::launch::{refuse, variable};
 use crate::output_file::OutputFile;
 use crate::record::mpi;
 use crate::summary;
@@ -36,6 +41,10 @@ use plan::Plan;
 use report::Report;
 use runner::Runner;
 use stop::Stop;
+use swarm_job::Launcher;
+
+const SEVERAL_TASKS: &str = "verify starts the program's jobs itself, so start it once, without mpirun or srun
+  for a swarm over several processes, add --method swarm --launcher 'mpirun -n 8'";
 
 #[derive(Args)]
 #[group(id = "program", requires = "command")]
@@ -50,8 +59,12 @@ pub struct Options {
     counterexample: Option<PathBuf>,
 
     /// Only run the command once, as this counterexample says; a debugger can be part of it, or attach
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["exhaustive", "counterexample", "json", "buffering", "time"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["exhaustive", "counterexample", "json", "buffering", "time", "launcher"])]
     replay: Option<PathBuf>,
+
+    /// What starts the processes of a swarm, between two runs of the program, such as 'srun -n 8'
+    #[arg(long, value_name = "COMMAND", value_hint = ValueHint::CommandString)]
+    launcher: Option<Launcher>,
 
     /// A folder that all hosts see, for the files of a run while it lasts
     #[arg(long, value_name = "DIR", default_value = ".")]
@@ -70,9 +83,24 @@ impl Options {
     pub fn is_given(&self) -> bool {
         !self.command.is_empty()
     }
+
+    /// For the files of one job.
+    fn new_scratch(&self) -> Result<TempDir, Failure> {
+        TempDir::with_prefix_in(".pdes-sim-verify-", &self.scratch)
+            .map_err(|error| Failure::Input(format!("{error}; choose another folder with --scratch")))
+    }
+}
+
+/// Each would run the program all over again. The shell of `srun --pty` is the only task of its step that works.
+fn is_one_of_several_tasks() -> bool {
+    matches!(slurm::detect(variable), Ok(Launch::Job { tasks: Some(_) }) | Err(_))
+        && variable("SLURM_PTY_PORT").is_none()
 }
 
 pub fn run(arguments: &Arguments) -> ExitCode {
+    if is_one_of_several_tasks() {
+        return refuse(&Failure::input(SEVERAL_TASKS));
+    }
     let status = match &arguments.program.replay {
         Some(file) => Plan::read(file).and_then(|plan| Setup::new(&arguments.program, &plan)?.run_in_the_open()),
         None => verify(arguments).map(|()| 0),
@@ -86,6 +114,9 @@ pub fn run(arguments: &Arguments) -> ExitCode {
 fn verify(arguments: &Arguments) -> Result<(), Failure> {
     let (started, options) = (Instant::now(), &arguments.program);
     arguments.check()?;
+    if options.launcher.is_some() && !matches!(arguments.method, MethodName::Swarm) {
+        return Err(Failure::input("--launcher needs --method swarm"));
+    }
     let inputs = || options.command.iter().map(AsRef::as_ref);
     let file = || options.counterexample.as_ref().map(|path| OutputFile::create(path, inputs())).transpose();
     // Only as a check, so that a signal leaves no draft behind.

@@ -12,7 +12,7 @@ use super::journal::{Call, Journal, State};
 use super::launch::Job;
 use super::plan::{Plan, Turn};
 use super::source::{Site, Sources};
-use crate::failure::Failure;
+use crate::failure::{Failure, in_file};
 use crate::verify::Arguments;
 use crate::waiver;
 
@@ -140,7 +140,7 @@ fn load(
         fs::write(folder.join(file_name(rank)), text)
     };
     let written = fs::create_dir_all(folder).and_then(|()| (0..).zip(journals).try_for_each(write));
-    written.map_err(|error| Failure::Input(format!("{}: {error}", folder.display())))?;
+    written.map_err(in_file(folder))?;
 
     // The files go with the run, so messages name the program's own lines.
     let in_the_program = |text: &str| {

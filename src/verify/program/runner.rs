@@ -11,9 +11,10 @@ use ::verify::mpi::{Buffering, Finding, Place, Trace};
 use indicatif::ProgressBar;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use super::group::TICK;
 use super::input::Input;
 use super::journal::{Journal, State};
-use super::launch::{Job, Setup, TICK};
+use super::launch::{Job, Setup};
 use super::plan::Plan;
 use super::run::Run;
 use super::source::Sources;
@@ -56,6 +57,22 @@ pub struct Runner<'a> {
     progress: ProgressBar,
 }
 
+/// While it lives, a signal is only noted, since there is a job to end first.
+struct Busy(Arc<AtomicBool>);
+
+impl Busy {
+    fn new(is_idle: &Arc<AtomicBool>) -> Busy {
+        is_idle.store(false, Ordering::Relaxed);
+        Busy(Arc::clone(is_idle))
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
 impl Drop for Runner<'_> {
     fn drop(&mut self) {
         self.progress.finish_and_clear();
@@ -80,11 +97,19 @@ impl<'a> Runner<'a> {
     }
 
     /// By the method that was asked for. A swarm would take all the time, so it gets a part.
-    pub fn decide(&self, trace: &Trace) -> (Finding, Option<Effort>) {
-        let part = Instant::now().checked_add(self.arguments.time / PARTS_OF_TIME);
+    pub fn decide(&self, trace: &Trace) -> Result<(Finding, Option<Effort>), Stop> {
+        let time = self.arguments.time / PARTS_OF_TIME;
+        if let Some(launcher) = &self.arguments.program.launcher {
+            self.progress.set_message(format!("swarm after run {}", self.runs));
+            let may_go_on = || self.may_go_on().inspect(|()| self.progress.tick());
+            let _busy = Busy::new(&self.is_idle);
+            let (finding, effort) = launcher.search(trace, time, self.arguments, may_go_on)?;
+            return Ok((finding, Some(effort)));
+        }
         let is_swarm = matches!(self.arguments.method, MethodName::Swarm);
-        let deadline = if is_swarm { part.min(self.budget.deadline) } else { self.budget.deadline };
-        self.arguments.decide(trace, Budget { deadline, ..self.budget })
+        let part = Instant::now().checked_add(time).min(self.budget.deadline);
+        let deadline = if is_swarm { part } else { self.budget.deadline };
+        Ok(self.arguments.decide(trace, Budget { deadline, ..self.budget }))
     }
 
     pub fn may_go_on(&self) -> Result<(), Stop> {
@@ -96,14 +121,8 @@ impl<'a> Runner<'a> {
     }
 
     /// A run that finishes and is right, under as much of `plan` as MPI allows.
-    pub fn run(&mut self, plan: Plan) -> Result<Run, Stop> {
-        self.is_idle.store(false, Ordering::Relaxed);
-        let run = self.run_while_held_back(plan);
-        self.is_idle.store(true, Ordering::Relaxed);
-        run
-    }
-
-    fn run_while_held_back(&mut self, mut plan: Plan) -> Result<Run, Stop> {
+    pub fn run(&mut self, mut plan: Plan) -> Result<Run, Stop> {
+        let _busy = Busy::new(&self.is_idle);
         loop {
             self.may_go_on()?;
             self.runs += 1;
@@ -113,7 +132,8 @@ impl<'a> Runner<'a> {
             job.check()?;
             let failure = self.failure(&job, &ending);
             let status = if let Ending::Exited(status) = ending { Some(status.to_string()) } else { None };
-            let witness = |plan| Some(Box::new(Witness { plan, status: status.clone(), output: job.last_output() }));
+            let witness =
+                |plan| Some(Box::new(Witness { plan, status: status.clone(), output: job.group.last_output() }));
             let (run, failure) = match (Run::read(&job, &plan, self.arguments), failure) {
                 (Ok(run), failure) => (run, failure),
                 // A call with bad arguments leaves a bad line, and a rank that dies early leaves none.

@@ -6,6 +6,8 @@ mod failures;
 mod launchers;
 mod mpich;
 mod verify;
+#[cfg(feature = "mpi")]
+mod verify_launcher;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -11,18 +11,18 @@ use crate::support::{BINARY, only_message};
 
 const ASSUMING: &str = "ok, assuming that control flow depends on single matches only";
 
-fn built() -> Bench {
+pub fn built() -> Bench {
     Bench::new().compile("mpicc", "matchings.c", "-g -o app")
 }
 
 /// The place of the line that ends in a comment with this name.
-fn place(name: &str) -> String {
+pub fn place(name: &str) -> String {
     let text = fs::read_to_string(source("matchings.c")).unwrap();
     let index = text.lines().position(|line| line.ends_with(&format!("// {name}"))).unwrap();
     format!("{}:{}", source("matchings.c").display(), index + 1)
 }
 
-fn told(line: &Value) -> String {
+pub fn told(line: &Value) -> String {
     format!("{}: {} {}", line["place"].as_str().unwrap(), line["rank"], line["text"].as_str().unwrap())
 }
 
@@ -45,7 +45,7 @@ impl Bench {
 }
 
 #[track_caller]
-fn report_with(output: &Output, verdict: &str) -> Value {
+pub fn report_with(output: &Output, verdict: &str) -> Value {
     let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
     let status = if verdict == "not found" { 3 } else { i32::from(!verdict.starts_with("ok")) };
     assert!(report["verdict"] == verdict && output.status.code() == Some(status), "{report} {output:?}");

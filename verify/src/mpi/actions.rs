@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::ops::Index;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use traces::{CollectiveKind, ONLY_LOOKS, Op, Outline, Pattern, Programs, Request, SendMode};
 
 use super::Buffering;
 
 /// One of a rank's actions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     /// The rank.
     pub rank: u32,
@@ -18,7 +19,7 @@ pub struct Place {
 }
 
 /// Whether a send holds its rank until it is matched.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Hold {
     Yes,
     No,
@@ -27,7 +28,7 @@ pub enum Hold {
 }
 
 /// No action says where it stands, so that those of two ranks can be compared.
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub enum Action {
     Send {
         to: u32,
@@ -101,14 +102,14 @@ impl Action {
 }
 
 /// One call of a collective, on all its ranks.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Meeting {
     pub members: u32,
     /// Fewer if some members never call it.
     pub joins: Vec<Place>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Scripts {
     pub actions: Vec<Vec<Action>>,
     /// Of the operation that each action is part of.
@@ -260,7 +261,7 @@ fn receives(next: Option<(Op, u64)>, probed: Pattern) -> bool {
     matches!(next, Some((Op::Recv { pattern, request: Request::Blocking, .. }, _)) if pattern == probed)
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Table<T>(Vec<Vec<T>>);
 
 impl<T> Index<Place> for Table<T> {

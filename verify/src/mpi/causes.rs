@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use traces::Pattern;
 
 use super::actions::{Action, Hold, Place, Scripts, Table};
 
 /// Empty for a trace without wildcards.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Causes {
     /// Of a send to a rank with wildcards: how many of that rank's actions must come before it.
     after: Table<u32>,

@@ -15,7 +15,7 @@ mod story;
 mod world;
 
 use pdes_core::{Job, Solo};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use traces::{Outline, Programs};
 
 use crate::swarm::{Coverage, Plan, swarm};
@@ -47,7 +47,7 @@ pub enum Buffering {
 }
 
 /// How a trace is decided.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
     /// A search of the matchings.
@@ -59,7 +59,7 @@ pub enum Method {
 }
 
 /// A run that goes wrong. It has been replayed through the matcher.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Counterexample {
     /// In the order in which they are taken.
     pub decisions: Vec<Decision>,
@@ -68,7 +68,7 @@ pub struct Counterexample {
 }
 
 /// What is known of a trace.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Finding {
     /// Complete only if every matching is free of faults.
     pub answer: Answer<Counterexample>,
@@ -79,6 +79,7 @@ pub struct Finding {
 }
 
 /// The programs of all ranks, as a [`Space`](crate::Space).
+#[derive(Serialize, Deserialize)]
 pub struct Trace {
     scripts: Scripts,
     causes: Causes,

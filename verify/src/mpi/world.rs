@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytemuck::Zeroable;
 use models::matching::{Envelope, Inbox, Matcher, Receive};
 use pdes_core::state::Arena;
+use serde::{Deserialize, Serialize};
 use traces::{CollectiveKind, Pattern};
 
 use super::actions::{Action, Hold, Place, Scripts};
 
 /// What MPI leaves open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Decision {
     /// A receive from any source takes a message.
     Match {
@@ -24,7 +25,7 @@ pub enum Decision {
 }
 
 /// How a run goes wrong.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fault {
     /// Where each rank that cannot finish stands.
     Deadlock(Vec<Place>),

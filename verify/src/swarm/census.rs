@@ -9,7 +9,7 @@ const MOST_SAMPLES: usize = 1 << 14;
 const LEAST_OVERLAP: f64 = 0.2;
 
 /// How much a swarm saw.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Coverage {
     /// Those that were started.
     pub searches: u64,
