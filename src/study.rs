@@ -95,7 +95,7 @@ pub fn run(arguments: &Arguments, job: &dyn Job) -> Result<(), Failure> {
 impl Lead {
     fn new(study: &Path, simulator: &Path, store: &Store) -> Result<Lead, Failure> {
         // Two builds of one version may well differ in their results.
-        let build = fingerprint(|hasher| io::copy(&mut File::open(simulator)?, hasher)).map_err(in_file(&simulator))?;
+        let build = fingerprint(|hasher| io::copy(&mut File::open(simulator)?, hasher)).map_err(in_file(simulator))?;
         let plan = Plan::read(study, &build, &examine).map_err(Failure::Input)?;
         store.prepare(&plan).map_err(Failure::Input)?;
         let known = plan.points.iter().filter_map(|point| Some((point.key.clone(), store.find(point)?))).collect();

@@ -63,6 +63,10 @@ impl<T: Copy> Pointer<T> {
         self.0.wrapping_add(index).addr()
     }
 
+    pub fn offset(self, index: usize) -> Pointer<T> {
+        Pointer(self.0.wrapping_add(index))
+    }
+
     pub fn at(self, index: usize) -> T {
         // SAFETY: by the rule of this type, MPI itself reads or writes this element during the call.
         unsafe { self.0.add(index).read() }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::slice::from_mut;
 
-use crate::abi::{Comm, Datatype, Group, Request, Status};
+use crate::abi::{self, Comm, Datatype, Group, Request, Status};
 use crate::ffi::{Buffer, Pointer};
 use crate::steering::sends::Content;
 
@@ -32,6 +32,16 @@ pub fn parent() -> Comm {
 /// The size of `count` elements. The type of none need not be valid.
 pub fn bytes(count: c_int, datatype: Datatype) -> u64 {
     if count == 0 { 0 } else { count as u64 * ask!(Type_size_x(datatype: Datatype) -> i64) as u64 }
+}
+
+pub fn duplicate(datatype: Datatype) -> Datatype {
+    ask!(Type_dup(datatype: Datatype) -> Datatype)
+}
+
+/// A new communicator of this rank alone, with none of the program's attributes.
+pub fn private_communicator() -> Comm {
+    let (alone, colour, key) = (abi::alone(), 0, 0);
+    ask!(Comm_split(alone: Comm, colour: c_int, key: c_int) -> Comm)
 }
 
 /// The status of a request that is complete.

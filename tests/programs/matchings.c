@@ -125,6 +125,48 @@ static void mixed_with_alarm(void) {
     puts("done");
 }
 
+/* Both send first, too much for MPI to buffer. The type and the communicator are freed before they are used. */
+static void persistent(void) {
+    MPI_Request requests[2];
+    MPI_Datatype every_other;
+    MPI_Comm comm;
+    static int got[LARGE / 2];
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Type_vector(LARGE / 2, 1, 2, MPI_INT, &every_other);
+    MPI_Type_commit(&every_other);
+    MPI_Send_init(large, 1, every_other, 1 - rank, 0, comm, requests);
+    MPI_Recv_init(got, LARGE / 2, MPI_INT, 1 - rank, 0, comm, requests + 1);
+    MPI_Type_free(&every_other), MPI_Comm_free(&comm);
+    for (int round = 1, index; round < 4; round++) {
+        large[2] = round;
+        MPI_Start(requests), MPI_Waitany(1, requests, &index, IGNORE);
+        large[2] = 0;
+        MPI_Start(requests + 1), MPI_Wait(requests + 1, IGNORE);
+        assert(index == 0 && got[1] == round);
+    }
+    MPI_Request_free(requests), MPI_Request_free(requests + 1);
+}
+
+/* Rank 0 sends what it has learnt, by persistent requests that start together. */
+static void persistent_order(void) {
+    MPI_Request requests[2];
+    int values[2] = {0, arrivals()};
+    if (rank > 0) return (void)receive(0, 1);
+    for (int to = 1; to < 3; to++) MPI_Send_init(values + to - 1, 1, MPI_INT, to, 1, WORLD, requests + to - 1);
+    MPI_Startall(2, requests), MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Request_free(requests), MPI_Request_free(requests + 1);
+}
+
+/* As `mixed_with_alarm`, with one of two persistent sends to be buffered. */
+static void mixed_persistent(void) {
+    MPI_Request request;
+    if (rank != 0) return mixed_with_alarm();
+    for (int to = 1; to < 3; to++) {
+        MPI_Send_init(&rank, 1, MPI_INT, to, 0, WORLD, &request);
+        MPI_Start(&request), MPI_Wait(&request, IGNORE), MPI_Request_free(&request);
+    }
+}
+
 /* Rank 0 counts in the other direction here. */
 static void reversed(void) {
     MPI_Comm comm;
@@ -287,6 +329,6 @@ int main(int count, char **words) {
     CASE(head_to_head) CASE(mixed) CASE(reversed) CASE(mismatch) CASE(truncation) CASE(unmatched) CASE(poll)
     CASE(poll_for_ever) CASE(wait_for_any) CASE(input) CASE(bad_rank) CASE(window) CASE(erratic)
     CASE(mixed_with_alarm) CASE(bystander) CASE(polling_farm) CASE(unnoticed) CASE(look_first) CASE(crossing)
-    CASE(rounds) CASE(stolen) CASE(races)
+    CASE(rounds) CASE(stolen) CASE(races) CASE(persistent) CASE(persistent_order) CASE(mixed_persistent)
     return MPI_Finalize();
 }

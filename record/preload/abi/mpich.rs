@@ -41,6 +41,11 @@ pub fn communicators() -> Option<[Handle; 2]> {
     Some([0x4400_0000, 0x0400_0000])
 }
 
+/// `MPI_COMM_SELF`.
+pub fn alone() -> Handle {
+    0x4400_0001
+}
+
 /// `MPI_PACKED`.
 pub fn packed() -> Handle {
     0x4c00_010f

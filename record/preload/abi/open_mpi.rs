@@ -41,6 +41,11 @@ pub fn communicators() -> Option<[Handle; 2]> {
     Some([ffi::object(c"ompi_mpi_comm_world")?, ffi::object(c"ompi_mpi_comm_null")?])
 }
 
+/// `MPI_COMM_SELF`.
+pub fn alone() -> Handle {
+    ffi::object(c"ompi_mpi_comm_self").unwrap_or_else(|| crate::job::refuse_library())
+}
+
 /// `MPI_PACKED`.
 pub fn packed() -> Handle {
     ffi::object(c"ompi_mpi_packed").unwrap_or_else(|| crate::job::refuse_library())

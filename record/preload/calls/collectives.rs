@@ -148,7 +148,7 @@ fn steer(call: Call, action: &str, comm: Comm, blocks: bool, shape: &dyn Fn(usiz
         }
     });
     let packed = given(&known).filter(|content| content.0 != IN_PLACE).and_then(|data| query::packed(data, comm));
-    Session::with(|session| sends::note_payload(session, packed.as_deref()));
+    Session::with(|session| sends::note_payload(session, packed.as_deref().map(sends::digest)));
     if blocks {
         real!("MPI_" Barrier(comm: Comm));
     }

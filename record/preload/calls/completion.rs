@@ -12,6 +12,7 @@ use crate::lines::Lines;
 use crate::query;
 use crate::requests::{Pending, Started};
 use crate::session::{Call, Session};
+use crate::steering;
 
 pub fn write_match(lines: &mut Lines, comm: &Communicator, status: Status) {
     if let Some(peer) = comm.peer(status.source) {
@@ -155,6 +156,7 @@ fn seen_complete(session: &mut Session, handle: Request, status: Status) {
 }
 
 fn free(call: Call, request: Pointer<Request>, real: impl FnOnce() -> c_int) -> c_int {
+    request.copied(1).into_iter().for_each(steering::persistent::forget);
     let take = |session: &mut Session| {
         let handle = *request.copied(1).first()?;
         session.persistent.remove(&handle);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::completion::write_match;
 use super::statuses_or;
-use crate::abi::{ANY_SOURCE, ANY_TAG, Comm, Datatype, PROC_NULL, Request, Status};
+use crate::abi::{ANY_SOURCE, ANY_TAG, Comm, Datatype, PROC_NULL, Request, SUCCESS, Status};
 use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::lines::Lines;
@@ -104,14 +104,16 @@ fn persistent(session: &mut Session, action: &'static str, arguments: Arguments,
 }
 
 fn start(call: Call, count: c_int, requests: Pointer<Request>, real: impl FnOnce() -> c_int) -> c_int {
-    let before = requests.copied(count);
-    call.leave(real(), |session| {
+    let (before, mut digests) = (requests.copied(count), Vec::new());
+    let is_steered = steering::is_on() && !before.is_empty();
+    let result = if is_steered { steering::persistent::start(&before, requests, &mut digests) } else { real() };
+    call.leave(result, |session| {
         for (index, handle) in before.into_iter().enumerate() {
             // MPI replaces a request whose last buffered send is still under way.
             let Some(transfer) = session.persistent.remove(&handle) else { continue };
             session.persistent.insert(requests.at(index), transfer.clone());
-            if steering::is_on() && transfer.action != "irecv" {
-                sends::note_payload(session, None);
+            if is_steered && transfer.action != "irecv" {
+                sends::note_payload(session, digests[index]);
             }
             let started = transfer.start(session);
             session.requests.insert(requests.at(index), requests.address(index), Some(started));
@@ -177,12 +179,10 @@ macro_rules! sends {
                 };
             $persistent(data: Buffer, count: c_int, kind: Datatype, to: c_int, tag: c_int, comm: Comm, new: New) =>
                 |call, real| {
-                    let result = match $action == "send" && sends::are_synchronous() {
-                        true => real!("MPI_" Ssend_init(
-                            data: Buffer, count: c_int, kind: Datatype, to: c_int, tag: c_int, comm: Comm, new: New
-                        )),
-                        false => real(data, count, kind, to, tag, comm, new),
-                    };
+                    let result = real(data, count, kind, to, tag, comm, new);
+                    if result == SUCCESS {
+                        steering::persistent::adopt($action, Message { content: (data, count, kind), to, tag, comm }, new);
+                    }
                     call.leave(result, |session| persistent(session, $start, (count, kind, to, tag, comm), new))
                 };
         )*}

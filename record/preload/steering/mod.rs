@@ -1,6 +1,7 @@
 //! Under `pdes-sim verify`: makes a run follow a plan, and says in comments what a verifier must know of it.
 
 mod parcel;
+pub mod persistent;
 pub mod sends;
 pub mod site;
 

@@ -23,13 +23,19 @@ pub struct Message {
     pub comm: Comm,
 }
 
-/// Notes that the next line sends `packed`, or data that is not known.
-pub fn note_payload(session: &mut Session, packed: Option<&[u8]>) {
-    let lines = session.lines.text(PAYLOAD);
-    let Some(packed) = packed else { return lines.text(UNKNOWN).end() };
+pub fn digest(packed: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(packed);
-    lines.digits(hasher.finish()).end();
+    hasher.finish()
+}
+
+/// Notes that the next line sends data with this `digest`, or data that is not known.
+pub fn note_payload(session: &mut Session, digest: Option<u64>) {
+    let lines = session.lines.text(PAYLOAD);
+    match digest {
+        Some(digest) => lines.digits(digest).end(),
+        None => lines.text(UNKNOWN).end(),
+    }
 }
 
 /// Whether standard sends wait for their match, if the plan makes no exception.
@@ -37,13 +43,17 @@ pub fn are_synchronous() -> bool {
     STEERING.get().is_some_and(|steering| steering.is_synchronous)
 }
 
+/// Whether the `nth` standard send of the present call does, from 1.
+pub fn waits_for_match(nth: i32) -> bool {
+    STEERING.get().is_some_and(|it| it.is_synchronous && !it.buffered.contains(&(it.sends.load(Relaxed) + nth)))
+}
+
 /// A copy of the message and whether to wait for its match, unless it is to be sent as given.
 fn treatment(action: &str, Message { content, to, comm, .. }: Message) -> Option<(Vec<u8>, bool)> {
-    let steering = STEERING.get().filter(|_| to != PROC_NULL)?;
+    STEERING.get().filter(|_| to != PROC_NULL)?;
     let copy = query::packed(content, comm);
-    Session::with(|session| note_payload(session, copy.as_deref()));
-    let is_synchronous = steering.is_synchronous && !steering.buffered.contains(&(steering.sends.load(Relaxed) + 1));
-    copy.filter(|_| matches!(action, "send" | "isend")).map(|copy| (copy, is_synchronous))
+    Session::with(|session| note_payload(session, copy.as_deref().map(digest)));
+    copy.filter(|_| matches!(action, "send" | "isend")).map(|copy| (copy, waits_for_match(1)))
 }
 
 /// Runs a blocking call that sends. `real` is given the destination that is left for it.

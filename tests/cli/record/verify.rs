@@ -85,9 +85,11 @@ fn a_replayed_deadlock_buffers_only_the_send_that_it_needs() {
     bench.assert_verdict("--counterexample fault.toml", 3, "mixed", "deadlock");
     let text = bench.read("fault.toml");
     assert!(text.contains("\nmatches = [[2, 0, 1, 0]]\n") && text.contains("\nbuffered = [[0, 1]]\n"), "{text}");
-    let output = bench.verifier("--replay fault.toml", 3, "./app mixed_with_alarm").output().unwrap();
-    let printed = String::from_utf8_lossy(&output.stdout);
-    assert!(printed.contains("took rank 0") && !printed.contains("done") && !output.status.success(), "{output:?}");
+    for program in ["./app mixed_with_alarm", "./app mixed_persistent"] {
+        let output = bench.verifier("--replay fault.toml", 3, program).output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(printed.contains("took rank 0") && !printed.contains("done") && !output.status.success(), "{output:?}");
+    }
 }
 
 #[test]
@@ -107,6 +109,8 @@ fn each_other_fault_has_its_verdict_with_both_libraries() {
             ("", 3, "look_first", "assertion"),
             ("", 2, "head_to_head", "deadlock"),
             ("--buffering infinite", 2, "head_to_head", "ok"),
+            ("", 2, "persistent", "deadlock"),
+            ("--buffering infinite", 2, "persistent", "ok, assuming that tests end as they did"),
             ("--buffering infinite", 2, "unmatched", "unmatched-send"),
         ] {
             bench.assert_verdict(options, ranks, case, verdict);
@@ -168,6 +172,8 @@ fn sends_that_depend_on_a_match_are_not_deterministic_and_are_no_fault() {
     let report = bench.assert_verdict("", 3, "tell_order", ASSUMING);
     let expected = format!("{}: 0 calls bcast, with other data in another run", place("tell_order"));
     assert_eq!(told(&report["send_difference"]), expected);
+    let report = bench.assert_verdict("", 3, "persistent_order", ASSUMING);
+    assert_eq!(report["send_difference"]["text"], "sends 4 bytes to rank 2 with tag 1, with other data in another run");
 }
 
 #[test]
