@@ -33,6 +33,7 @@ fn a_trace_past_a_limit_is_refused() {
             (Trace.with("send 1 7 1000", "send 1 7 1e19"), "app.tit:3", "64 bits"),
             (Index.with("rank-1", &"n".repeat(5000)), "index.tit:2", "4096"),
             (Options.of("--trace /dev/zero"), "/dev/zero", "regular file"),
+            (Index.with("rank-1.txt", "/dev/zero"), "index.tit:2", "regular file"),
         ],
     );
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::stream::Extent;
 use crate::error::Cause;
+use crate::tit::compression::open_regular;
 
 /// No text starts so, and a transfer that changes line ends or clears the top bit spoils it.
 const MAGIC: [u8; 8] = *b"\x89PDES\r\n\x1a";
@@ -31,8 +32,7 @@ pub fn is_packed(path: &Path) -> bool {
 
 /// The file and its length, if either end says that it is packed.
 pub(super) fn open(path: &Path) -> Option<(File, u64)> {
-    // Opening a pipe would wait for a writer.
-    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    let file = open_regular(path).ok()?;
     let length = file.metadata().ok()?.len();
     let known = &MAGIC[..length.min(8) as usize];
     let has_magic_at = |at| {

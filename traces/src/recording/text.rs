@@ -1,18 +1,16 @@
 //! The text of a rank's file, without what a kill leaves at its end.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use crate::tit::blocks::{Blocks, NOT_TEXT};
-use crate::tit::compression::Text;
+use crate::tit::compression::{Text, open_regular};
 
 pub(super) fn open(path: &Path) -> io::Result<Blocks<impl Read + use<>>> {
-    // Opening a pipe would wait for a writer.
-    if !path.metadata()?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    Ok(Blocks::new(Unpadded { reader: Text::of(File::open(path)?)?.reader, in_padding: false, is_binary: false }, true))
+    Ok(Blocks::new(
+        Unpadded { reader: Text::of(open_regular(path)?)?.reader, in_padding: false, is_binary: false },
+        true,
+    ))
 }
 
 /// Ends at the first zero byte, and fails there if anything but zeros follows.

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::blocks::Blocks;
-use super::compression::{SUFFIXES, Text};
+use super::compression::{SUFFIXES, Text, open_regular};
 use super::folder;
 use super::index::Index;
 use super::limits::MAX_LINE_BYTES;
@@ -70,11 +70,7 @@ impl Files {
 
     /// Also notes what the first file is like.
     fn open_first(&mut self) -> Result<Text, Error> {
-        // Opening a pipe would wait for a writer.
-        let opened = self.path(0).metadata().and_then(|metadata| match metadata.is_file() {
-            true => Ok((metadata.len(), Text::of(self.open_file(0)?)?)),
-            false => Err(io::Error::other("it is not a regular file")),
-        });
+        let opened = self.open_file(0).and_then(|file| Ok((file.metadata()?.len(), Text::of(file)?)));
         let (bytes, text) = opened.map_err(|error| self.unreadable(0, &error))?;
         (self.first_file_bytes, self.first_file_is_encoded) = (bytes, text.is_encoded);
         Ok(text)
@@ -136,9 +132,9 @@ impl Files {
     /// Opens [`Files::path`], without asking first whether it exists.
     fn open_file(&self, file: u32) -> io::Result<File> {
         let is_missing = |error: &io::Error| error.kind() == io::ErrorKind::NotFound;
-        let mut attempts = self.candidates(file).map(File::open);
+        let mut attempts = self.candidates(file).map(open_regular);
         let found = attempts.find(|attempt| !attempt.as_ref().is_err_and(is_missing));
-        found.unwrap_or_else(|| File::open(self.as_written(file)))
+        found.unwrap_or_else(|| open_regular(self.as_written(file)))
     }
 
     fn as_written(&self, file: u32) -> &Path {

@@ -15,7 +15,11 @@ pub fn xz(text: &[u8]) -> Vec<u8> {
 }
 
 pub fn zstd(text: &[u8]) -> Vec<u8> {
-    ruzstd::encoding::compress_to_vec(text, ruzstd::encoding::CompressionLevel::Fastest)
+    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    // As the `zstd` command does.
+    encoder.include_checksum(true).unwrap();
+    encoder.write_all(text).unwrap();
+    encoder.finish().unwrap()
 }
 
 pub type Compress = fn(&[u8]) -> Vec<u8>;
