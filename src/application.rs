@@ -115,6 +115,10 @@ impl Programs for Application {
         on_either!(self, locate(rank, cursor))
     }
 
+    fn name_tag(&self, rank: u32, tag: u32) -> String {
+        on_either!(self, name_tag(rank, tag))
+    }
+
     fn is_background(&self, rank: u32) -> bool {
         on_either!(self, is_background(rank))
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::recordings::with_recording;
 use crate::support::{FLAT, Layout, Replay, assert_blames, example, parallel_layouts};
 
 const PACK: &str = "pack --trace app.tit --output app.pack";
@@ -84,6 +85,17 @@ fn faults_of_the_program_name_the_lines_of_the_text() {
         fs::remove_file(packed.folder.path().join("app.tit")).unwrap();
         parallel_layouts().step_by(2).for_each(|layout| assert_eq!(packed.failure(layout, 1), expected));
     }
+}
+
+#[test]
+fn a_deadlock_names_the_tags_that_the_program_gave() {
+    let scripts = ["comm 1 0-1; ssend 1 7 8 1; recv 1 0 8 0", "comm 1 0-1; ssend 0 0 8 0; recv 0 7 8 1"];
+    let text = with_recording(on_flat("run".as_ref()), &scripts);
+    let expected = text.failure(Layout::Sequential, 1);
+    assert!(expected.contains("rank 0 waits for rank 1 to receive with tag 7 on a derived communicator"), "{expected}");
+    assert!(expected.ends_with("rank 1 waits for rank 0 to receive with tag 0"), "{expected}");
+    let packed = packed(text, &[]);
+    parallel_layouts().step_by(2).for_each(|layout| assert_eq!(packed.failure(layout, 1), expected));
 }
 
 #[test]

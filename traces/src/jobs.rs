@@ -126,6 +126,10 @@ impl<P: Programs> Programs for Jobs<P> {
         })
     }
 
+    fn name_tag(&self, rank: u32, tag: u32) -> String {
+        self.ask(rank, |application, rank| application.name_tag(rank, tag))
+    }
+
     fn is_background(&self, rank: u32) -> bool {
         self.roster.jobs[self.roster.job_of(rank)].repeats
     }

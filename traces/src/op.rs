@@ -249,6 +249,11 @@ pub trait Programs: Sync {
     /// May be slow: it serves error messages.
     fn locate(&self, rank: u32, cursor: u64) -> String;
 
+    /// A tag of `rank` as its program gave it, such as `tag 7`, for error messages.
+    fn name_tag(&self, _rank: u32, tag: u32) -> String {
+        tag_name(tag, None)
+    }
+
     /// Whether `rank` repeats its program for ever, only to make traffic.
     fn is_background(&self, _rank: u32) -> bool {
         false
@@ -264,4 +269,9 @@ pub trait Programs: Sync {
     fn origin_of_tag(&self, tag: u32) -> (u32, Option<u32>) {
         (0, Some(tag))
     }
+}
+
+/// With the program's `own`, if it has another.
+pub(crate) fn tag_name(tag: u32, own: Option<u32>) -> String {
+    own.map_or_else(|| format!("tag {tag}"), |own| format!("tag {own} on a derived communicator"))
 }

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Outline {
     /// The ranks of each group on which collectives run, in the order of its communicator.
     pub groups: Vec<Vec<u32>>,
+    /// The job's tags that stand for one on another communicator than the world, each with the program's own.
+    pub own_tags: BTreeMap<u32, u32>,
     /// By name, the calls that communicate and that a replay would leave out.
     pub unmodelled: BTreeMap<String, Unmodelled>,
     /// If the run was killed, the end of the first rank that did not finish, as `file:line`.

@@ -87,10 +87,11 @@ impl Survey {
 
     /// Loads the ranks that are `mine`, without communication. An error is that of the lowest such rank.
     pub fn into_trace(self, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Trace, Error> {
-        match self.format {
+        let trace = match self.format {
             Format::Tit(survey) => survey.into_trace(mine),
             Format::Recording(survey) => survey.into_trace(mine),
             Format::Packed(survey) => survey.into_trace(mine),
-        }
+        };
+        Ok(Trace { own_tags: self.outline.own_tags, ..trace? })
     }
 }

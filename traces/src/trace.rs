@@ -1,7 +1,9 @@
 //! A loaded trace.
 
+use std::collections::BTreeMap;
+
 use crate::Error;
-use crate::op::{Op, Programs};
+use crate::op::{Op, Programs, tag_name};
 use crate::program::Program;
 use crate::recording::Leeway;
 use crate::tit::{self, Files};
@@ -12,6 +14,8 @@ pub struct Trace {
     pub(crate) programs: Vec<Program>,
     pub(crate) sources: Box<dyn Sources>,
     pub(crate) leeway: Leeway,
+    /// As in the [`Outline`](crate::Outline).
+    pub(crate) own_tags: BTreeMap<u32, u32>,
 }
 
 /// The names of the text that programs came from.
@@ -34,6 +38,10 @@ impl Sources for Files {
 }
 
 impl Trace {
+    pub(crate) fn new(programs: Vec<Program>, sources: impl Sources + 'static) -> Trace {
+        Trace { programs, sources: Box::new(sources), leeway: Leeway::default(), own_tags: BTreeMap::new() }
+    }
+
     /// Reads a single-file trace from memory. `name` stands for the file in messages.
     pub fn from_text(name: &str, text: &str) -> Result<Trace, Error> {
         tit::Survey::of_text(name, text)?.into_trace(&|_| true)
@@ -73,6 +81,10 @@ impl Programs for Trace {
             Some((file, line)) => format!("{}:{line}", self.sources.name(file)),
             None => self.sources.trace_name(),
         }
+    }
+
+    fn name_tag(&self, _: u32, tag: u32) -> String {
+        tag_name(tag, self.own_tags.get(&tag).copied())
     }
 
     fn is_open_ended(&self, rank: u32, cursor: u64) -> bool {

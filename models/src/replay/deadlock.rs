@@ -46,7 +46,7 @@ impl<P: Programs> Replay<'_, P> {
         let mut lines = vec![format!("deadlock: {blocked} of {} ranks cannot finish", self.programs.ranks())];
         for (index, (rank, place)) in shown.iter().enumerate() {
             let all: BTreeSet<_> = awaited.iter().flat_map(|part| &part[index]).collect();
-            let peers = all.iter().take(PEERS_SHOWN).map(|unmatched| unmatched.describe());
+            let peers = all.iter().take(PEERS_SHOWN).map(|unmatched| unmatched.describe(*rank, self.programs));
             let peers: Vec<_> = peers.chain((all.len() > PEERS_SHOWN).then(|| "more".to_owned())).collect();
             lines.push(format!("{place}: rank {rank} waits for {}", peers.join(", and for ")));
         }
@@ -78,12 +78,12 @@ impl<P: Programs> Replay<'_, P> {
 }
 
 impl Unmatched {
-    fn describe(&self) -> String {
+    fn describe(&self, rank: u32, programs: &impl Programs) -> String {
         let peer = self.peer.map_or("any rank".to_owned(), |peer| format!("rank {peer}"));
         let verb = if self.is_send { "receive" } else { "send" };
         match self.tag {
             Some(tag) if is_collective(tag) => format!("{peer} to {verb} in a collective"),
-            Some(tag) => format!("{peer} to {verb} with tag {tag}"),
+            Some(tag) => format!("{peer} to {verb} with {}", programs.name_tag(rank, tag)),
             None => format!("{peer} to {verb} with any tag"),
         }
     }

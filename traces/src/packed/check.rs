@@ -6,6 +6,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::Survey;
+use crate::op::tag_name;
 use crate::op::{CollectiveKind, Op, Request, SendMode};
 use crate::tit::check::agreement::{self, Rank, Ranks};
 use crate::tit::check::problems::{Position, Problems};
@@ -19,7 +20,7 @@ pub(crate) fn check(path: &Path, options: &Options) -> Option<Checked> {
 }
 
 fn check_whole(survey: Survey) -> Result<Checked, Error> {
-    let Outline { groups, unmodelled, cut_at, .. } = survey.outline().clone();
+    let Outline { groups, own_tags, unmodelled, cut_at, .. } = survey.outline().clone();
     let (dialect, communicators) = (format!("{}, packed", survey.dialect()), groups.len() as u64);
     let mut contents =
         Contents { ranks: survey.ranks(), dialect, communicators, unmodelled, cut_at, ..Contents::default() };
@@ -40,7 +41,8 @@ fn check_whole(survey: Survey) -> Result<Checked, Error> {
     let mut problems = Problems::default();
     // The file does not say which ranks were cut, and they explain any disagreement.
     if contents.cut_at.is_none() {
-        agreement::messages(&ranks, &*sources, &|_, tag| format!("tag {tag}"), &mut problems);
+        let name_tag = |_, tag| tag_name(tag, own_tags.get(&tag).copied());
+        agreement::messages(&ranks, &*sources, &name_tag, &mut problems);
         match has_communicators {
             true => collectives_on_groups(&ranks, &sizes, &*sources, &mut problems),
             false => agreement::collectives(&ranks, &*sources, "all ranks must make the same calls", &mut problems),

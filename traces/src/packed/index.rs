@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::codes::{Column, at_offset, offset};
 use super::envelope::{HEADER_BYTES, INDEX_SEED};
 use super::stream::{Extent, Flaw, Sink, Source, flaw};
+use crate::op::MAX_TAG;
 use crate::{Outline, Unmodelled};
 
 const MAX_RANKS: u32 = 1 << 24;
@@ -84,7 +85,7 @@ impl Index {
     }
 }
 
-fn encode_outline(Outline { groups, unmodelled, cut_at, core_speed }: &Outline, sink: &mut Sink) {
+fn encode_outline(Outline { groups, own_tags, unmodelled, cut_at, core_speed }: &Outline, sink: &mut Sink) {
     sink.number(Column::Head, groups.len() as u64);
     for group in groups {
         sink.number(Column::Call, group.len() as u64);
@@ -99,6 +100,10 @@ fn encode_outline(Outline { groups, unmodelled, cut_at, core_speed }: &Outline, 
     }
     sink.text(cut_at.as_deref().unwrap_or_default());
     sink.float(core_speed.unwrap_or(0.0));
+    for (&tag, &own) in own_tags {
+        sink.number(Column::Tag, tag);
+        sink.number(Column::Tag, own);
+    }
 }
 
 fn decode_outline(source: &mut Source, ranks: u32) -> Result<Outline, Flaw> {
@@ -118,6 +123,13 @@ fn decode_outline(source: &mut Source, ranks: u32) -> Result<Outline, Flaw> {
     }
     outline.cut_at = Some(source.text()?).filter(|place| !place.is_empty());
     outline.core_speed = Some(source.float()?).filter(|&speed| speed != 0.0);
+    while !source.is_at_end() {
+        let (tag, own) = (source.u32(Column::Tag)?, source.u32(Column::Tag)?);
+        if tag.max(own) > MAX_TAG || outline.own_tags.last_key_value().is_some_and(|(&last, _)| last >= tag) {
+            return Err(flaw("the tags are out of range or out of order"));
+        }
+        outline.own_tags.insert(tag, own);
+    }
     match outline.core_speed {
         Some(speed) if !speed.is_finite() || speed < 0.0 => Err(flaw("the speed of a core is out of range")),
         _ => Ok(outline),

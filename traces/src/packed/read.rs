@@ -87,7 +87,7 @@ impl Survey {
             kept.programs.into_iter().for_each(|(rank, program)| programs[rank as usize] = program);
             files.extend(kept.names);
         }
-        Ok(Trace { programs, sources: Box::new(Names { trace: name, files }), leeway: Default::default() })
+        Ok(Trace::new(programs, Names { trace: name, files }))
     }
 }
 

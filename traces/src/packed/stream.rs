@@ -156,10 +156,14 @@ impl<'a> Source<'a> {
     pub fn read<T>(&mut self, extent: &Extent, read: impl FnOnce(&mut Self) -> Result<T, Flaw>) -> Result<T, Flaw> {
         (self.rest, self.columns) = (extent.clone(), Default::default());
         let content = read(self)?;
-        if !self.rest.bytes.is_empty() || !self.columns.iter().all(Range::is_empty) {
+        if !self.is_at_end() {
             return Err(flaw("data is left over"));
         }
         if self.rest.seed == extent.checksum { Ok(content) } else { Err(flaw("a checksum does not match")) }
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.rest.bytes.is_empty() && self.columns.iter().all(Range::is_empty)
     }
 
     #[inline(always)]

@@ -41,8 +41,7 @@ fn packer<'a>(ranks: u32, outline: Outline, ops: impl Fn(u32) -> Vec<Op<'a>>) ->
         let slots = ops.iter().map(named).max();
         writer.finish(rank / 2, slots.unwrap_or(0))
     };
-    let trace =
-        Trace { programs: (0..ranks).map(program).collect(), sources: Box::new(Numbered), leeway: Default::default() };
+    let trace = Trace::new((0..ranks).map(program).collect(), Numbered);
     let loads = (0..ranks).map(|rank| u64::from(rank % 1000) + 1).collect();
     Packer { trace, index: Index { dialect: "tagged".into(), loads, chunks: Vec::new(), outline } }
 }
@@ -50,7 +49,9 @@ fn packer<'a>(ranks: u32, outline: Outline, ops: impl Fn(u32) -> Vec<Op<'a>>) ->
 /// Three ranks with every operation, at the ends of its ranges, and a full outline.
 fn everything() -> Packer {
     let unmodelled = BTreeMap::from([("MPI_Put".into(), Unmodelled { calls: 300, first: "a:2".into() })]);
-    let outline = Outline { groups: vec![vec![2, 0]], unmodelled, cut_at: Some("b:9".into()), core_speed: Some(3e10) };
+    let own_tags = BTreeMap::from([(0, 7), (MAX_TAG, 0)]);
+    let outline =
+        Outline { groups: vec![vec![2, 0]], own_tags, unmodelled, cut_at: Some("b:9".into()), core_speed: Some(3e10) };
     packer(3, outline, |rank| {
         let (to, any) = ((rank + 1) % 3, Pattern { from: None, tag: None });
         let send = |mode, request| Op::Send { to, tag: MAX_TAG, bytes: u64::MAX, mode, request };

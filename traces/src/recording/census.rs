@@ -73,6 +73,7 @@ impl Census {
         let unmodelled = self.unmodelled.iter();
         Outline {
             groups,
+            own_tags: BTreeMap::new(),
             unmodelled: unmodelled
                 .map(|(it, &(calls, at))| (it.clone(), Unmodelled { calls, first: name(at) }))
                 .collect(),

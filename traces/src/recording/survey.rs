@@ -51,7 +51,8 @@ impl Survey {
         }
         let numbering = Numbering::agree(&census, &drafts, folder.header.ranks, team);
         let (numbering, groups) = numbering.map_err(|cause| Error::in_file(path.display(), cause))?;
-        let outline = census.outline(&folder, groups);
+        let own_tags = numbering.origins().map(|(tag, (_, own))| (tag, own)).collect();
+        let outline = Outline { own_tags, ..census.outline(&folder, groups) };
         Ok(Some((Survey { folder, options: *options, loads: census.loads, numbering, drafts }, outline)))
     }
 
@@ -88,7 +89,7 @@ impl Survey {
         }
         let leeway =
             if options.keeps_wildcards { Leeway::of(&programs, unsettled, &numbering) } else { Leeway::default() };
-        Ok(Trace { programs, sources: Box::new(folder), leeway })
+        Ok(Trace { leeway, ..Trace::new(programs, folder) })
     }
 }
 

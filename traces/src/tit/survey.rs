@@ -125,7 +125,7 @@ impl Survey {
                 }
             })?;
         }
-        Ok(Trace { programs, sources: Box::new(self.files), leeway: Default::default() })
+        Ok(Trace::new(programs, self.files))
     }
 
     /// The scripts of `mine`: those at hand, and the rest from the pieces that may hold them.
