@@ -4,8 +4,7 @@ use std::ffi::c_int;
 use std::slice::from_mut;
 
 use crate::abi::{self, Comm, Datatype, Group, Request, Status};
-use crate::ffi::{Buffer, Pointer};
-use crate::steering::sends::Content;
+use crate::ffi::Pointer;
 
 /// Calls a function whose last argument receives the answer.
 macro_rules! ask {
@@ -32,10 +31,6 @@ pub fn parent() -> Comm {
 /// The size of `count` elements. The type of none need not be valid.
 pub fn bytes(count: c_int, datatype: Datatype) -> u64 {
     if count == 0 { 0 } else { count as u64 * ask!(Type_size_x(datatype: Datatype) -> i64) as u64 }
-}
-
-pub fn duplicate(datatype: Datatype) -> Datatype {
-    ask!(Type_dup(datatype: Datatype) -> Datatype)
 }
 
 /// A new communicator of this rank alone, with none of the program's attributes.
@@ -73,20 +68,4 @@ fn translate(group: Group, world: Comm) -> Option<Vec<u32>> {
         real!("MPI_" Group_free(group: Pointer<Group>));
     }
     outside.into_iter().map(|rank| rank.try_into().ok()).collect()
-}
-
-/// A copy of data, without the gaps of its type. `None` if it is too large for one, or its count is negative.
-pub fn packed((data, count, kind): Content, comm: Comm) -> Option<Vec<u8>> {
-    if count <= 0 {
-        return (count == 0).then(Vec::new);
-    }
-    c_int::try_from(bytes(count, kind)).ok()?;
-    let size = ask!(Pack_size(count: c_int, kind: Datatype, comm: Comm) -> c_int);
-    let (mut packed, mut length) = (vec![0; size.max(1) as usize], 0);
-    let (space, end) = (Pointer::to(&mut packed), Pointer::to(from_mut(&mut length)));
-    real!("MPI_" Pack(
-        data: Buffer, count: c_int, kind: Datatype, space: Pointer<u8>, size: c_int, end: Pointer<c_int>, comm: Comm
-    ));
-    packed.truncate(length as usize);
-    Some(packed)
 }

@@ -147,6 +147,23 @@ static void persistent(void) {
     MPI_Request_free(requests), MPI_Request_free(requests + 1);
 }
 
+/* Each send has its own type, of absolute addresses. */
+static void many_types(void) {
+    enum { SENDS = 1200 };
+    MPI_Request requests[SENDS];
+    for (int index = 0, one = 1; index < SENDS; index++) {
+        MPI_Aint address;
+        MPI_Datatype type;
+        large[index] = ~index;
+        MPI_Get_address(large + index, &address);
+        MPI_Type_create_hindexed(1, &one, &address, MPI_INT, &type), MPI_Type_commit(&type);
+        MPI_Send_init(MPI_BOTTOM, 1, type, 1 - rank, 0, WORLD, requests + index);
+    }
+    MPI_Startall(SENDS, requests);
+    for (int index = 0; index < SENDS; index++) assert(receive(1 - rank, 0) == ~index);
+    MPI_Waitall(SENDS, requests, MPI_STATUSES_IGNORE);
+}
+
 /* Rank 0 sends what it has learnt, by persistent requests that start together. */
 static void persistent_order(void) {
     MPI_Request requests[2];
@@ -329,6 +346,7 @@ int main(int count, char **words) {
     CASE(head_to_head) CASE(mixed) CASE(reversed) CASE(mismatch) CASE(truncation) CASE(unmatched) CASE(poll)
     CASE(poll_for_ever) CASE(wait_for_any) CASE(input) CASE(bad_rank) CASE(window) CASE(erratic)
     CASE(mixed_with_alarm) CASE(bystander) CASE(polling_farm) CASE(unnoticed) CASE(look_first) CASE(crossing)
-    CASE(rounds) CASE(stolen) CASE(races) CASE(persistent) CASE(persistent_order) CASE(mixed_persistent)
+    CASE(rounds) CASE(stolen) CASE(races) CASE(many_types)
+    CASE(persistent) CASE(persistent_order) CASE(mixed_persistent)
     return MPI_Finalize();
 }

@@ -9,6 +9,7 @@ use crate::lines::Lines;
 use crate::query;
 use crate::requests::Started;
 use crate::session::{Call, Session};
+use crate::steering::to_self;
 use crate::steering::{self, sends};
 
 type Counts = Pointer<c_int>;
@@ -147,7 +148,7 @@ fn steer(call: Call, action: &str, comm: Comm, blocks: bool, shape: &dyn Fn(usiz
             note(session, action, comm, None, shape);
         }
     });
-    let packed = given(&known).filter(|content| content.0 != IN_PLACE).and_then(|data| query::packed(data, comm));
+    let packed = given(&known).filter(|content| content.0 != IN_PLACE).and_then(to_self::packed);
     Session::with(|session| sends::note_payload(session, packed.as_deref().map(sends::digest)));
     if blocks {
         real!("MPI_" Barrier(comm: Comm));

@@ -3,12 +3,10 @@
 use std::ffi::c_int;
 
 use super::collectives::{Data, Shape};
-use crate::abi::Predefined;
 use crate::abi::{Comm, Group, Info, Request, SUCCESS};
 use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::session::{Call, Session};
-use crate::steering::persistent;
 
 type New = Pointer<Comm>;
 
@@ -51,10 +49,6 @@ fn copying(session: &mut Session, parent: Comm, new: New, request: Pointer<Reque
 /// It is no `Call`, because callbacks of the program may communicate from inside it, on this communicator too.
 fn free(comm: New, real: impl FnOnce() -> c_int) -> c_int {
     let handle = comm.copied(1);
-    if let Some(predefined) = handle.first().filter(|&&it| persistent::needs(it)).and_then(|_| Predefined::find()) {
-        comm.set(predefined.no_comm);
-        return SUCCESS;
-    }
     let declared = Session::with(|session| session.communicators.declared);
     let result = real();
     if let (SUCCESS, Some(declared)) = (result, declared) {

@@ -4,6 +4,7 @@ mod parcel;
 pub mod persistent;
 pub mod sends;
 pub mod site;
+pub mod to_self;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_int;
@@ -45,6 +46,7 @@ pub fn begin(notes: &Path, rank: u32) {
     let Ok(plan) = fs::read_to_string(notes.join(PLAN)) else { return };
     // Without it, a death is still known by the launcher's status.
     show_life(&notes.join(format!("{ALIVE}{rank}"))).ok();
+    to_self::begin();
     let mine = |keyword: &str| -> Vec<Vec<i32>> {
         let start = format!("{keyword} {rank} ");
         let numbers = |line: &str| line.split(' ').flat_map(str::parse).collect();

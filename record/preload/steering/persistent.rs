@@ -6,16 +6,15 @@
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::slice::from_mut;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::parcel::Parcel;
 use super::sends::{self, Message};
-use crate::abi::{self, Comm, Datatype, PROC_NULL, Request, SUCCESS, Status};
+use super::to_self::{self, decoy, receive_decoy};
+use crate::abi::{Comm, Datatype, PROC_NULL, Request, SUCCESS};
 use crate::ffi::{Buffer, Pointer};
-use crate::query;
 
 static SENDS: Mutex<BTreeMap<Request, Send>> = Mutex::new(BTreeMap::new());
-static DECOYS: LazyLock<Comm> = LazyLock::new(query::private_communicator);
 
 type Requests = Pointer<Request>;
 
@@ -28,8 +27,10 @@ enum Form {
 }
 
 struct Send {
-    /// With a datatype of its own, since the program may free the one that it gave.
     message: Message,
+    /// The request that MPI made, once another stands in for it. It keeps the message's datatype and communicator
+    /// alive if the program frees them: both MPIs count references.
+    original: Option<Request>,
     is_standard: bool,
     form: Form,
 }
@@ -38,22 +39,15 @@ fn all() -> MutexGuard<'static, BTreeMap<Request, Send>> {
     SENDS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn decoy() -> Message {
-    Message { content: (0, 0, abi::packed()), to: 0, tag: 0, comm: *DECOYS }
-}
-
-fn receive_decoy() {
-    let (Message { content: (data, count, kind), to: from, tag, comm }, mut status) = (decoy(), [Status::default()]);
-    let status = Pointer::to(&mut status);
-    real!("MPI_" Recv(
-        data: Buffer, count: c_int, kind: Datatype, from: c_int, tag: c_int, comm: Comm, status: Pointer<Status>
-    ));
+fn free(mut request: Request) {
+    let request = Pointer::to(from_mut(&mut request));
+    real!("MPI_" Request_free(request: Requests));
 }
 
 impl Send {
     /// For a start as the `nth` standard send of a call. Gives the digest of the data.
     fn prepare(&mut self, request: Requests, nth: i32) -> Result<Option<u64>, c_int> {
-        let copy = query::packed(self.message.content, self.message.comm);
+        let copy = to_self::packed(self.message.content);
         let digest = copy.as_deref().map(sends::digest);
         let form = match copy {
             _ if !self.is_standard => Form::AsGiven,
@@ -72,7 +66,10 @@ impl Send {
         }
         let Message { content: (data, count, kind), to, tag, comm } =
             if form == Form::Decoy { decoy() } else { self.message };
-        real!("MPI_" Request_free(request: Requests));
+        match self.original {
+            None => self.original = Some(request.at(0)),
+            Some(_) => free(request.at(0)),
+        }
         match form {
             Form::Synchronous => real!("MPI_" Ssend_init(
                 data: Buffer, count: c_int, kind: Datatype, to: c_int, tag: c_int, comm: Comm, request: Requests
@@ -86,12 +83,11 @@ impl Send {
 
 /// Takes over a `request` that MPI has just made. It gets the form that nearly all its starts need, so that its handle
 /// stays the same.
-pub fn adopt(action: &str, mut message: Message, request: Requests) {
+pub fn adopt(action: &str, message: Message, request: Requests) {
     if !super::is_on() || message.to == PROC_NULL {
         return;
     }
-    message.content.2 = query::duplicate(message.content.2);
-    let mut send = Send { message, is_standard: action == "send", form: Form::AsGiven };
+    let mut send = Send { message, original: None, is_standard: action == "send", form: Form::AsGiven };
     if send.is_standard {
         send.take_form(if sends::are_synchronous() { Form::Synchronous } else { Form::Decoy }, request);
     }
@@ -122,13 +118,6 @@ pub fn start(handles: &[Request], requests: Requests, digests: &mut Vec<Option<u
 
 /// When the program frees a request.
 pub fn forget(handle: Request) {
-    if let Some(Send { message: Message { content: (_, _, mut kind), .. }, .. }) = all().remove(&handle) {
-        let kind = Pointer::to(from_mut(&mut kind));
-        real!("MPI_" Type_free(kind: Pointer<Datatype>));
-    }
-}
-
-/// Whether a later start may need `comm`. MPI would keep it for its own request, but not for ours.
-pub fn needs(comm: Comm) -> bool {
-    all().values().any(|send| send.message.comm == comm)
+    let send = all().remove(&handle);
+    send.and_then(|send| send.original).into_iter().for_each(free);
 }

@@ -4,12 +4,11 @@ use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::STEERING;
 use super::parcel::{self, Parcel};
+use super::{STEERING, to_self};
 use crate::abi::{Comm, Datatype, PROC_NULL, Request};
 use crate::ffi::{Buffer, Pointer};
 use crate::protocol::steering::{PAYLOAD, UNKNOWN};
-use crate::query;
 use crate::session::Session;
 
 /// Where data is, its count and its type.
@@ -49,9 +48,9 @@ pub fn waits_for_match(nth: i32) -> bool {
 }
 
 /// A copy of the message and whether to wait for its match, unless it is to be sent as given.
-fn treatment(action: &str, Message { content, to, comm, .. }: Message) -> Option<(Vec<u8>, bool)> {
+fn treatment(action: &str, Message { content, to, .. }: Message) -> Option<(Vec<u8>, bool)> {
     STEERING.get().filter(|_| to != PROC_NULL)?;
-    let copy = query::packed(content, comm);
+    let copy = to_self::packed(content);
     Session::with(|session| note_payload(session, copy.as_deref().map(digest)));
     copy.filter(|_| matches!(action, "send" | "isend")).map(|copy| (copy, waits_for_match(1)))
 }

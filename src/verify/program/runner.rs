@@ -170,7 +170,7 @@ impl<'a> Runner<'a> {
         let (mut counted, mut was_broken) = (Instant::now(), false);
         loop {
             let (has_grown, status) = job.look(&mut self.input);
-            self.ranks = job.journals.len() as u32;
+            self.ranks = self.ranks.max(job.journals.len() as u32);
             let all = |is: fn(&Journal) -> bool| job.journals.iter().all(is);
             if let Some(status) = status {
                 return Ok(Ending::Exited(status));

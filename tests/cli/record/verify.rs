@@ -109,6 +109,7 @@ fn each_other_fault_has_its_verdict_with_both_libraries() {
             ("", 3, "look_first", "assertion"),
             ("", 2, "head_to_head", "deadlock"),
             ("--buffering infinite", 2, "head_to_head", "ok"),
+            ("", 2, "many_types", "ok"),
             ("", 2, "persistent", "deadlock"),
             ("--buffering infinite", 2, "persistent", "ok, assuming that tests end as they did"),
             ("--buffering infinite", 2, "unmatched", "unmatched-send"),
