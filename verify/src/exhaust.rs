@@ -1,13 +1,27 @@
 //! Depth-first search that remembers every state.
+//!
+//! Its partial-order reduction is by *sleep sets*. A step that has been tried from a state sleeps behind that state's
+//! later steps, for as long as only steps that it commutes with are taken: it would lead where the search has been.
+//! This saves steps and skips no state, so predicates may look at anything.
 
-use rustc_hash::FxHashSet;
+use std::collections::hash_map::Entry;
 
-use crate::{Answer, Budget, Search, Space};
+use rustc_hash::FxHashMap;
+
+use crate::{Answer, Budget, Relation, Search, Space};
 
 /// A fingerprint in a table that is half empty and about to grow.
 const BYTES_PER_STATE: u64 = 48;
 /// The clock is read after states of this many bytes.
 const BYTES_PER_LOOK: usize = 1 << 16;
+
+/// Some of a state's first 32 steps, a bit for each. Later ones never sleep.
+type Mask = u32;
+
+/// The low 96 bits of a fingerprint, so that an entry with its [`Mask`] takes 16 bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(C, packed(4))]
+struct Name(u64, u32);
 
 /// A state on the path.
 struct Frame<T> {
@@ -16,27 +30,69 @@ struct Frame<T> {
     first: usize,
     /// Where those that are yet to be tried start. The one before them is on the path.
     untried: usize,
+    /// Those that sleep, and those that have been tried on this visit.
+    asleep: Mask,
+    /// Unless this is the first visit, the only ones to try: they slept on all earlier visits, and do not now.
+    woken: Option<Mask>,
 }
 
-/// Visits each state of `space` once, until one has a fault.
+fn bit(index: usize) -> Mask {
+    if index < Mask::BITS as usize { 1 << index } else { 0 }
+}
+
+impl<T> Frame<T> {
+    /// Moves on to the next step to try, before `end`.
+    #[inline]
+    fn advance(&mut self, end: usize) -> Option<usize> {
+        let is_due = |bit: Mask| self.woken.map_or(self.asleep & bit == 0, |woken| woken & bit != 0);
+        let next = (self.untried..end).find(|step| is_due(bit(step - self.first)))?;
+        (self.untried, self.asleep) = (next + 1, self.asleep | bit(next - self.first));
+        Some(next)
+    }
+
+    /// Which of `steps[first..]` sleep, in the state that this one's present step leads to.
+    #[inline]
+    fn sleepers<S: Space>(&self, space: &S, steps: &[S::Step], first: usize) -> Mask {
+        let (taken, mut mask) = (&steps[self.untried - 1], 0);
+        let mut asleep = self.asleep;
+        while asleep != 0 {
+            let step = &steps[self.first + asleep.trailing_zeros() as usize];
+            if space.relation(step, taken) == Relation::Commuting {
+                mask |= steps[first..].iter().position(|it| space.relation(step, it) == Relation::Same).map_or(0, bit);
+            }
+            asleep &= asleep - 1;
+        }
+        mask
+    }
+}
+
+/// Visits each state of `space`, until one has a fault.
 pub fn exhaust<S: Space>(space: &S, budget: &Budget) -> Search<S> {
-    let (mut seen, mut steps, mut path) = (FxHashSet::default(), Vec::new(), Vec::<Frame<S::State>>::new());
+    // With the steps that have slept on every visit.
+    let mut seen = FxHashMap::<Name, Mask>::default();
+    let (mut steps, mut path) = (Vec::new(), Vec::<Frame<S::State>>::new());
     let (mut next, mut stacked_bytes, mut unclocked_bytes) = (space.start(), 0, 0);
     let answer = 'search: loop {
-        let bytes = space.bytes(&next);
-        if seen.insert(space.fingerprint(&next)) {
+        let (bytes, print) = (space.bytes(&next), space.fingerprint(&next));
+        let entry = seen.entry(Name(print as u64, (print >> 64) as u32));
+        let slept = if let Entry::Occupied(entry) = &entry { Some(*entry.get()) } else { None };
+        if slept != Some(0) {
             let first = steps.len();
-            if let Err(fault) = space.steps(&next, &mut steps) {
+            let fault = space.steps(&next, &mut steps).err();
+            let asleep =
+                slept.unwrap_or(Mask::MAX) & path.last().map_or(0, |frame| frame.sleepers(space, &steps, first));
+            entry.insert_entry(asleep);
+            if let Some(fault) = fault {
                 break Answer::Found((path.iter().map(|frame| steps[frame.untried - 1].clone()).collect(), fault));
             }
-            path.push(Frame { state: next, first, untried: first });
+            let woken = slept.map(|slept| slept & !asleep);
+            path.push(Frame { state: next, first, untried: first, asleep, woken });
             stacked_bytes += (bytes + size_of_val(&steps[first..])) as u64;
         }
         next = loop {
             let Some(frame) = path.last_mut() else { break 'search Answer::Complete };
-            if let Some(step) = steps.get(frame.untried) {
-                frame.untried += 1;
-                break space.after(&frame.state, step);
+            if let Some(step) = frame.advance(steps.len()) {
+                break space.after(&frame.state, &steps[step]);
             }
             stacked_bytes -= (space.bytes(&frame.state) + size_of_val(&steps[frame.first..])) as u64;
             steps.truncate(frame.first);

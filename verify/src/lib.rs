@@ -22,4 +22,4 @@ mod space;
 pub mod swarm;
 
 pub use exhaust::exhaust;
-pub use space::{Answer, Budget, Search, Space, fingerprint, fingerprint_of_word};
+pub use space::{Answer, Budget, Relation, Search, Space, fingerprint, fingerprint_of_word};

@@ -26,13 +26,30 @@ pub trait Space: Sync {
     /// Equal for states that have the same future, and otherwise as good as random: see [`fingerprint`].
     fn fingerprint(&self, state: &Self::State) -> u128;
 
+    /// For the partial-order reduction of [`exhaust`](crate::exhaust()). A space that tells more than the default must
+    /// list the steps of states with one fingerprint in one order.
+    fn relation(&self, _one: &Self::Step, _other: &Self::Step) -> Relation {
+        Relation::Dependent
+    }
+
     /// Roughly the memory that a copy of `state` takes.
     fn bytes(&self, _state: &Self::State) -> usize {
         size_of::<Self::State>()
     }
 }
 
-/// 128 bits of `value`, so that no two of even 10^12 states are likely to share them.
+/// How two steps bear on each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    /// They are one step, perhaps from different states.
+    Same,
+    /// Wherever both are possible, either both orders are and lead to one state, or neither is.
+    Commuting,
+    /// Nothing is promised.
+    Dependent,
+}
+
+/// 128 bits of `value`. No two of even 10^12 states are likely to share the 96 that a search keeps.
 pub fn fingerprint(value: &impl Hash) -> u128 {
     let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
     value.hash(&mut hasher);

@@ -18,7 +18,7 @@ use pdes_core::time::NEVER;
 use pdes_core::{LpId, Model, Stepper};
 
 use crate::liveness::Liveness;
-use crate::{Space, fingerprint};
+use crate::{Relation, Space, fingerprint};
 pub use system::{Message, System};
 
 /// What the world may do to a model. The default is to reorder messages and timers, and no more.
@@ -52,6 +52,16 @@ pub enum Step<E> {
     Crash(LpId),
     /// The LP starts again.
     Reboot(LpId),
+}
+
+impl<E> Step<E> {
+    /// The only LP whose state it changes, or whose messages it takes away. What it sends stands in nobody's way.
+    fn lp(&self) -> LpId {
+        match *self {
+            Step::Deliver(Message { to, .. }) | Step::Lose(Message { to, .. }) => to,
+            Step::Timer(lp, _) | Step::Crash(lp) | Step::Reboot(lp) => lp,
+        }
+    }
 }
 
 /// What is wrong with a state.
@@ -157,6 +167,17 @@ impl<M: Model> Space for Schedules<'_, M> {
 
     fn fingerprint(&self, system: &System<M>) -> u128 {
         fingerprint(system)
+    }
+
+    #[inline]
+    fn relation(&self, one: &Self::Step, other: &Self::Step) -> Relation {
+        match (one, other) {
+            _ if one.lp() == other.lp() && one == other => Relation::Same,
+            _ if one.lp() == other.lp() => Relation::Dependent,
+            // Any message that is sent holds it back.
+            (Step::Timer(..), _) | (_, Step::Timer(..)) if self.hazards.patient_timers => Relation::Dependent,
+            _ => Relation::Commuting,
+        }
     }
 
     fn bytes(&self, system: &System<M>) -> usize {
