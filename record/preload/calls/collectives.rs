@@ -9,8 +9,7 @@ use crate::lines::Lines;
 use crate::query;
 use crate::requests::Started;
 use crate::session::{Call, Session};
-use crate::steering::to_self;
-use crate::steering::{self, sends};
+use crate::steering::{self, sends, to_self};
 
 type Counts = Pointer<c_int>;
 

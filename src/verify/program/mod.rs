@@ -1,7 +1,8 @@
 //! `pdes-sim verify -- COMMAND`: runs a program again and again, with its wildcards forced.
 //!
 //! A [`Plan`] says what to force. `launch` starts and ends the job, whose ranks each write a `journal`. `runner` makes a
-//! `run` of those for the `judge`, and `explore` chooses the next plans.
+//! `run` of those for the `judge`, and `explore` chooses the next plans. With `--launcher`, it has each trace searched by a
+//! `swarm_job`. Jobs of both kinds run in a process `group`.
 
 mod explore;
 mod group;

@@ -6,8 +6,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::Survey;
-use crate::op::tag_name;
-use crate::op::{CollectiveKind, Op, Request, SendMode};
+use crate::op::{CollectiveKind, Op, Request, SendMode, tag_name};
 use crate::tit::check::agreement::{self, Rank, Ranks};
 use crate::tit::check::problems::{Position, Problems};
 use crate::trace::Sources;
