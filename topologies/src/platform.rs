@@ -36,6 +36,8 @@ pub struct Platform {
     pub network: Network,
     /// The settings of its `<config>` blocks in file order, which the caller must honour or refuse. Empty for TOML.
     pub config: Vec<Setting>,
+    /// What its file states without effect, as SimGrid reads it: one sentence each, which starts with `file:line`.
+    pub ignored: Vec<String>,
     /// The files that its profiles were read from, in order of name.
     pub profile_files: Vec<PathBuf>,
     pub(crate) names: Names,
@@ -55,6 +57,7 @@ impl Platform {
             format,
             network,
             config: Vec::new(),
+            ignored: Vec::new(),
             profile_files: Vec::new(),
             names,
             kinds,
