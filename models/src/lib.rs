@@ -11,6 +11,7 @@
 //! ```
 
 pub mod collectives;
+mod computing;
 mod digest;
 pub mod explain;
 mod host;
@@ -24,6 +25,7 @@ mod settings;
 mod simgrid_options;
 mod staging;
 
+pub use computing::{Computing, Timing};
 pub use digest::Digest;
 pub use host::matching;
 pub use noise::Noise;

@@ -51,7 +51,7 @@ impl Parameters {
 
     #[inline(never)]
     fn stretched(&self, rank: u32, start: Time, work: Time) -> Time {
-        let mut phases = Rng::with_seed(u64::from(rank) ^ self.salt().rotate_left(17));
+        let mut phases = Rng::with_seed(u64::from(self.first_rank + rank) ^ self.salt().rotate_left(17));
         let since = |noise: &Noise, phase| (start % noise.every + phase) % noise.every;
         self.noise.iter().fold(work, |work, noise| noise.stretch(since(noise, phases.u64(..noise.every)), work))
     }

@@ -178,6 +178,10 @@ pub struct Parameters {
     pub noise: Vec<Noise>,
     /// For noise, and for routes that are drawn for each message.
     pub seed: u64,
+    /// The number that rank 0 has in those draws. A job that is run alone keeps the draws that it had among others.
+    pub first_rank: u32,
+    /// Whether the `compute` lines of a trace take time.
+    pub computes: bool,
     /// Links play no part: every message takes a second, times the latency factor.
     pub constant: bool,
     /// The ranks start this long after the platform's time 0. It is not part of the simulated time.
@@ -220,6 +224,8 @@ impl Parameters {
             collective_overhead: [0; CollectiveKind::ALL.len()],
             noise: Vec::new(),
             seed: 0,
+            first_rank: 0,
+            computes: true,
             constant: false,
             init: 0,
             energy: false,

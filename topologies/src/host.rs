@@ -27,6 +27,8 @@ pub struct Loopback {
 /// What only some platforms say about a host.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Details {
+    /// How many times faster it computes than the machine on which a recording was made.
+    pub compute_speedup: Option<f64>,
     /// What copies and reductions inside it compete for.
     pub memory: Option<Memory>,
     /// The part of its speed that is available.

@@ -12,6 +12,7 @@ use traces::{Op, Pattern, Programs, Request};
 use super::Host;
 use super::ledger::Account;
 use super::matching::Inbox;
+use crate::Machine;
 use crate::explain::{Call, Cause};
 use crate::replay::event::{Token, Waiter};
 
@@ -209,7 +210,11 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
     #[inline]
     fn perform(&mut self, rank: &mut Rank, op: Op) -> Result<Progress, Fault> {
         Ok(match op {
-            Op::Compute(flops) => self.occupy_core(rank.enter(Call::COMPUTE), flops, 0),
+            Op::Compute(flops) => self.occupy_core(
+                rank.enter(Call::COMPUTE),
+                if self.machine.parameters.computes { flops } else { 0.0 },
+                0,
+            ),
             Op::Sleep(seconds) => rank.enter(Call::SLEEP).spend(time::from_seconds(seconds)),
             Op::Send { to, tag, bytes, mode, request } => {
                 if rank.enter(Call::send(request)).is_starting() {
@@ -278,7 +283,9 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
 
     #[inline(always)]
     fn occupy_core(&mut self, rank: &mut Rank, flops: f64, from: u32) -> Progress {
-        let (parameters, speed) = (&self.machine.parameters, self.machine.platform.kind(self.state.kind).speed);
+        let Machine { parameters, platform, computing, .. } = self.machine;
+        let (speed, flops) =
+            (platform.kind(self.state.kind).speed, computing.on_host(flops, rank.id, platform, self.state.kind));
         let alone = time::from_seconds(flops / speed);
         if self.state.cores.is_null() {
             rank.spend(parameters.with_noise(rank.id, rank.clock, alone))

@@ -55,6 +55,7 @@ impl Machine {
     /// A flow's own random number.
     #[inline]
     pub(super) fn draw(&self, FlowId { to, serial }: FlowId) -> u32 {
+        let to = self.parameters.first_rank + to;
         fastrand::Rng::with_seed((u64::from(to) << 32 | u64::from(serial)) ^ self.parameters.salt()).u32(..)
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pdes_core::LpId;
 use topologies::{Mapping, Memory, Platform};
 
-use crate::Parameters;
+use crate::{Computing, Parameters};
 
 /// What an LP stands for.
 #[derive(Clone, Copy)]
@@ -32,6 +32,8 @@ pub struct Machine {
     pub mapping: Mapping,
     /// The model.
     pub parameters: Parameters,
+    /// How each job's computing is timed.
+    pub computing: Computing,
     /// Every host's, if the platform states it. Each is one more link in the host's block.
     pub(crate) memory: Option<Memory>,
     /// Those of [`Machine::add_groups`].
@@ -59,7 +61,8 @@ impl Machine {
             }
         }
         let memory = platform.details()[0].memory;
-        Machine { platform, mapping, parameters, memory, groups: Vec::new(), roles, block_lps, host_lps }
+        let (computing, groups) = (Computing::default(), Vec::new());
+        Machine { platform, mapping, parameters, computing, memory, groups, roles, block_lps, host_lps }
     }
 
     /// Takes the ranks of each group that the application's collectives name.
