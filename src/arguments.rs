@@ -7,8 +7,9 @@ use std::time::Duration;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, value_parser};
 use models::Preset;
 use serde::Serialize;
-use topologies::Setting;
+use topologies::{Change, Setting};
 
+use crate::computing::ComputeArguments;
 use crate::smpirun::AsSmpirun;
 
 /// Replays the trace of an MPI application on a simulated supercomputer.
@@ -152,6 +153,9 @@ pub struct ReplayArguments {
     pub drawings: DrawingArguments,
 
     #[command(flatten)]
+    pub computing: ComputeArguments,
+
+    #[command(flatten)]
     pub setup: SetupArguments,
 
     #[command(flatten)]
@@ -193,6 +197,10 @@ pub struct SetupArguments {
     #[arg(long)]
     pub model: Option<ModelName>,
 
+    /// Change a key of a TOML platform or a preset, such as network.global.cables=2
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<Change>,
+
     /// One of SimGrid's settings, such as network/model:CM02; it overrides the platform's
     #[arg(long, value_name = "KEY:VALUE", value_parser = setting)]
     pub cfg: Vec<Setting>,
@@ -216,7 +224,8 @@ pub struct ReadingArguments {
     #[arg(long)]
     pub whole_run: bool,
 
-    /// Go on without what a recording lacks: functions that have no model, `cut` for a killed run, or `all`
+    /// Go on without what a trace lacks: functions that have no model, `cut` for a killed run, `oversubscribed`,
+    /// `comm_split` for collectives of TiT after one, or `all`
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub waive: Vec<String>,
 }

@@ -2,8 +2,10 @@
 
 mod application;
 mod arguments;
+mod assumptions;
 mod calibrate;
 mod check;
+mod computing;
 mod engine;
 mod explanation;
 mod export;

@@ -6,15 +6,16 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use models::listing::Listed;
-use models::{Parameters, Preset};
+use models::{Parameters, Preset, Timing};
 use report::{Input, Provenance};
 use sha2::{Digest, Sha256};
-use topologies::{Placement, Platform};
+use topologies::{Change, Placement, Platform};
 
 use crate::application::Surveyed;
 use crate::arguments::{ReadingArguments, ReplayArguments};
 use crate::failure::Failure;
 use crate::jobs::JobSpec;
+use crate::setup;
 
 const NO_HASH: &str = "none: not a regular file";
 
@@ -39,8 +40,8 @@ impl<'a> Sources<'a> {
     ) -> Self {
         let file = |role, path: &PathBuf| (role, Source::File(path.clone()));
         let named = &arguments.platform;
-        let name = named.to_str().filter(|_| !named.exists() || named.is_dir());
-        let preset = name.and_then(|name| Some(("preset", Source::Text(name, topologies::preset(name)?))));
+        let preset =
+            setup::preset_name(named).and_then(|name| Some(("preset", Source::Text(name, topologies::preset(name)?))));
         let mut inputs = vec![preset.unwrap_or_else(|| file("platform", named))];
         inputs.extend(platform.profile_files.iter().map(|path| file("profile", path)));
         inputs.extend(arguments.jobs.iter().map(|path| file("jobs", path)));
@@ -52,7 +53,7 @@ impl<'a> Sources<'a> {
                 inputs.extend(survey.members().iter().map(|path| file("trace", path)));
             }
             inputs.extend(spec.hostfile.iter().map(|path| file("hostfile", path)));
-            let rows = job_options(spec, application, arguments.setup.as_smpirun.is_some());
+            let rows = job_options(spec, application, arguments);
             options.extend(
                 rows.into_iter().map(|(name, value, unit)| [format!("job.{index}.{name}"), value, unit.into()]),
             );
@@ -118,30 +119,42 @@ pub fn facts(Provenance { inputs, parameters, .. }: &Provenance) -> Result<Vec<(
 }
 
 /// Those that hold for all jobs.
-fn options(ReplayArguments { setup, reading, .. }: &ReplayArguments) -> Vec<[String; 3]> {
+fn options(ReplayArguments { setup, reading, computing, .. }: &ReplayArguments) -> Vec<[String; 3]> {
     // No `..`, so that a new option does not compile until it is listed. Each job lists the dialect in force.
     let ReadingArguments { derived_type_size, dialect: _, whole_run, waive } = reading;
     let rows = [
         ("derived_type_size", derived_type_size.map_or("none".into(), |bytes| bytes.to_string()), "B"),
         ("whole_run", whole_run.to_string(), ""),
         ("waive", waive.join(","), ""),
+        ("compute_speedup", computing.compute_speedup.map_or("none".into(), |speedup| speedup.0.to_string()), "times"),
+        ("set", setup.set.iter().map(Change::to_string).collect::<Vec<_>>().join(" "), ""),
     ];
     let settings = setup.cfg.iter().map(|setting| ("cfg", format!("{}:{}", setting.key, setting.value), ""));
     rows.into_iter().chain(settings).map(|(name, value, unit)| [name.into(), value, unit.into()]).collect()
 }
 
-fn job_options(spec: &JobSpec, application: &Surveyed, as_smpirun: bool) -> Vec<(&'static str, String, &'static str)> {
+fn job_options(
+    spec: &JobSpec,
+    application: &Surveyed,
+    arguments: &ReplayArguments,
+) -> Vec<(&'static str, String, &'static str)> {
     let placement = match spec.placement {
         _ if spec.hostfile.is_some() => "hostfile".into(),
-        None if as_smpirun => "smpirun".into(),
+        None if arguments.setup.as_smpirun.is_some() => "smpirun".into(),
         Some(Placement::Random(seed)) => format!("random:{seed}"),
         other => format!("{:?}", other.unwrap_or_default()).to_lowercase(),
+    };
+    let compute = match arguments.computing.timing(&application.outline()) {
+        Timing::Recorded { .. } => "recorded",
+        Timing::Flops { .. } => "flops",
+        Timing::None => "none",
     };
     let mut rows = vec![
         ("ranks", application.ranks().to_string(), ""),
         ("copies", spec.copies().to_string(), ""),
         ("placement", placement, ""),
         ("ranks_per_host", spec.ranks_per_host.map_or("as few as fit".into(), |ranks| ranks.to_string()), ""),
+        ("compute", compute.into(), ""),
         ("start", spec.start.0.to_string(), "s"),
         ("background", spec.background.to_string(), ""),
     ];

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use human_repr::HumanCount;
 use models::explain::{Accounts, Explanation};
-use models::{Energy, Machine, Preset, Results, Settings};
+use models::{AlgorithmUse, Energy, Machine, Preset, Results};
 use pdes_core::{Job, time};
 use report::{JobTimes, Provenance, Run, Shape};
 use serde::Serialize;
@@ -13,6 +13,7 @@ use topologies::{Format, Platform};
 
 use crate::application::Surveyed;
 use crate::arguments::{Execution, ReplayArguments};
+use crate::assumptions::{Application, Basis};
 use crate::engine::{Checkpoints, EngineReport, Label};
 use crate::explanation::ExplanationReport;
 use crate::failure::{Failure, agree};
@@ -27,11 +28,17 @@ use crate::{setup, summary, waiver};
 struct Report {
     simulated_time_s: f64,
     ranks: u32,
+    /// Those that have ranks.
+    hosts: u32,
+    /// On the fullest host.
+    ranks_per_host: u32,
     messages: u64,
     bytes: u128,
     messages_unreceived: u64,
     model: Preset,
     collectives: BTreeMap<&'static str, &'static str>,
+    algorithms: Vec<AlgorithmUse>,
+    assumptions: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     energy: Option<Energy>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -46,7 +53,8 @@ struct Report {
 }
 
 pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) -> Result<String, Failure> {
-    let (platform, settings) = agree(job, topologies::load::<Settings>(&arguments.platform).map_err(Failure::input))?;
+    let (platform, settings) =
+        agree(job, setup::platform(&arguments.setup, &arguments.platform).map_err(Failure::input))?;
     let (preset, mut parameters) = setup::model(&arguments.setup, &platform, settings);
     parameters.configure(&setup::settings(&arguments.setup, &platform)).map_err(Failure::Input)?;
     parameters.fit_hosts(&platform).map_err(Failure::Input)?;
@@ -63,6 +71,9 @@ pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) ->
     let surveyed = stage.survey(specs)?;
     let waivers = surveyed.iter().map(|application| waiver::check(&application.outline(), &arguments.reading.waive));
     let waived = waivers.collect::<Result<Vec<_>, _>>()?.concat();
+    arguments.computing.check(&surveyed)?;
+    let applications: Vec<_> =
+        specs.iter().zip(&surveyed).map(|(spec, it)| Application::of(spec, it, &arguments.computing)).collect();
     let prepare = || {
         let sources = Sources::of(arguments, &platform, specs, &surveyed);
         let others = execution.checkpoint.iter().chain(&execution.resume).map(PathBuf::as_path);
@@ -91,17 +102,29 @@ pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) ->
         let mapping = agree(job, setup::place_jobs(&sized, &platform, &parameters))?;
         sharing::run(stage, (platform, parameters), Cast { specs, surveyed, mapping })?
     };
-    let Simulated { machine, results, explanation, engine } = simulated;
+    let Simulated { machine, results, explanation, algorithms, engine } = simulated;
     let Results { time, messages, bytes, unreceived, digest, energy, .. } =
         results.map_err(|stuck| Failure::Program(stuck.0))?;
+    let basis = Basis {
+        machine: &machine,
+        applications: &applications,
+        algorithms: &algorithms,
+        preset: setup::preset_name(&arguments.platform),
+        changes: &arguments.setup.set,
+    };
+    let (assumptions, hosts) = (basis.sentences(), machine.mapping.occupied());
     let report = Report {
         simulated_time_s: time::to_seconds(time),
         ranks: machine.mapping.ranks(),
+        hosts,
+        ranks_per_host: (0..hosts).map(|host| machine.mapping.ranks_on(host)).max().unwrap_or(0),
         messages,
         bytes,
         messages_unreceived: unreceived,
         model: preset,
         collectives: machine.parameters.collectives.in_force().into_iter().collect(),
+        algorithms,
+        assumptions,
         energy,
         jobs,
         waived,
@@ -153,6 +176,7 @@ impl Report {
             energy: self.energy,
             jobs: self.jobs.clone(),
             waived: self.waived.clone(),
+            assumptions: self.assumptions.clone(),
             explanation,
             provenance,
         }
@@ -182,6 +206,7 @@ impl Report {
         rows.extend(self.jobs.iter().map(|job| ("job", describe_job(job))));
         rows.extend(self.waived.iter().map(|lack| ("waived", lack.clone())));
         rows.extend(self.explanation.iter().flat_map(ExplanationReport::rows));
+        rows.extend(self.assumptions.iter().map(|sentence| ("assumption", sentence.clone())));
         rows.push(("digest", self.digest.clone()));
         summary::table(rows, &self.engine)
     }
@@ -198,6 +223,11 @@ fn collectives(algorithms: &models::collectives::Algorithms) -> String {
 fn describe_job(job: &JobTimes) -> String {
     let copies = if job.copies > 1 { format!("{} x ", job.copies) } else { String::new() };
     let times = match (job.time_s, job.alone_s, job.slowdown) {
+        (Some(time), Some(alone), Some(slowdown)) if job.copies > 1 => format!(
+            "the slowest takes {} ({} alone); none takes over {slowdown:.3} times its time alone",
+            summary::duration(time),
+            summary::duration(alone)
+        ),
         (Some(time), Some(alone), Some(slowdown)) => {
             format!("{}, {slowdown:.3} times its {} alone", summary::duration(time), summary::duration(alone))
         }

@@ -1,5 +1,7 @@
 //! What the options make of a platform: the model's parameters, and where the ranks run.
 
+use std::path::Path;
+
 use models::{Parameters, Preset, Settings};
 use topologies::{Allocator, Error, Format, Mapping, Platform, Setting};
 
@@ -10,6 +12,16 @@ use crate::smpirun::AsSmpirun;
 
 /// Of several jobs together.
 const MAX_RANKS: u128 = 1 << 24;
+
+/// The platform that `path` names, with the changes of `--set`.
+pub fn platform(arguments: &SetupArguments, path: &Path) -> Result<(Platform, Settings), Error> {
+    topologies::load_with(path, &arguments.set)
+}
+
+/// The name of the preset that `path` stands for, unless it is a file.
+pub fn preset_name(path: &Path) -> Option<&str> {
+    path.to_str().filter(|name| (!path.exists() || path.is_dir()) && topologies::preset(name).is_some())
+}
 
 /// The named set that is in force, and its parameters with the changes of the `[model]` table.
 pub fn model(arguments: &SetupArguments, platform: &Platform, table: Settings) -> (Preset, Parameters) {

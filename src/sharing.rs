@@ -14,52 +14,110 @@ use crate::simulation::{Cast, Simulated, Stage};
 /// Beside background traffic, a job that takes more times its time alone than this is taken to be stuck.
 const MOST_SLOWDOWN: Time = 1 << 12;
 
-/// Runs all jobs together, and each alone.
+/// The runs that come before that of all jobs together. They keep no accounts.
+struct Preparation<'a> {
+    stage: Stage<'a>,
+    machine: &'a (Platform, Parameters),
+    specs: &'a [JobSpec],
+    mapping: &'a Mapping,
+    /// For each of `specs`, the first rank of its first copy and the ranks of one copy.
+    ranks: Vec<(u32, u32)>,
+}
+
+/// Runs all jobs together, and each copy of each alone.
 pub fn run(stage: Stage, machine: (Platform, Parameters), cast: Cast) -> Result<(Simulated, Vec<JobTimes>), Failure> {
-    let (specs, mapping) = (cast.specs, cast.mapping.clone());
-    let time_of = |cast: Cast, end| {
-        let mut quiet = machine.clone();
-        quiet.1.accounts = Accounts::None;
-        Ok(stage.simulate(quiet, cast, end)?.results.map(|results| results.time).map_err(|Stuck(cause)| cause))
+    let (specs, mut next_rank) = (cast.specs, 0);
+    let ranks = specs.iter().zip(&cast.surveyed).map(|(spec, application)| {
+        let first = next_rank;
+        next_rank += application.ranks() * spec.copies();
+        (first, application.ranks())
+    });
+    let preparation = Preparation { stage, machine: &machine, specs, mapping: &cast.mapping, ranks: ranks.collect() };
+    let alone = preparation.ends_alone()?;
+    let latest = alone.iter().flatten().max().map_or(1, |end| end.saturating_add(machine.1.init).max(1));
+    let end = if specs.iter().any(|spec| spec.background) { preparation.end_of_foreground(latest)? } else { NEVER };
+    let sizes = preparation.ranks;
+
+    let together = stage.simulate(machine, cast, end)?;
+    let mut ends = together.results.iter().flat_map(|results| &results.ends);
+    let report = |((spec, alone), (_, ranks)): ((&JobSpec, Vec<Time>), _)| {
+        let ends: Vec<_> = ends.by_ref().take(spec.copies() as usize).collect();
+        let times =
+            || ends.iter().zip(&alone).map(|(&&end, &alone)| (since(spec.start, end), since(spec.start, alone)));
+        let slowest = times().reduce(|slowest, copy| if copy.0 > slowest.0 { copy } else { slowest });
+        let slowdown = times().map(|(time, alone)| if alone > 0.0 { time / alone } else { 1.0 }).reduce(f64::max);
+        let (time_s, alone_s) = slowest.unzip();
+        JobTimes { name: spec.title(), copies: spec.copies(), ranks, start_s: spec.start.0, time_s, alone_s, slowdown }
     };
-    let (mut reports, mut first_rank, mut latest) = (Vec::new(), 0, 1);
-    for (spec, ranks) in specs.iter().zip(cast.surveyed.iter().map(|application| application.ranks())) {
-        let alone = || {
-            let specs = &[JobSpec { copies: None, ..spec.clone() }];
-            let hosts = (first_rank..first_rank + ranks).map(|rank| mapping.host(mapping.seat(rank).occupied));
-            let cast = Cast { specs, surveyed: stage.survey(specs)?, mapping: Mapping::from_hosts(hosts.collect()) };
-            time_of(cast, NEVER)
+    let reports = specs.iter().zip(alone).zip(sizes).map(report).collect();
+    Ok((together, reports))
+}
+
+impl Preparation<'_> {
+    /// For each job, when each of its copies ends alone. A job in the background has no such times.
+    fn ends_alone(&self) -> Result<Vec<Vec<Time>>, Failure> {
+        let checkpoints = self.stage.checkpoints;
+        let remember_new = |job, copy| checkpoints.remembered(|| self.alone(job, copy));
+        let or_fault = |spec: &JobSpec, end: Result<Time, String>| {
+            let place = if spec.background { "which is in the background" } else { "alone" };
+            end.map_err(|cause| Failure::Program(format!("job {}, {place}: {cause}", spec.title())))
         };
-        let stuck = |cause| Failure::Program(format!("job {}, alone: {cause}", spec.title()));
-        let end = (!spec.background).then(|| stage.checkpoints.remembered(alone)?.map_err(stuck)).transpose()?;
-        latest = latest.max(end.unwrap_or(0).saturating_add(machine.1.init));
-        let (name, copies, alone_s) = (spec.title(), spec.copies(), end.map(|end| since(spec.start, end)));
-        reports.push(JobTimes { name, copies, ranks, start_s: spec.start.0, time_s: None, alone_s, slowdown: None });
-        first_rank += ranks * copies;
+        let mut ends = vec![Vec::new(); self.specs.len()];
+        for (job, spec) in self.specs.iter().enumerate() {
+            if !spec.background {
+                for copy in 1..spec.copies() {
+                    ends[job].push(or_fault(spec, remember_new(job, copy)?)?);
+                }
+            } else if spec.trace.is_some() {
+                // Nothing waits for it among the others, so only a round of its own shows that it gets stuck.
+                or_fault(spec, remember_new(job, 0)?)?;
+            }
+        }
+        for (job, spec) in self.specs.iter().enumerate().filter(|(_, spec)| !spec.background) {
+            ends[job].insert(0, or_fault(spec, checkpoints.remembered(|| self.alone(job, 0))?)?);
+        }
+        Ok(ends)
     }
 
-    // Background traffic never ends. The others' end is found first, so that the totals are those at that instant.
-    let (mut end, mut tried) = (NEVER, latest);
-    while end == NEVER && specs.iter().any(|spec| spec.background) {
-        tried = tried.saturating_mul(2).min(NEVER - 1);
-        let attempt = || time_of(Cast { specs, surveyed: stage.survey(specs)?, mapping: mapping.clone() }, tried);
-        match stage.checkpoints.remembered(attempt)? {
-            Ok(time) => end = (time + machine.1.init).saturating_add(1).min(NEVER - 1),
-            Err(cause) if tried / latest >= MOST_SLOWDOWN || tried == NEVER - 1 => {
-                return Err(Failure::Program(format!("after {} times the jobs' time alone: {cause}", tried / latest)));
+    /// One round of one copy, on the hosts and with the random draws that it has among the others.
+    fn alone(&self, job: usize, copy: u32) -> Result<Result<Time, String>, Failure> {
+        let specs = &[JobSpec { copies: None, background: false, ..self.specs[job].clone() }];
+        let (first_of_job, ranks) = self.ranks[job];
+        let first = first_of_job + copy * ranks;
+        let hosts = (first..first + ranks).map(|rank| self.mapping.host(self.mapping.seat(rank).occupied));
+        self.time_of(specs, Mapping::from_hosts(hosts.collect()), first, NEVER)
+    }
+
+    /// Background traffic never ends. The others' end is found first, so that the totals are those at that instant.
+    fn end_of_foreground(&self, latest_alone: Time) -> Result<Time, Failure> {
+        let mut tried = latest_alone;
+        loop {
+            tried = tried.saturating_mul(2).min(NEVER - 1);
+            match self.stage.checkpoints.remembered(|| self.time_of(self.specs, self.mapping.clone(), 0, tried))? {
+                Ok(time) => return Ok((time + self.machine.1.init).saturating_add(1).min(NEVER - 1)),
+                Err(cause) if tried / latest_alone >= MOST_SLOWDOWN || tried == NEVER - 1 => {
+                    let times = tried / latest_alone;
+                    return Err(Failure::Program(format!("after {times} times the jobs' time alone: {cause}")));
+                }
+                Err(_) => {}
             }
-            Err(_) => {}
         }
     }
-    let together = stage.simulate(machine.clone(), cast, end)?;
-    let mut ends = together.results.iter().flat_map(|results| &results.ends);
-    for (report, spec) in reports.iter_mut().zip(specs) {
-        let slowest = ends.by_ref().take(spec.copies() as usize).max().filter(|_| !spec.background);
-        report.time_s = slowest.map(|&end| since(spec.start, end));
-        report.slowdown =
-            report.time_s.zip(report.alone_s).map(|(time, alone)| if alone > 0.0 { time / alone } else { 1.0 });
+
+    /// The simulated time of `specs`, or why they are not through at `end`.
+    fn time_of(
+        &self,
+        specs: &[JobSpec],
+        mapping: Mapping,
+        first_rank: u32,
+        end: Time,
+    ) -> Result<Result<Time, String>, Failure> {
+        let (platform, mut parameters) = self.machine.clone();
+        (parameters.accounts, parameters.first_rank) = (Accounts::None, first_rank);
+        let cast = Cast { specs, surveyed: self.stage.survey(specs)?, mapping };
+        let results = self.stage.simulate((platform, parameters), cast, end)?.results;
+        Ok(results.map(|results| results.time).map_err(|Stuck(cause)| cause))
     }
-    Ok((together, reports))
 }
 
 fn since(start: Seconds, end: Time) -> f64 {

@@ -1,7 +1,7 @@
 //! One run of the engine: read the applications, place their ranks, replay.
 
 use models::explain::Explanation;
-use models::{Ending, Machine, Parameters, Replay, Results, Scope, Stuck};
+use models::{AlgorithmUse, Ending, Machine, Parameters, Replay, Results, Scope, Stuck};
 use pdes_core::time::Time;
 use pdes_core::{Job, Run};
 use topologies::{Mapping, Platform};
@@ -39,6 +39,7 @@ pub struct Simulated {
     /// `Stuck` also if a job had not finished at the end that was set.
     pub results: Result<Results, Stuck>,
     pub explanation: Option<Explanation>,
+    pub algorithms: Vec<AlgorithmUse>,
     pub engine: EngineReport,
 }
 
@@ -61,6 +62,7 @@ impl Stage<'_> {
         let is_lone = matches!(specs, [spec] if spec.copies() == 1 && spec.start.0 == 0.0);
         for (index, (spec, application)) in specs.iter().zip(&surveyed).enumerate() {
             let outline = application.outline();
+            machine.computing.add(roster.ranks(), self.arguments.computing.timing(&outline));
             let ending = match outline.cut_at {
                 _ if spec.background => Ending::Never,
                 Some(_) => Ending::Cut,
@@ -114,6 +116,7 @@ impl Stage<'_> {
         let explanation =
             results.as_ref().ok().and_then(|results| model.explanation(&outcome, self.job, &scope, results.time));
         drop(outcome);
-        Ok(Simulated { machine, results, explanation, engine })
+        let algorithms = model.algorithms(&mine, self.job);
+        Ok(Simulated { machine, results, explanation, algorithms, engine })
     }
 }

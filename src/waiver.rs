@@ -1,6 +1,6 @@
 //! What a trace is known to lack is refused, unless the user waives it by name.
 
-use traces::Outline;
+use traces::{Outline, Unmodelled};
 
 use crate::failure::Failure;
 use crate::summary::counted;
@@ -9,6 +9,14 @@ use crate::summary::counted;
 /// allowed, so that one command line serves many traces.
 pub fn check(outline: &Outline, waived: &[String]) -> Result<Vec<String>, Failure> {
     let unmodelled = outline.unmodelled.iter().map(|(name, it)| {
+        if name == Unmodelled::COMM_SPLIT {
+            let fact = format!(
+                "{}: collectives follow a comm_split, and TiT does not say on which ranks they run (a recording by \
+                 `pdes-sim record` does)",
+                it.first
+            );
+            return (name.as_str(), fact, "they are taken to run on all ranks".to_owned());
+        }
         let fact = format!("{}: {name} has no model", it.first);
         (name.as_str(), fact, format!("{} left out", counted(it.calls, "call")))
     });

@@ -33,6 +33,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         energy: None,
         jobs: Vec::new(),
         waived: Vec::new(),
+        assumptions: Vec::new(),
         explanation: replay.explanation(&outcome, &Solo, &scope, results.time).ok_or("no accounts were kept")?,
         provenance: Provenance { version: "example".into(), inputs: Vec::new(), parameters: Vec::new() },
     });

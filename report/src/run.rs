@@ -29,6 +29,8 @@ pub struct Run {
     pub jobs: Vec<JobTimes>,
     /// What the replay lacks, by the user's leave.
     pub waived: Vec<String>,
+    /// What the result rests on, as sentences. Files of the first release have none.
+    pub assumptions: Vec<String>,
     /// Where the time went.
     pub explanation: Explanation,
     /// What would make the same run again.
@@ -57,9 +59,9 @@ pub struct JobTimes {
     pub start_s: f64,
     /// From its start to the end of its slowest copy. A job in the background has no times.
     pub time_s: Option<f64>,
-    /// Of the first copy, alone on the same hosts.
+    /// Of that copy, alone on the same hosts.
     pub alone_s: Option<f64>,
-    /// The one over the other.
+    /// The largest ratio, over the copies, of a copy's time to its own time alone.
     pub slowdown: Option<f64>,
 }
 

@@ -48,13 +48,26 @@ fn the_earliest_truncation_is_reported_at_its_receive() {
 }
 
 #[test]
-fn collectives_that_differ_between_ranks_are_reported() {
+fn collectives_that_differ_between_ranks_are_named() {
     for (trace, place, cause) in [
-        ("0 barrier; 1 bcast 8 0", "deadlock", "app.tit:2: rank 1 waits for rank 0 to send in a collective"),
-        ("0 bcast 8 0; 1 bcast 8 1", "app.tit:1", "differ in number, kind or root"),
-        ("0 bcast 8 0; 1 compute 1", "app.tit:2", "rank 1 ends without its part in a collective"),
+        (
+            "0 barrier; 1 bcast 8 0",
+            "app.tit:1",
+            "rank 0 calls barrier, but at app.tit:2 rank 1 calls bcast with root 0",
+        ),
+        ("0 bcast 8 0; 1 bcast 8 1", "app.tit:1", "bcast with root 0, but at app.tit:2 rank 1 calls bcast with root 1"),
+        ("0 bcast 8 0; 1 compute 1", "app.tit:1", "but at app.tit:2 rank 1 ends without that call"),
+        ("0 barrier; 0 barrier; 1 barrier", "app.tit:2", "barrier, but at app.tit:3 rank 1 ends without that call"),
+        ("0 ibarrier; 0 waitall; 1 iallreduce 8 0; 1 waitall", "app.tit:1", "app.tit:3 rank 1 calls allreduce"),
         ("0 bcast 16 0; 1 bcast 8 0", "app.tit:2", "The ranks disagree about this collective"),
     ] {
         assert_blames(&Replay::new(trace, FLAT).failure(Layout::Default, 1), place, cause);
     }
+}
+
+#[test]
+fn the_first_collective_that_differs_is_named_on_every_layout() {
+    let trace = "0 barrier; 1 barrier; 2 barrier; 3 barrier; 0 allreduce 8 0; 1 allreduce 8 0; 2 barrier; 3 scan 8 0";
+    let expected = "app.tit:5: the collectives differ: rank 0 calls allreduce, but at app.tit:7 rank 2 calls barrier";
+    assert_eq!(message_on_every_layout(trace), expected);
 }

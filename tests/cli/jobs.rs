@@ -79,3 +79,30 @@ fn a_bad_job_gets_its_place_and_cause() {
     let stuck = beside("[[job]]\ntrace = 'stuck.tit'").file("stuck.tit", "0 recv 1 0 8\n1 sleep 0\n");
     assert!(stuck.failure(Layout::Default, 1).starts_with("job stuck.tit, alone: deadlock"));
 }
+
+#[test]
+fn each_copy_is_compared_with_itself_alone() {
+    // The second copy spans two leaves, and noise hits every rank at other moments. No link is shared.
+    let platform = "host = { speed = '1 Gflop/s' }\n[network]\ntopology = 'dragonfly'\ngroups = 2\n\
+                    routers_per_group = 2\nhosts_per_router = 3\n\
+                    injection = { bandwidth = '1 GB/s', latency = '1 us' }\n\
+                    local = { bandwidth = '1 GB/s', latency = '50 us' }\n\
+                    global = { bandwidth = '1 GB/s', latency = '1 us' }\n\
+                    [model]\nnoise = [{ every = '7 us', lasts = '3 us' }]";
+    let replay = Replay::new("0 compute 1e4; 0 send 1 0 8; 1 recv 0 0 8; 1 compute 1e4", platform);
+    let first_alone = replay.time();
+    let report = replay.with(&["--copies=3"]).report(Layout::Default);
+    let job = &report["jobs"][0];
+    assert_eq!((&job["slowdown"], &job["alone_s"]), (&1.0.into(), &job["time_s"]));
+    assert!(job["time_s"].as_f64().unwrap() > 1.5 * first_alone, "{job}");
+}
+
+#[test]
+fn a_background_job_that_deadlocks_is_a_fault() {
+    // In the second, two ranks go on making traffic.
+    for trace in ["0 recv 1 0 8\n1 recv 0 0 8", "0 recv 1 0 8\n1 recv 0 0 8\n2 send 3 0 1e5\n3 recv 2 0 1e5"] {
+        let replay = beside("[[job]]\ntrace = 'stuck.tit'\nbackground = true").file("stuck.tit", trace);
+        let message = replay.failure(Layout::Default, 1);
+        assert!(message.starts_with("job stuck.tit, which is in the background: deadlock: 2 of"), "{message}");
+    }
+}

@@ -1,11 +1,13 @@
 //! Tests of the `pdes-sim` command, as a user runs it.
 
+mod assumptions;
 mod calibrate;
 mod changes;
 mod check;
 #[cfg(feature = "mpi")]
 mod checkpoints;
 mod collectives;
+mod computing;
 mod differential;
 mod energy;
 mod explanation;
@@ -36,6 +38,7 @@ mod recordings;
 mod report;
 mod results;
 mod saturation;
+mod set;
 mod settings;
 mod simgrid;
 mod simgrid_defects;

@@ -9,6 +9,7 @@
 #![doc = include_str!("../examples/follow_a_route.rs")]
 //! ```
 
+mod change;
 mod divisor;
 mod error;
 mod faults;
@@ -33,6 +34,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
+pub use change::Change;
 pub use error::Error;
 pub use host::{Details, Host, Loopback, Memory, Power};
 pub use hostfile::check_hostfile;
@@ -40,7 +42,7 @@ pub use mapping::{Mapping, Seat};
 pub use network::{Figure, Hop, LinkClass, Measures, Network, PortRule, Ports, Routing, Trip, Way};
 pub use placement::{Allocator, Placement};
 pub use platform::{Format, Platform, Setting};
-pub use presets::{preset, preset_names};
+pub use presets::{preset, preset_names, preset_validation};
 pub use profile::Profile;
 pub use simgrid::parse_xml;
 pub use text::read as read_text;
@@ -50,12 +52,21 @@ pub use variation::{Condition, Damage};
 /// Reads a platform file of either format or, if there is no such file, the [`preset`] of that name.
 /// `M` is the `[model]` table of a TOML file, and its default otherwise.
 pub fn load<M: DeserializeOwned + Default>(path: &Path) -> Result<(Platform, M), Error> {
+    load_with(path, &[])
+}
+
+/// Like [`load`], with `changes` made in order. Only TOML can be changed.
+pub fn load_with<M: DeserializeOwned + Default>(path: &Path, changes: &[Change]) -> Result<(Platform, M), Error> {
     let (name, text) = (path.display().to_string(), source(path)?);
     match text.trim_start().chars().next() {
         None => Err(Error::in_file(&name, "the platform file is empty")),
         // No TOML document starts like this, and every XML document does.
-        Some('<') => Ok((parse_xml(&name, &text)?, M::default())),
-        Some(_) => parse_toml(&name, &text),
+        Some('<') if changes.is_empty() => Ok((parse_xml(&name, &text)?, M::default())),
+        Some('<') => {
+            Err(Error::in_file(&name, "--set changes TOML platforms and presets; for SimGrid's XML there is --cfg"))
+        }
+        Some(_) if changes.is_empty() => parse_toml(&name, &text),
+        Some(_) => toml_file::parse_changed(&name, &text, changes),
     }
 }
 

@@ -20,3 +20,8 @@ pub fn preset(name: &str) -> Option<&'static str> {
 pub fn preset_names() -> impl Iterator<Item = &'static str> {
     PRESETS.iter().map(|&(name, _)| name)
 }
+
+/// What a preset's predictions were compared with. `None` if they never were.
+pub fn preset_validation(name: &str) -> Option<&'static str> {
+    (name == "archer2").then_some("collectives of 2 to 16 nodes")
+}

@@ -29,6 +29,10 @@ pub struct Watts(pub f64);
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Fraction(pub f64);
 
+/// How many times faster something is, from `2.5` or `"2.5x"`. Positive.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Speedup(pub f64);
+
 /// A size in bytes, from `"64 KiB"` or a bare integer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Bytes(pub u64);
@@ -141,6 +145,12 @@ const FRACTION: Quantity = Quantity {
     limits: Limits(0.0..=1.0, "0 and 1"),
 };
 
+const SPEEDUP: Quantity = Quantity {
+    expected: "a factor, such as 2.5",
+    unit: |unit| matches!(unit, "" | "x").then_some(1.0),
+    limits: Limits(1e-6..=1e6, "1e-6 and 1e6"),
+};
+
 const SIZE: Quantity = Quantity {
     expected: "a number of bytes, such as 65536, \"64 KiB\" or \"64 kB\"",
     unit: |unit| prefixed(unit, &["B"], size_prefix),
@@ -189,20 +199,39 @@ impl<'de> Deserialize<'de> for Watts {
     }
 }
 
+/// A quantity without a dimension, which may be a bare number too.
+fn number_or_text<'de, D: Deserializer<'de>>(deserializer: D, quantity: &Quantity) -> Result<f64, D::Error> {
+    #[derive(serde::Deserialize)]
+    #[serde(untagged)]
+    enum Written {
+        Number(f64),
+        Text(String),
+    }
+    match Written::deserialize(deserializer) {
+        Ok(Written::Number(number)) => quantity.limits.check(number, number),
+        Ok(Written::Text(text)) => quantity.parse(&text),
+        Err(_) => Err(format!("expected {}", quantity.expected)),
+    }
+    .map_err(de::Error::custom)
+}
+
 impl<'de> Deserialize<'de> for Fraction {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(serde::Deserialize)]
-        #[serde(untagged, expecting = "expected a number from 0 to 1, or a percentage such as \"25%\"")]
-        enum Written {
-            Number(f64),
-            Text(String),
-        }
-        match Written::deserialize(deserializer)? {
-            Written::Number(number) => FRACTION.limits.check(number, number),
-            Written::Text(text) => FRACTION.parse(&text),
-        }
-        .map(Fraction)
-        .map_err(de::Error::custom)
+        number_or_text(deserializer, &FRACTION).map(Fraction)
+    }
+}
+
+impl<'de> Deserialize<'de> for Speedup {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        number_or_text(deserializer, &SPEEDUP).map(Speedup)
+    }
+}
+
+impl std::str::FromStr for Speedup {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> Result<Self, crate::Error> {
+        SPEEDUP.parse(text).map(Speedup).map_err(crate::Error::new)
     }
 }
 

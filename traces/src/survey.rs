@@ -32,7 +32,9 @@ impl Survey {
         if let Some((survey, outline)) = recording::Survey::take(path, options, team)? {
             return Ok(Survey { format: Format::Recording(survey), outline });
         }
-        Ok(Survey { format: Format::Tit(tit::Survey::take(path, options, team)?), outline: Outline::default() })
+        let survey = tit::Survey::take(path, options, team)?;
+        let outline = Outline { unmodelled: survey.unmodelled.clone(), ..Outline::default() };
+        Ok(Survey { format: Format::Tit(survey), outline })
     }
 
     /// The dialect in which the trace is read.

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 use traces::CollectiveKind as Kind;
 
-use super::call::Plan;
+use super::call::Algorithm;
 use super::named::{self, COLLECTIVES};
 use super::scalable::Thresholds;
 
@@ -87,7 +87,7 @@ impl Algorithms {
     /// `("selector", its name)`, then each collective that is set and its algorithm.
     pub fn in_force(&self) -> Vec<(&'static str, &'static str)> {
         let selector = SELECTORS.iter().find(|row| row.1 == self.selector).map(|row| ("selector", row.0));
-        let set = COLLECTIVES.iter().filter_map(|&(key, kind, _)| Some((key, self.choice(kind)?.0)));
+        let set = COLLECTIVES.iter().filter_map(|&(key, kind, _)| Some((key, self.named(kind)?.0)));
         selector.into_iter().chain(set).collect()
     }
 
@@ -97,13 +97,8 @@ impl Algorithms {
     }
 
     #[inline]
-    pub(super) fn named(&self, kind: Kind) -> Option<Plan> {
-        self.choice(kind).map(|choice| choice.1)
-    }
-
-    #[inline]
-    fn choice(&self, kind: Kind) -> Option<&'static (&'static str, Plan)> {
-        self.named[kind as usize].and_then(|position| named::choices(kind).nth(position.into()))
+    pub(super) fn named(&self, kind: Kind) -> Option<Algorithm> {
+        self.named[kind as usize].and_then(|position| named::choices(kind).nth(position.into()).copied())
     }
 }
 

@@ -11,6 +11,9 @@ use super::{blocks, mpich, ompi, scalable, simgrid};
 /// An algorithm: declares the phases of one rank.
 pub type Plan = fn(&mut Schedule, &Call);
 
+/// One that has a name.
+pub type Algorithm = (&'static str, Plan);
+
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub algorithms: &'a Algorithms,
@@ -30,18 +33,26 @@ impl<'a> Call<'a> {
             _ if self.size() == 1 => {}
             (None, Selector::Mpich) => mpich::plan(schedule, self),
             (None, Selector::Ompi) => ompi::plan(schedule, self),
-            (Some(plan), _) => plan(schedule, self),
+            (Some(algorithm), _) => self.run(schedule, algorithm),
         }
+    }
+
+    #[inline]
+    pub fn run(&self, schedule: &mut Schedule, (name, plan): Algorithm) {
+        schedule.runs(name);
+        plan(schedule, self);
     }
 
     /// Runs another collective as a step of this one, with the algorithm in force for it.
     pub fn nested(&self, schedule: &mut Schedule, kind: Kind, root: u32, bytes: u64) {
+        schedule.begin_step(kind.name());
         self.nested_from(schedule, kind, root, 0, bytes);
     }
 
     /// Runs this collective again, on the last `rest` bytes of the vector.
     pub fn again_on_rest(&self, schedule: &mut Schedule, rest: u64) {
         if rest > 0 {
+            schedule.begin_step("the rest of the vector");
             self.nested_from(schedule, self.args.kind, self.args.root, self.bytes() - rest, rest);
         }
     }

@@ -13,6 +13,7 @@ mod linear;
 mod load;
 mod mpich;
 mod named;
+mod naming;
 mod ompi;
 mod pipeline;
 mod ring;
@@ -26,10 +27,11 @@ mod tree;
 pub(crate) use algorithms::Choices;
 pub use algorithms::{Algorithms, Selector};
 use call::Call;
+pub use naming::AlgorithmName;
 pub use scalable::Thresholds;
 use schedule::Schedule;
 use topologies::Mapping;
-use traces::Collective;
+use traces::{Collective, CollectiveKind};
 
 /// One side of a message inside a collective. All messages of a call share a tag and match in order per pair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,4 +105,23 @@ pub fn phase(
     let mut schedule = Schedule::seeking(phase, out);
     Call { algorithms, mapping, rank, args: call }.plan(&mut schedule);
     schedule.found()
+}
+
+/// The algorithm that `call` runs, from the arguments of its member 0.
+pub fn name(algorithms: &Algorithms, call: &Collective, mapping: &Mapping) -> AlgorithmName {
+    let seen_by = |rank| {
+        let mut name = AlgorithmName::default();
+        Call { algorithms, mapping, rank, args: call }.plan(&mut Schedule::naming(&mut name, &mut Vec::new()));
+        name
+    };
+    match call.kind {
+        _ if mapping.ranks() == 1 => AlgorithmName::default(),
+        // Only one rank of a host takes part in the step between hosts: the root under some selectors, else member 0.
+        CollectiveKind::Bcast | CollectiveKind::Reduce if call.root != 0 => {
+            let mut name = seen_by(call.root);
+            name.merge(seen_by(0));
+            name
+        }
+        _ => seen_by(0),
+    }
 }

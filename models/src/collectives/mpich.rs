@@ -2,55 +2,59 @@
 
 use traces::CollectiveKind as Kind;
 
-use super::call::{Call, Plan};
+use super::call::Call;
 use super::group::Group;
-use super::named::{self, allgather, allreduce, alltoall, barrier, bcast, gather_scatter, reduce, reduce_scatter};
+use super::named::{self, allgather, allreduce, alltoall, barrier, bcast, gather_scatter, reduce, reduce_scatter, row};
 use super::schedule::Schedule;
 use super::{blocks, tree};
 
 pub fn plan(schedule: &mut Schedule, call: &Call) {
     let size = call.size();
-    let algorithm: Plan = match call.args.kind {
-        Kind::Barrier => barrier::bruck,
-        Kind::Bcast => bcast::two_levels,
-        Kind::Reduce => reduce::two_levels,
-        Kind::Allreduce => allreduce::two_levels,
-        Kind::Gather => gather_scatter::gather_binomial,
-        Kind::Scatter => gather_scatter::scatter_binomial,
-        Kind::Allgather => allgather_by_total(size, call.total(), allgather::shifted),
+    let is_doubled = |total: u64| total < 524_288 && size.is_power_of_two();
+    let algorithm = match call.args.kind {
+        Kind::Barrier => const { row(barrier::NAMES, "ompi_bruck") },
+        Kind::Bcast => const { row(bcast::NAMES, "SMP_binomial") },
+        Kind::Reduce => const { row(reduce::NAMES, "mvapich2_two_level") },
+        Kind::Allreduce => const { row(allreduce::NAMES, "mvapich2_two_level") },
+        Kind::Gather => const { row(gather_scatter::GATHER_NAMES, "ompi_binomial") },
+        Kind::Scatter => const { row(gather_scatter::SCATTER_NAMES, "ompi_binomial") },
+        Kind::Allgather => match call.total() {
+            total if is_doubled(total) => const { row(allgather::NAMES, "rdb") },
+            ..=81_920 => const { row(allgather::NAMES, "bruck") },
+            _ => const { row(allgather::NAMES, "ring") },
+        },
         // SimGrid counts elements here, and bytes above.
         Kind::Allgatherv => match call.total().div_ceil(call.element()) {
             0 => return,
-            elements => allgather_by_total(size, elements, allgather::ring_in_segments),
+            elements if is_doubled(elements) => const { row(allgather::VECTOR_NAMES, "mpich_rdb") },
+            ..=81_920 => const { row(allgather::VECTOR_NAMES, "ompi_bruck") },
+            _ => const { row(allgather::VECTOR_NAMES, "mpich_ring") },
         },
         Kind::Alltoall => match call.bytes() {
-            ..256 if size >= 8 => alltoall::bruck,
-            ..32_768 => alltoall::in_batches,
-            _ => alltoall::shifted,
+            ..256 if size >= 8 => const { row(alltoall::NAMES, "bruck") },
+            ..32_768 => const { row(alltoall::NAMES, "mvapich2_scatter_dest") },
+            _ => const { row(alltoall::NAMES, "ring") },
         },
-        Kind::Alltoallv => alltoall::in_batches,
-        Kind::ReduceScatter if call.total() / call.element() > 524_288 => reduce_scatter::shifted,
-        Kind::ReduceScatter => reduce_scatter::doubling,
-        Kind::Scan | Kind::Exscan | Kind::Gatherv | Kind::Scatterv => named::default,
+        Kind::Alltoallv => const { row(alltoall::VECTOR_NAMES, "bruck") },
+        Kind::ReduceScatter => match call.total() / call.element() {
+            ..=524_288 => const { row(reduce_scatter::NAMES, "mpich_rdb") },
+            _ => const { row(reduce_scatter::NAMES, "mpich_pair") },
+        },
+        Kind::Scan | Kind::Exscan | Kind::Gatherv | Kind::Scatterv => named::DEFAULT,
     };
-    algorithm(schedule, call);
-}
-
-fn allgather_by_total(size: u32, total: u64, long: Plan) -> Plan {
-    match total {
-        ..524_288 if size.is_power_of_two() => allgather::doubling,
-        ..=81_920 => allgather::bruck,
-        _ => long,
-    }
+    call.run(schedule, algorithm);
 }
 
 /// The broadcast inside one level.
 pub fn flat_bcast(schedule: &mut Schedule, group: impl Group, bytes: u64) {
     if bytes < 12_288 || group.size() <= 8 {
+        schedule.runs("binomial_tree");
         tree::down(schedule, group, blocks::whole(bytes));
     } else if bytes < 524_288 && group.size() & 1 == 0 {
+        schedule.runs("scatter_rdb_allgather");
         bcast::scatter_then_doubling(schedule, group, bytes);
     } else {
+        schedule.runs("scatter_LR_allgather");
         bcast::scatter_then_ring(schedule, group, bytes);
     }
 }
@@ -58,8 +62,10 @@ pub fn flat_bcast(schedule: &mut Schedule, group: impl Group, bytes: u64) {
 /// The reduction inside one level.
 pub fn flat_reduce(schedule: &mut Schedule, group: impl Group, root: u32, call: &Call) {
     if call.bytes() >= 2048 && allreduce::can_split(group, call) {
+        schedule.runs("scatter_gather");
         reduce::scatter_gather(schedule, group, root, call);
     } else {
+        schedule.runs("binomial");
         reduce::binomial(schedule, group.rooted_at(root), call.bytes());
     }
 }

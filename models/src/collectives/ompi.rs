@@ -2,14 +2,12 @@
 
 use traces::CollectiveKind as Kind;
 
-use super::call::{Call, Plan};
-use super::named::{
-    self, allgather, allreduce, alltoall, barrier, bcast, gather_scatter, overlapped, reduce, reduce_scatter,
-};
+use super::call::{Algorithm, Call};
+use super::named::{self, allgather, allreduce, alltoall, barrier, bcast, gather_scatter, reduce, reduce_scatter, row};
 use super::schedule::Schedule;
 
 /// A row holds from its number of ranks up to the next row's, and an entry from its bytes up to the next entry's.
-type Table = &'static [(u32, &'static [(u64, Plan)])];
+type Table = &'static [(u32, &'static [(u64, Algorithm)])];
 
 const K: u64 = 1 << 10;
 
@@ -30,7 +28,7 @@ pub fn plan(schedule: &mut Schedule, call: &Call) {
             return named::default(schedule, call);
         }
     };
-    in_range(in_range(table, call.size()), bytes)(schedule, call);
+    call.run(schedule, in_range(in_range(table, call.size()), bytes));
 }
 
 fn in_range<T: PartialOrd, V: Copy>(rows: &[(T, V)], value: T) -> V {
@@ -39,10 +37,10 @@ fn in_range<T: PartialOrd, V: Copy>(rows: &[(T, V)], value: T) -> V {
 
 /// By ranks alone.
 const BARRIER: Table = {
-    const DOUBLING: Plan = barrier::doubling;
-    const LINEAR: Plan = named::default;
-    const BRUCK: Plan = barrier::bruck;
-    const TREE: Plan = barrier::tree;
+    const DOUBLING: Algorithm = row(barrier::NAMES, "ompi_recursivedoubling");
+    const LINEAR: Algorithm = row(barrier::NAMES, "ompi_basic_linear");
+    const BRUCK: Algorithm = row(barrier::NAMES, "ompi_bruck");
+    const TREE: Algorithm = row(barrier::NAMES, "ompi_tree");
     &[
         (2, &[(0, DOUBLING)]),
         (4, &[(0, LINEAR)]),
@@ -57,13 +55,13 @@ const BARRIER: Table = {
 
 /// By the vector.
 const BCAST: Table = {
-    const CHAIN: Plan = bcast::chain;
-    const PIPE: Plan = overlapped::bcast_pipeline;
-    const SPLIT: Plan = overlapped::bcast_split_tree;
-    const BINARY: Plan = bcast::binary;
-    const BINOMIAL: Plan = named::default;
-    const FOUR: Plan = bcast::four_nomial;
-    const SCATTER: Plan = bcast::scatter_doubling;
+    const CHAIN: Algorithm = row(bcast::NAMES, "NTSL");
+    const PIPE: Algorithm = row(bcast::NAMES, "ompi_pipeline");
+    const SPLIT: Algorithm = row(bcast::NAMES, "ompi_split_bintree");
+    const BINARY: Algorithm = row(bcast::NAMES, "NTSB");
+    const BINOMIAL: Algorithm = row(bcast::NAMES, "binomial_tree");
+    const FOUR: Algorithm = row(bcast::NAMES, "mvapich2_knomial_intra_node");
+    const SCATTER: Algorithm = row(bcast::NAMES, "scatter_rdb_allgather");
     &[
         (
             2,
@@ -95,12 +93,12 @@ const BCAST: Table = {
 
 /// By the vector.
 const REDUCE: Table = {
-    const LINEAR: Plan = reduce::in_turn;
-    const CHAINS: Plan = overlapped::reduce_chains;
-    const PIPE: Plan = overlapped::reduce_pipeline;
-    const BINARY: Plan = overlapped::reduce_binary;
-    const BINOMIAL: Plan = overlapped::reduce_binomial;
-    const ORDERED: Plan = reduce::in_order_binary;
+    const LINEAR: Algorithm = row(reduce::NAMES, "ompi_basic_linear");
+    const CHAINS: Algorithm = row(reduce::NAMES, "ompi_chain");
+    const PIPE: Algorithm = row(reduce::NAMES, "ompi_pipeline");
+    const BINARY: Algorithm = row(reduce::NAMES, "ompi_binary");
+    const BINOMIAL: Algorithm = row(reduce::NAMES, "ompi_binomial");
+    const ORDERED: Algorithm = row(reduce::NAMES, "ompi_in_order_binary");
     &[
         (
             2,
@@ -140,11 +138,11 @@ const REDUCE: Table = {
 
 /// By the vector.
 const ALLREDUCE: Table = {
-    const ROOTED: Plan = allreduce::reduce_bcast;
-    const DOUBLING: Plan = allreduce::doubling;
-    const RING: Plan = allreduce::ring;
-    const SEGMENTED: Plan = overlapped::allreduce_ring;
-    const HALVING: Plan = allreduce::rabenseifner;
+    const ROOTED: Algorithm = row(allreduce::NAMES, "redbcast");
+    const DOUBLING: Algorithm = row(allreduce::NAMES, "rdb");
+    const RING: Algorithm = row(allreduce::NAMES, "lr");
+    const SEGMENTED: Algorithm = row(allreduce::NAMES, "ompi_ring_segmented");
+    const HALVING: Algorithm = row(allreduce::NAMES, "rab_rdb");
     &[
         (
             2,
@@ -173,9 +171,9 @@ const ALLREDUCE: Table = {
 
 /// By one block.
 const GATHER: Table = {
-    const LINEAR: Plan = gather_scatter::gather_in_turn;
-    const BINOMIAL: Plan = gather_scatter::gather_binomial;
-    const ASKED: Plan = overlapped::gather_on_request;
+    const LINEAR: Algorithm = row(gather_scatter::GATHER_NAMES, "ompi_basic_linear");
+    const BINOMIAL: Algorithm = row(gather_scatter::GATHER_NAMES, "ompi_binomial");
+    const ASKED: Algorithm = row(gather_scatter::GATHER_NAMES, "ompi_linear_sync");
     &[
         (2, &[(0, ASKED), (2, LINEAR), (4, BINOMIAL), (32 * K, LINEAR), (64 * K, BINOMIAL), (128 * K, ASKED)]),
         (4, &[(0, BINOMIAL), (K, LINEAR), (8 * K, BINOMIAL), (32 * K, LINEAR), (256 * K, ASKED)]),
@@ -187,9 +185,9 @@ const GATHER: Table = {
 
 /// By one block.
 const SCATTER: Table = {
-    const LINEAR: Plan = gather_scatter::scatter_in_turn;
-    const BINOMIAL: Plan = gather_scatter::scatter_binomial;
-    const AT_ONCE: Plan = named::default;
+    const LINEAR: Algorithm = row(gather_scatter::SCATTER_NAMES, "ompi_basic_linear");
+    const BINOMIAL: Algorithm = row(gather_scatter::SCATTER_NAMES, "ompi_binomial");
+    const AT_ONCE: Algorithm = row(gather_scatter::SCATTER_NAMES, "ompi_linear_nb");
     &[
         (2, &[(0, AT_ONCE), (2, LINEAR), (128 * K, AT_ONCE), (256 * K, LINEAR)]),
         (
@@ -212,11 +210,11 @@ const SCATTER: Table = {
 
 /// By one block.
 const ALLGATHER: Table = {
-    const BRUCK: Plan = allgather::bruck;
-    const RDB: Plan = allgather::doubling;
-    const RING: Plan = allgather::shifted;
-    const NEAR: Plan = allgather::neighbours;
-    const PAIR: Plan = allgather::pairwise;
+    const BRUCK: Algorithm = row(allgather::NAMES, "bruck");
+    const RDB: Algorithm = row(allgather::NAMES, "rdb");
+    const RING: Algorithm = row(allgather::NAMES, "ring");
+    const NEAR: Algorithm = row(allgather::NAMES, "ompi_neighborexchange");
+    const PAIR: Algorithm = row(allgather::NAMES, "pair");
     &[
         (2, &[(0, PAIR)]),
         (3, &[(0, RDB)]),
@@ -233,11 +231,11 @@ const ALLGATHER: Table = {
 
 /// By the mean block.
 const ALLGATHERV: Table = {
-    const ROOTED: Plan = allgather::gather_bcast;
-    const BRUCK: Plan = allgather::bruck;
-    const RING: Plan = allgather::ring_in_segments;
-    const NEAR: Plan = allgather::neighbours;
-    const PAIR: Plan = allgather::pairwise;
+    const ROOTED: Algorithm = row(allgather::VECTOR_NAMES, "GB");
+    const BRUCK: Algorithm = row(allgather::VECTOR_NAMES, "ompi_bruck");
+    const RING: Algorithm = row(allgather::VECTOR_NAMES, "mpich_ring");
+    const NEAR: Algorithm = row(allgather::VECTOR_NAMES, "ompi_neighborexchange");
+    const PAIR: Algorithm = row(allgather::VECTOR_NAMES, "pair");
     &[
         (2, &[(0, RING), (2 * K, PAIR), (4 * K, RING), (8 * K, PAIR)]),
         (3, &[(0, ROOTED), (256, NEAR), (4 * K, RING), (8 * K, NEAR), (16 * K, BRUCK), (256 * K, NEAR)]),
@@ -254,8 +252,8 @@ const ALLGATHERV: Table = {
 
 /// By ranks alone.
 const ALLTOALLV: Table = {
-    const LINEAR: Plan = named::default;
-    const PAIR: Plan = alltoall::pairwise;
+    const LINEAR: Algorithm = row(alltoall::VECTOR_NAMES, "ompi_basic_linear");
+    const PAIR: Algorithm = row(alltoall::VECTOR_NAMES, "pair");
     &[
         (2, &[(0, PAIR)]),
         (4, &[(0, LINEAR)]),
@@ -268,10 +266,10 @@ const ALLTOALLV: Table = {
 
 /// By the whole vector.
 const REDUCE_SCATTER: Table = {
-    const ROOTED: Plan = named::default;
-    const HALVING: Plan = reduce_scatter::halving;
-    const RING: Plan = overlapped::reduce_scatter_ring;
-    const FLY: Plan = reduce_scatter::butterfly;
+    const ROOTED: Algorithm = named::DEFAULT;
+    const HALVING: Algorithm = row(reduce_scatter::NAMES, "ompi_basic_recursivehalving");
+    const RING: Algorithm = row(reduce_scatter::NAMES, "ompi_ring");
+    const FLY: Algorithm = row(reduce_scatter::NAMES, "ompi_butterfly");
     &[
         (2, &[(0, RING), (64 * K, FLY), (128 * K, RING)]),
         (4, &[(0, ROOTED), (8, HALVING), (256 * K, RING)]),

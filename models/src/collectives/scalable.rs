@@ -63,18 +63,29 @@ pub fn plan(schedule: &mut Schedule, &Call { algorithms, mapping, rank, args: ca
                 one_level(schedule, call.kind, world.rooted_at(root), vector);
             }
         }
-        Kind::Scan | Kind::Exscan => doubling::reduce(schedule, world, send.of(rank)),
+        Kind::Scan | Kind::Exscan => {
+            schedule.runs("recursive doubling");
+            doubling::reduce(schedule, world, send.of(rank));
+        }
         Kind::Gather => {
             let (group, sizes) = (world.rooted_at(root), if rank == root { recv } else { send });
+            schedule.runs("binomial");
             tree::up(schedule, group, blocks::owned(group, sizes.of(rank)));
         }
         Kind::Scatter => {
             let (group, sizes) = (world.rooted_at(root), if rank == root { send } else { recv });
+            schedule.runs("binomial");
             tree::down(schedule, group, blocks::owned(group, sizes.of(rank)));
         }
         // Only the root knows the sizes, so no other rank can forward blocks.
-        Kind::Gatherv => linear::gather(schedule, world, root, Direct::gathered(send.of(rank), recv)),
-        Kind::Scatterv => linear::scatter(schedule, world, root, Direct::scattered(send, recv.of(rank))),
+        Kind::Gatherv => {
+            schedule.runs("linear");
+            linear::gather(schedule, world, root, Direct::gathered(send.of(rank), recv));
+        }
+        Kind::Scatterv => {
+            schedule.runs("linear");
+            linear::scatter(schedule, world, root, Direct::scattered(send, recv.of(rank)));
+        }
         Kind::Allgather if shares_hosts && recv.of(rank) < thresholds.allgather_two_levels => {
             allgather_by_leaders(schedule, mapping, rank, recv.of(rank));
         }
@@ -109,20 +120,27 @@ impl Vector {
 
 /// Into each host's leader, among the leaders, and out again, as far as the collective needs each.
 fn two_levels(schedule: &mut Schedule, kind: Kind, host: impl Group, leaders: Option<impl Group>, vector: Vector) {
+    schedule.runs("two levels");
     if kind != Kind::Bcast {
+        schedule.begin_step("reduce inside hosts");
         reduce(schedule, host, vector);
     }
     if let Some(leaders) = leaders {
+        schedule.begin_step("between hosts");
         one_level(schedule, kind, leaders, vector);
     }
     if kind != Kind::Reduce {
+        schedule.begin_step("bcast inside hosts");
         bcast(schedule, host, vector);
     }
 }
 
 fn one_level(schedule: &mut Schedule, kind: Kind, group: impl Group, vector: Vector) {
     match kind {
-        Kind::Barrier => ring::dissemination(schedule, group),
+        Kind::Barrier => {
+            schedule.runs("dissemination");
+            ring::dissemination(schedule, group);
+        }
         Kind::Bcast => bcast(schedule, group, vector),
         Kind::Reduce => reduce(schedule, group, vector),
         Kind::Allreduce => allreduce(schedule, group, vector),
@@ -132,18 +150,23 @@ fn one_level(schedule: &mut Schedule, kind: Kind, group: impl Group, vector: Vec
 
 fn bcast(schedule: &mut Schedule, group: impl Group, Vector { bytes, .. }: Vector) {
     if bytes < SCATTERED_BCAST_MIN || group.size() < SCATTERED_BCAST_MIN_MEMBERS {
+        schedule.runs("binomial");
         return tree::down(schedule, group, blocks::whole(bytes));
     }
     // Cut anywhere: ranks may describe the same bytes with different types.
     let pieces = blocks::split(bytes, 1, group.size());
+    schedule.runs("scatter and allgather");
     tree::down(schedule, group, pieces);
+    schedule.begin_step("allgather");
     allgather(schedule, group, pieces, bytes >= ring_min(group));
 }
 
 fn reduce(schedule: &mut Schedule, group: impl Group, vector: Vector) {
     if !vector.is_worth_splitting(group) {
+        schedule.runs("binomial");
         return tree::reduce(schedule, group, vector.bytes);
     }
+    schedule.runs("Rabenseifner");
     if let Some(core) = Fold::new(group).enter(schedule, vector.bytes) {
         doubling::halve(schedule, core.bit_reversed(), vector.split_over(core));
         tree::up(schedule, core.bit_reversed(), vector.split_over(core));
@@ -152,6 +175,7 @@ fn reduce(schedule: &mut Schedule, group: impl Group, vector: Vector) {
 
 fn allreduce(schedule: &mut Schedule, group: impl Group, vector: Vector) {
     let fold = Fold::new(group);
+    schedule.runs(if vector.is_worth_splitting(group) { "Rabenseifner" } else { "recursive doubling" });
     match fold.enter(schedule, vector.bytes) {
         Some(core) if vector.is_worth_splitting(group) => {
             doubling::halve(schedule, core.bit_reversed(), vector.split_over(core));
@@ -171,10 +195,13 @@ fn ring_min(group: impl Group) -> u64 {
 
 fn allgather(schedule: &mut Schedule, group: impl Group, blocks: impl Blocks, long: bool) {
     if long {
+        schedule.runs("ring");
         ring::allgather(schedule, group, blocks);
     } else if group.size().is_power_of_two() {
+        schedule.runs("recursive doubling");
         doubling::double(schedule, group, blocks);
     } else {
+        schedule.runs("Bruck");
         ring::bruck_allgather(schedule, group, blocks);
     }
 }
@@ -187,8 +214,10 @@ fn allgather_by_leaders(schedule: &mut Schedule, mapping: &Mapping, rank: u32, b
         let on = move |host| (0..mapping.ranks_on(host)).map(move |index| mapping.rank_at(host, index));
         Load::of(block.saturating_mul(ranks.into()), || hosts.flat_map(on).map(|rank| Piece::Blocks(rank..rank + 1)))
     };
+    schedule.runs("two levels");
     tree::up(schedule, host, blocks::owned(host, block));
     if let Some(leaders) = leaders {
+        schedule.begin_step("between hosts");
         allgather(schedule, leaders, of_hosts, false);
     }
     tree::down(schedule, host, move |_| of_hosts(0..mapping.occupied()));
@@ -197,15 +226,18 @@ fn allgather_by_leaders(schedule: &mut Schedule, mapping: &Mapping, rank: u32, b
 fn alltoall(schedule: &mut Schedule, group: impl Group, (send, recv): (Sizes, Sizes), bruck_below: u64) {
     let block = send.of(group.me());
     if block < bruck_below && group.size() >= BRUCK_ALLTOALL_MIN_MEMBERS {
+        schedule.runs("Bruck");
         ring::bruck_alltoall(schedule, group, block, recv.of(group.me()));
     } else if block <= SCATTERED_ALLTOALL_MAX {
         scattered_alltoall(schedule, group, send, recv);
     } else {
+        schedule.runs("pairwise");
         ring::pairwise(schedule, group, Direct::paired(send, recv));
     }
 }
 
 fn scattered_alltoall(schedule: &mut Schedule, group: impl Group, send: Sizes, recv: Sizes) {
+    schedule.runs("scattered");
     let loads = Direct::paired(send, recv);
     schedule.without_empty(|schedule| linear::scattered(schedule, group, SCATTERED_ALLTOALL_BATCH, loads));
 }
@@ -213,8 +245,10 @@ fn scattered_alltoall(schedule: &mut Schedule, group: impl Group, send: Sizes, r
 fn reduce_scatter(schedule: &mut Schedule, group: impl Group, sizes: Sizes) {
     let pairwise_min = PAIRWISE_REDUCE_SCATTER_MIN.max(STEP_PER_MEMBER_MIN_BLOCK * u64::from(group.size()));
     if blocks::reach(sizes, group.size(), pairwise_min) {
+        schedule.runs("pairwise");
         return ring::reduce_scatter(schedule, group, sizes);
     }
+    schedule.runs("recursive halving");
     let (fold, results) = (Fold::new(group), blocks::stated(sizes));
     if let Some(core) = fold.enter(schedule, results(0..group.size()).bytes) {
         doubling::halve(schedule, core, fold.merged(results));

@@ -2,6 +2,7 @@
 
 use super::group::Group;
 use super::load::Load;
+use super::naming::AlgorithmName;
 use super::{Phase, Transfer};
 
 /// Counts the phases that an algorithm declares, and fills in only the wanted one.
@@ -14,6 +15,8 @@ pub struct Schedule<'a> {
     is_reducing: bool,
     /// Shorter messages are left out.
     shortest: u64,
+    /// Kept only by [`Schedule::naming`].
+    name: Option<&'a mut AlgorithmName>,
     #[cfg(test)]
     pub ledger: super::tests::Ledger,
 }
@@ -27,8 +30,30 @@ impl<'a> Schedule<'a> {
             unpacked: 0,
             is_reducing: false,
             shortest: 0,
+            name: None,
             #[cfg(test)]
             ledger: Default::default(),
+        }
+    }
+
+    /// Wants no phase, only the algorithm's name.
+    pub fn naming(name: &'a mut AlgorithmName, out: &'a mut Vec<Transfer>) -> Self {
+        Schedule { wanted: -1, name: Some(name), ..Schedule::seeking(0, out) }
+    }
+
+    /// Says which algorithm runs: in the step that was begun last, if any was.
+    #[inline(always)]
+    pub fn runs(&mut self, algorithm: &'static str) {
+        if let Some(name) = &mut self.name {
+            name.set(algorithm);
+        }
+    }
+
+    /// Begins a part of the algorithm that chooses an algorithm of its own.
+    #[inline(always)]
+    pub fn begin_step(&mut self, step: &'static str) {
+        if let Some(name) = &mut self.name {
+            name.begin_step(step);
         }
     }
 

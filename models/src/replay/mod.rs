@@ -1,10 +1,12 @@
 //! The replay of an MPI application, as a model for the engine.
 
+mod algorithms;
 mod bundle;
 mod deadlock;
 mod energy;
 pub(crate) mod event;
 mod machine;
+mod mismatch;
 mod results;
 
 use bytemuck::{Pod, Zeroable};
@@ -14,6 +16,7 @@ use traces::Programs;
 
 use crate::host::{Host, HostState, Notes, Rank};
 use crate::network::{Block, BlockState, Routes, Worklists};
+pub use algorithms::AlgorithmUse;
 pub use energy::Energy;
 use event::Event;
 pub use machine::Machine;

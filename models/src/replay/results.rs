@@ -102,6 +102,11 @@ impl<P: Programs> Replay<'_, P> {
             all.blocked += part.blocked;
             all.stray = all.stray.into_iter().chain(part.stray).min();
         }
+        if (all.blocked > 0 || all.stray.is_some())
+            && let Some(mismatch) = self.describe_mismatch(outcome, job, scope)
+        {
+            return Err(Stuck(mismatch));
+        }
         match all.stray {
             _ if all.blocked > 0 => Err(Stuck(self.describe_deadlock(all.blocked, outcome, job, scope))),
             Some((to, from, place)) => Err(Stuck(format!(

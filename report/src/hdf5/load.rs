@@ -37,6 +37,7 @@ pub fn run(file: &File) -> Result<Run> {
         energy: energy(file)?,
         jobs: jobs(file)?,
         waived: Reader::new(file, "waived", "lack")?.texts("lack")?,
+        assumptions: assumptions(file)?,
         explanation,
         provenance: Provenance {
             version: text("version")?,
@@ -51,6 +52,14 @@ fn triples<T>(file: &File, name: &'static str, [a, b, c]: [&str; 3], make: fn([S
     let table = Reader::new(file, name, a)?;
     let mut columns = [table.texts(a)?, table.texts(b)?, table.texts(c)?];
     Ok(table.each(|row| make(columns.each_mut().map(|column| take(&mut column[row])))))
+}
+
+/// Files of the first release lack the table.
+fn assumptions(file: &File) -> Result<Vec<String>> {
+    if !file.member_names()?.iter().any(|name| name == "assumptions") {
+        return Ok(Vec::new());
+    }
+    Reader::new(file, "assumptions", "sentence")?.texts("sentence")
 }
 
 fn energy(file: &File) -> Result<Option<Energy>> {

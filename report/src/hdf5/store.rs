@@ -37,6 +37,7 @@ pub fn run(file: &File, run: &Run) -> Result<()> {
         .numbers("slowdown", ONE, |job| job.slowdown.unwrap_or(f64::NAN))?;
     Writer::new(file, "waived", "What the replay lacks, by the user's leave", &run.waived)?
         .texts("lack", |lack| lack)?;
+    Writer::new(file, "assumptions", "What the result rests on", &run.assumptions)?.texts("sentence", |text| text)?;
     times(file, &run.explanation)?;
     traffic(file, &run.explanation)?;
     provenance(file, &run.provenance)

@@ -59,6 +59,7 @@ fn sample() -> Run {
         energy: Some(Energy { joules: 12.5, computing_joules: 2.25, hosts_not_counted: 11 }),
         jobs: vec![job(AWKWARD, Some(6.0)), job("noise", None)],
         waived: vec!["MPI_Put".into(), AWKWARD.into()],
+        assumptions: vec!["Routing is minimal.".into(), AWKWARD.into()],
         explanation: Explanation {
             time: 115,
             mean_rank: [0.1, 0.2, 0.3, 0.4, 0.6],
@@ -115,7 +116,8 @@ fn a_run_is_read_back_equal() {
 /// The file must never be written again: it stands for those that users keep.
 #[test]
 fn a_file_of_format_1_opens() {
-    assert_eq!(read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1.h5")).unwrap(), sample());
+    let stored = read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1.h5")).unwrap();
+    assert_eq!(stored, Run { assumptions: Vec::new(), ..sample() });
 }
 
 #[test]

@@ -44,8 +44,8 @@ pub fn jobs(run: &Run) -> Option<Markup> {
         html! {
             (table("figures", &["job", "ranks", "start", "time", "alone", "slowdown", ""], MOST_ROWS, rows))
             p.note {
-                "The slowdown is a job's time over its time alone on the same hosts; the light end of its bar is what "
-                "the others cost it. Jobs in the background load the links, but are in no figure of time."
+                "The slowdown is a job's time over its time alone on the same hosts; of several copies, it is that of "
+                "the one that is slowed most. The light end of its bar is what the others cost it. Jobs in the background load the links, but are in no figure of time."
             }
         }
     })
@@ -66,6 +66,11 @@ pub fn energy(run: &Run) -> Option<Markup> {
             p.warning { "Hosts that count as 0 W, because the platform states no power: " (count(energy.hosts_not_counted)) "." }
         }
     })
+}
+
+pub fn assumptions(run: &Run) -> Option<Markup> {
+    let rows = run.assumptions.iter().map(|sentence| html! { td { (sentence) } });
+    (!run.assumptions.is_empty()).then(|| table("words", &["what the result rests on"], MOST_ROWS, rows))
 }
 
 pub fn waived(run: &Run) -> Option<Markup> {

@@ -31,6 +31,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 pub fn page(run: &Run) -> String {
     let explanation = &run.explanation;
     let sections = [
+        ("assumptions", "Assumptions", facts::assumptions(run)),
         ("breakdown", "Where the time goes", Some(breakdown::of_ranks(explanation))),
         ("jobs", "Jobs", facts::jobs(run)),
         ("energy", "Energy", facts::energy(run)),

@@ -56,6 +56,7 @@ fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Run {
         energy: None,
         jobs: Vec::new(),
         waived: Vec::new(),
+        assumptions: Vec::new(),
         explanation,
         provenance: Provenance { version: "0".into(), inputs: Vec::new(), parameters: Vec::new() },
     }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::count::Count;
 use super::network::Channel;
-use crate::units::{Bandwidth, Bytes, Speed, Watts};
+use crate::units::{Bandwidth, Bytes, Speed, Speedup, Watts};
 use crate::{Details, Host, Loopback, Memory, Power};
 
 #[derive(Deserialize)]
@@ -13,6 +13,7 @@ struct HostTable {
     #[serde(alias = "speed")]
     speed_per_host: Option<Speed>,
     speed_per_core: Option<Speed>,
+    compute_speedup: Option<Speedup>,
     #[serde(default)]
     cores: Count,
     shared_memory: Option<Channel>,
@@ -75,7 +76,12 @@ impl TryFrom<HostTable> for Hosts {
         }
         Ok(Hosts {
             host: Host { speed, cores: table.cores.0, loopback },
-            details: Details { memory, power, ..Details::default() },
+            details: Details {
+                compute_speedup: table.compute_speedup.map(|speedup| speedup.0),
+                memory,
+                power,
+                ..Details::default()
+            },
             prefix: table.name_prefix.unwrap_or_else(|| "node-".into()),
         })
     }

@@ -14,7 +14,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 use crate::faults::Faults;
 use crate::names::Numbered;
 use crate::text::line_at;
-use crate::{Error, Format, Network, Platform};
+use crate::{Change, Error, Format, Network, Platform};
 use fault::FaultTable;
 use host::Hosts;
 use network::{DragonflyTable, Fabric, FatTreeTable, FlatTable, GridTable};
@@ -24,31 +24,62 @@ const MAX_BYTES: usize = 1 << 20;
 
 /// Reads a platform, and its `[model]` table as an `M`. `name` is the file's name in errors.
 pub fn parse_toml<M: DeserializeOwned + Default>(name: &str, text: &str) -> Result<(Platform, M), Error> {
+    check_length(name, text)?;
+    let root = DeTable::parse(text).map_err(|error| problems::of_syntax(name, text, &error))?;
+    parse_document(text, root, &|offset, cause| Error::at_line(name, line_at(text, offset), cause))
+}
+
+/// Like [`parse_toml`], after `changes`. A problem has no line then, since it may lie in a change or in the file.
+pub(crate) fn parse_changed<M: DeserializeOwned + Default>(
+    name: &str,
+    text: &str,
+    changes: &[Change],
+) -> Result<(Platform, M), Error> {
+    check_length(name, text)?;
+    let table: toml::Table = text.parse().map_err(|error| problems::of_syntax(name, text, &error))?;
+    let blame = |_, cause: &str| Error::in_file(&format!("{name} with --set"), cause);
+    let mut document = table.into();
+    changes.iter().try_for_each(|change| change.apply(&mut document)).map_err(|error| blame(0, &error.to_string()))?;
+    let text = toml::to_string(&document).map_err(|error| blame(0, &error.to_string()))?;
+    parse_document(&text, DeTable::parse(&text).map_err(|error| blame(0, error.message()))?, &blame)
+}
+
+fn check_length(name: &str, text: &str) -> Result<(), Error> {
     if text.len() > MAX_BYTES {
         return Err(Error::in_file(name, format_args!("larger than the limit of {} MiB for TOML", MAX_BYTES >> 20)));
     }
-    let root = DeTable::parse(text).map_err(|error| problems::of_syntax(name, text, &error))?;
+    Ok(())
+}
+
+/// Makes the error for a cause at an offset of the text.
+type Blame<'a> = &'a dyn Fn(usize, &str) -> Error;
+
+fn parse_document<M: DeserializeOwned + Default>(
+    text: &str,
+    root: Spanned<DeTable>,
+    blame: Blame,
+) -> Result<(Platform, M), Error> {
     let root = Spanned::new(root.span(), DeValue::Table(root.into_inner()));
     // A tagged enum would read the file in one pass, but serde buffers its fields and loses their lines.
     match Outline::deserialize(ValueDeserializer::from(root.clone())).map(|outline| outline.network.topology) {
-        Ok(Kind::Dragonfly) => parse_as(name, text, root, DragonflyTable::fabric),
-        Ok(Kind::FatTree) => parse_as(name, text, root, FatTreeTable::fabric),
-        Ok(Kind::Torus | Kind::Mesh) => parse_as(name, text, root, GridTable::fabric),
-        Ok(Kind::Flat) => parse_as(name, text, root, FlatTable::fabric),
+        Ok(Kind::Dragonfly) => parse_as(blame, text, root, DragonflyTable::fabric),
+        Ok(Kind::FatTree) => parse_as(blame, text, root, FatTreeTable::fabric),
+        Ok(Kind::Torus | Kind::Mesh) => parse_as(blame, text, root, GridTable::fabric),
+        Ok(Kind::Flat) => parse_as(blame, text, root, FlatTable::fabric),
         // This meets the same problem again, and those of the other tables.
-        Err(error) => parse_as(name, text, root, |_: &NetworkOutline| Err(error.message().to_owned())),
+        Err(error) => parse_as(blame, text, root, |_: &NetworkOutline| Err(error.message().to_owned())),
     }
 }
 
 fn parse_as<N: DeserializeOwned, M: DeserializeOwned + Default>(
-    name: &str,
+    blame: Blame,
     text: &str,
     root: Spanned<DeValue>,
     fabric: impl Fn(&N) -> Result<Fabric, String>,
 ) -> Result<(Platform, M), Error> {
     let File::<N, M> { host: Hosts { host, details, prefix }, network: table, fault, model } =
-        problems::deserialize(name, text, root)?;
-    let at = |start, cause| Error::at_line(name, line_at(text, start), cause);
+        problems::deserialize(blame, text, root)?;
+    let at = |start, cause: String| blame(start, &cause);
     let in_network = |cause| at(table.span().start, cause);
     let (shape, sharing) = fabric(table.get_ref()).map_err(in_network)?;
     let network = Network::new(&shape, &sharing).map_err(in_network)?;

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeValue, ValueDeserializer};
 
+use super::Blame;
 use crate::Error;
 use crate::error::MAX_PROBLEMS;
 use crate::text::line_at;
@@ -31,9 +32,9 @@ pub(super) fn of_syntax(name: &str, text: &str, error: &toml::de::Error) -> Erro
     Error::at_line(name, line, format_args!("{}{hint}", error.message().trim_end()))
 }
 
-/// Reads `document`, which was parsed from the `text` of the file `name`. Problems come in the order of the file.
+/// Reads `document`, which was parsed from `text`. Problems come in the order of the file.
 pub(super) fn deserialize<T: DeserializeOwned>(
-    name: &str,
+    blame: Blame,
     text: &str,
     mut document: Spanned<DeValue>,
 ) -> Result<T, Error> {
@@ -49,7 +50,7 @@ pub(super) fn deserialize<T: DeserializeOwned>(
         let meant = nearest_known(message);
         if !mending.has_caused(&span, missing) {
             let advice = meant.map_or(String::new(), |known| format!("; did you mean `{known}`?"));
-            problems.push((span.start, Error::at_line(name, line_at(text, span.start), format!("{message}{advice}"))));
+            problems.push((span.start, blame(span.start, &format!("{message}{advice}"))));
         }
         if !mending.mend(&mut document, &span, missing, meant) {
             break;

@@ -24,6 +24,8 @@ pub(crate) enum Verb {
     Finalize,
     /// Has no effect, whatever its arguments.
     Ignored,
+    /// Has no effect either, but shows that later collectives may be on a part of the ranks.
+    Split,
     Compute,
     Sleep,
     Send {
@@ -68,7 +70,8 @@ fn lower_case_verb(word: &[u8]) -> Option<Verb> {
         b"sleep" => Verb::Sleep,
         b"init" => Verb::Init,
         b"finalize" => Verb::Finalize,
-        b"comm_size" | b"comm_split" | b"comm_dup" | b"location" => Verb::Ignored,
+        b"comm_size" | b"comm_dup" | b"location" => Verb::Ignored,
+        b"comm_split" => Verb::Split,
         b"send" => send(SendMode::Standard, true),
         b"isend" => send(SendMode::Standard, false),
         b"ssend" => send(SendMode::Synchronous, true),
@@ -131,6 +134,10 @@ pub(super) fn action(
         Verb::Ignored => {
             words.skip_words();
             script.push_nothing();
+        }
+        Verb::Split => {
+            words.skip_words();
+            script.push_split();
         }
         Verb::Finalize => {
             words.skip_words();

@@ -1,10 +1,13 @@
 //! A rank's actions, and their summary.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use serde::{Deserialize, Serialize};
 
 use super::action::{self, Action, Peer, write_skip};
+use super::files::Files;
+use crate::Unmodelled;
 
 /// The load of a collective, in messages.
 pub(crate) const COLLECTIVE_LOAD: u64 = 4;
@@ -25,6 +28,9 @@ pub(super) struct Summary {
     pub has_claims: bool,
     /// Whether it spells an action as only the dialects without tags do. Only their parser looks.
     pub has_old_name: bool,
+    pub collectives: u64,
+    /// The line of its first `comm_split`, and the number of collectives before that.
+    pub split: Option<(u64, u64)>,
 }
 
 impl Summary {
@@ -40,7 +46,10 @@ impl Summary {
             }
             Action::Wait(_) | Action::Test(_) => self.has_claims = true,
             Action::SendRecv { .. } => self.load += 2,
-            Action::Collective { .. } => self.load += COLLECTIVE_LOAD,
+            Action::Collective { .. } => {
+                self.load += COLLECTIVE_LOAD;
+                self.collectives += 1;
+            }
             _ => {}
         }
     }
@@ -49,6 +58,7 @@ impl Summary {
     pub fn shift(&mut self, lines: u64) {
         self.first_line += lines;
         self.last_line += lines;
+        self.split = self.split.map(|(line, before)| (line + lines, before));
     }
 
     pub fn append(&mut self, later: &Summary) {
@@ -59,7 +69,21 @@ impl Summary {
         self.has_unnamed |= later.has_unnamed;
         self.has_claims |= later.has_claims;
         self.has_old_name |= later.has_old_name;
+        self.split = self.split.or(later.split.map(|(line, before)| (line, self.collectives + before)));
+        self.collectives += later.collectives;
     }
+}
+
+/// What plain TiT is seen to lack: the communicators of the collectives that follow a `comm_split`.
+/// `summaries` are in the order of ranks.
+pub(super) fn unmodelled(summaries: &[Summary], files: &Files) -> BTreeMap<String, Unmodelled> {
+    let after_split = |summary: &Summary| {
+        let (line, before) = summary.split.filter(|&(_, before)| before < summary.collectives)?;
+        Some((summary.file, line, summary.collectives - before))
+    };
+    let calls = summaries.iter().filter_map(after_split).map(|found| found.2).sum();
+    let first = summaries.iter().find_map(after_split).map(|(file, line, _)| format!("{}:{line}", files.name(file)));
+    first.map(|first| (Unmodelled::COMM_SPLIT.to_owned(), Unmodelled { calls, first })).into_iter().collect()
 }
 
 /// A rank's actions in one file, or in a part of it. `code` accounts for every line up to the last.
@@ -106,6 +130,12 @@ impl Script {
         write_skip(&mut self.code, 1);
     }
 
+    /// Says that the current line is a `comm_split`.
+    pub fn push_split(&mut self) {
+        self.summary.split.get_or_insert((self.summary.last_line, self.summary.collectives));
+        self.push_nothing();
+    }
+
     pub fn append(&mut self, later: &Script) {
         // Doubling would waste up to as much memory as the trace takes.
         let needed = later.code.len() + 16;
@@ -116,4 +146,10 @@ impl Script {
         self.code.extend_from_slice(&later.code);
         self.summary.append(&later.summary);
     }
+}
+
+impl Unmodelled {
+    /// The name under which plain TiT lists its collectives after a `comm_split`. Unlike calls without a model, they
+    /// are replayed if that is waived: on all ranks.
+    pub const COMM_SPLIT: &str = "comm_split";
 }

@@ -1,17 +1,18 @@
 //! Reading a trace as a team: one shared pass over the text, then each process's own ranks.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::files::Files;
 use super::lower::{Context, Lowering};
 use super::pass::Pass;
 use super::scan::{Extent, Fault, Scan, Wanted};
-use super::script::{Script, Summary};
+use super::script::{self, Script, Summary};
 use super::unnamed::Unnamed;
 use super::{Dialect, Options, grammar, roll, waits};
 use crate::program::Program;
 use crate::team::{self, Alone, Team};
-use crate::{Error, Trace, parallel};
+use crate::{Error, Trace, Unmodelled, parallel};
 
 /// With fewer bytes of actions than this, starting threads takes longer than lowering them.
 const PARALLEL_CODE_BYTES: usize = 64 << 10;
@@ -25,6 +26,8 @@ pub struct Survey {
     /// One for each piece of the text.
     extents: Vec<Extent>,
     unnamed: Unnamed,
+    /// As in the [`Outline`](crate::Outline).
+    pub(crate) unmodelled: BTreeMap<String, Unmodelled>,
     /// The whole scripts that this process came by, which it need not read again.
     scripts: Vec<Script>,
 }
@@ -69,7 +72,8 @@ impl Survey {
             scripts = Vec::new();
         }
         let loads = summaries.iter().map(|summary| summary.load.max(1)).collect();
-        let mut survey = Survey { files, options: in_dialect(dialect), loads, extents, unnamed, scripts };
+        let unmodelled = script::unmodelled(&summaries, &files);
+        let mut survey = Survey { files, options: in_dialect(dialect), loads, extents, unnamed, unmodelled, scripts };
         if candidates.len() > 1 {
             survey.options.dialect = Some(survey.choose(&candidates, team)?);
         }

@@ -68,6 +68,7 @@ pub fn gather_bcast(schedule: &mut Schedule, call: &Call) {
 /// Doubling at distances ..., 4, 2, 1, once each block has moved to the rank with its bits reversed.
 fn far_partners_first(schedule: &mut Schedule, call: &Call) {
     if !call.size().is_power_of_two() {
+        schedule.runs("rdb");
         return doubling(schedule, call);
     }
     let mirror = group::reversed(call.rank, call.size());
@@ -84,6 +85,7 @@ fn spreading(schedule: &mut Schedule, call: &Call) {
 /// Ranks pair up, then swap the blocks of one pair with their two neighbours by turns.
 pub fn neighbours(schedule: &mut Schedule, call: &Call) {
     if call.size() % 2 == 1 {
+        schedule.runs("ring");
         return shifted(schedule, call);
     }
     let (world, sizes) = (call.world(), call.args.recv);

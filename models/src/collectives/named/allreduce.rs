@@ -44,6 +44,7 @@ pub fn can_split(group: impl Group, call: &Call) -> bool {
 /// Recursive doubling of the whole vector or, if it is `split`, halving and then doubling.
 pub fn on_core(schedule: &mut Schedule, group: impl Group, call: &Call, split: bool) {
     let (fold, bytes) = (Fold::keeping_odd(group), call.bytes());
+    schedule.runs(if split { "rab_rdb" } else { "rdb" });
     match fold.enter(schedule, bytes) {
         Some(core) if split => {
             let pieces = blocks::last_longer(bytes, call.element(), core.size());
@@ -70,6 +71,7 @@ pub fn ring(schedule: &mut Schedule, call: &Call) {
 }
 
 pub fn reduce_bcast(schedule: &mut Schedule, call: &Call) {
+    schedule.runs("redbcast");
     call.nested(schedule, Kind::Reduce, 0, call.bytes());
     call.nested(schedule, Kind::Bcast, 0, call.bytes());
 }
@@ -107,9 +109,12 @@ pub fn two_levels(schedule: &mut Schedule, call: &Call) {
         return;
     }
     let (host, leaders) = group::levels(call.mapping, call.rank, 0);
+    schedule.begin_step("inside hosts");
     mpich::flat_allreduce(schedule, host, call);
     if let Some(leaders) = leaders {
+        schedule.begin_step("between hosts");
         on_core(schedule, leaders, call, false);
     }
+    schedule.begin_step("bcast inside hosts");
     mpich::flat_bcast(schedule, host, call.bytes());
 }

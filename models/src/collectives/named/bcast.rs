@@ -30,6 +30,7 @@ fn flat(schedule: &mut Schedule, call: &Call) {
 fn flat_in_segments(schedule: &mut Schedule, call: &Call) {
     let (world, root, segments) = (call.world(), call.args.root, Segments::new(call.bytes(), Segments::SHORT));
     if call.bytes() < Segments::SHORT {
+        schedule.runs("flattree");
         flat(schedule, call);
     } else if call.rank == root {
         schedule.rounds(call.size() - 1, |schedule, turn| {

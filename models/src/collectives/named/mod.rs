@@ -12,11 +12,11 @@ pub mod reduce_scatter;
 
 use traces::CollectiveKind as Kind;
 
-use super::call::{Call, Plan};
+use super::call::{Algorithm, Call};
 use super::schedule::Schedule;
 use super::{mpich, ompi, simgrid};
 
-type Table = &'static [(&'static str, Plan)];
+type Table = &'static [Algorithm];
 
 /// Each collective that has a choice, under the name of its option.
 pub const COLLECTIVES: [(&str, Kind, Table); 11] = [
@@ -33,13 +33,32 @@ pub const COLLECTIVES: [(&str, Kind, Table); 11] = [
     ("reduce_scatter", Kind::ReduceScatter, reduce_scatter::NAMES),
 ];
 
+pub const DEFAULT: Algorithm = ("default", default);
+
 /// A selector can also be set for a single collective.
-const SELECTORS: Table = &[("default", default), ("mpich", mpich::plan), ("ompi", ompi::plan)];
+const SELECTORS: Table = &[DEFAULT, ("mpich", mpich::plan), ("ompi", ompi::plan)];
 
 /// Everything that `kind` can be set to.
-pub fn choices(kind: Kind) -> impl Iterator<Item = &'static (&'static str, Plan)> {
+pub fn choices(kind: Kind) -> impl Iterator<Item = &'static Algorithm> {
     let own = COLLECTIVES.iter().find(|row| row.1 == kind).map_or(&[][..], |row| row.2);
     SELECTORS.iter().chain(own)
+}
+
+/// The row of `table` with this name. Selectors call it in constants, so a wrong name does not compile.
+pub const fn row(table: Table, name: &str) -> Algorithm {
+    match table {
+        [first, ..] if is_same(first.0.as_bytes(), name.as_bytes()) => *first,
+        [_, rest @ ..] => row(rest, name),
+        [] => panic!("the table has no such algorithm"),
+    }
+}
+
+/// `==` cannot be called in a constant.
+const fn is_same(left: &[u8], right: &[u8]) -> bool {
+    match (left, right) {
+        ([a, left @ ..], [b, right @ ..]) => *a == *b && is_same(left, right),
+        _ => left.len() == right.len(),
+    }
 }
 
 /// What SimGrid runs when nothing is set.

@@ -122,13 +122,17 @@ pub fn two_levels(schedule: &mut Schedule, call: &Call) {
     let roots_host = mapping.seat(root).occupied;
     if mapping.occupied() > 1 {
         let (host, leaders) = group::levels(mapping, call.rank, mapping.rank_at(0, 0));
+        schedule.begin_step("inside hosts");
         mpich::flat_reduce(schedule, host, 0, call);
         if let Some(leaders) = leaders {
+            schedule.begin_step("between hosts");
             mpich::flat_reduce(schedule, leaders, roots_host, call);
         }
     } else if call.bytes() <= ONE_HOST_IN_TURN_MAX {
+        schedule.runs("flat_tree");
         highest_first(schedule, call, 0);
     } else {
+        schedule.runs("mvapich2_knomial");
         return four_nomial(schedule, call);
     }
     linear::hand_over(schedule, call.world(), mapping.rank_at(roots_host, 0), root, call.bytes());

@@ -59,6 +59,7 @@ fn near_partners_first(schedule: &mut Schedule, call: &Call) {
         let group = call.world().bit_reversed();
         doubling::halve(schedule, group, blocks::owned(group, call.bytes()));
     } else {
+        schedule.runs("mpich_rdb");
         doubling(schedule, call);
     }
 }

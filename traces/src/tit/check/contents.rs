@@ -28,6 +28,10 @@ pub struct Contents {
     pub unmodelled: BTreeMap<String, Unmodelled>,
     /// As in the [`Outline`](crate::Outline).
     pub cut_at: Option<String>,
+    /// As in the [`Outline`](crate::Outline).
+    pub caveats: Vec<String>,
+    /// As in the [`Outline`](crate::Outline).
+    pub oversubscribed: Option<String>,
 }
 
 impl Contents {

@@ -19,7 +19,7 @@ use super::lower::{Context, Lowering};
 use super::pass::Pass;
 use super::roll::{self, Flaw};
 use super::scan::Scan;
-use super::script::{Script, Summary};
+use super::script::{self, Script, Summary};
 use super::unnamed::Unnamed;
 use super::{Dialect, Files, Options, grammar, waits};
 use crate::{Alone, Error};
@@ -55,6 +55,8 @@ pub(crate) fn check(path: &Path, options: &Options) -> Checked {
     if options.dialect.is_none() {
         choose_waits(&files, &scripts, &unnamed, &mut reading);
     }
+    let summaries: Vec<_> = scripts.iter().map(|script| script.summary).collect();
+    let unmodelled = script::unmodelled(&summaries, &files);
     let ranks = lower(&files, count, scripts, &unnamed, &mut reading);
     let Reading { options, calls, mut problems, .. } = reading;
     agreement::messages(&ranks, &files, &|_, tag| format!("tag {tag}"), &mut problems);
@@ -63,7 +65,7 @@ pub(crate) fn check(path: &Path, options: &Options) -> Checked {
     let contents = (!calls.is_empty()).then(|| {
         let calls = calls.into_iter().map(|(name, count)| (String::from_utf8_lossy(&name).into(), count)).collect();
         let dialect = options.dialect().to_string();
-        let mut contents = Contents { ranks: count, dialect, calls, ..Contents::default() };
+        let mut contents = Contents { ranks: count, dialect, calls, unmodelled, ..Contents::default() };
         for (&number, rank) in &ranks {
             rank.ops().for_each(|(op, _)| contents.add(op, number, count));
         }
