@@ -140,7 +140,9 @@ pub struct Communicator {
 
 /// The capacity of a blocking receive that stands for a probe from any source: it chooses a message, and leaves it there.
 /// Only a recording whose wildcards are kept has one.
-pub const ONLY_LOOKS: u64 = u64::MAX;
+///
+/// It differs from `u64::MAX`, which is a capacity that is not known.
+pub const ONLY_LOOKS: u64 = u64::MAX - 1;
 
 /// The collectives of MPI.
 #[allow(missing_docs, reason = "MPI's own names")]
@@ -257,6 +259,11 @@ pub trait Programs: Sync {
     /// Whether `rank` repeats its program for ever, only to make traffic.
     fn is_background(&self, _rank: u32) -> bool {
         false
+    }
+
+    /// When the job of `rank` starts, in seconds. The rank's first operation sleeps until then.
+    fn start_time(&self, _rank: u32) -> f64 {
+        0.0
     }
 
     /// Whether a rank that stands at `cursor` may do what the program does not show: the operation stands for a call
