@@ -17,6 +17,10 @@ pub struct Outline {
     pub cut_at: Option<String>,
     /// The flop/s that a core was taken to do, if its times were turned into flops.
     pub core_speed: Option<f64>,
+    /// What the trace's times rest on, as sentences without a capital or a full stop.
+    pub caveats: Vec<String>,
+    /// If the recorded computing is known to be too long because ranks shared cores, the trace's name and the proof.
+    pub oversubscribed: Option<String>,
 }
 
 /// The calls of one function that has no model.

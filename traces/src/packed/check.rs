@@ -19,10 +19,18 @@ pub(crate) fn check(path: &Path, options: &Options) -> Option<Checked> {
 }
 
 fn check_whole(survey: Survey) -> Result<Checked, Error> {
-    let Outline { groups, own_tags, unmodelled, cut_at, .. } = survey.outline().clone();
+    let Outline { groups, own_tags, unmodelled, cut_at, caveats, oversubscribed, .. } = survey.outline().clone();
     let (dialect, communicators) = (format!("{}, packed", survey.dialect()), groups.len() as u64);
-    let mut contents =
-        Contents { ranks: survey.ranks(), dialect, communicators, unmodelled, cut_at, ..Contents::default() };
+    let mut contents = Contents {
+        ranks: survey.ranks(),
+        dialect,
+        communicators,
+        unmodelled,
+        cut_at,
+        caveats,
+        oversubscribed,
+        ..Contents::default()
+    };
     let Trace { programs, sources, .. } = survey.into_trace(&|_| true)?;
     let sizes: Vec<_> = [contents.ranks].into_iter().chain(groups.iter().map(|group| group.len() as u32)).collect();
     let (mut ranks, mut calls, mut has_communicators) = (Ranks::new(), BTreeMap::new(), false);

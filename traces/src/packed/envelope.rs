@@ -11,7 +11,7 @@ use crate::tit::compression::open_regular;
 
 /// No text starts so, and a transfer that changes line ends or clears the top bit spoils it.
 const MAGIC: [u8; 8] = *b"\x89PDES\r\n\x1a";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 pub(super) const HEADER_BYTES: u64 = 12;
 const TRAILER_BYTES: u64 = 20;
 /// Of the index's checksums. No rank has this number.
@@ -42,7 +42,8 @@ pub(super) fn open(path: &Path) -> Option<(File, u64)> {
     (length > 0 && (has_magic_at(0) || has_magic_at(length - known.len() as u64))).then_some((file, length))
 }
 
-pub(super) fn find_index(file: &File, length: u64) -> Result<Extent, Cause> {
+/// The file's version, and where its index lies.
+pub(super) fn find_index(file: &File, length: u64) -> Result<(u32, Extent), Cause> {
     const CUT: &str = "the packed trace is cut short, or its end is damaged";
     let unreadable = |error: io::Error| match error.kind() {
         io::ErrorKind::UnexpectedEof => CUT.to_owned(),
@@ -52,10 +53,10 @@ pub(super) fn find_index(file: &File, length: u64) -> Result<Extent, Cause> {
         return Err("the packed trace is damaged at its start".into());
     }
     let version = u32::from_le_bytes(field(file, 8).map_err(unreadable)?);
-    if version != VERSION {
+    if !(1..=VERSION).contains(&version) {
         return Err(format!(
-            "the packed trace is of version {version}, but this release reads version {VERSION}: it is damaged, or \
-             needs a later release"
+            "the packed trace is of version {version}, but this release reads versions 1 to {VERSION}: it is \
+             damaged, or needs a later release"
         ));
     }
     let end = length.checked_sub(TRAILER_BYTES).ok_or(CUT)?;
@@ -64,7 +65,7 @@ pub(super) fn find_index(file: &File, length: u64) -> Result<Extent, Cause> {
     if field(file, end + 12).map_err(unreadable)? != MAGIC || !(HEADER_BYTES..end).contains(&start) {
         return Err(CUT.into());
     }
-    Ok(Extent { bytes: start..end, seed: INDEX_SEED, checksum })
+    Ok((version, Extent { bytes: start..end, seed: INDEX_SEED, checksum }))
 }
 
 fn field<const N: usize>(file: &File, at: u64) -> io::Result<[u8; N]> {

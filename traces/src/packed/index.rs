@@ -6,6 +6,7 @@ use super::codes::{Column, at_offset, offset};
 use super::envelope::{HEADER_BYTES, INDEX_SEED};
 use super::stream::{Extent, Flaw, Sink, Source, flaw};
 use crate::op::MAX_TAG;
+use crate::recording::WALL_TIME;
 use crate::{Outline, Unmodelled};
 
 const MAX_RANKS: u32 = 1 << 24;
@@ -59,7 +60,7 @@ impl Index {
     }
 
     /// Nothing is reserved for a count: collections grow only with what is really there.
-    pub fn decode(source: &mut Source, start: u64) -> Result<Index, Flaw> {
+    pub fn decode(source: &mut Source, version: u32, start: u64) -> Result<Index, Flaw> {
         let (dialect, ranks) = (source.text()?, source.u32(Column::Head)?);
         if !(1..=MAX_RANKS).contains(&ranks) {
             return Err(flaw(format_args!("a trace has 1 to {MAX_RANKS} ranks, not {ranks}")));
@@ -80,12 +81,17 @@ impl Index {
         if index.start() != start {
             return Err(flaw("the chunks do not fill the file"));
         }
-        index.outline = decode_outline(source, ranks)?;
+        index.outline = decode_outline(source, version, ranks)?;
+        // Recordings of later versions were never packed in this one.
+        if version == 1 && index.dialect == "recording" {
+            index.outline.caveats.push(WALL_TIME.into());
+        }
         Ok(index)
     }
 }
 
-fn encode_outline(Outline { groups, own_tags, unmodelled, cut_at, core_speed }: &Outline, sink: &mut Sink) {
+fn encode_outline(outline: &Outline, sink: &mut Sink) {
+    let Outline { groups, own_tags, unmodelled, cut_at, core_speed, caveats, oversubscribed } = outline;
     sink.number(Column::Head, groups.len() as u64);
     for group in groups {
         sink.number(Column::Call, group.len() as u64);
@@ -100,13 +106,16 @@ fn encode_outline(Outline { groups, own_tags, unmodelled, cut_at, core_speed }: 
     }
     sink.text(cut_at.as_deref().unwrap_or_default());
     sink.float(core_speed.unwrap_or(0.0));
+    sink.text(oversubscribed.as_deref().unwrap_or_default());
+    sink.number(Column::Head, caveats.len() as u64);
+    caveats.iter().for_each(|caveat| sink.text(caveat));
     for (&tag, &own) in own_tags {
         sink.number(Column::Tag, tag);
         sink.number(Column::Tag, own);
     }
 }
 
-fn decode_outline(source: &mut Source, ranks: u32) -> Result<Outline, Flaw> {
+fn decode_outline(source: &mut Source, version: u32, ranks: u32) -> Result<Outline, Flaw> {
     let groups = (0..source.u32(Column::Head)?).map(|_| decode_group(source, ranks)).collect::<Result<_, _>>()?;
     let function = |source: &mut Source| {
         Ok((source.text()?, Unmodelled { calls: source.u64(Column::Call)?, first: source.text()? }))
@@ -123,6 +132,10 @@ fn decode_outline(source: &mut Source, ranks: u32) -> Result<Outline, Flaw> {
     }
     outline.cut_at = Some(source.text()?).filter(|place| !place.is_empty());
     outline.core_speed = Some(source.float()?).filter(|&speed| speed != 0.0);
+    if version > 1 {
+        outline.oversubscribed = Some(source.text()?).filter(|proof| !proof.is_empty());
+        outline.caveats = (0..source.u32(Column::Head)?).map(|_| source.text()).collect::<Result<_, _>>()?;
+    }
     while !source.is_at_end() {
         let (tag, own) = (source.u32(Column::Tag)?, source.u32(Column::Tag)?);
         if tag.max(own) > MAX_TAG || outline.own_tags.last_key_value().is_some_and(|(&last, _)| last >= tag) {

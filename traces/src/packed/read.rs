@@ -39,8 +39,8 @@ impl Survey {
     }
 
     fn open(name: &str, file: File, length: u64, options: &Options) -> Result<Survey, String> {
-        let extent = envelope::find_index(&file, length)?;
-        let index = Source::new(&file).read(&extent, |source| Index::decode(source, extent.bytes.start));
+        let (version, extent) = envelope::find_index(&file, length)?;
+        let index = Source::new(&file).read(&extent, |source| Index::decode(source, version, extent.bytes.start));
         let index = index.map_err(|Flaw(cause)| format!("the packed trace is damaged in its index: {cause}"))?;
         match option_for_text(options) {
             Some(option) => {

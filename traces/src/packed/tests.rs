@@ -50,8 +50,15 @@ fn packer<'a>(ranks: u32, outline: Outline, ops: impl Fn(u32) -> Vec<Op<'a>>) ->
 fn everything() -> Packer {
     let unmodelled = BTreeMap::from([("MPI_Put".into(), Unmodelled { calls: 300, first: "a:2".into() })]);
     let own_tags = BTreeMap::from([(0, 7), (MAX_TAG, 0)]);
-    let outline =
-        Outline { groups: vec![vec![2, 0]], own_tags, unmodelled, cut_at: Some("b:9".into()), core_speed: Some(3e10) };
+    let outline = Outline {
+        groups: vec![vec![2, 0]],
+        own_tags,
+        unmodelled,
+        cut_at: Some("b:9".into()),
+        core_speed: Some(3e10),
+        caveats: vec!["c".into()],
+        oversubscribed: Some("d".into()),
+    };
     packer(3, outline, |rank| {
         let (to, any) = ((rank + 1) % 3, Pattern { from: None, tag: None });
         let send = |mode, request| Op::Send { to, tag: MAX_TAG, bytes: u64::MAX, mode, request };
@@ -179,8 +186,8 @@ fn every_truncation_and_an_appendix_are_refused() {
 #[test]
 fn a_later_version_is_refused_as_such() {
     let mut bytes = bytes_of(everything());
-    bytes[8] = 2;
-    assert_refused_by_name(&stored(&bytes), "of version 2, but this release reads version 1");
+    bytes[8] = 3;
+    assert_refused_by_name(&stored(&bytes), "of version 3, but this release reads versions 1 to 2");
 }
 
 #[test]

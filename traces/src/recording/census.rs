@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::{Draft, Identity};
 use super::folder::Folder;
+use super::timing::Timing;
 use crate::trace::Sources;
 use crate::{Error, Outline, Unmodelled};
 
@@ -19,6 +20,7 @@ pub(super) struct Census {
     pub communicators: BTreeMap<Identity, Usage>,
     unmodelled: BTreeMap<String, (u64, Place)>,
     cut_at: Option<Place>,
+    timing: Timing,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,6 +45,7 @@ impl Census {
             communicators: communicators.collect(),
             unmodelled: unmodelled.map(|(name, &(calls, line))| (name.clone(), (calls, (draft.rank, line)))).collect(),
             cut_at: draft.is_cut.then_some((draft.rank, draft.last_line)),
+            timing: Timing::of(&draft.clues),
         });
     }
 
@@ -57,6 +60,7 @@ impl Census {
             self.unmodelled.entry(name).or_insert((0, first)).0 += calls;
         }
         self.cut_at = self.cut_at.or(later.cut_at);
+        self.timing.append(later.timing);
     }
 
     /// The communicators that list a rank twice. This is asked once for each, not once for each member.
@@ -79,6 +83,9 @@ impl Census {
                 .collect(),
             cut_at: self.cut_at.map(name),
             core_speed: Some(folder.header.core_speed),
+            caveats: self.timing.caveats(folder.header),
+            oversubscribed: (self.timing.oversubscription(folder.header))
+                .map(|proof| format!("{}: {proof}", folder.trace_name())),
         }
     }
 }

@@ -74,10 +74,10 @@ fn check_folder(folder: &Folder, options: &Options) -> Checked {
         messages(folder, &census, &whole, &mut problems);
         collectives(folder, &whole, &mut problems);
     }
-    let Outline { unmodelled, cut_at, .. } = census.outline(folder, Vec::new());
+    let Outline { unmodelled, cut_at, caveats, oversubscribed, .. } = census.outline(folder, Vec::new());
     let calls = calls.into_iter().map(|(name, count)| (String::from_utf8_lossy(&name).into(), count)).collect();
     let communicators = census.communicators.keys().filter(|identity| identity.nth > 0).count() as u64;
-    let contents = Contents { calls, communicators, unmodelled, cut_at, ..contents };
+    let contents = Contents { calls, communicators, unmodelled, cut_at, caveats, oversubscribed, ..contents };
     Checked { contents: Some(contents), problems: problems.into_lines() }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::members::Members;
 use super::numbering::Numbering;
 use super::requests::Amendment;
+use super::timing::Clues;
 use crate::op::{Communicator, MAX_TAG, Op, Pattern, Request};
 use crate::program::{Program, Writer};
 
@@ -50,6 +51,7 @@ pub(super) struct Draft {
     pub unmodelled: BTreeMap<String, (u64, u64)>,
     /// If wildcards are kept, the lines of the calls that could have ended otherwise.
     pub outcomes: Vec<u64>,
+    pub clues: Clues,
     pub load: u64,
     pub last_line: u64,
     pub is_cut: bool,

@@ -7,11 +7,12 @@ use crate::op::{MAX_TAG, Pattern};
 use crate::tit::limits::MAX_RANKS;
 use crate::tit::words::{Words, parse, quote};
 
-const VERSION: u64 = 1;
+const LATEST_VERSION: u64 = 2;
 
 /// The arguments of the `recording` line.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Header {
+    pub version: u64,
     pub ranks: u32,
     pub core_speed: f64,
 }
@@ -19,8 +20,10 @@ pub(super) struct Header {
 impl Header {
     pub fn read(words: &mut Words) -> Result<Self, Cause> {
         let version = number(words, "a version")?;
-        if version != VERSION {
-            return Err(format!("this is a recording of version {version}, and this pdes-sim reads version {VERSION}"));
+        if !(1..=LATEST_VERSION).contains(&version) {
+            return Err(format!(
+                "this is a recording of version {version}, and this pdes-sim reads versions 1 to {LATEST_VERSION}"
+            ));
         }
         let ranks = number(words, "a number of ranks")?;
         if !(1..=MAX_RANKS.into()).contains(&ranks) {
@@ -28,7 +31,12 @@ impl Header {
         }
         let core_speed = parse(words.word(), "flops a second above 0", |&rate: &f64| rate.is_finite() && rate > 0.0)?;
         end(words)?;
-        Ok(Self { ranks: ranks as u32, core_speed })
+        Ok(Self { version, ranks: ranks as u32, core_speed })
+    }
+
+    /// Whether all time between calls is written as computing, so that there are no `sleep` lines.
+    pub fn has_wall_time(self) -> bool {
+        self.version == 1
     }
 }
 

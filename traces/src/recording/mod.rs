@@ -3,7 +3,7 @@
 //! Each file of the [`folder`] is parsed once ([`text`], [`fields`], [`parse`], [`collective`]) into a [`draft`],
 //! in which communicators and their tags still have the rank's own numbers. The [`census`] of all drafts gives them
 //! the job's ([`numbering`]), and a second pass, over byte code, makes the program. [`survey`] drives these steps,
-//! and so does [`mod@check`], which goes on after a fault.
+//! and so does [`mod@check`], which goes on after a fault. [`timing`] says how far the recorded times can be trusted.
 
 mod census;
 mod check;
@@ -18,7 +18,9 @@ mod parse;
 mod requests;
 mod survey;
 mod text;
+mod timing;
 
 pub(crate) use check::check;
 pub(crate) use leeway::Leeway;
 pub(crate) use survey::Survey;
+pub(crate) use timing::WALL_TIME;

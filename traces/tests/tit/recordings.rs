@@ -86,7 +86,8 @@ fn the_files_must_be_those_of_one_whole_run() {
         ("rank-1.tit", None, "", "missing"),
         ("rank-0.tit", Some(""), ":1", "empty"),
         ("rank-1.tit", Some("\0\0"), ":1", "empty"),
-        ("rank-0.tit", Some("0 recording 2 what ever\n"), ":1", "version 2"),
+        ("rank-0.tit", Some("0 recording 3 what ever\n"), ":1", "version 3"),
+        ("rank-1.tit", Some("1 recording 2 2 2e9\n"), ":1", "another run"),
         ("rank-1.tit", Some("1 recording 1 3 2e9\n"), ":1", "another run"),
         ("rank-1.tit", Some("0 recording 1 2 2e9\n"), ":1", "file of rank 1"),
         ("rank-1.tit", Some("1 recording 1 2 2e9\n\0\n1 finalize\n"), ":2", "binary"),
@@ -208,4 +209,50 @@ fn check_counts_the_bytes_of_a_collective_by_its_communicator() {
     let pair = "comm 1 2 1; alltoall 1 0 1 10 10; bcast 1 0 1 100 100";
     let contents = check(recording(&["compute 3", pair, pair]).path(), &Options::default()).contents.unwrap();
     assert_eq!((contents.collective_bytes, contents.communicators, contents.calls["bcast"]), (140, 1, 2));
+}
+
+/// Each rank has a place and so many seconds of computing, in a run of one second.
+fn timed(version: u32, ranks: &[(&str, f64)]) -> Outline {
+    let folder = TempDir::new().unwrap();
+    for (rank, (place, seconds)) in ranks.iter().enumerate() {
+        let text = format!(
+            "{rank} recording {version} {} 2e9\r\n# cpus and host: {place}\r\n{rank} pcontrol 0\r\n{rank} compute {}\r\n\
+             # nanoseconds: 1000000000\r\n{rank} finalize\r\n",
+            ranks.len(),
+            seconds * 2e9
+        );
+        fs::write(folder.path().join(format!("rank-{rank}.tit")), text).unwrap();
+    }
+    read(folder.path()).unwrap().0
+}
+
+#[test]
+fn version_1_is_oversubscribed_if_a_host_claims_more_computing_than_its_cores_had_time_for() {
+    let outline = timed(1, &[("f other", 0.9), ("1 secret", 0.9), ("0100 secret", 0.9), ("101 secret", 0.9)]);
+    let proof = outline.oversubscribed.as_ref().unwrap();
+    assert!(proof.contains(": 3 ranks shared 2 cores and recorded 2.700 s of computing in 1.000 s"), "{proof}");
+    assert!(!format!("{outline:?}").contains("secret"));
+
+    let mostly_waiting = timed(1, &[("1 a", 0.4), ("1 a", 0.4)]);
+    assert_eq!(mostly_waiting.oversubscribed, None);
+    assert_eq!(mostly_waiting.caveats[1], "2 ranks shared 1 core when it was recorded");
+
+    for places in [["1 a", "2 a"], ["1 a", "1 b"], ["? a", "? a"]] {
+        let Outline { oversubscribed, caveats, .. } = timed(1, &places.map(|place| (place, 1.0)));
+        assert!(oversubscribed.is_none() && caveats.len() == 1 && caveats[0].contains("wall time"), "{caveats:?}");
+    }
+}
+
+#[test]
+fn version_2_has_sleep_and_a_caveat_only_if_the_kernel_hid_waits_for_a_core() {
+    let read_with = |lines: &str| {
+        let folder = TempDir::new().unwrap();
+        fs::write(folder.path().join("rank-0.tit"), format!("0 recording 2 1 2e9\n{lines}\n0 finalize\n")).unwrap();
+        read(folder.path())
+    };
+    let (outline, trace) = read_with("0 compute 5\n0 sleep 250000000e-9\n0 pcontrol 0\n0 sleep 1").unwrap();
+    assert_eq!(ops(&trace, 0), [Op::Compute(5.0), Op::Sleep(0.25)]);
+    assert_eq!(outline.caveats, [""; 0]);
+    assert!(read_with("# no schedstat").unwrap().0.caveats[0].contains("count as sleep"));
+    assert!(read_with("0 sleep -1").unwrap_err().to_string().contains("negative"));
 }

@@ -66,6 +66,7 @@ impl Parser {
             if blocks.lacks_newline() && reader.draft.is_cut && !is_finalize(words.clone()) {
                 break;
             }
+            reader.draft.clues.read_comments(block);
             while !words.at_end_of_text() {
                 reader.line += 1;
                 if !words.at_end_of_line() {
@@ -154,7 +155,15 @@ impl<'w> Reader<'w> {
             Some(Verb::Compute) => match words.float("a number of flops")? {
                 ..0.0 => return Err("a number of flops cannot be negative".into()),
                 _ if self.keeps_wildcards => {}
-                flops => self.push(Op::Compute(flops), 0),
+                flops => {
+                    self.draft.clues.flops += flops;
+                    self.push(Op::Compute(flops), 0);
+                }
+            },
+            Some(Verb::Sleep) if !self.header.has_wall_time() => match words.float("a number of seconds")? {
+                ..0.0 => return Err("a number of seconds cannot be negative".into()),
+                _ if self.keeps_wildcards => {}
+                seconds => self.push(Op::Sleep(seconds), 0),
             },
             Some(Verb::Send { mode, blocking }) => {
                 let to = fields::rank(number(words, "a destination")?, self.header.ranks)?;
@@ -195,11 +204,16 @@ impl<'w> Reader<'w> {
         if !name.eq_ignore_ascii_case(b"recording") {
             return Err(format!("a file of a recording starts with `recording`, not {}", quote(name)));
         }
-        let (Header { ranks, core_speed }, first) = (Header::read(words)?, self.header);
+        let (Header { version, ranks, core_speed }, first) = (Header::read(words)?, self.header);
         if (ranks, core_speed) != (first.ranks, first.core_speed) {
             return Err(format!(
                 "this is of another run: it has {ranks} ranks at {core_speed} flop/s, and the first file {} at {}",
                 first.ranks, first.core_speed
+            ));
+        } else if version != first.version {
+            return Err(format!(
+                "this is of another run: it has version {version}, and the first file {}",
+                first.version
             ));
         }
         self.has_header = true;
@@ -249,6 +263,7 @@ impl<'w> Reader<'w> {
                     self.note_unmodelled(function);
                 }
             }
+            b"sleep" => return Err("`sleep` is not an action of a recording of version 1".into()),
             b"recording" => return Err("`recording` can only be the first line".into()),
             b"" => return Err("the line ends where an action should be".into()),
             _ => return Err(format!("{} is not an action of a recording", quote(name))),
