@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::support::{FLAT, Layout, Replay, example, parallel_layouts};
+use crate::support::{FLAT, Layout, Replay, example, only_message, only_report, parallel_layouts};
 
 const MODELS: [&str; 3] = ["hpc", "smpi", "plain"];
 
@@ -130,4 +130,85 @@ fn an_adaptive_fat_tree_with_faults_memory_and_noise_has_one_result() {
 fn an_adaptive_torus_with_faults_memory_and_noise_has_one_result() {
     let network = "topology = 'torus'\ndimensions = [6, 4, 4]\nwrap = [true, false, true]\nlink = LINK";
     assert_adaptive_routes_and_faults_have_one_result(network, "link");
+}
+
+/// The report of a run whose blocks have about `hosts` hosts, or the size that is fastest.
+fn in_blocks(replay: &Replay, hosts: Option<&str>, options: &[&str]) -> Value {
+    let variable = hosts.map(|hosts| ("PDES_SIM_BLOCK_HOSTS", hosts));
+    only_report(&replay.command(&[]).envs(variable).arg("--json").args(options).output().unwrap())
+}
+
+#[test]
+fn a_network_that_is_forced_into_blocks_has_one_result_which_is_close_to_that_of_one_block() {
+    let networks = [
+        "topology = 'flat'\nhosts = 64",
+        "topology = 'torus'\ndimensions = [4, 4, 4]\nlink = LINK",
+        "topology = 'fat-tree'\nhosts_per_leaf = 8\nlevel = [{ children = 8, parents = 2, link = LINK }]",
+        "topology = 'dragonfly'\ngroups = 4\nrouters_per_group = 4\nhosts_per_router = 4\nlocal = LINK\nglobal = LINK",
+    ];
+    for network in networks {
+        let replay = on_network("halo3d:steps=1,bytes=100000 --ranks 64 --placement random:1", network);
+        let [whole, sharded] = [None, Some("8")].map(|hosts| in_blocks(&replay, hosts, &["--engine=sequential"]));
+        // A flow starts with an event for each block of its route.
+        let events = |report: &Value| report["engine"]["events_committed"].as_u64().unwrap();
+        assert!(events(&sharded) > events(&whole) + whole["messages"].as_u64().unwrap() / 2, "{network}: not sharded");
+        let time = |report: &Value| report["simulated_time_s"].as_f64().unwrap();
+        assert!((time(&sharded) / time(&whole) - 1.0).abs() < 1e-3, "{network}: {sharded} against {whole}");
+        let parallel = in_blocks(&replay, Some("8"), &["--engine=optimistic", "--threads=3"]);
+        assert_eq!(results(parallel), results(sharded), "{network}");
+    }
+    let replay = on_network("halo3d --ranks 8", networks[0]);
+    let refusal = replay.command(&[]).env("PDES_SIM_BLOCK_HOSTS", "0").output().unwrap();
+    assert!(refusal.status.code() == Some(2) && only_message(&refusal).contains("PDES_SIM_BLOCK_HOSTS"), "{refusal:?}");
+}
+
+/// A workload and its options, on a `[network]` in which `LINK` stands for any link.
+fn on_network(workload: &str, network: &str) -> Replay {
+    let platform = format!("host = {{ speed = '10 Gflop/s' }}\n[network]\n{network}\ninjection = LINK\n");
+    let platform = platform.replace("LINK", "{ bandwidth = '10 GB/s', latency = '500 ns' }");
+    Replay::of_line(&format!("--platform p.toml --workload {workload}")).file("p.toml", &platform)
+}
+
+const PERMUTATION: &str = "permutation:bytes=1000000,steps=4 --ranks 56";
+
+/// `replay` puts the same ranks in the same places of a network that has each of the `sizes`.
+fn assert_idle_hosts_change_nothing<S: Copy>(sizes: &[S], replay: impl Fn(S, &str) -> Replay) {
+    let digest = |size, routing| replay(size, routing).report(Layout::Sequential)["digest"].take();
+    let digests = Vec::from_iter(sizes.iter().map(|&size| digest(size, "routing = 'adaptive'")));
+    assert!(digests.iter().all(|other| *other == digests[0]), "{digests:?}");
+    assert_ne!(digest(sizes[0], ""), digests[0], "no message adapted its route");
+}
+
+#[test]
+fn idle_leaves_change_nothing_on_an_adaptive_fat_tree() {
+    assert_idle_hosts_change_nothing(&[7, 9, 63, 64, 256, 257], |leaves, routing| {
+        let level = format!("level = [{{ children = {leaves}, parents = 4, link = LINK }}]");
+        on_network(PERMUTATION, &format!("topology = 'fat-tree'\n{routing}\nhosts_per_leaf = 8\n{level}"))
+    });
+}
+
+#[test]
+fn idle_rows_and_columns_change_nothing_on_an_adaptive_mesh() {
+    // The ranks take a box of 14 x 4 hosts, which spans two blocks.
+    assert_idle_hosts_change_nothing(&[[14, 4], [14, 5], [14, 37], [15, 4], [33, 9], [40, 60]], |[x, y], routing| {
+        let hosts: String = (0..56).map(|rank| format!("node-{}\n", rank / 14 * x + rank % 14)).collect();
+        let network = format!("topology = 'mesh'\n{routing}\ndimensions = [{x}, {y}]\nlink = LINK");
+        on_network(PERMUTATION, &network).hostfile(&hosts)
+    });
+}
+
+#[test]
+fn idle_groups_change_nothing_inside_a_group_of_an_adaptive_dragonfly() {
+    assert_idle_hosts_change_nothing(&[1, 2, 8, 33], |groups, routing| {
+        let shape = format!("groups = {groups}\nrouters_per_group = 8\nhosts_per_router = 8");
+        on_network(PERMUTATION, &format!("topology = 'dragonfly'\n{routing}\n{shape}\nlocal = LINK\nglobal = LINK"))
+    });
+}
+
+#[test]
+fn the_size_of_blocks_does_not_change_what_a_router_of_a_grid_knows() {
+    let replay = on_network(PERMUTATION, "topology = 'mesh'\nrouting = 'adaptive'\ndimensions = [8, 7]\nlink = LINK");
+    let times =
+        ["1", "4", "64"].map(|hosts| in_blocks(&replay, Some(hosts), &[])["simulated_time_s"].as_f64().unwrap());
+    assert!(times.iter().all(|time| (time / times[0] - 1.0).abs() < 1e-3), "{times:?}");
 }

@@ -1,14 +1,15 @@
 //! Adaptive routing: the sender's block picks a flow's route, once, from what it knows.
 //!
-//! It knows how many flows are on its own links or have been sent there, and the bandwidth and state of all links.
-//! Of the load on other blocks' links it knows nothing, so the choice is the same on every layout.
+//! It knows the bandwidth and state of all links, and how many flows are on the links of the sender's router, leaf or
+//! group, or have been sent there. The topology says which links those are, and they are always in the sender's block.
+//! Of any other load it knows nothing, so the choice is the same on every layout.
 
 use pdes_core::time;
-use topologies::{Hop, Way};
+use topologies::{Hop, Trip};
 
 use super::block::Block;
 use super::records::Link;
-use super::route::Routes;
+use super::route::{Route, Routes};
 use super::{Departure, Passage, set_off};
 
 /// A detour takes up about twice the links, so the flow counts twice on it, as in UGAL.
@@ -47,32 +48,37 @@ impl Block<'_> {
     }
 
     fn count_first_choice(&mut self, request: Departure, routes: &mut Routes, change: i32) {
-        self.follow(request, routes);
-        routes.hops.retain(|&hop| self.owns(hop));
+        let sender = self.follow(request, routes).from;
+        routes.hops.retain(|&hop| self.is_known_at(sender, hop));
         routes.hops.iter().for_each(|hop| self.promise(hop.link, change));
     }
 
+    /// Changes the count of flows that are about to start, on those links of `route` that the host `sender` knows.
     #[inline]
-    pub(super) fn promise(&mut self, link: u32, change: i32) {
+    pub(super) fn promise_route(&mut self, sender: u32, route: &Route, change: i32) {
+        let (me, known) = (self.cx.lp(), self.machine.platform.network.links_known_at(sender));
+        for load in route.loads.iter().filter(|load| load.lp == me && known.contains(&load.link)) {
+            self.promise(load.link, change);
+        }
+    }
+
+    #[inline]
+    fn promise(&mut self, link: u32, change: i32) {
         let promised = self.cx.arena.field(self.state.links.at(link), |link| &mut link.promised);
         *promised = promised.saturating_add_signed(change);
     }
 
     /// The choice whose busiest link gives the flow the most; of equals, the first.
     fn choose(&self, request: Departure, routes: &mut Routes) -> Passage {
-        let mut best = (self.weigh(request, usize::MAX, routes), Passage::USUAL);
+        let mut best = (self.weigh(request, routes), Passage::USUAL);
         if best.0.is_unbeatable {
             return best.1;
-        }
-        let horizon = self.horizon(request, routes);
-        if horizon != usize::MAX {
-            best.0 = self.weigh(request, horizon, routes);
         }
         for passage in (1..self.machine.platform.network.choices()).map(Passage) {
             if best.0.is_unbeatable {
                 break;
             }
-            let verdict = self.weigh(Departure { passage, ..request }, horizon, routes);
+            let verdict = self.weigh(Departure { passage, ..request }, routes);
             if verdict.cost < best.0.cost {
                 best = (verdict, passage);
             }
@@ -80,26 +86,14 @@ impl Block<'_> {
         best.1
     }
 
-    /// On how many hops the load counts. On a grid it is as many as this block knows of every choice, or the one
-    /// that leaves the block soonest would look best.
-    fn horizon(&self, request: Departure, routes: &mut Routes) -> usize {
-        let network = &self.machine.platform.network;
-        let known = |passage| {
-            self.follow(Departure { passage, ..request }, routes);
-            routes.hops.iter().position(|&hop| !self.owns(hop))
-        };
-        let choices = if network.is_grid() { network.choices() } else { 0 };
-        (0..choices).map(Passage).filter_map(known).min().unwrap_or(usize::MAX)
-    }
-
-    fn weigh(&self, request: Departure, horizon: usize, routes: &mut Routes) -> Verdict {
-        let (platform, way) = (&self.machine.platform, self.follow(request, routes));
-        let (own, others) = if way.is_detour() { (DETOUR_SELF, DETOUR_OTHERS) } else { (1.0, 1.0) };
+    fn weigh(&self, request: Departure, routes: &mut Routes) -> Verdict {
+        let (platform, trip) = (&self.machine.platform, self.follow(request, routes));
+        let (own, others) = if trip.way.is_detour() { (DETOUR_SELF, DETOUR_OTHERS) } else { (1.0, 1.0) };
         // The time that a byte takes at the ports and in the fabric, and there if it were idle.
         let [mut at_ports, mut in_fabric, mut if_idle] = [0f64; 3];
-        for (index, &hop) in routes.hops.iter().enumerate() {
+        for &hop in &routes.hops {
             let state = platform.condition(hop, self.cx.now());
-            let flows = if index < horizon && self.owns(hop) { f64::from(self.flows_on(hop.link)) } else { 0.0 };
+            let flows = if self.is_known_at(trip.from, hop) { f64::from(self.flows_on(hop.link)) } else { 0.0 };
             if platform.network.is_port(hop) {
                 let by_count = (1.0 + flows) / state.bandwidth;
                 let cost =
@@ -115,15 +109,16 @@ impl Block<'_> {
     }
 
     /// Leaves the links of a choice in `routes.hops`.
-    fn follow(&self, Departure { flow, receipt, passage, .. }: Departure, routes: &mut Routes) -> Way {
+    fn follow(&self, Departure { flow, receipt, passage, .. }: Departure, routes: &mut Routes) -> Trip {
         let trip = self.machine.trip(receipt.from, flow, passage);
         routes.hops.clear();
         self.machine.platform.network.follow(trip, &mut routes.hops);
-        trip.way
+        trip
     }
 
-    fn owns(&self, hop: Hop) -> bool {
+    fn is_known_at(&self, sender: u32, hop: Hop) -> bool {
         self.machine.lp_of_block(hop.block) == self.cx.lp()
+            && self.machine.platform.network.links_known_at(sender).contains(&hop.link)
     }
 
     /// The time of a byte in a share of what the flows that pass a link leave of it. Flows that a full link in the
@@ -148,8 +143,8 @@ impl Block<'_> {
             let more = routes.of(machine, trip, now).latency - paid;
             delay = time::from_seconds(more * machine.parameters.factors_for(volume as u64).latency);
         }
-        let (route, me) = (routes.of(machine, trip, now.saturating_add(delay)), self.cx.lp());
-        route.loads.iter().filter(|load| load.lp == me).for_each(|load| self.promise(load.link, 1));
+        let route = routes.of(machine, trip, now.saturating_add(delay));
+        self.promise_route(trip.from, route, 1);
         set_off(machine, self.cx, route, departure, delay);
     }
 }

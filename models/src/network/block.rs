@@ -160,7 +160,7 @@ impl Block<'_> {
             return Err(cut_off(self.machine, (receipt.from, flow.to), link, now));
         }
         if self.machine.adapts(trip) && me == self.machine.block_lp_of_host(trip.from) {
-            route.loads.iter().filter(|load| load.lp == me).for_each(|load| self.promise(load.link, -1));
+            self.promise_route(trip.from, route, -1);
         }
         let arena = &mut self.cx.arena;
         let merged = &mut self.lists.crossings;

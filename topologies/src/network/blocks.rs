@@ -1,5 +1,6 @@
 //! Hands out blocks and link numbers while a topology is built, and bounds its size.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use super::LinkClass;
@@ -8,8 +9,19 @@ use super::wiring::{Home, Sharing, Wiring};
 /// As the size of blocks: the network is one block, with all its switches.
 pub(super) const UNDIVIDED: u32 = u32::MAX;
 
+/// For developers: the size of blocks, in place of the one that is fastest.
+const FORCED_BLOCK_HOSTS: &str = "PDES_SIM_BLOCK_HOSTS";
+
 const MAX_NODES: u64 = 1 << 24;
 const MAX_LINKS: u64 = 1 << 28;
+
+pub(super) fn forced_block_hosts() -> Result<Option<u32>, String> {
+    let Some(text) = std::env::var_os(FORCED_BLOCK_HOSTS) else { return Ok(None) };
+    match text.to_string_lossy().parse::<NonZeroU32>() {
+        Ok(hosts) => Ok(Some(hosts.get())),
+        Err(_) => Err(format!("the variable {FORCED_BLOCK_HOSTS} is {text:?}, and must be a positive number of hosts")),
+    }
+}
 
 /// The product of some counts, saturating so that it can be checked against a limit.
 pub(super) fn product(factors: impl IntoIterator<Item = u32>) -> u64 {
@@ -36,6 +48,8 @@ fn check(what: &str, count: u64, limit: u64) -> Result<u32, String> {
 #[derive(Clone, Debug)]
 struct Block {
     links: u32,
+    /// The links of all earlier blocks. It is set when the network is complete.
+    links_before: u32,
     host_places: Range<u32>,
     seam: u8,
 }
@@ -61,6 +75,12 @@ impl Blocks {
     /// indices.
     pub fn host_places(&self, block: u32) -> Range<u32> {
         self.0[block as usize].host_places.clone()
+    }
+
+    #[inline]
+    pub fn first_number_in(&self, block: u32) -> u32 {
+        let block = &self.0[block as usize];
+        block.links_before.wrapping_add(block.host_places.start)
     }
 
     pub fn seam(&self, block: u32) -> u8 {
@@ -113,7 +133,7 @@ impl Builder {
     pub fn open_block(&mut self, seam: u8) {
         let hosts = self.blocks.hosts();
         if self.block_hosts != UNDIVIDED || self.blocks.0.is_empty() {
-            self.blocks.0.push(Block { links: 0, host_places: hosts..hosts, seam });
+            self.blocks.0.push(Block { links: 0, links_before: 0, host_places: hosts..hosts, seam });
         }
     }
 
@@ -140,7 +160,11 @@ impl Builder {
         (self.blocks.len(), self.classes.len() as u32)
     }
 
-    pub fn finish(self) -> (Blocks, Vec<LinkClass>) {
+    pub fn finish(mut self) -> (Blocks, Vec<LinkClass>) {
+        let mut links = 0u32;
+        for block in &mut self.blocks.0 {
+            (block.links_before, links) = (links, links.wrapping_add(block.links));
+        }
         (self.blocks, self.classes)
     }
 

@@ -139,7 +139,8 @@ impl Shape {
     /// Adds `siblings` subtrees of level 1.
     fn add_leaves(&self, tree: &mut FatTree, builder: &mut Builder, siblings: u32, seam: u8, inner_seam: u8) {
         let hosts = self.levels[0].children;
-        let per_block = builder.nodes_per_block(siblings, hosts);
+        // A leaf that routes adaptively knows the load on the links of its block, which must be its own alone.
+        let per_block = if tree.is_adaptive { 1 } else { builder.nodes_per_block(siblings, hosts) };
         let stage = &mut tree.stages[0];
         for leaf in 0..siblings {
             if leaf % per_block == 0 {

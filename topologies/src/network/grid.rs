@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::blocks::{Builder, check_links, check_nodes, product};
 use super::graph::{Cable, Graph};
 use super::wiring::{Home, Wiring};
-use super::{Hop, LinkClass, Trip, Way};
+use super::{Hop, LinkClass, Routing, Trip, Way};
 use crate::divisor::Divisor;
 
 #[derive(Clone, Debug)]
@@ -35,6 +35,7 @@ pub(super) struct Grid {
     /// Axes of size 1 are left out.
     axes: Vec<Axis>,
     cables: u32,
+    links_per_host: u32,
     link: u32,
     injection: Option<u32>,
     homes: Vec<Home>,
@@ -81,7 +82,16 @@ impl Shape {
         let Bisection { homes, hosts_by_block, .. } = bisection;
         let link = builder.class(&self.link);
         let injection = self.injection.as_ref().map(|class| builder.injection_class(class));
-        Ok(Grid { wiring: builder.wiring, axes, cables: self.link.cables, link, injection, homes, hosts_by_block })
+        Ok(Grid {
+            wiring: builder.wiring,
+            axes,
+            cables: self.link.cables,
+            links_per_host: links_per_host as u32,
+            link,
+            injection,
+            homes,
+            hosts_by_block,
+        })
     }
 }
 
@@ -96,19 +106,38 @@ struct Bisection<'a> {
 
 impl Bisection<'_> {
     fn divide(&mut self, corner: u32, extents: &mut [u32], depth: u8, seam: u8) {
-        if extents.iter().product::<u32>() <= self.builder.block_hosts {
+        let cut = if self.builder.sharing.routing == Routing::Adaptive {
+            self.between_tiles(extents)
+        } else {
+            self.in_half(extents)
+        };
+        let Some((axis, lower)) = cut else {
             self.builder.open_block(seam);
             return self.add_hosts(corner, extents);
-        }
-        // Of equally long axes this is the slowest, which keeps consecutive hosts together.
-        let axis = (0..extents.len()).max_by_key(|&axis| extents[axis]).expect("several hosts span an axis");
+        };
         let whole = extents[axis];
-        let lower = whole / 2;
         extents[axis] = lower;
         self.divide(corner, extents, depth + 1, seam);
         extents[axis] = whole - lower;
         self.divide(corner + lower * self.axes[axis].stride.get(), extents, depth + 1, depth);
         extents[axis] = whole;
+    }
+
+    /// The axis across which a box is cut and the extent of its lower part, unless the box is small enough for a block.
+    fn in_half(&self, extents: &[u32]) -> Option<(usize, u32)> {
+        // Of equally long axes this is the slowest, which keeps consecutive hosts together.
+        let axis = (0..extents.len()).max_by_key(|&axis| extents[axis])?;
+        (extents.iter().product::<u32>() > self.builder.block_hosts).then(|| (axis, extents[axis] / 2))
+    }
+
+    /// Like [`in_half`](Self::in_half), but the blocks are equal tiles laid from host 0 on, in Morton order. A grid
+    /// that grows along any axis keeps the tiles that it had, and their order.
+    fn between_tiles(&self, extents: &[u32]) -> Option<(usize, u32)> {
+        let (bits, axes) = (self.builder.block_hosts.ilog2() as usize, extents.len());
+        let side = |axis: usize| 1u32 << (bits / axes + usize::from(axis < bits % axes));
+        let tiles = |axis: usize| extents[axis].div_ceil(side(axis)).next_power_of_two();
+        let axis = (0..axes).max_by_key(|&axis| tiles(axis))?;
+        (tiles(axis) > 1).then(|| (axis, tiles(axis) / 2 * side(axis)))
     }
 
     fn add_hosts(&mut self, corner: u32, extents: &[u32]) {
@@ -130,6 +159,13 @@ impl Grid {
     #[inline]
     pub fn home(&self, host: u32) -> Home {
         self.homes[host as usize]
+    }
+
+    /// The links that leave a host's router and those of its ports, in its block.
+    #[inline]
+    pub fn links_of(&self, host: u32) -> Range<u32> {
+        let first = self.home(host).first_link;
+        first..first + self.links_per_host
     }
 
     pub fn hosts_at(&self, places: Range<u32>) -> Vec<u32> {

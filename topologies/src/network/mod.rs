@@ -16,8 +16,10 @@ mod walks;
 mod wiring;
 pub(crate) mod zones;
 
+use std::ops::Range;
+
 pub(crate) use blocks::check_links;
-use blocks::{Blocks, Builder, UNDIVIDED};
+use blocks::{Blocks, Builder, UNDIVIDED, forced_block_hosts};
 pub use measures::{Figure, Measures};
 pub use ports::{PortRule, Ports};
 pub use trip::{Routing, Trip, Way};
@@ -25,6 +27,8 @@ pub(crate) use wiring::Sharing;
 
 /// The hosts that a block aims for, unless [`Network::new`] finds better.
 const USUAL_BLOCK: u32 = 32;
+const SMALL_BLOCK: u32 = 8;
+const LARGE_BLOCK: u32 = 64;
 /// The most routes that adaptive routing weighs for a message.
 const MAX_CHOICES: u32 = 64;
 
@@ -106,19 +110,26 @@ pub struct Network {
 impl Network {
     /// Fails, with the cause, on a network too large to hold.
     pub(crate) fn new(shape: &Shape, sharing: &Sharing) -> Result<Network, String> {
+        let forced = forced_block_hosts()?;
         let usual = Network::build(shape, sharing, USUAL_BLOCK)?;
-        // Large blocks save events, which is all that a platform too small for two workers asks. On a large one they
-        // save little, except on a torus's long routes, and small blocks are rolled back less. A tiny one is fast anyway.
+        // A choice of route turns the last picosecond of a rounding error into another route. So the blocks of an
+        // adaptive network must not depend on its size, or hosts that take no part would change the result.
         let adapts = sharing.routing == Routing::Adaptive;
-        match usual.hosts() {
-            // The block that routes a message must know the group's global links, as a real group's routers do.
-            hosts if adapts && matches!(shape, Shape::Dragonfly(_)) => Network::build(shape, sharing, hosts),
-            // Not with adaptive routing, which would then know the whole network.
-            64..2048 if !adapts => Network::build(shape, sharing, UNDIVIDED),
-            512..=2048 => Network::build(shape, sharing, 64),
-            2049.. if !matches!(shape, Shape::Grid(_)) => Network::build(shape, sharing, 8),
-            _ => Ok(usual),
-        }
+        let block_hosts = match (shape, usual.hosts(), forced) {
+            // The routers of a group know one another's links.
+            (Shape::Dragonfly(_), hosts, _) if adapts => hosts,
+            (.., Some(forced)) => forced,
+            (Shape::Grid(_), ..) if adapts => LARGE_BLOCK,
+            _ if adapts => SMALL_BLOCK,
+            // Large blocks save events, which is all that a platform too small for two workers asks. On a large one
+            // they save little, except on a torus's long routes, and small blocks are rolled back less. A tiny one is
+            // fast anyway.
+            (_, 64..2048, _) => UNDIVIDED,
+            (_, 2048, _) => LARGE_BLOCK,
+            (Shape::Grid(_), ..) | (_, ..64, _) => return Ok(usual),
+            _ => SMALL_BLOCK,
+        };
+        Network::build(shape, sharing, block_hosts)
     }
 
     fn build(shape: &Shape, sharing: &Sharing, block_hosts: u32) -> Result<Network, String> {
@@ -279,6 +290,17 @@ impl Network {
         }
     }
 
+    /// The links of the block of `host` whose load is known where its messages choose their route: those of its router
+    /// on a grid, of its leaf on a fat-tree, and of its group on a dragonfly. It holds only under adaptive routing,
+    /// which makes each leaf or group a block.
+    #[inline]
+    pub fn links_known_at(&self, host: u32) -> Range<u32> {
+        match &self.topology {
+            Topology::Grid(grid) => grid.links_of(host),
+            _ => 0..u32::MAX,
+        }
+    }
+
     /// The number of blocks.
     pub fn blocks(&self) -> u32 {
         self.blocks.len()
@@ -287,6 +309,13 @@ impl Network {
     /// A bound on [`Hop::link`] in a block. A few of the numbers below it may be on no route.
     pub fn links_in(&self, block: u32) -> u32 {
         self.blocks.links_in(block)
+    }
+
+    /// The links and hosts of all earlier blocks. Adding a link's index to it gives a number that no other link has,
+    /// even if each host brings one more link into its block.
+    #[inline]
+    pub fn first_number_in(&self, block: u32) -> u32 {
+        self.blocks.first_number_in(block)
     }
 
     /// The block that holds a host.
