@@ -32,6 +32,8 @@ pub struct Setting {
 pub struct Platform {
     /// The kind of file that it came from.
     pub format: Format,
+    /// Whether an XML file asks for the model `hpc` in place of SimGrid's, as an imported site does.
+    pub asks_for_hpc: bool,
     /// Links and routes.
     pub network: Network,
     /// The settings of its `<config>` blocks in file order, which the caller must honour or refuse. Empty for TOML.
@@ -55,6 +57,7 @@ impl Platform {
         let (kinds, details, variations) = (vec![host], vec![Arc::default()], Variations::default());
         Platform {
             format,
+            asks_for_hpc: false,
             network,
             config: Vec::new(),
             ignored: Vec::new(),

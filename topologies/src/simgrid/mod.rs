@@ -2,6 +2,7 @@
 
 mod cluster;
 mod element;
+mod extensions;
 mod profile_text;
 mod profiles;
 mod properties;
@@ -62,5 +63,5 @@ pub fn parse_xml(name: &str, text: &str) -> Result<Platform, Error> {
     };
     let settings = root.descendants().filter(|element| element.kind() == "config").flat_map(Element::children);
     let config = settings.map(|property| properties::setting(property, &lines)).collect::<Result<_, _>>()?;
-    Ok(Platform { config, ..platform })
+    Ok(Platform { config, asks_for_hpc: extensions::asks_for_hpc(root)?, ..platform })
 }

@@ -7,7 +7,7 @@ use super::profile_text::Subject;
 use super::profiles::{Owner, Profiles};
 use super::units::{BANDWIDTH, TIME};
 use super::values::{self, Policy};
-use super::{Element, cluster, properties};
+use super::{Element, cluster, extensions, properties};
 use crate::error::MAX_PROBLEMS;
 use crate::names::Names;
 use crate::network::check_links;
@@ -86,6 +86,7 @@ pub(super) fn read<'a>(root: Element<'a>, lines: &'a Lines) -> Result<Platform, 
     let ((kinds, details), variations) = (kinds.into_iter().unzip(), Variations { by_class, ..Variations::default() });
     Ok(Platform {
         format: Format::SimGrid,
+        asks_for_hpc: false,
         network,
         config: Vec::new(),
         ignored: Vec::new(),
@@ -123,7 +124,8 @@ impl<'a> Reader<'a> {
         match element.kind() {
             "config" | "prop" | "trace" | "trace_connect" => {}
             "zone" => {
-                let inner = self.add_zone(element, zone, element.required("routing", routing)?)?;
+                let routing = extensions::routing(element, element.required("routing", routing)?)?;
+                let inner = self.add_zone(element, zone, routing)?;
                 self.read_children(element, inner);
             }
             "cluster" => self.add_cluster(element, zone)?,

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::shortest::Graph;
-use super::{Member, Point, Routing, Zone, Zones};
+use super::{Member, Point, Routing, Spread, Ties, Zone, Zones};
 use crate::network::blocks::Builder;
 use crate::network::{LinkClass, Network, Sharing, Topology, USUAL_BLOCK};
 
@@ -64,6 +64,9 @@ impl Layout {
         }
         let order = if matches!(zone.routing, Routing::Shortest(_)) {
             zone.graph = Graph::new(zone.members.len(), &zone.routes);
+            if matches!(zone.routing, Routing::Shortest(Ties::Spread)) {
+                zone.spread = Spread::new(zone.members.len(), &zone.routes);
+            }
             neighbours_together(zone)
         } else {
             (0..zone.members.len()).collect()

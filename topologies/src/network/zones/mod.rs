@@ -6,6 +6,7 @@
 mod layout;
 mod reach;
 mod shortest;
+mod spread;
 mod survey;
 
 use std::collections::{BTreeMap, HashMap};
@@ -13,6 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::{Hop, Network, Topology};
 use shortest::Graph;
 pub(crate) use shortest::Ties;
+use spread::Spread;
 
 /// A member of a zone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,6 +72,7 @@ pub(crate) struct Zone {
     routes: Vec<Route>,
     route_between: HashMap<[usize; 2], usize>,
     graph: Graph,
+    spread: Spread,
     /// What a cluster adds to the numbers of its own blocks and classes.
     first_block: u32,
     first_class: u32,
@@ -139,6 +142,11 @@ pub(super) struct Zones {
 }
 
 impl Zones {
+    /// Whether a zone spreads its routes over all shortest paths.
+    pub fn spreads(&self) -> bool {
+        self.zones.iter().any(|zone| matches!(zone.routing, Routing::Shortest(Ties::Spread)))
+    }
+
     /// Appends the links between two hosts and gives the latency that is on no link; `None` if there is no route.
     pub fn route(&self, from: u32, to: u32, hops: &mut Vec<Hop>) -> Option<f64> {
         let (from, to, start) = (self.hosts[from as usize], self.hosts[to as usize], hops.len());
@@ -168,6 +176,14 @@ impl Zones {
         }
         match zone.routing {
             Routing::Full => self.follow([zone.declared(near, far)?], from, to, hops),
+            Routing::Shortest(Ties::Spread) => {
+                let number = match self.zones[to.zone].members[to.member] {
+                    Member::Host(host) => host as usize,
+                    _ => 0,
+                };
+                let path = zone.spread.path(&zone.routes, &zone.graph.outgoing, [near.member, far.member], number)?;
+                self.follow(path, from, to, hops)
+            }
             Routing::Shortest(ties) => {
                 self.follow(zone.graph.path(&zone.routes, ties, near.member, far.member)?, from, to, hops)
             }

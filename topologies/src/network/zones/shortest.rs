@@ -16,6 +16,8 @@ pub(crate) enum Ties {
     Floyd,
     /// The one whose last step starts nearest to the source, and then at the member that routes mention first.
     Dijkstra,
+    /// Each in turn, by the number of the destination. [`Spread`](super::spread::Spread) finds these paths.
+    Spread,
 }
 
 #[derive(Clone, Debug, Default)]
