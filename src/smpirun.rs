@@ -9,7 +9,10 @@ use crate::arguments::Arguments;
 use crate::failure::Failure;
 
 /// Options that say how SimGrid runs or what it logs.
-const IGNORED: [&str; 5] = ["-quiet", "-no-privatize", "-keep-temps", "-map", "-foreground"];
+const IGNORED: [&str; 8] =
+    ["-analyze", "-foreground", "-keep-temps", "-map", "-no-privatize", "-quiet", "-trace-grouped", "-trace-resource"];
+/// The same, with a value.
+const IGNORED_WITH_VALUE: [&str; 4] = ["-tmpdir", "-trace-comment", "-trace-comment-file", "-trace-file"];
 /// The programs that only replay. Any other may define actions of its own.
 const REPLAYERS: [&str; 2] = ["smpi_replay", "smpireplaymain"];
 
@@ -28,6 +31,8 @@ pub fn translate(words: &[String]) -> Result<Arguments, Failure> {
             "-platform" => ours.push(format!("--platform={}", value()?)),
             "-hostfile" | "-machinefile" => ours.push(format!("--hostfile={}", value()?)),
             "-replay" => ours.push(format!("--trace={}", value()?)),
+            "-trace" | "-trace-ti" => ours.push("--cfg=tracing:yes".to_owned()),
+            _ if IGNORED_WITH_VALUE.contains(&word.as_str()) => _ = value()?,
             _ if IGNORED.contains(&word.as_str()) || word.starts_with("--log=") => {}
             _ if word.starts_with("--") => {
                 ours.push(word.clone());
@@ -35,9 +40,7 @@ pub fn translate(words: &[String]) -> Result<Arguments, Failure> {
             }
             _ if Path::new(word).file_name().is_some_and(|name| REPLAYERS.iter().any(|&known| name == known)) => {}
             _ => {
-                return Err(Failure::Input(format!(
-                    "smpirun: `{word}` is not supported: only replays are, without tracing"
-                )));
+                return Err(Failure::Input(format!("smpirun: `{word}` is not supported: only replays are")));
             }
         }
     }

@@ -31,6 +31,6 @@ pub use host::matching;
 pub use noise::Noise;
 pub use parameters::{Factors, Overhead, Overheads, Parameters, Preset};
 pub use phold::Phold;
-pub use replay::{AlgorithmUse, Ending, Energy, Machine, Replay, Results, Scope, Stuck};
+pub use replay::{AlgorithmUse, Ending, Energy, LinkEnergy, Machine, Replay, Results, Scope, Stuck};
 pub use settings::Settings;
 pub use staging::Staging;

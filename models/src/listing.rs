@@ -5,7 +5,7 @@ use serde::Serialize;
 use traces::CollectiveKind;
 
 use crate::collectives::Algorithms;
-use crate::parameters::OverheadRow;
+use crate::parameters::{LOOPBACK, OverheadRow};
 use crate::{Factors, Overhead, Overheads, Parameters, staging};
 
 /// A parameter in force.
@@ -45,6 +45,7 @@ impl Parameters {
             envelope,
             handshake,
             shared_memory,
+            loopback,
             cross_traffic,
             window,
             weighted,
@@ -65,11 +66,14 @@ impl Parameters {
             constant,
             init,
             energy,
+            link_energy,
             accounts: _,
             test,
             probe,
+            polls_grow,
             collectives,
             tolerance,
+            ignored: _,
         } = self;
         let seconds = |time| Value::Number(time::to_seconds(time));
         let column = |pick: fn(&Factors) -> Value| Value::List(factors.iter().map(pick).collect());
@@ -107,7 +111,15 @@ impl Parameters {
             ("probe", seconds(*probe), "s"),
             ("tolerance", Value::Number(*tolerance), "of a fair share"),
         ];
-        let rows = rows.into_iter().map(|(name, value, unit)| Listed { name: name.into(), value, unit });
+        // Only SimGrid's settings change these, and they are listed when one has.
+        let changed = [
+            (*loopback != LOOPBACK).then_some(("loopback.bandwidth", Value::Number(loopback.bandwidth), "B/s")),
+            (*loopback != LOOPBACK).then_some(("loopback.latency", Value::Number(loopback.latency), "s")),
+            link_energy.then_some(("link_energy", Value::Switch(true), "")),
+            (!polls_grow).then_some(("polls_grow", Value::Switch(false), "")),
+        ];
+        let rows = rows.into_iter().chain(changed.into_iter().flatten());
+        let rows = rows.map(|(name, value, unit)| Listed { name: name.into(), value, unit });
         let overheads = [
             ("send_overhead", send),
             ("isend_overhead", isend),

@@ -3,6 +3,7 @@
 use pdes_core::time::{self, Time};
 use serde::de::{self, Deserializer, IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
+use topologies::Loopback;
 use topologies::units::{Bytes, Seconds};
 use traces::CollectiveKind;
 
@@ -13,6 +14,9 @@ use crate::staging::Staging;
 
 /// Of a table by size, which every message searches.
 pub(crate) const MAX_ROWS: usize = 1000;
+
+/// SimGrid's copy inside a host whose platform states nothing better.
+pub(crate) const LOOPBACK: Loopback = Loopback { bandwidth: 10e9, latency: 0.0 };
 
 /// A named set of parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -148,6 +152,8 @@ pub struct Parameters {
     pub handshake: bool,
     /// Messages inside a host never use the network, even if the platform states no shared memory.
     pub shared_memory: bool,
+    /// A copy inside a host whose platform states neither shared memory nor a route from the host to itself.
+    pub loopback: Loopback,
     /// The part of a flow's rate that loads the route back.
     pub cross_traffic: f64,
     /// Bounds a flow to this many bytes a round trip; 0 for no bound.
@@ -188,16 +194,22 @@ pub struct Parameters {
     pub init: Time,
     /// Whether the hosts' energy is counted.
     pub energy: bool,
+    /// Whether the links' energy is counted.
+    pub link_energy: bool,
     /// What is kept of where the time goes.
     pub accounts: Accounts,
     /// What the first of a run of tests costs; the n-th costs n times as much.
     pub test: Time,
     /// The same for the polls of a probe.
     pub probe: Time,
+    /// If not, every test and poll costs what the first does.
+    pub polls_grow: bool,
     /// Chooses the algorithms of collectives.
     pub collectives: Algorithms,
     /// The fair share of n flows may drift by n² times this part of itself before their other links hear of it.
     pub tolerance: f64,
+    /// A sentence for each of SimGrid's settings that has no effect, though a user could expect one.
+    pub ignored: Vec<String>,
 }
 
 impl Parameters {
@@ -209,6 +221,7 @@ impl Parameters {
             envelope: 16,
             handshake: false,
             shared_memory: false,
+            loopback: LOOPBACK,
             cross_traffic: 0.0,
             window: 0,
             weighted: true,
@@ -229,11 +242,14 @@ impl Parameters {
             constant: false,
             init: 0,
             energy: false,
+            link_energy: false,
             accounts: Accounts::None,
             test: time::SECOND / 10_000,
             probe: time::SECOND / 10_000,
+            polls_grow: true,
             collectives: Selector::SimGrid.into(),
             tolerance: 1e-6,
+            ignored: Vec::new(),
         };
         match preset {
             Preset::Plain => plain,

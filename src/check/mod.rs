@@ -6,7 +6,7 @@ mod text;
 use models::listing::Listed;
 use models::{Parameters, Preset, Settings};
 use serde::Serialize;
-use topologies::{Error, Platform, Setting};
+use topologies::{Error, Platform};
 
 use crate::arguments::{CheckArguments, SetupArguments};
 use crate::failure::Failure;
@@ -19,6 +19,8 @@ pub struct Report {
     trace: Option<traces::Contents>,
     platform: Option<PlatformReport>,
     model: Option<ModelReport>,
+    /// What the platform and the settings state without effect.
+    ignored: Vec<String>,
     problems: Vec<String>,
 }
 
@@ -63,8 +65,9 @@ impl Report {
 
     fn add_platform(&mut self, arguments: &SetupArguments, platform: &Platform, table: Settings) {
         let (name, mut parameters) = setup::model(arguments, platform, table);
-        self.configure(&mut parameters, setup::settings(arguments, platform));
+        self.problems.extend(parameters.configure_what_is_good(&setup::settings(arguments, platform)));
         self.problems.extend(parameters.fit_hosts(platform).err());
+        self.ignored = [&platform.ignored[..], &parameters.ignored].concat();
         self.model = Some(ModelReport { name, parameters: parameters.listed() });
         // One rank fits anywhere, and still has the host file read.
         let ranks = self.trace.as_ref().map_or(1, |trace| trace.ranks);
@@ -74,17 +77,10 @@ impl Report {
 
     /// Without a platform, settings and host files can still be wrong in themselves.
     fn add_options_alone(&mut self, arguments: &SetupArguments) {
-        self.configure(&mut Parameters::of(Preset::Smpi), arguments.cfg.clone());
+        let mut parameters = Parameters::of(Preset::Smpi);
+        self.problems.extend(parameters.configure_what_is_good(&arguments.cfg));
+        self.ignored = parameters.ignored;
         self.note(arguments.hostfile.as_deref().map_or(Ok(()), topologies::check_hostfile));
-    }
-
-    /// Applies the good settings. Configuring stops at the first bad one, so each is first tried alone.
-    fn configure(&mut self, parameters: &mut Parameters, mut settings: Vec<Setting>) {
-        settings.retain(|setting| {
-            let tried = parameters.clone().configure(std::slice::from_ref(setting));
-            tried.map_err(|problem| self.problems.push(problem)).is_ok()
-        });
-        self.problems.extend(parameters.configure(&settings).err());
     }
 
     fn note<T>(&mut self, result: Result<T, Error>) -> Option<T> {

@@ -15,11 +15,23 @@ pub fn of(report: &Report) -> String {
     let mut sections = Vec::from_iter(report.trace.as_ref().map(trace));
     sections.extend(report.platform.as_ref().map(platform));
     sections.extend(report.model.as_ref().map(model));
-    sections.push(match &report.problems[..] {
-        [] => "no problems".to_owned(),
-        problems => format!("{}\n  {}", counted(problems.len() as u64, "problem"), problems.join("\n  ")),
-    });
+    sections.extend(list("ignored", &report.ignored));
+    let problems = list(&counted(report.problems.len() as u64, "problem"), &report.problems);
+    sections.push(problems.unwrap_or_else(|| no_problems(report.ignored.len())));
     sections.join("\n\n")
+}
+
+/// A section of sentences, if there are any.
+fn list(heading: &str, sentences: &[String]) -> Option<String> {
+    (!sentences.is_empty()).then(|| format!("{heading}\n  {}", sentences.join("\n  ")))
+}
+
+/// The last line must not read as if all that the user stated were in force.
+fn no_problems(ignored: usize) -> String {
+    match ignored {
+        0 => "no problems".to_owned(),
+        _ => format!("no problems, but {} ignored", counted(ignored as u64, "statement")),
+    }
 }
 
 fn row(label: &str, value: impl std::fmt::Display) -> String {

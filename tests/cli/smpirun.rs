@@ -61,7 +61,7 @@ fn what_cannot_be_honoured_is_refused() {
     let refusal = |line, config| on_cluster(line, config).failure(Layout::Default, 2);
     assert_blames(&refusal("--trace t.tit --platform p.xml", r#"<prop id="smpi/x" value="1"/>"#), "p.xml:2", "smpi/x");
     assert_blames(&refusal("smpirun -np 2 -platform p.xml -replay t.tit", ""), "smpirun", "the trace has 3 ranks");
-    assert_blames(&refusal("smpirun -platform p.xml -replay t.tit -trace", ""), "smpirun", "`-trace` is not supported");
+    assert_blames(&refusal("smpirun -platform p.xml -replay t.tit -gdb", ""), "smpirun", "`-gdb` is not supported");
     assert_blames(&refusal("smpirun -platform p.xml ./app", ""), "smpirun", "`./app` is not supported");
 }
 

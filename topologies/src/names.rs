@@ -1,12 +1,12 @@
 //! Host names: a list, or a prefix, a number and a suffix.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Names {
     Numbered(Numbered),
-    Listed { by_host: Vec<String>, by_name: HashMap<String, u32> },
+    Listed { by_host: Vec<String>, by_name: BTreeMap<String, u32> },
 }
 
 impl Names {
@@ -25,6 +25,20 @@ impl Names {
         match self {
             Names::Numbered(names) => names.host(name),
             Names::Listed { by_name, .. } => by_name.get(name).copied(),
+        }
+    }
+
+    /// Up to two hosts whose names are `short` with a domain added.
+    pub fn qualified(&self, short: &str) -> Vec<u32> {
+        match self {
+            Names::Numbered(names) => {
+                let domains = names.suffix.match_indices('.').map(|(dot, _)| &names.suffix[dot..]);
+                domains.filter_map(|domain| names.host(&format!("{short}{domain}"))).take(2).collect()
+            }
+            // A slash is the character after the dot.
+            Names::Listed { by_name, .. } => {
+                by_name.range(format!("{short}.")..format!("{short}/")).map(|(_, &host)| host).take(2).collect()
+            }
         }
     }
 }

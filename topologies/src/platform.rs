@@ -27,6 +27,15 @@ pub struct Setting {
     pub place: String,
 }
 
+/// What a link draws, in watts. In between, its power rises in proportion to its load.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LinkPower {
+    /// While it carries nothing.
+    pub idle: f64,
+    /// While it is full.
+    pub busy: f64,
+}
+
 /// A simulated machine.
 #[derive(Clone, Debug)]
 pub struct Platform {
@@ -40,6 +49,9 @@ pub struct Platform {
     pub config: Vec<Setting>,
     /// What its file states without effect, as SimGrid reads it: one sentence each, which starts with `file:line`.
     pub ignored: Vec<String>,
+    /// The links that state their power, in order of their class, which each has to itself. A bad statement
+    /// matters only if their energy is asked for.
+    pub link_power: Vec<(u32, Result<LinkPower, Error>)>,
     /// The files that its profiles were read from, in order of name.
     pub profile_files: Vec<PathBuf>,
     pub(crate) names: Names,
@@ -61,6 +73,7 @@ impl Platform {
             network,
             config: Vec::new(),
             ignored: Vec::new(),
+            link_power: Vec::new(),
             profile_files: Vec::new(),
             names,
             kinds,

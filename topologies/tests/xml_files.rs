@@ -79,12 +79,58 @@ fn settings_are_handed_on_in_file_order() {
 }
 
 #[test]
+fn markup_that_simgrid_takes_is_read_and_lines_keep_their_numbers() {
+    let lenient = format!("\n<!-- run with --cfg=a:b\n <!ENTITY -->\n{}", FLAT.replace("\" suffix", "\"suffix"));
+    let lenient = lenient.replace("4.1", "4.10").replace("core=\"1\"", "core='2.0' bb_bw='0Bps' limiter_link='0'");
+    let platform = parse_xml("p.xml", &lenient).unwrap();
+    assert_eq!((links(&platform), platform.host(0).cores, platform.ignored), (vec![LINK; 2], 2, vec![]));
+    assert!(parse_xml("p.xml", &lenient.replace("2.0", "x")).unwrap_err().to_string().starts_with("p.xml:10: "));
+}
+
+#[test]
+fn what_a_cluster_states_without_effect_is_named() {
+    let torus = "topology='TORUS' topo_parameters='4'";
+    for (attributes, sentence) in [
+        ("topology='TORUS' topo_parameters='3'", "5: `radical` of <cluster> numbers 4 hosts, but the topology has 3"),
+        ("topo_parameters='2,2'", "7: `topo_parameters` of <cluster> has no effect: the cluster is flat"),
+        (&format!("{torus} bb_bw='1MBps'"), "7: `bb_bw` of <cluster> has no effect"),
+        (&format!("{torus} bb_lat='1s' bb_sharing_policy='SHARED'"), "7: `bb_lat` of <cluster> has no effect"),
+        (&format!("{torus} router_id='r'"), "7: `router_id` of <cluster> has no effect"),
+        ("bb_sharing_policy='FATPIPE'", "7: `bb_sharing_policy` of <cluster> has no effect"),
+        ("loopback_lat='1us'", "7: `loopback_lat` of <cluster> has no effect"),
+    ] {
+        let ignored = with(attributes).ignored;
+        assert!(ignored.len() == 1 && ignored[0].starts_with(&format!("p.xml:{sentence}")), "{ignored:?}");
+    }
+    assert_eq!(with(&format!("{torus} bb_bw='' bb_lat='0s' loopback_bw='1' loopback_lat='1'")).ignored, [""; 0]);
+}
+
+#[test]
+fn what_other_elements_state_without_effect_is_named_once() {
+    let text = "<platform version='4.1'><config><prop id='smpi/test' value='1'/>
+        <prop id='smpi/test' value='2'/></config><zone id='z' routing='Full'>
+        <host id='a' speed='1f'><disk read_bw='1' write_bw='1'><prop id='a/b' value=''/></disk></host>
+        <host id='b' speed='1f' coordinates='1 2 3'><disk read_bw='1' write_bw='1'/></host>
+        <host id='c' speed='1f'><prop id='smpi/iprobe' value='0'/><prop id='role' value='master'/></host>
+        <trace id='t' periodicity='0'>0 1</trace></zone></platform>";
+    let platform = parse_xml("p.xml", text).unwrap();
+    assert_eq!(Vec::from_iter(platform.config.iter().map(|setting| &setting.value)), ["1"]);
+    let expected = [
+        "p.xml:2: the property `smpi/test` has no effect: it is stated before, and the first value holds",
+        "p.xml:3: <disk> has no effect: a replay reads and writes no files (and 1 more like it)",
+        "p.xml:4: `coordinates` of <host> has no effect: only a Vivaldi zone reads them",
+        "p.xml:5: the property `smpi/iprobe` has no effect: this setting is read only in <config>",
+        "p.xml:6: <trace> has no effect: no <trace_connect> names it",
+    ];
+    assert_eq!(platform.ignored, expected);
+}
+
+#[test]
 fn a_bad_or_unsupported_file_gets_line_and_cause() {
     let core = "core=\"1\"";
     let cases = [
         ("4.1", "2", 3, "only versions 3 to 4.1"),
-        ("/>", "><prop id='smpi/test' value='0'/></cluster>", 7, "`smpi/test`"),
-        ("</zone>", "<storage id='t'/></zone>", 8, "<storage> is not supported"),
+        ("</zone>", "<actor host='n7.lab'/></zone>", 8, "<actor> is not supported"),
         (core, "power='1Gf'", 7, "the old name of `speed`"),
         ("</zone>", "</zoen>", 8, "not valid XML"),
         ("</platform>\n", "", 9, "not valid XML"),
@@ -98,7 +144,9 @@ fn a_bad_or_unsupported_file_gets_line_and_cause() {
         ("0.02ms", "nan", 6, "expected a time"),
         (core, "core='0'", 7, "a whole number from 1"),
         (core, "availability_file='f'", 7, "`availability_file` of <cluster>: not supported"),
-        (core, "loopback_lat='1us'", 7, "needs `loopback_bw`"),
+        (core, "bb_lat='1us'", 7, "needs `bb_bw`"),
+        (core, "core='2.5'", 7, "a whole number from 1"),
+        ("</zone>", "<!-- </zone>", 10, "not valid XML"),
         (core, "topology='RING'", 7, "expected FLAT"),
         (core, "topology='TORUS' topo_parameters='3,3'", 5, "numbers 4 hosts, but the topology has 9"),
         (core, "topology='TORUS' topo_parameters='4000000000,4000000000,9'", 5, "far more hosts"),

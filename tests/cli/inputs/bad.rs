@@ -61,7 +61,7 @@ fn a_bad_platform_is_refused() {
             (Xml.with("suffix", "sufix"), "platform.xml:4", "sufix"),
             (Xml.with("4.1", "2"), "platform.xml:2", "versions 3 to 4.1"),
             (Xml.with("</zone>", ""), "platform.xml:6", "not valid XML"),
-            (Xml.with("</zone>", "<disk/></zone>"), "platform.xml:5", "<disk> is not supported"),
+            (Xml.with("</zone>", "<actor/></zone>"), "platform.xml:5", "<actor> is not supported"),
         ],
     );
 }
@@ -74,7 +74,7 @@ fn a_bad_host_file_or_option_is_refused() {
             (Hosts.of("# nobody\n"), "hosts.txt", "names no host"),
             (Hosts.with("node-1", "node-99"), "hosts.txt:2", "no host `node-99`"),
             (Hosts.with("node-1", "node-1:x"), "hosts.txt:2", "found `node-1:x`"),
-            (Hosts.with(":2", ":0"), "hosts.txt:1", "at least 1"),
+            (Hosts.with(":2", ":-2"), "hosts.txt:1", "a whole number"),
             (Hosts.of([0, 0x9f, 0x1b, b'\n']), "hosts.txt:1", "no host `\\0"),
             (Options.with("LV08", "LV80"), "--cfg", "the network models are"),
             (Options.of("--cfg smpi/colour:red"), "--cfg", "smpi/colour"),

@@ -2,16 +2,19 @@
 
 use std::ops::RangeInclusive;
 
-use super::Element;
 use super::units::{BANDWIDTH, TIME};
 use super::values::{self, Policy, count, policy, radical, size_of_radical};
+use super::{Element, Ignored};
 use crate::names::Numbered;
 use crate::network::{Shape, Sharing, dragonfly, fat_tree, flat, grid};
 use crate::units::BANDWIDTH_LIMITS;
 use crate::{Error, Host, LinkClass, Loopback, Network};
 
-pub(super) fn read(cluster: Element) -> Result<(Host, Network, Numbered), Error> {
+pub(super) fn read(cluster: Element, ignored: &mut Ignored) -> Result<(Host, Network, Numbered), Error> {
     let loopback = optional_link(cluster, "loopback_bw", "loopback_lat")?;
+    if loopback.is_none() && cluster.states("loopback_lat") {
+        ignored.attribute(cluster, "loopback_lat", "there is no `loopback_bw`");
+    }
     let loopback = loopback.map(|(bandwidth, latency)| Loopback { bandwidth, latency });
     let host = Host { loopback, ..values::host(cluster)? };
     let numbers = cluster.required("radical", radical)?;
@@ -21,7 +24,7 @@ pub(super) fn read(cluster: Element) -> Result<(Host, Network, Numbered), Error>
     let link = LinkClass { fatpipe: policy == Policy::Fatpipe, ..link };
     let sharing = Sharing {
         split_duplex: policy == Policy::SplitDuplex,
-        limiter: cluster.optional("limiter_link", |text| BANDWIDTH.parse(text))?,
+        limiter: optional_bandwidth(cluster, "limiter_link")?,
         ..Sharing::default()
     };
     let shape = match cluster.optional("topology", Ok)?.unwrap_or("FLAT") {
@@ -35,6 +38,12 @@ pub(super) fn read(cluster: Element) -> Result<(Host, Network, Numbered), Error>
         }
     };
     let network = Network::new(&shape, &sharing).map_err(|cause| cluster.error(cause))?;
+    note_unused(cluster, &shape, ignored);
+    let (numbered, hosts) = (size_of_radical(&numbers), network.hosts());
+    if numbered > hosts.into() {
+        let what = format_args!("`radical` of <cluster> numbers {numbered} hosts, but the topology has {hosts}");
+        ignored.add(cluster, "radical", format!("{what}, so the last {} do not exist", numbered - u64::from(hosts)));
+    }
     let affix = |name| cluster.node.attribute(name).unwrap_or("");
     let names = Numbered::new(affix("prefix"), affix("suffix"), &numbers, network.hosts())
         .map_err(|cause| cluster.attribute_error("radical", cause))?;
@@ -44,9 +53,26 @@ pub(super) fn read(cluster: Element) -> Result<(Host, Network, Numbered), Error>
 /// The bandwidth and latency of a link that exists only if its bandwidth is given.
 fn optional_link(cluster: Element, bandwidth: &str, latency: &str) -> Result<Option<(f64, f64)>, Error> {
     let seconds = cluster.optional(latency, |text| TIME.parse(text))?.unwrap_or(0.0);
-    match cluster.optional(bandwidth, |text| BANDWIDTH.parse(text))? {
-        None if seconds > 0.0 => Err(cluster.attribute_error(latency, format_args!("needs `{bandwidth}` too"))),
-        rate => Ok(rate.map(|rate| (rate, seconds))),
+    Ok(optional_bandwidth(cluster, bandwidth)?.map(|rate| (rate, seconds)))
+}
+
+fn optional_bandwidth(cluster: Element, attribute: &str) -> Result<Option<f64>, Error> {
+    cluster.states(attribute).then(|| cluster.required(attribute, |text| BANDWIDTH.parse(text))).transpose()
+}
+
+/// Names the attributes that only other shapes read.
+fn note_unused(cluster: Element, shape: &Shape, ignored: &mut Ignored) {
+    let mut note = |attributes: &[&str], reason| {
+        attributes.iter().filter(|name| cluster.states(name)).for_each(|name| ignored.attribute(cluster, name, reason));
+    };
+    if let Shape::Flat(flat) = shape {
+        note(&["topo_parameters"], "the cluster is flat, unless `topology` says otherwise");
+        if flat.backbone.is_none() {
+            note(&["bb_sharing_policy"], "there is no `bb_bw`");
+        }
+    } else {
+        note(&["bb_bw", "bb_lat", "bb_sharing_policy"], "only a flat cluster has a backbone");
+        note(&["router_id"], "only a flat cluster has a router");
     }
 }
 
@@ -74,6 +100,10 @@ fn flat_shape(cluster: Element, numbers: &[RangeInclusive<u32>], link: &LinkClas
         fatpipe: fatpipe == Some(true),
         ..LinkClass::new("backbone", bandwidth, latency)
     });
+    // SimGrid would make a backbone that carries nothing, and no message would arrive.
+    if backbone.is_none() && cluster.states("bb_lat") {
+        return Err(cluster.attribute_error("bb_lat", "needs `bb_bw` too"));
+    }
     Ok(Shape::Flat(flat::Shape { hosts, injection: renamed(link, "injection"), backbone }))
 }
 

@@ -42,8 +42,24 @@ impl<'a> Element<'a> {
     }
 
     pub fn attribute_error(self, name: &str, cause: impl Display) -> Error {
-        let range = self.node.attribute_node(name).map_or(self.node.range(), |attribute| attribute.range());
-        self.error_at(range.start, format_args!("`{name}` of <{}>: {cause}", self.tag()))
+        self.error_at(self.offset_of(name), format_args!("`{name}` of <{}>: {cause}", self.tag()))
+    }
+
+    /// Where an attribute starts in the text or, if there is none of this name, where the element does.
+    pub fn offset_of(self, attribute: &str) -> usize {
+        self.node.attribute_node(attribute).map_or(self.node.range(), |attribute| attribute.range()).start
+    }
+
+    /// Whether an optional attribute says more than SimGrid's default, which is nothing, zero, or `SHARED`.
+    pub fn states(self, name: &str) -> bool {
+        let value = self.node.attribute(name).unwrap_or("").trim();
+        let is_zero = value.trim_end_matches(char::is_alphabetic).parse() == Ok(0.0);
+        !(value.is_empty() || is_zero || value == "SHARED")
+    }
+
+    /// The `<prop>` inside it that has this `id`. As in SimGrid, the first of several holds.
+    pub fn property(self, id: &str) -> Option<Element<'a>> {
+        self.children().find(|child| child.kind() == "prop" && child.node.attribute("id") == Some(id))
     }
 
     fn error_at(self, offset: usize, cause: impl Display) -> Error {

@@ -20,7 +20,7 @@ pub(super) fn asks_for_hpc(root: Element) -> Result<bool, Error> {
 
 /// The property with this `id`, which can only have one value.
 fn property<'a>(zone: Element<'a>, id: &str, value: &str) -> Result<Option<Element<'a>>, Error> {
-    let found = zone.children().find(|child| child.kind() == "prop" && child.node.attribute("id") == Some(id));
+    let found = zone.property(id);
     let check = |text| if text == value { Ok(()) } else { Err(format!("expected {value}, found {text:?}")) };
     found.map(|property| property.required("value", check).map(|()| property)).transpose()
 }

@@ -3,6 +3,8 @@
 mod cluster;
 mod element;
 mod extensions;
+mod ignored;
+mod markup;
 mod profile_text;
 mod profiles;
 mod properties;
@@ -17,12 +19,14 @@ use roxmltree::{Document, ParsingOptions};
 use crate::text::{Lines, line_at};
 use crate::{Error, Format, Platform};
 use element::Element;
+use ignored::Ignored;
 
 /// Room for a route between every two of a thousand hosts.
 const MAX_MARKS: usize = 1 << 23;
 
 /// Reads a SimGrid platform. `name` is the file's name in errors.
 pub fn parse_xml(name: &str, text: &str) -> Result<Platform, Error> {
+    let text = &markup::well_formed(text);
     // Each could make the parser take many times the memory of the text.
     if let Some(offset) = text.find("<!ENTITY") {
         return Err(Error::at_line(name, line_at(text, offset), "entity declarations are not supported"));
@@ -44,24 +48,35 @@ pub fn parse_xml(name: &str, text: &str) -> Result<Platform, Error> {
     if root.tag() != "platform" {
         return Err(root.error(format_args!("expected a SimGrid <platform>, found <{}>", root.tag())));
     }
-    root.required("version", |version| match version {
-        "3" | "3.0" | "4" | "4.0" | "4.1" => Ok(()),
+    root.required("version", |version| match version.parse() {
+        Ok(3.0..=4.1) => Ok(()),
         _ => Err(format!("only versions 3 to 4.1 are read, not {version:?}; simgrid_update_xml converts older files")),
     })?;
     schema::check(root)?;
 
     let lines = Lines::of(text);
-    let is_part = |element: &Element| !matches!(element.kind(), "platform" | "zone" | "config" | "prop");
+    let mut ignored = Ignored::default();
+    ignored.survey(root);
+    let config = properties::config(root, &lines)?;
+    let is_part = |element: &Element| !matches!(element.kind(), "platform" | "zone" | "config" | "prop" | "random");
     let platform = match root.descendants().filter(is_part).take(2).collect::<Vec<_>>()[..] {
         // The zones around a lone cluster route nothing, and it needs no table of hosts.
         [only] if only.kind() == "cluster" => {
-            let (host, network, names) = cluster::read(only)?;
+            let (host, network, names) = cluster::read(only, &mut ignored)?;
             let details = vec![properties::details(only, &lines)?.into()];
             Platform { details, ..Platform::of_alike_hosts(Format::SimGrid, host, network, names) }
         }
-        _ => zones::read(root, &lines)?,
+        _ => zones::read(root, &config, &lines, &mut ignored)?,
     };
-    let settings = root.descendants().filter(|element| element.kind() == "config").flat_map(Element::children);
-    let config = settings.map(|property| properties::setting(property, &lines)).collect::<Result<_, _>>()?;
-    Ok(Platform { config, asks_for_hpc: extensions::asks_for_hpc(root)?, ..platform })
+    Ok(Platform {
+        config,
+        ignored: ignored.sentences(name, &lines),
+        asks_for_hpc: extensions::asks_for_hpc(root)?,
+        ..platform
+    })
+}
+
+/// The seconds of a time in SimGrid's spelling, such as `10us`.
+pub fn simgrid_time(text: &str) -> Option<f64> {
+    units::TIME.parse(text).ok()
 }

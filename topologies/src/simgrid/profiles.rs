@@ -9,7 +9,7 @@ use fastrand::Rng;
 use super::Element;
 use super::profile_text::{Pattern, Subject};
 use crate::text::{self, line_at};
-use crate::{Error, Profile};
+use crate::{Error, Profile, Setting};
 
 /// Of all profiles together.
 const MAX_STEPS: usize = 1 << 24;
@@ -26,13 +26,15 @@ pub(super) struct Profiles<'a> {
     connected: HashMap<(Owner, Subject, &'a str), [Element<'a>; 2]>,
     /// By file, or else by the place of a `<trace>`. Random ones are drawn for each resource.
     known: HashMap<(Result<&'a str, usize>, Subject), Arc<Profile>>,
+    /// Those of the setting `path`.
+    folders: Vec<PathBuf>,
     files: BTreeSet<PathBuf>,
     random: Rng,
     steps: usize,
 }
 
 impl<'a> Profiles<'a> {
-    pub fn of(root: Element<'a>) -> Result<Profiles<'a>, Error> {
+    pub fn of(root: Element<'a>, config: &[Setting]) -> Result<Profiles<'a>, Error> {
         let of_kind = |kind| root.descendants().filter(move |element| element.kind() == kind);
         let (mut traces, mut connected) = (HashMap::new(), HashMap::new());
         for trace in of_kind("trace") {
@@ -48,7 +50,15 @@ impl<'a> Profiles<'a> {
                 return Err(connection.error(format_args!("`{element}` has such a profile already")));
             }
         }
-        Ok(Profiles { connected, known: HashMap::new(), files: BTreeSet::new(), random: Rng::with_seed(0), steps: 0 })
+        let folders = config.iter().filter(|setting| setting.key == "path").map(|path| (&path.value).into()).collect();
+        Ok(Profiles {
+            connected,
+            folders,
+            known: HashMap::new(),
+            files: BTreeSet::new(),
+            random: Rng::with_seed(0),
+            steps: 0,
+        })
     }
 
     /// The profile of the resource `name`, which `element` declares.
@@ -59,7 +69,7 @@ impl<'a> Profiles<'a> {
         subject: Subject,
     ) -> Result<Option<Arc<Profile>>, Error> {
         let attribute = match subject {
-            Subject::Speed if element.node.has_attribute("availability_file") => "availability_file",
+            Subject::Speed if element.optional("speed_file", Ok)?.is_none() => "availability_file",
             Subject::Speed => "speed_file",
             Subject::Bandwidth => "bandwidth_file",
             Subject::Latency => "latency_file",
@@ -91,9 +101,10 @@ impl<'a> Profiles<'a> {
         }
         let pattern = match file {
             Some(file) => {
-                // As in SimGrid, it may be beside the platform or in the current folder.
-                let beside = Path::new(element.file).with_file_name(file);
-                let path = if beside.exists() { &beside } else { Path::new(file) };
+                // As in SimGrid, it may be beside the platform, in the current folder, or on the `path`.
+                let usual = [Path::new(element.file).with_file_name(file), file.into()];
+                let mut places = usual.into_iter().chain(self.folders.iter().map(|folder| folder.join(file)));
+                let path = &places.find(|path| path.exists()).unwrap_or_else(|| file.into());
                 let text = text::read(path).map_err(|error| element.attribute_error(attribute, error))?;
                 self.files.insert(path.into());
                 Pattern::parse(&text, subject, None)

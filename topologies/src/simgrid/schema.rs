@@ -1,7 +1,7 @@
 //! The elements and attributes that are read. Any other could change a time, and is refused by name.
 
 use super::Element;
-use super::properties::HOST_SETTINGS;
+use super::ignored::is_inert;
 use super::units::{BANDWIDTH, TIME};
 use crate::Error;
 use crate::error::MAX_PROBLEMS;
@@ -71,18 +71,15 @@ fn check_element(element: Element, nesting: u32, errors: &mut Vec<Error>) {
         if errors.len() >= MAX_PROBLEMS {
             return;
         }
+        if is_inert(child) {
+            continue;
+        }
         if !lists(children, child.kind()) {
             errors.push(child.error(format_args!("<{}> is not supported inside <{}>", child.tag(), element.tag())));
             continue;
         }
-        // SimGrid's settings are named `section/key`. Other properties are labels and power figures.
-        if child.kind() == "prop" && element.kind() != "config" {
-            match child.required("id", Ok) {
-                Ok(id) if HOST_SETTINGS.contains(&id) && matches!(element.kind(), "host" | "cluster") => {}
-                Ok(id) if id.contains('/') => errors
-                    .push(child.error(format_args!("the property `{id}` is not supported, and could change times"))),
-                id => errors.extend(id.err()),
-            }
+        if child.kind() == "prop" {
+            errors.extend(child.required("id", Ok).err());
         }
         check_element(child, nesting, errors);
     }
@@ -91,6 +88,8 @@ fn check_element(element: Element, nesting: u32, errors: &mut Vec<Error>) {
 /// The readers stop at an element's first bad value, so the commonest kinds are checked here too.
 fn check_quantity(element: Element, attribute: &str) -> Result<(), Error> {
     let quantity = match attribute {
+        // A bandwidth of zero stands for no such link.
+        "bb_bw" | "loopback_bw" | "limiter_link" if !element.states(attribute) => return Ok(()),
         "bandwidth" | "bw" | "bb_bw" | "loopback_bw" | "limiter_link" | "bw_in" | "bw_out" => BANDWIDTH,
         "latency" | "lat" | "bb_lat" | "loopback_lat" => TIME,
         _ => return Ok(()),

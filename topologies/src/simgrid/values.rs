@@ -24,8 +24,7 @@ pub(super) fn host(element: Element) -> Result<Host, Error> {
 /// The power state that a host is in, and how many it has.
 pub(super) fn power_state(element: Element) -> Result<(usize, usize), Error> {
     let state = element.optional("pstate", |text| {
-        let whole = text.strip_suffix(".0").unwrap_or(text);
-        whole.parse::<usize>().map_err(|_| format!("expected a whole number, found {text:?}"))
+        whole(text).parse::<usize>().map_err(|_| format!("expected a whole number, found {text:?}"))
     })?;
     element.required(speed_attribute(element)?, |speeds| match (state.unwrap_or(0), speeds.split(',').count()) {
         (state, count) if state < count => Ok((state, count)),
@@ -74,8 +73,16 @@ pub(super) fn radical(text: &str) -> Result<Vec<RangeInclusive<u32>>, String> {
     text.split(',').map(range).collect()
 }
 
+/// Programs that write platforms spell a whole number as `4.0` too.
+fn whole(text: &str) -> &str {
+    let text = text.trim();
+    text.split_once('.')
+        .filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'))
+        .map_or(text, |parts| parts.0)
+}
+
 pub(super) fn count(text: &str) -> Result<u32, String> {
-    match text.trim().parse() {
+    match whole(text).parse() {
         Ok(count @ 1..) => Ok(count),
         _ => Err(format!("expected a whole number from 1 to {}, found {text:?}", u32::MAX)),
     }

@@ -3,18 +3,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::ignored::is_inert;
 use super::profile_text::Subject;
 use super::profiles::{Owner, Profiles};
 use super::units::{BANDWIDTH, TIME};
 use super::values::{self, Policy};
-use super::{Element, cluster, extensions, properties};
+use super::{Element, Ignored, cluster, extensions, properties};
 use crate::error::MAX_PROBLEMS;
 use crate::names::Names;
 use crate::network::check_links;
 use crate::network::zones::{Member, Point, Routing, Ties, Zone};
 use crate::text::Lines;
 use crate::variation::{Variation, Variations};
-use crate::{Details, Error, Format, Host, LinkClass, Loopback, Network, Platform};
+use crate::{Details, Error, Format, Host, LinkClass, LinkPower, Loopback, Network, Platform, Setting};
 
 /// Hosts, routers and zones together. Each has its name in a table.
 const MAX_POINTS: usize = 1 << 20;
@@ -36,6 +37,8 @@ pub(super) struct Reader<'a> {
     links: Vec<LinkClass>,
     /// By index into `links`.
     variations: HashMap<usize, Variation>,
+    /// Likewise.
+    link_power: Vec<(usize, Result<LinkPower, Error>)>,
     hosts: Vec<Point>,
     host_names: Vec<String>,
     kinds: Vec<Kind>,
@@ -46,18 +49,25 @@ pub(super) struct Reader<'a> {
     connections: Vec<(usize, Element<'a>)>,
     profiles: Profiles<'a>,
     lines: &'a Lines,
+    ignored: &'a mut Ignored,
     errors: Vec<Error>,
 }
 
 type Kind = (Host, Arc<Details>);
 
-pub(super) fn read<'a>(root: Element<'a>, lines: &'a Lines) -> Result<Platform, Error> {
+pub(super) fn read<'a>(
+    root: Element<'a>,
+    config: &[Setting],
+    lines: &'a Lines,
+    ignored: &'a mut Ignored,
+) -> Result<Platform, Error> {
     let mut reader = Reader {
         zones: vec![Zone::default()],
         point_named: HashMap::new(),
         link_named: HashMap::new(),
         links: Vec::new(),
         variations: HashMap::new(),
+        link_power: Vec::new(),
         hosts: Vec::new(),
         host_names: Vec::new(),
         kinds: Vec::new(),
@@ -65,8 +75,9 @@ pub(super) fn read<'a>(root: Element<'a>, lines: &'a Lines) -> Result<Platform, 
         cluster_links: 0,
         fat_tree_hosts: 0,
         connections: Vec::new(),
-        profiles: Profiles::of(root)?,
+        profiles: Profiles::of(root, config)?,
         lines,
+        ignored,
         errors: Vec::new(),
     };
     reader.read_children(root, 0);
@@ -74,7 +85,7 @@ pub(super) fn read<'a>(root: Element<'a>, lines: &'a Lines) -> Result<Platform, 
     Error::unless_none(std::mem::take(&mut reader.errors))?;
     let connections = std::mem::take(&mut reader.connections);
     Error::unless_none(connections.into_iter().filter_map(|(zone, element)| reader.connect(zone, element).err()))?;
-    let Reader { zones, links, variations, hosts, host_names, kinds, kind_of_host, profiles, .. } = reader;
+    let Reader { zones, links, variations, link_power, hosts, host_names, kinds, kind_of_host, profiles, .. } = reader;
     let profile_files = profiles.finish()?;
     if hosts.is_empty() {
         return Err(root.error("the platform has no host"));
@@ -90,6 +101,7 @@ pub(super) fn read<'a>(root: Element<'a>, lines: &'a Lines) -> Result<Platform, 
         network,
         config: Vec::new(),
         ignored: Vec::new(),
+        link_power: link_power.into_iter().map(|(link, power)| ((first_class + link) as u32, power)).collect(),
         profile_files,
         names,
         kinds,
@@ -123,6 +135,7 @@ impl<'a> Reader<'a> {
         let id = || element.required("id", Ok);
         match element.kind() {
             "config" | "prop" | "trace" | "trace_connect" => {}
+            _ if is_inert(element) => {}
             "zone" => {
                 let routing = extensions::routing(element, element.required("routing", routing)?)?;
                 let inner = self.add_zone(element, zone, routing)?;
@@ -161,6 +174,9 @@ impl<'a> Reader<'a> {
             self.add_split_link(element, link)?;
         } else {
             self.add_link(element, LinkClass { fatpipe: policy == Policy::Fatpipe, ..link })?;
+        }
+        if let Some(power) = properties::link_power(element, self.lines) {
+            self.link_power.extend((first..self.links.len()).map(|link| (link, power.clone())));
         }
         let mut profile = |subject| self.profiles.find(element, (Owner::Link, id), subject);
         let (bandwidth, latency) = (profile(Subject::Bandwidth)?, profile(Subject::Latency)?);
@@ -235,7 +251,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add_cluster(&mut self, element: Element, outer: usize) -> Result<(), Error> {
-        let (host, mut network, names) = cluster::read(element)?;
+        let (host, mut network, names) = cluster::read(element, self.ignored)?;
         let kind = (host, properties::details(element, self.lines)?.into());
         let (hosts, has_router) = (network.hosts(), network.is_flat());
         self.check_room(element, hosts.into())?;

@@ -1,0 +1,47 @@
+//! Makes well-formed XML of what SimGrid's more lenient parser takes.
+//!
+//! That parser lets the declaration stand anywhere, a comment hold `--`, and an attribute follow the one before it
+//! without a blank.
+
+/// `text` without comments and declarations, and with a blank after every attribute. Every line keeps its number.
+/// What is not closed is left for the parser to report.
+pub(super) fn well_formed(mut text: &str) -> String {
+    let mut mended = String::with_capacity(text.len());
+    while let Some(start) = text.find('<') {
+        mended += &text[..start];
+        text = &text[start..];
+        let enclosed = [("<!--", "-->"), ("<?", "?>"), ("<![CDATA[", "]]>")];
+        let Some((opening, closing)) = enclosed.into_iter().find(|(opening, _)| text.starts_with(opening)) else {
+            text = copy_tag(text, &mut mended);
+            continue;
+        };
+        let Some(inside) = text[opening.len()..].find(closing) else { break };
+        let (whole, rest) = text.split_at(opening.len() + inside + closing.len());
+        if closing == "]]>" {
+            mended += whole;
+        } else {
+            mended.extend(whole.matches('\n'));
+        }
+        text = rest;
+    }
+    mended + text
+}
+
+/// Copies the tag that `text` starts with, and gives what follows it.
+fn copy_tag<'a>(text: &'a str, mended: &mut String) -> &'a str {
+    let mut open_quote = None;
+    for (offset, character) in text.char_indices() {
+        mended.push(character);
+        let rest = &text[offset + character.len_utf8()..];
+        match (open_quote, character) {
+            (None, '>') => return rest,
+            (None, '"' | '\'') => open_quote = Some(character),
+            (Some(quote), _) if quote == character => {
+                open_quote = None;
+                mended.extend(rest.starts_with(char::is_alphabetic).then_some(' '));
+            }
+            _ => {}
+        }
+    }
+    ""
+}
