@@ -14,6 +14,7 @@ mod jobs;
 mod launch;
 mod manual;
 mod output_file;
+mod output_folder;
 mod outputs;
 mod pack;
 mod phold;

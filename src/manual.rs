@@ -10,8 +10,10 @@ use clap_mangen::Man;
 
 use crate::arguments::Arguments;
 use crate::failure::{Failure, in_file};
+use crate::output_file::{self, Kind};
 
 const PROGRAM: &str = env!("CARGO_BIN_NAME");
+const PAGE: Kind = Kind { name: "a man page of pdes-sim", recognises: &|old| old.start.contains(".TH PDES-SIM") };
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -33,8 +35,8 @@ pub fn run(command: &Command) -> Result<(), Failure> {
         Command::Completions { shell } => completions(*shell).into_bytes(),
         Command::Man { output: None } => page(&definition()),
         Command::Man { output: Some(folder) } => {
-            let written = fs::create_dir_all(folder).and_then(|()| write_pages(&definition(), folder));
-            return written.map_err(in_file(folder));
+            fs::create_dir_all(folder).map_err(in_file(folder))?;
+            return write_pages(&definition(), folder);
         }
     };
     crate::printed(io::stdout().write_all(&text))
@@ -67,7 +69,7 @@ fn page(command: &clap::Command) -> Vec<u8> {
     text
 }
 
-fn write_pages(command: &clap::Command, folder: &Path) -> io::Result<()> {
-    fs::write(folder.join(format!("{}.1", name(command))), page(command))?;
+fn write_pages(command: &clap::Command, folder: &Path) -> Result<(), Failure> {
+    output_file::write(&folder.join(format!("{}.1", name(command))), &PAGE, [], &page(command))?;
     command.get_subcommands().try_for_each(|command| write_pages(command, folder))
 }

@@ -12,8 +12,22 @@ use report::hdf5;
 use crate::arguments::DrawingArguments;
 use crate::explanation::ExplanationReport;
 use crate::failure::{Failure, in_file};
-use crate::output_file::OutputFile;
+use crate::output_file::{Kind, OutputFile};
 use crate::summary;
+
+const RESULT: Kind = Kind { name: "a result that --output wrote", recognises: &|old| hdf5::is_result(old.path) };
+const PAGE: Kind = Kind {
+    name: "a page that --report wrote",
+    recognises: &|old| old.start.starts_with("<!DOCTYPE html>") && old.start.contains("<body><section id=\"verdict\">"),
+};
+const PERFETTO: Kind = Kind {
+    name: "a timeline that --perfetto wrote",
+    recognises: &|old| old.start.starts_with("{\"displayTimeUnit\"") && old.start.contains("\"Link utilisation\""),
+};
+const PAJE: Kind = Kind {
+    name: "a timeline that --paje wrote",
+    recognises: &|old| old.start.starts_with("%EventDef") && old.start.contains("\n1 CAUSE RANK Cause\n"),
+};
 
 #[derive(Args)]
 pub struct ReportArguments {
@@ -40,7 +54,7 @@ pub fn redraw(ReportArguments { run: path, drawings }: &ReportArguments) -> Resu
 #[derive(Clone, Copy)]
 enum Format {
     Hdf5,
-    Text(fn(&Run) -> String),
+    Text(fn(&Run) -> String, &'static Kind<'static>),
 }
 
 /// The files that are asked for.
@@ -50,9 +64,9 @@ impl<'a> Outputs<'a> {
     pub fn of(stored: Option<&'a Path>, DrawingArguments { report, perfetto, paje }: &'a DrawingArguments) -> Self {
         let all = [
             (stored, Format::Hdf5),
-            (report.as_deref(), Format::Text(report::page)),
-            (perfetto.as_deref(), Format::Text(report::perfetto)),
-            (paje.as_deref(), Format::Text(report::paje)),
+            (report.as_deref(), Format::Text(report::page, &PAGE)),
+            (perfetto.as_deref(), Format::Text(report::perfetto, &PERFETTO)),
+            (paje.as_deref(), Format::Text(report::paje, &PAJE)),
         ];
         Outputs(all.into_iter().filter_map(|(path, format)| Some((path?, format))).collect())
     }
@@ -65,7 +79,7 @@ impl<'a> Outputs<'a> {
     pub fn check(&self, inputs: &[&Path]) -> Result<(), Failure> {
         let mut taken = Vec::new();
         for &(path, format) in &self.0 {
-            let file = OutputFile::create(path, inputs.iter().copied())?;
+            let file = OutputFile::new(path, format.kind(), inputs.iter().copied())?;
             if taken.iter().any(|other| other == file.path()) {
                 return Err(Failure::Input(format!("{}: it is named for two outputs", path.display())));
             }
@@ -80,17 +94,24 @@ impl<'a> Outputs<'a> {
     /// No file is replaced before all are complete.
     pub fn write(&self, run: &Run) -> Result<(), Failure> {
         let draft = |&(path, format): &(&Path, Format)| {
-            OutputFile::create(path, std::iter::empty())?.draft(|draft| format.write(run, draft))
+            OutputFile::new(path, format.kind(), [])?.draft(|draft| format.write(run, draft))
         };
         self.0.iter().map(draft).collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(OutputFile::place)
     }
 }
 
 impl Format {
+    fn kind(self) -> &'static Kind<'static> {
+        match self {
+            Format::Hdf5 => &RESULT,
+            Format::Text(_, kind) => kind,
+        }
+    }
+
     fn write(self, run: &Run, path: &Path) -> io::Result<()> {
         match self {
             Format::Hdf5 => hdf5::write(run, path),
-            Format::Text(draw) => fs::write(path, draw(run)),
+            Format::Text(draw, _) => fs::write(path, draw(run)),
         }
     }
 }
@@ -101,6 +122,11 @@ mod hdf5 {
 
     fn lacking<T>() -> io::Result<T> {
         Err(io::Error::other("this build lacks HDF5; build pdes-sim with the feature `hdf5`"))
+    }
+
+    /// The lack of HDF5 is the cause to report, whatever the file is.
+    pub fn is_result(_: &Path) -> bool {
+        true
     }
 
     pub fn probe(_: &Path) -> io::Result<()> {

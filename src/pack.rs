@@ -8,8 +8,10 @@ use traces::{Alone, Packer, Survey};
 
 use crate::arguments::ReadingArguments;
 use crate::failure::Failure;
-use crate::output_file::OutputFile;
+use crate::output_file::{Kind, OutputFile};
 use crate::summary::counted;
+
+const PACKED: Kind = Kind { name: "a packed trace", recognises: &|old| traces::is_packed(old.path) };
 
 #[derive(Args)]
 pub struct Arguments {
@@ -29,12 +31,8 @@ pub fn run(Arguments { trace, output, reading }: &Arguments) -> Result<String, F
     if !reading.waive.is_empty() {
         return Err(Failure::input("a packed trace still says what it lacks: give --waive when you replay it"));
     }
-    let file = OutputFile::create(output, [trace.as_path()].into_iter())?;
-    // An index or a folder may lead to any other file.
-    if output.metadata().is_ok_and(|old| old.len() > 0) && !traces::is_packed(output) {
-        let cause = "it is not a packed trace and may be an input, so it is not overwritten";
-        return Err(Failure::Input(format!("{}: {cause}", output.display())));
-    }
+    let file = OutputFile::new(output, &PACKED, [trace.as_path()])?;
+    file.remove_other_drafts();
     let survey = Survey::take(trace, &reading.options(), &Alone).map_err(Failure::input)?;
     let (ranks, packer) = (counted(survey.ranks(), "rank"), Packer::new(survey).map_err(Failure::input)?);
     let bytes = file.finish_with(|out| packer.write(out))?;

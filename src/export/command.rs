@@ -1,7 +1,7 @@
 //! `pdes-sim export`: any trace as plain TiT, which SimGrid replays.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -16,10 +16,12 @@ use super::inventory::{Channel, Inventory};
 use super::rank::Export;
 use super::tags::Tags;
 use crate::arguments::{ModelName, ReadingArguments, setting};
-use crate::failure::Failure;
+use crate::failure::{Failure, in_file};
+use crate::output_folder::OutputFolder;
 use crate::summary::counted;
 use crate::waiver;
 
+/// Its name sorts before those of the ranks. It so reaches an existing folder first, and shows if any of them did not.
 const INDEX: &str = "index.txt";
 
 #[derive(clap::Args)]
@@ -50,10 +52,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<String, Failure> {
     let Arguments { output, reading, .. } = arguments;
-    let unwritable = |error: io::Error| Failure::Input(format!("{}: {error}", output.display()));
-    if fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(unwritable(io::Error::other("the folder is not empty, and nothing is overwritten")));
-    }
+    let folder = OutputFolder::new(output)?;
     let mut parameters = Parameters::of(arguments.model.into());
     parameters.configure(&arguments.cfg).map_err(Failure::Input)?;
     let survey = Survey::take(&arguments.trace, &reading.options(), &Alone).map_err(Failure::input)?;
@@ -70,9 +69,9 @@ pub fn run(arguments: &Arguments) -> Result<String, Failure> {
         Export { programs, inventory, lowering, tags, changes: Changes::default(), confused: HashSet::new() }
     };
     let mut trial = export(HashSet::new());
-    (0..ranks).try_for_each(|rank| trial.write_rank(rank, &mut io::sink())).map_err(unwritable)?;
+    (0..ranks).try_for_each(|rank| trial.write_rank(rank, &mut io::sink())).map_err(in_file(output))?;
     let mut export = export(trial.confused);
-    write_folder(&mut export, output).map_err(unwritable)?;
+    folder.finish_with(|draft| write_folder(&mut export, draft))?;
 
     let mut lines = vec![format!("wrote {} to {}", counted(ranks, "rank"), output.display())];
     lines.extend(waived.into_iter().map(|sentence| format!("waived: {sentence}")).chain(export.changes.lines()));
@@ -80,9 +79,7 @@ pub fn run(arguments: &Arguments) -> Result<String, Failure> {
     Ok(lines.join("\n"))
 }
 
-/// The index comes last, so that an export which failed has none.
 fn write_folder(export: &mut Export, folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
     let mut index = String::new();
     for rank in 0..export.programs.ranks() {
         let name = format!("rank-{rank}.txt");

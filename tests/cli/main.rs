@@ -27,6 +27,7 @@ mod messages;
 #[cfg(feature = "mpi")]
 mod mpirun;
 mod noise;
+mod outputs;
 mod pack;
 mod page;
 mod placement;
@@ -40,6 +41,8 @@ mod results;
 mod saturation;
 mod set;
 mod settings;
+#[cfg(any(feature = "hdf5", feature = "mpi"))]
+mod shim;
 mod simgrid;
 mod simgrid_defects;
 #[cfg(feature = "mpi")]

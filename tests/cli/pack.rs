@@ -160,7 +160,11 @@ fn the_output_is_whole_or_absent_and_never_an_input() {
         let read = |pack: &Replay| fs::read(pack.folder.path().join(output)).unwrap();
         let before = read(&pack);
         pack = then(pack, &format!("pack --trace {trace} --output {output}"));
-        assert_blames(&pack.failure(Layout::Default, 2), output, "an input");
+        assert_blames(
+            &pack.failure(Layout::Default, 2),
+            output,
+            if output == "1.txt" { "not a packed trace" } else { "an input" },
+        );
         assert_eq!(read(&pack), before);
     }
     assert_eq!(names(&pack), ["0.txt", "1.txt", "app.pack", "app.tit"]);

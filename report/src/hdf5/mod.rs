@@ -3,6 +3,9 @@
 //! Each group is a table, and each of its datasets a column. All that is read back is under a checksum: the metadata
 //! by the file format of HDF5 1.10, and the columns by a filter. The file has no time stamps, so equal runs give
 //! equal bytes.
+//!
+//! No file is locked, because some parallel file systems refuse `flock`. A lock would guard nothing, since a result is
+//! written under another name and never changes once it has its own.
 
 mod load;
 mod store;
@@ -37,7 +40,7 @@ pub fn write(run: &Run, path: &Path) -> io::Result<()> {
 fn create(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -> io::Result<()> {
     let attempt = || {
         let file = File::with_options()
-            .with_fapl(|access| access.libver_bounds(LibraryVersion::V110, LibraryVersion::V110))
+            .with_fapl(|access| access.libver_bounds(LibraryVersion::V110, LibraryVersion::V110).file_locking(false))
             .with_fcpl(|creation| creation.obj_track_times(false))
             .create(path)?;
         file.new_attr::<u32>().create(MARK)?.write_scalar(&VERSION)?;
@@ -54,6 +57,19 @@ fn system_error(error: &hdf5::Error) -> Option<io::Error> {
     Some(io::Error::from_raw_os_error(number))
 }
 
+fn open(path: &Path) -> hdf5::Result<File> {
+    File::with_options().with_fapl(|access| access.file_locking(false)).open(path)
+}
+
+fn is_marked(file: &File) -> hdf5::Result<bool> {
+    Ok(file.attr_names()?.iter().any(|name| name == MARK))
+}
+
+/// Whether the regular file at `path` is one that [`write()`] wrote, in any version.
+pub fn is_result(path: &Path) -> bool {
+    open(path).and_then(|file| is_marked(&file)).unwrap_or(false)
+}
+
 /// Reads what [`write()`] wrote, in this version or an earlier one. An error does not name the file.
 pub fn read(path: &Path) -> io::Result<Run> {
     let refusal = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
@@ -65,8 +81,8 @@ pub fn read(path: &Path) -> io::Result<Run> {
         return Err(refusal("HDF5 needs a path in UTF-8".into()));
     }
     std::fs::File::open(path)?;
-    let file = File::open(path).map_err(|error| refusal(format!("it is not an HDF5 file, or is damaged: {error}")))?;
-    if !file.attr_names().map_err(damaged)?.iter().any(|name| name == MARK) {
+    let file = open(path).map_err(|error| refusal(format!("it is not an HDF5 file, or is damaged: {error}")))?;
+    if !is_marked(&file).map_err(damaged)? {
         return Err(refusal("it is an HDF5 file, but not a result of pdes-sim".into()));
     }
     match file.attr(MARK).and_then(|mark| mark.read_scalar::<u32>()).map_err(damaged)? {

@@ -99,7 +99,8 @@ fn a_full_disk_and_a_read_only_folder_are_named_and_spoil_nothing() {
         assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must be able to mount a small disk");
         return std::io::stderr().write_all(b"SKIPPED the full disk: namespaces are not allowed here\n").unwrap();
     }
-    let replay = halo(60).file("page", "the last result");
+    let replay = halo(60);
+    results(&run(&replay, Layout::Sequential, &["--report", "page"]));
     stop(&replay, Layout::Sequential, &["--report", "unused.html"], Signal::TERM);
     let on_disk = |preparation: &str, options: &str| {
         let script = format!(
