@@ -119,6 +119,10 @@ impl Programs for Application {
         on_either!(self, name_tag(rank, tag))
     }
 
+    fn start_time(&self, rank: u32) -> f64 {
+        on_either!(self, start_time(rank))
+    }
+
     fn is_background(&self, rank: u32) -> bool {
         on_either!(self, is_background(rank))
     }

@@ -45,14 +45,15 @@ impl Basis<'_> {
         sentences.extend(self.of_each_job(|application| {
             let on_all_ranks = (application.lacks_communicators && !self.algorithms.is_empty())
                 .then(|| "TiT has no communicators, so every collective is taken to run on all ranks.".to_owned());
-            on_all_ranks.into_iter().collect()
+            on_all_ranks.into_iter().chain(application.outline.caveats.iter().map(|caveat| sentence(caveat))).collect()
         }));
         sentences.extend(self.validation());
         if !self.changes.is_empty() {
             let changes: Vec<_> = self.changes.iter().map(Change::to_string).collect();
             sentences.push(format!("The platform is changed by --set: {}.", changes.join(", ")));
         }
-        sentences.extend(self.machine.platform.ignored.iter().cloned());
+        let ignored = self.machine.platform.ignored.iter().chain(&self.machine.parameters.ignored);
+        sentences.extend(ignored.map(|fact| format!("{fact}.")));
         sentences
     }
 
@@ -144,6 +145,12 @@ impl Basis<'_> {
             Some(scope) => format!("The preset {name} was validated only on {scope}."),
         })
     }
+}
+
+/// With a capital and a full stop.
+fn sentence(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
 
 fn span((least, most): (f64, f64), show: impl Fn(f64) -> String) -> String {

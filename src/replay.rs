@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use human_repr::HumanCount;
 use models::explain::{Accounts, Explanation};
-use models::{AlgorithmUse, Energy, Machine, Preset, Results};
+use models::{AlgorithmUse, Energy, LinkEnergy, Machine, Preset, Results};
 use pdes_core::{Job, time};
 use report::{JobTimes, Provenance, Run, Shape};
 use serde::Serialize;
@@ -41,6 +41,8 @@ struct Report {
     assumptions: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     energy: Option<Energy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    link_energy: Option<LinkEnergy>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     jobs: Vec<JobTimes>,
     /// What the replay lacks, by the user's leave.
@@ -103,7 +105,7 @@ pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) ->
         sharing::run(stage, (platform, parameters), Cast { specs, surveyed, mapping })?
     };
     let Simulated { machine, results, explanation, algorithms, engine } = simulated;
-    let Results { time, messages, bytes, unreceived, digest, energy, .. } =
+    let Results { time, messages, bytes, unreceived, digest, energy, link_energy, .. } =
         results.map_err(|stuck| Failure::Program(stuck.0))?;
     let basis = Basis {
         machine: &machine,
@@ -126,6 +128,7 @@ pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) ->
         algorithms,
         assumptions,
         energy,
+        link_energy,
         jobs,
         waived,
         explanation: explanation.as_ref().filter(|_| !arguments.no_explain).map(ExplanationReport::of),
@@ -148,6 +151,7 @@ pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) ->
         // Scripts look for this line.
         eprintln!("Simulation time {:.6}", report.simulated_time_s);
         energy.inspect(|energy| eprintln!("Total energy consumption: {:.6} Joules", energy.joules));
+        link_energy.inspect(|energy| eprintln!("Total energy over all links: {:.6}", energy.joules));
     }
     Ok(if execution.json { summary::json(&report) } else { report.summary(&machine) })
 }
@@ -203,6 +207,7 @@ impl Report {
             ("collectives", collectives(&parameters.collectives)),
         ];
         rows.extend(self.energy.map(|energy| ("energy", describe_energy(energy))));
+        rows.extend(self.link_energy.map(|energy| ("link energy", describe_link_energy(energy))));
         rows.extend(self.jobs.iter().map(|job| ("job", describe_job(job))));
         rows.extend(self.waived.iter().map(|lack| ("waived", lack.clone())));
         rows.extend(self.explanation.iter().flat_map(ExplanationReport::rows));
@@ -242,4 +247,9 @@ fn describe_energy(Energy { joules, computing_joules, hosts_not_counted }: Energ
         0 => text,
         hosts => format!("{text}; without {} of unknown power", summary::counted(hosts, "host")),
     }
+}
+
+fn describe_link_energy(LinkEnergy { joules, traffic_joules, links_counted }: LinkEnergy) -> String {
+    let links = summary::counted(links_counted, "link");
+    format!("{} on {links}, of which {} for traffic", joules.human_count("J"), traffic_joules.human_count("J"))
 }

@@ -25,7 +25,7 @@ pub fn preset_name(path: &Path) -> Option<&str> {
 
 /// The named set that is in force, and its parameters with the changes of the `[model]` table.
 pub fn model(arguments: &SetupArguments, platform: &Platform, table: Settings) -> (Preset, Parameters) {
-    let usual = if platform.format == Format::SimGrid { Preset::Smpi } else { Preset::Hpc };
+    let usual = if platform.format == Format::SimGrid && !platform.asks_for_hpc { Preset::Smpi } else { Preset::Hpc };
     let preset = arguments.model.map(Preset::from).or(table.base).unwrap_or(usual);
     (preset, table.applied_to(preset))
 }

@@ -23,8 +23,12 @@ pub fn check(outline: &Outline, waived: &[String]) -> Result<Vec<String>, Failur
     let cut = outline.cut_at.iter().map(|place| {
         ("cut", format!("{place}: the run was cut short here"), "only what was recorded is used".to_owned())
     });
+    let oversubscribed = outline
+        .oversubscribed
+        .iter()
+        .map(|proof| ("oversubscribed", proof.clone(), "its times are used as they are".to_owned()));
     let is_waived = |name: &str| waived.iter().any(|given| given == "all" || given.eq_ignore_ascii_case(name));
-    let lacks: Vec<_> = unmodelled.chain(cut).collect();
+    let lacks: Vec<_> = unmodelled.chain(cut).chain(oversubscribed).collect();
     let refused: Vec<_> = lacks.iter().filter(|lack| !is_waived(lack.0)).map(|lack| lack.1.as_str()).collect();
     if refused.is_empty() {
         return Ok(lacks.iter().map(|(_, fact, effect)| format!("{fact}: {effect}")).collect());

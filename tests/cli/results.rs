@@ -57,9 +57,11 @@ fn all_processes_fail_together() {
 
 #[test]
 fn a_run_that_fails_leaves_the_old_file() {
-    let replay = Replay::new("0 recv 1 0 8; 1 recv 0 0 8", FLAT).file("old", "kept").with(&["--report", "old"]);
+    let replay = Replay::new(PING, FLAT).with(&["--report", "old"]);
+    replay.summary(Layout::Default);
+    let (page, replay) = (replay.bytes_of("old"), replay.file("app.tit", "0 recv 1 0 8\n1 recv 0 0 8"));
     replay.failure(Layout::Default, 1);
-    assert_eq!(replay.bytes_of("old"), b"kept");
+    assert_eq!(replay.bytes_of("old"), page);
     assert_eq!(replay.listing(), ["app.tit", "old", "platform.toml"]);
 }
 

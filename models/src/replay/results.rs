@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use traces::Programs;
 
 use super::energy::{self, Energy, Nanojoules};
-use super::{Replay, Role, State};
+use super::{LinkEnergy, Replay, Role, State};
 use crate::Machine;
 use crate::digest::Digest;
 use crate::host::{HostState, is_collective};
@@ -29,6 +29,8 @@ pub struct Results {
     pub digest: Digest,
     /// If it was asked for.
     pub energy: Option<Energy>,
+    /// Likewise.
+    pub link_energy: Option<LinkEnergy>,
 }
 
 /// How a job ends.
@@ -116,7 +118,8 @@ impl<P: Programs> Replay<'_, P> {
             None => {
                 let (Machine { platform, parameters, .. }, end) = (self.machine, all.results.time);
                 let energy = parameters.energy.then(|| energy::total(platform, end, all.computing));
-                Ok(Results { time: end - parameters.init, energy, ..all.results })
+                let link_energy = self.link_energy(outcome, job, end);
+                Ok(Results { time: end - parameters.init, energy, link_energy, ..all.results })
             }
         }
     }
