@@ -38,9 +38,12 @@ impl Report {
             (report.trace, report.problems) = (contents, problems);
             report.add_lacks(&arguments.reading.waive);
         }
-        match arguments.platform.as_ref().and_then(|path| report.note(topologies::load(path))) {
+        match arguments.platform.as_ref().and_then(|path| report.note(setup::platform(&arguments.setup, path))) {
             Some((platform, table)) => report.add_platform(&arguments.setup, &platform, table),
             None => report.add_options_alone(&arguments.setup),
+        }
+        if arguments.platform.is_none() && !arguments.setup.set.is_empty() {
+            report.problems.push("--set changes a platform, and needs --platform".to_owned());
         }
         report
     }
@@ -58,8 +61,9 @@ impl Report {
 
     /// What a replay would refuse to go without.
     fn add_lacks(&mut self, waived: &[String]) {
-        let Some(traces::Contents { unmodelled, cut_at, .. }) = self.trace.clone() else { return };
-        let refusal = waiver::check(&traces::Outline { unmodelled, cut_at, ..Default::default() }, waived).err();
+        let Some(traces::Contents { unmodelled, cut_at, oversubscribed, .. }) = self.trace.clone() else { return };
+        let refusal =
+            waiver::check(&traces::Outline { unmodelled, cut_at, oversubscribed, ..Default::default() }, waived).err();
         self.problems.extend(refusal.map(|refusal| refusal.message().to_owned()));
     }
 

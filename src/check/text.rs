@@ -49,9 +49,14 @@ fn trace(contents: &traces::Contents) -> String {
     text += &row("computing", contents.flops.human_count("flop"));
     text.extend((contents.communicators > 0).then(|| row("communicators", grouped(contents.communicators))));
     for (name, it) in &contents.unmodelled {
-        text += &row("unmodelled", format!("{name}: {}, the first at {}", counted(it.calls, "call"), it.first));
+        let what = match name.as_str() {
+            traces::Unmodelled::COMM_SPLIT => format!("{} after a {name}", counted(it.calls, "collective")),
+            _ => format!("{name}: {}", counted(it.calls, "call")),
+        };
+        text += &row("unmodelled", format!("{what}, the first at {}", it.first));
     }
     text.extend(contents.cut_at.as_ref().map(|place| row("cut short at", place)));
+    text.extend(contents.caveats.iter().map(|caveat| row("caveat", caveat)));
     text += &row("calls", grouped(contents.calls.values().sum::<u64>()));
     text.extend(contents.calls.iter().map(|(kind, &count)| row(&format!("  {kind}"), grouped(count))));
     text

@@ -1,5 +1,7 @@
 //! Power states, and the energy that hosts draw.
 
+use serde_json::json;
+
 use crate::support::{FLAT, Layout, Replay, assert_blames, parallel_layouts};
 
 /// Two of four cores compute for a second, and then all rest for one.
@@ -57,6 +59,50 @@ fn power_figures_that_cannot_be_read_are_refused_when_energy_is_asked_for() {
         replay.arguments.pop();
         assert!(replay.report(Layout::Default).get("energy").is_none());
     }
+}
+
+/// A megabyte crosses the link `l` in the first of two seconds. The link `spare` carries nothing.
+fn on_link(attributes: &str, watts: &str) -> Replay {
+    let platform = format!(
+        "<platform version='4.1'><zone id='z' routing='Full'><host id='a' speed='1f'/><host id='b' speed='1f'/>
+        <link id='l' bandwidth='1MBps' {attributes}><prop id='wattage_range' value='{watts}'/></link>
+        <link id='spare' bandwidth='1'><prop id='watt_range' value='1:9'/></link><link id='bare' bandwidth='1'/>
+        <route src='a' dst='b'><link_ctn id='l' direction='UP'/></route></zone></platform>"
+    );
+    let replay = Replay::new("0 send 1 0 999984; 1 irecv 0 0 999984; 1 sleep 2", &platform);
+    replay.with(&["--model=plain", "--cfg=plugin:link_energy", "--no-explain"])
+}
+
+#[test]
+fn a_links_power_follows_its_load() {
+    for (attributes, idle, traffic, links) in [
+        ("", 22.0, 10.0, 2),
+        ("sharing_policy='FATPIPE'", 22.0, 10.0, 2),
+        ("sharing_policy='SPLITDUPLEX'", 42.0, 10.0, 3),
+        ("bandwidth_file='fourfold'", 22.0, 2.5, 2),
+    ] {
+        let report = on_link(attributes, "10:20").file("fourfold", "0 4e6").report(Layout::Default);
+        let expected = json!({"joules": idle + traffic, "traffic_joules": traffic, "links_counted": links});
+        assert_eq!(report["link_energy"], expected, "{attributes}");
+    }
+    assert_blames(&on_link("", "10").failure(Layout::Default, 2), "platform.xml:2", "watts as idle:busy");
+}
+
+#[test]
+fn the_links_energy_is_the_same_on_every_layout() {
+    let member = |n| {
+        format!(
+            "<host id='n{n}' speed='1Gf'/><host_link id='n{n}' up='l{n}_UP' down='l{n}_DOWN'/>
+            <link id='l{n}' bandwidth='1GBps' latency='1us' sharing_policy='SPLITDUPLEX'>
+            <prop id='wattage_range' value='0.{n}:7.{n}'/></link>"
+        )
+    };
+    let members: String = (0..40).map(member).collect();
+    let replay = Replay::of_line("--workload halo3d --ranks 40 --platform p.xml --cfg=plugin:link_energy")
+        .file("p.xml", &format!("<platform version='4.1'><zone id='z' routing='Cluster'>{members}</zone></platform>"));
+    let reference = replay.report(Layout::Sequential)["link_energy"].take();
+    assert!(reference["traffic_joules"].as_f64() > Some(0.0));
+    parallel_layouts().for_each(|layout| assert_eq!(replay.report(layout)["link_energy"], reference, "{layout:?}"));
 }
 
 #[test]

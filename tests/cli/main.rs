@@ -45,6 +45,7 @@ mod settings;
 mod shim;
 mod simgrid;
 mod simgrid_defects;
+mod simgrid_settings;
 #[cfg(feature = "mpi")]
 mod slurm;
 mod slurm_import;

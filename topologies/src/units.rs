@@ -51,9 +51,15 @@ pub(crate) struct Limits(RangeInclusive<f64>, &'static str);
 /// A simulated clock in picoseconds must hold several of these.
 pub(crate) const TIME_LIMITS: Limits = Limits(0.0..=1e6, "0 and 1e6 seconds");
 pub(crate) const BANDWIDTH_LIMITS: Limits = Limits(1.0..=1e18, "1 and 1e18 bytes per second");
+/// SimGrid's files write a link that never limits as `1000EBps` and the like.
+pub(crate) const STATED_BANDWIDTH_LIMITS: Limits = Limits(1.0..=f64::MAX, "1 and 1e308 bytes per second");
 pub(crate) const SPEED_LIMITS: Limits = Limits(1.0..=1e24, "1 and 1e24 flop/s");
 
 impl Limits {
+    pub fn most(&self) -> f64 {
+        *self.0.end()
+    }
+
     pub fn check(&self, value: f64, what: impl fmt::Display) -> Result<f64, String> {
         // `abs` turns -0 into 0.
         if self.0.contains(&value) { Ok(value.abs()) } else { Err(format!("{what} is not between {}", self.1)) }

@@ -48,6 +48,7 @@ fn attributes_give_the_links() {
     assert_eq!(links(&with("")), [LINK; 2]);
     assert_eq!(links(&with("sharing_policy='FATPIPE'")), [(BANDWIDTH, 20e-6, true); 2]);
     assert_eq!(links(&with("bb_bw='6e7' bb_lat='5us' bb_sharing_policy='FATPIPE'")), [LINK, (6e7, 5e-6, true), LINK]);
+    assert_eq!(links(&with("bb_bw='1000EBps'")), [LINK, (1e18, 0.0, false), LINK]);
     let limiter = (12e7, 0.0, false);
     assert_eq!(links(&with("limiter_link='120MBps'")), [limiter, LINK, LINK, limiter]);
     let wider = |times: f64| (times * BANDWIDTH, 20e-6, false);
@@ -112,7 +113,9 @@ fn what_other_elements_state_without_effect_is_named_once() {
         <host id='a' speed='1f'><disk read_bw='1' write_bw='1'><prop id='a/b' value=''/></disk></host>
         <host id='b' speed='1f' coordinates='1 2 3'><disk read_bw='1' write_bw='1'/></host>
         <host id='c' speed='1f'><prop id='smpi/iprobe' value='0'/><prop id='role' value='master'/></host>
-        <trace id='t' periodicity='0'>0 1</trace></zone></platform>";
+        <trace id='t' periodicity='0'>0 1</trace><link id='l' bandwidth='1'/>
+        <zone id='y' routing='Full'><host id='d' speed='1f'/></zone>
+        <zoneRoute src='y' dst='y' gw_src='d' gw_dst='d'><link_ctn id='l'/></zoneRoute></zone></platform>";
     let platform = parse_xml("p.xml", text).unwrap();
     assert_eq!(Vec::from_iter(platform.config.iter().map(|setting| &setting.value)), ["1"]);
     let expected = [
@@ -121,6 +124,7 @@ fn what_other_elements_state_without_effect_is_named_once() {
         "p.xml:4: `coordinates` of <host> has no effect: only a Vivaldi zone reads them",
         "p.xml:5: the property `smpi/iprobe` has no effect: this setting is read only in <config>",
         "p.xml:6: <trace> has no effect: no <trace_connect> names it",
+        "p.xml:8: a route from a zone to itself has no effect",
     ];
     assert_eq!(platform.ignored, expected);
 }
@@ -135,6 +139,7 @@ fn a_bad_or_unsupported_file_gets_line_and_cause() {
         ("</zone>", "</zoen>", 8, "not valid XML"),
         ("</platform>\n", "", 9, "not valid XML"),
         ("2-3", "3-2", 5, "ascending range"),
+        ("2-3", "2−3", 5, "not the plain `-`"),
         ("2-3", "2-7", 5, "two hosts have the number 7"),
         ("2-3", "0-4294967295", 5, "too many"),
         ("2-3", "11-100000000", 5, "more than the limit"),

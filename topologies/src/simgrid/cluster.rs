@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::units::{BANDWIDTH, TIME};
+use super::units::{self, TIME};
 use super::values::{self, Policy, count, policy, radical, size_of_radical};
 use super::{Element, Ignored};
 use crate::names::Numbered;
@@ -19,7 +19,7 @@ pub(super) fn read(cluster: Element, ignored: &mut Ignored) -> Result<(Host, Net
     let host = Host { loopback, ..values::host(cluster)? };
     let numbers = cluster.required("radical", radical)?;
     let policy = cluster.optional("sharing_policy", policy)?.unwrap_or(Policy::SplitDuplex);
-    let bandwidth = cluster.required("bw", |text| BANDWIDTH.parse(text))?;
+    let bandwidth = cluster.required("bw", units::bandwidth)?;
     let link = LinkClass::new("link", bandwidth, cluster.required("lat", |text| TIME.parse(text))?);
     let link = LinkClass { fatpipe: policy == Policy::Fatpipe, ..link };
     let sharing = Sharing {
@@ -57,7 +57,7 @@ fn optional_link(cluster: Element, bandwidth: &str, latency: &str) -> Result<Opt
 }
 
 fn optional_bandwidth(cluster: Element, attribute: &str) -> Result<Option<f64>, Error> {
-    cluster.states(attribute).then(|| cluster.required(attribute, |text| BANDWIDTH.parse(text))).transpose()
+    cluster.states(attribute).then(|| cluster.required(attribute, units::bandwidth)).transpose()
 }
 
 /// Names the attributes that only other shapes read.

@@ -33,7 +33,8 @@ impl Reader<'_> {
         })?;
         let is_loop = there.ends[0] == there.ends[1];
         if is_loop && self.is_zone(there.ends[0]) {
-            return Err(element.error("a route cannot lead from a zone to itself"));
+            self.ignored.add(element, "", "a route from a zone to itself has no effect".to_owned());
+            return Ok(());
         }
         if is_loop {
             self.note_loopback(there.ends[0], &there.links);

@@ -2,7 +2,7 @@
 
 use super::Element;
 use super::ignored::is_inert;
-use super::units::{BANDWIDTH, TIME};
+use super::units::{self, TIME};
 use crate::Error;
 use crate::error::MAX_PROBLEMS;
 
@@ -87,14 +87,14 @@ fn check_element(element: Element, nesting: u32, errors: &mut Vec<Error>) {
 
 /// The readers stop at an element's first bad value, so the commonest kinds are checked here too.
 fn check_quantity(element: Element, attribute: &str) -> Result<(), Error> {
-    let quantity = match attribute {
+    let parse: fn(&str) -> _ = match attribute {
         // A bandwidth of zero stands for no such link.
         "bb_bw" | "loopback_bw" | "limiter_link" if !element.states(attribute) => return Ok(()),
-        "bandwidth" | "bw" | "bb_bw" | "loopback_bw" | "limiter_link" | "bw_in" | "bw_out" => BANDWIDTH,
-        "latency" | "lat" | "bb_lat" | "loopback_lat" => TIME,
+        "bandwidth" | "bw" | "bb_bw" | "loopback_bw" | "limiter_link" | "bw_in" | "bw_out" => units::bandwidth,
+        "latency" | "lat" | "bb_lat" | "loopback_lat" => |text| TIME.parse(text),
         _ => return Ok(()),
     };
-    element.optional(attribute, |text| quantity.parse(text)).map(drop)
+    element.optional(attribute, parse).map(drop)
 }
 
 /// Generated files spell out the defaults of features that they do not use.

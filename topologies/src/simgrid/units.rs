@@ -1,7 +1,8 @@
 //! SimGrid's spelling of quantities. A bare number is in the base unit.
 
 use crate::units::{
-    BANDWIDTH_LIMITS, Quantity, SPEED_LIMITS, TIME_LIMITS, decimal_prefix, power, prefixed, second_or_less, size_prefix,
+    BANDWIDTH_LIMITS, Quantity, SPEED_LIMITS, STATED_BANDWIDTH_LIMITS, TIME_LIMITS, decimal_prefix, power, prefixed,
+    second_or_less, size_prefix,
 };
 
 pub(super) const TIME: Quantity = Quantity {
@@ -17,13 +18,18 @@ pub(super) const TIME: Quantity = Quantity {
     limits: TIME_LIMITS,
 };
 
-pub(super) const BANDWIDTH: Quantity = Quantity {
+/// In bytes per second. One beyond the limit counts as the limit, at which a megabyte takes a picosecond.
+pub(super) fn bandwidth(text: &str) -> Result<f64, String> {
+    BANDWIDTH.parse(text).map(|rate| rate.min(BANDWIDTH_LIMITS.most()))
+}
+
+const BANDWIDTH: Quantity = Quantity {
     expected: "a bandwidth such as \"125MBps\" (bytes) or \"1Gbps\" (bits)",
     unit: |unit| match unit {
         "" => Some(1.0),
         _ => prefixed(unit, &["Bps"], size_prefix).or_else(|| Some(prefixed(unit, &["bps"], size_prefix)? / 8.0)),
     },
-    limits: BANDWIDTH_LIMITS,
+    limits: STATED_BANDWIDTH_LIMITS,
 };
 
 pub(super) const SPEED: Quantity = Quantity {

@@ -67,6 +67,10 @@ pub(super) fn radical(text: &str) -> Result<Vec<RangeInclusive<u32>>, String> {
         let (first, last) = item.split_once('-').unwrap_or((item, item));
         match (first.trim().parse(), last.trim().parse()) {
             (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+            // Text that is copied from a typeset page has them. SimGrid would make the first host alone.
+            _ if item.contains(['−', '–', '‐']) => {
+                Err(format!("the dash in {item:?} is not the plain `-` of a range"))
+            }
             _ => Err(format!("expected a number or an ascending range such as 0-63, found {item:?}")),
         }
     };

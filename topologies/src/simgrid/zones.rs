@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::ignored::is_inert;
 use super::profile_text::Subject;
 use super::profiles::{Owner, Profiles};
-use super::units::{BANDWIDTH, TIME};
+use super::units::{self, TIME};
 use super::values::{self, Policy};
 use super::{Element, Ignored, cluster, extensions, properties};
 use crate::error::MAX_PROBLEMS;
@@ -49,7 +49,7 @@ pub(super) struct Reader<'a> {
     connections: Vec<(usize, Element<'a>)>,
     profiles: Profiles<'a>,
     lines: &'a Lines,
-    ignored: &'a mut Ignored,
+    pub ignored: &'a mut Ignored,
     errors: Vec<Error>,
 }
 
@@ -279,7 +279,7 @@ impl<'a> Reader<'a> {
         let id = element.required("id", Ok)?;
         let point = self.add_single_host(element, zone)?;
         let mut link = |direction: &str, bandwidth: &str| {
-            let bandwidth = element.required(bandwidth, |text| BANDWIDTH.parse(text))?;
+            let bandwidth = element.required(bandwidth, units::bandwidth)?;
             let name = format!("link_{id}_{direction}");
             self.add_link(element, LinkClass::new(name, bandwidth, 0.0))
         };
@@ -336,7 +336,7 @@ fn affixed(element: Element, middle: impl std::fmt::Display) -> String {
 }
 
 fn link_class(element: Element, name: String, bandwidth: &str, latency: &str) -> Result<LinkClass, Error> {
-    let bandwidth = element.required(bandwidth, |text| BANDWIDTH.parse(text))?;
+    let bandwidth = element.required(bandwidth, units::bandwidth)?;
     Ok(LinkClass::new(name, bandwidth, element.optional(latency, |text| TIME.parse(text))?.unwrap_or(0.0)))
 }
 

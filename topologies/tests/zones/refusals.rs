@@ -39,7 +39,6 @@ fn a_bad_or_unsupported_element_gets_line_and_cause() {
         (&route("f t", "x"), "a gateway in `gw_src`"),
         (&zone_route("f t t1 t2", "x"), "`t1` is not a host or router inside"),
         (&zone_route("f t f1 tt_router", "x"), "only flat ones have a router"),
-        (&zone_route("f f f1 f2", "x"), "to itself"),
         (&joined("bypassZoneRoute", "z f a f1", "x", ""), "two separate zones"),
     ];
     for (bad, cause) in cases {
