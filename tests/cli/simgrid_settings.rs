@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::{Layout, Replay};
 
-const TRACE: &str = "0 init\n0 compute 1e7\n0 send 1 0 100000 6\n1 init\n1 compute 1e7\n1 recv 0 0 100000 6\n";
+const TRACE: &str = "0 compute 1e7\n0 send 1 0 100000 6\n1 compute 1e7\n1 recv 0 0 100000 6\n";
 const CLUSTER: &str = "<cluster id='c' prefix='n' suffix='' radical='0-3' speed='1Gf' bw='1GBps' lat='1us'/>";
 const ONE_HOST: &str = "<zone id='z' routing='Full'><host id='a' speed='1Gf' core='2'/></zone>";
 
@@ -52,9 +52,9 @@ fn settings_that_change_times_are_honoured() {
 
 #[test]
 fn polls_need_not_grow() {
-    let tests = "0 init\n0 irecv 1 0 8 6\n0 test 1 0 0\n0 test 1 0 0\n0 test 1 0 0\n0 sleep 1\n0 wait 1 0 0\n\
-                 1 init\n1 sleep 0.5\n1 send 0 0 8 6\n";
-    let probes = "0 init\n0 recv 1 0 -1 6\n1 init\n1 sleep 0.00035\n1 send 0 0 8 6\n";
+    let tests = "0 irecv 1 0 8 6\n0 test 1 0 0\n0 test 1 0 0\n0 test 1 0 0\n0 sleep 1\n0 wait 1 0 0\n\
+                 1 sleep 0.5\n1 send 0 0 8 6\n";
+    let probes = "0 recv 1 0 -1 6\n1 sleep 0.00035\n1 send 0 0 8 6\n";
     for (trace, growing, constant) in [(tests, "1.000600", "1.000300"), (probes, "0.000604", "0.000404")] {
         assert_prints(smpirun("", CLUSTER).file("t.tit", trace), growing);
         assert_prints(smpirun("smpi/grow-injected-times=no", CLUSTER).file("t.tit", trace), constant);
@@ -95,7 +95,7 @@ fn what_has_no_effect_is_named_by_check_and_among_the_assumptions() {
     assert!(text.contains(expected[0]) && text.ends_with("no problems, but 4 statements ignored\n"), "{text}");
     let assumptions = run("--no-explain").report(Layout::Default)["assumptions"].take();
     assert!(
-        expected.iter().all(|sentence| assumptions.as_array().unwrap().contains(&json!(sentence))),
+        expected.iter().all(|sentence| assumptions.as_array().unwrap().contains(&json!(format!("{sentence}.")))),
         "{assumptions}"
     );
 }

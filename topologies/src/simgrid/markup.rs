@@ -28,20 +28,18 @@ pub(super) fn well_formed(mut text: &str) -> String {
 }
 
 /// Copies the tag that `text` starts with, and gives what follows it.
-fn copy_tag<'a>(text: &'a str, mended: &mut String) -> &'a str {
-    let mut open_quote = None;
-    for (offset, character) in text.char_indices() {
-        mended.push(character);
-        let rest = &text[offset + character.len_utf8()..];
-        match (open_quote, character) {
-            (None, '>') => return rest,
-            (None, '"' | '\'') => open_quote = Some(character),
-            (Some(quote), _) if quote == character => {
-                open_quote = None;
-                mended.extend(rest.starts_with(char::is_alphabetic).then_some(' '));
-            }
-            _ => {}
+fn copy_tag<'a>(mut text: &'a str, mended: &mut String) -> &'a str {
+    while let Some(offset) = text.bytes().position(|byte| matches!(byte, b'>' | b'"' | b'\'')) {
+        let (mark, rest) = (char::from(text.as_bytes()[offset]), &text[offset + 1..]);
+        if mark == '>' {
+            *mended += &text[..=offset];
+            return rest;
         }
+        let Some((_value, rest)) = rest.split_once(mark) else { break };
+        *mended += &text[..text.len() - rest.len()];
+        mended.extend(rest.starts_with(char::is_alphabetic).then_some(' '));
+        text = rest;
     }
+    *mended += text;
     ""
 }

@@ -26,14 +26,14 @@ const MAX_MARKS: usize = 1 << 23;
 
 /// Reads a SimGrid platform. `name` is the file's name in errors.
 pub fn parse_xml(name: &str, text: &str) -> Result<Platform, Error> {
-    let text = &markup::well_formed(text);
-    // Each could make the parser take many times the memory of the text.
-    if let Some(offset) = text.find("<!ENTITY") {
-        return Err(Error::at_line(name, line_at(text, offset), "entity declarations are not supported"));
-    }
+    // Many marks, or an entity, could make the parser take many times the memory of the text.
     if let Some((offset, _)) = text.match_indices(['<', '=']).nth(MAX_MARKS) {
         let cause = format!("more tags and attributes than the limit of {MAX_MARKS}");
         return Err(Error::at_line(name, line_at(text, offset), cause));
+    }
+    let text = &markup::well_formed(text);
+    if let Some(offset) = text.find("<!ENTITY") {
+        return Err(Error::at_line(name, line_at(text, offset), "entity declarations are not supported"));
     }
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     let document = Document::parse_with_options(text, options).map_err(|error| {
