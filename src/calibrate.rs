@@ -4,16 +4,21 @@ use std::fmt::Write;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use calibration::{Comparison, Measurements, Place, PlatformFile, Reading};
+use calibration::{Comparison, Measurements, Place, PlatformFile, Reading, Unfitted};
 use clap::{ArgGroup, Args};
 use serde::Serialize;
 
 use crate::failure::Failure;
-use crate::output_file::OutputFile;
+use crate::output_file::{Existing, Kind, OutputFile};
 use crate::summary;
 
 /// Of the flat cluster that stands in for a platform.
 const USUAL_HOSTS: u32 = 1024;
+
+const PLOT: Kind = Kind {
+    name: "a plot that calibrate drew",
+    recognises: &|old| old.start.starts_with("<svg") && old.start.contains(" ranks on "),
+};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("benchmarks").args(["files", "one_host", "far"]).required(true).multiple(true))]
@@ -50,6 +55,10 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     ranks: Option<u32>,
 
+    /// Use the runs on the memory of GPUs, and pass over those on the hosts' memory
+    #[arg(long)]
+    device_buffers: bool,
+
     /// Pass over smaller sizes
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     min_bytes: u64,
@@ -70,6 +79,7 @@ pub struct Arguments {
 #[derive(Serialize)]
 struct Report {
     fitted: std::collections::BTreeMap<String, String>,
+    unfitted: Vec<Unfitted>,
     passed_over: Vec<String>,
     #[serde(flatten)]
     comparison: Comparison,
@@ -79,13 +89,19 @@ pub fn run(arguments: &Arguments) -> Result<String, Failure> {
     let inputs = [(&arguments.files, Place::Near), (&arguments.one_host, Place::OneHost), (&arguments.far, Place::Far)];
     let inputs: Vec<(&Path, _)> =
         inputs.iter().flat_map(|(paths, place)| paths.iter().map(|path| (path.as_path(), *place))).collect();
-    let open = |path: &Option<PathBuf>| {
-        path.as_deref().map(|path| OutputFile::create(path, inputs.iter().map(|input| input.0))).transpose()
+    // Naming the platform as the output asks to fit it in place.
+    let base = arguments.platform.as_ref().and_then(|path| path.canonicalize().ok());
+    let recognises = &|old: &Existing| old.start.contains(" # fitted\n") || base.as_deref() == Some(old.path);
+    let open = |path: &Option<PathBuf>, kind| {
+        path.as_deref().map(|path| OutputFile::new(path, kind, inputs.iter().map(|input| input.0))).transpose()
     };
-    let (output, plot) = (open(&arguments.output)?, open(&arguments.plot)?);
+    let fitted = Kind { name: "a platform that calibrate fitted", recognises };
+    let (output, plot) = (open(&arguments.output, &fitted)?, open(&arguments.plot, &PLOT)?);
     let (file, report) = calibrate(arguments, &inputs).map_err(Failure::Input)?;
-    output.map_or(Ok(()), |output| output.finish(file.to_string().as_bytes()))?;
-    plot.map_or(Ok(()), |plot| plot.finish(calibration::plot(&report.comparison).map_err(Failure::Input)?.as_bytes()))?;
+    let output = output.map(|output| output.fill(file.to_string().as_bytes())).transpose()?;
+    let draw = |plot: OutputFile| plot.fill(calibration::plot(&report.comparison).map_err(Failure::Input)?.as_bytes());
+    let plot = plot.map(draw).transpose()?;
+    output.into_iter().chain(plot).try_for_each(OutputFile::place)?;
     Ok(if arguments.json { summary::json(&report) } else { report.text() })
 }
 
@@ -98,6 +114,7 @@ fn calibrate(arguments: &Arguments, inputs: &[(&Path, Place)]) -> Result<(Platfo
             .or(base.as_ref().map(PlatformFile::cores).transpose()?),
         ranks: arguments.ranks,
         sizes: arguments.min_bytes..=arguments.max_bytes.unwrap_or(u64::MAX),
+        device_buffers: arguments.device_buffers,
     };
     let mut measurements = Measurements::default();
     inputs.iter().try_for_each(|&(path, place)| measurements.read(path, place, &reading))?;
@@ -105,12 +122,14 @@ fn calibrate(arguments: &Arguments, inputs: &[(&Path, Place)]) -> Result<(Platfo
     let mut file = base.unwrap_or_else(|| {
         PlatformFile::flat(measurements.most_hosts().max(USUAL_HOSTS), measurements.most_on_a_host())
     });
+    let mut unfitted = Vec::new();
     if !arguments.compare {
         calibration::fit(&mut file, &measurements)?;
+        unfitted = calibration::unfitted(&file)?;
     }
     let comparison = calibration::compare(&file, &measurements)?;
     let fitted = file.fitted.clone();
-    Ok((file, Report { fitted, passed_over: measurements.passed_over, comparison }))
+    Ok((file, Report { fitted, unfitted, passed_over: measurements.passed_over, comparison }))
 }
 
 impl Report {
@@ -121,6 +140,10 @@ impl Report {
             let rows = value.matches('{').count() as u64;
             line(format!("{key:<36}{}", if rows > 0 { summary::counted(rows, "row") } else { value.replace('"', "") }));
         }
+        if !self.unfitted.is_empty() {
+            line(format!("\n{:<36}can be fitted to", "not fitted"));
+        }
+        self.unfitted.iter().for_each(|Unfitted { key, told_by }| line(format!("{key:<36}{told_by}")));
         let Comparison { median_error, benchmarks } = &self.comparison;
         let width = benchmarks.iter().map(|benchmark| benchmark.title.len()).max().unwrap_or(0);
         line(format!("\n{:<width$}  sizes  median error  worst", "benchmark"));
@@ -139,7 +162,7 @@ impl Report {
         }
         let points: usize = benchmarks.iter().map(|benchmark| benchmark.points.len()).sum();
         line(format!("{:<width$}  {points:>5}  {:>11.1}%", "all", median_error * 100.0));
-        self.passed_over.iter().for_each(|place| line(format!("{place} is not modelled, and was passed over")));
+        self.passed_over.iter().for_each(|table| line(format!("{table}, and was passed over")));
         text.trim_matches('\n').to_owned()
     }
 }

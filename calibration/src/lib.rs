@@ -19,7 +19,7 @@ mod plot;
 mod predict;
 
 pub use compare::{Comparison, Point, Residuals, compare};
-pub use fit::fit;
+pub use fit::{Unfitted, fit, unfitted};
 pub use measurement::{Measurements, Place, Reading};
 pub use platform_file::PlatformFile;
 pub use plot::plot;

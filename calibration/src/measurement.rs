@@ -7,7 +7,7 @@ use std::path::Path;
 
 use traces::CollectiveKind;
 
-use crate::output::{self, Table};
+use crate::output::{self, Refusal, Table};
 
 /// A benchmark prints a few kilobytes.
 const MAX_BYTES: u64 = 16 << 20;
@@ -47,6 +47,8 @@ pub struct Reading {
     pub ranks: Option<u32>,
     /// Other sizes are passed over.
     pub sizes: RangeInclusive<u64>,
+    /// Whether to use the runs on the memory of accelerators, in place of those on the hosts' memory.
+    pub device_buffers: bool,
 }
 
 /// All runs of one benchmark on the same ranks.
@@ -86,7 +88,7 @@ impl Series {
 #[derive(Default)]
 pub struct Measurements {
     pub(crate) series: Vec<Series>,
-    /// Benchmarks that were printed but have no pattern here, each with its file and line.
+    /// Benchmarks that were printed but are not used, each with its file, its line and the reason.
     pub passed_over: Vec<String>,
 }
 
@@ -99,7 +101,7 @@ impl Measurements {
             return Err(format!("{name}: larger than the limit of {} MiB", MAX_BYTES >> 20));
         }
         let tables = output::tables(&encoding_rs::UTF_8.decode(&bytes).0)
-            .map_err(|(line, cause)| format!("{name}:{line}: {cause}"))?;
+            .map_err(|Refusal { line, cause }| format!("{name}:{line}: {cause}"))?;
         if tables.is_empty() {
             return Err(format!("{name}: no output of the Intel MPI Benchmarks or the OSU Micro-Benchmarks was found"));
         }
@@ -110,13 +112,20 @@ impl Measurements {
     }
 
     fn add(&mut self, table: Table, file: &str, place: Place, reading: &Reading) -> Result<(), String> {
-        let Table { name, line, pattern, ranks, idle, mut rows } = table;
-        let Some(pattern) = pattern else {
-            self.passed_over.push(format!("{file}:{line}: {name}"));
-            return Ok(());
+        let pattern = match usable(&table, place, reading) {
+            Ok(pattern) => pattern,
+            Err(reason) => {
+                self.passed_over.push(format!("{file}:{}: {} {reason}", table.line, table.name));
+                return Ok(());
+            }
         };
+        let Table { name, ranks, idle, stride, stops_at, mut rows, .. } = table;
         if rows.is_empty() {
             return Err(format!("{name} has no results; was the run cut short?"));
+        } else if let Some(last) = stops_at.filter(|last| last < reading.sizes.end()) {
+            return Err(format!(
+                "{name} stops at {last} bytes, so the run was cut short. To use it so far, give --max-bytes {last}"
+            ));
         }
         let ranks = ranks
             .or(reading.ranks)
@@ -125,11 +134,20 @@ impl Measurements {
             return Err(format!("{name} ran on {ranks} ranks; expected 2 to 1048576"));
         }
         // A benchmark on part of a job takes the job's first ranks, which may well share a host.
-        let per_host = match place {
-            Place::OneHost => ranks,
+        let per_host = match (place, stride) {
+            (Place::OneHost, _) => ranks,
+            (_, Some(stride)) if reading.ranks_per_host.is_some_and(|per_host| per_host > stride) => {
+                return Err(format!(
+                    "{name} ran with -map on ranks 0 and {stride}. If they were on two hosts, state --ranks-per-host \
+                     {stride}; if not, give the file with --one-host"
+                ));
+            }
+            (_, Some(_)) => 1,
             _ if ranks + idle == 2 => 1,
-            Place::Far => return Err(format!("{name} ran in a job of more than two ranks, so it cannot be --far")),
-            Place::Near => {
+            (Place::Far, _) => {
+                return Err(format!("{name} ran in a job of more than two ranks, so it cannot be --far"));
+            }
+            (Place::Near, _) => {
                 reading.ranks_per_host.ok_or("the job had more than two ranks; state --ranks-per-host")?.min(ranks)
             }
         };
@@ -175,8 +193,23 @@ impl Measurements {
                 ));
             }
         }
-        (!self.series.is_empty())
-            .then_some(())
-            .ok_or_else(|| "the files hold no benchmark and size that can be used".into())
+        if self.series.is_empty() {
+            let first = self.passed_over.first().map_or(String::new(), |table| format!("; {table}"));
+            return Err(format!("the files hold no benchmark and size that can be used{first}"));
+        }
+        Ok(())
+    }
+}
+
+/// The pattern of a table, or why it is passed over.
+fn usable(table: &Table, place: Place, reading: &Reading) -> Result<Pattern, &'static str> {
+    let pattern = table.pattern.ok_or("is not modelled")?;
+    match (table.is_on_devices, reading.device_buffers) {
+        (true, false) => Err("ran on device buffers, which only --device-buffers reads"),
+        (false, true) => Err("did not run on device buffers"),
+        _ if table.stride.is_some() && table.ranks != Some(2) && place != Place::OneHost => {
+            Err("ran with -map, whose order of ranks is not modelled")
+        }
+        _ => Ok(pattern),
     }
 }

@@ -57,6 +57,17 @@ impl PlatformFile {
         ports.filter(|_| is_striped).unwrap_or(1) as f64
     }
 
+    /// The comment on the line of the value at a dotted `path`, without its `#`.
+    pub(crate) fn remark(&self, path: &str) -> &str {
+        let items = path.split('.').scan(self.document.as_item(), |item, step| {
+            *item = item.get(step)?;
+            Some(*item)
+        });
+        // A value in an inline table has its comment after that table.
+        let mut comments = items.filter_map(|item| item.as_value()?.decor().suffix()?.as_str()?.split_once('#'));
+        comments.next().map_or("", |(_, remark)| remark.trim())
+    }
+
     pub(crate) fn model(&self) -> Result<Model, String> {
         let (platform, settings) =
             topologies::parse_toml::<Settings>(&self.name, &self.to_string()).map_err(|error| error.to_string())?;

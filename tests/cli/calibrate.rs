@@ -1,5 +1,7 @@
 //! `pdes-sim calibrate`, on output that is made up from known figures.
 
+mod layouts;
+
 use std::fmt::Write;
 
 use serde_json::Value;
@@ -142,7 +144,7 @@ fn benchmarks_inside_a_host_give_its_memory_and_what_collectives_add() {
 #[test]
 fn a_far_ping_pong_scales_the_fabric_and_the_rest_of_the_platform_stays() {
     let base = "# Ours.\nhost = { speed = '1 Gflop/s' }\n[network]\ntopology = 'fat-tree'\nhosts_per_leaf = 4 # measured\n\
-                injection = { bandwidth = '1 GB/s', latency = '0 s', ports = 2, port_rule = 'striped' }\n\
+                injection = { bandwidth = '6 GB/s', latency = '0 s', ports = 2, port_rule = 'striped' }\n\
                 level = [{ children = 4, parents = 4, link = { bandwidth = '25 GB/s', latency = '100 ns' } }]\n";
     let far = imb("PingPong", 2, sizes(), one_way(2.6e-6, 10e9));
     let run = calibrate("near.txt --platform fit.toml --far far.txt").file("fit.toml", base);
@@ -177,4 +179,60 @@ fn bad_output_gets_its_line_and_cause_and_no_file_is_written() {
     }
     let onto_input = Replay::of_line("calibrate out.txt --output ./out.txt").file("out.txt", &good);
     assert_blames(&onto_input.failure(Layout::Default, 2), "./out.txt", "an input");
+}
+
+fn sheet(injection: &str) -> String {
+    format!("host = {{ speed = '1 Gflop/s' }}\n[network]\ntopology = 'flat'\nhosts = 4\ninjection = {injection}\n")
+}
+
+#[test]
+fn no_fit_is_above_the_stated_line_rate() {
+    let stream = osu("Bandwidth Test v5.8", "Bandwidth (MB/s)", |bytes| format!("{:.2}", f64::min(bytes as f64, 10e3)));
+    let run = |log: &str, rate: &str, rest: &str| {
+        let platform = sheet(&format!("{{ latency = '1 us', bandwidth = '{rate}'{rest}"));
+        calibrate("out.txt --platform sheet.toml").file("sheet.toml", &platform).file("out.txt", log)
+    };
+    for (log, rate, rest) in [
+        (ping_pong(), "75 Gb/s", "}"),
+        (ping_pong(), "5 GB/s", ", ports = 2 }"),
+        (ping_pong(), "5 GB/s", "} # fitted"),
+        (stream, "75 Gb/s", "}"),
+    ] {
+        let refused = run(&log, rate, rest);
+        let message = refused.failure(Layout::Default, 2);
+        assert!(message.starts_with("out.txt:") && message.contains("above the line rate"), "{message}");
+        assert!(!refused.folder.path().join("fit.toml").exists());
+    }
+    for (rate, rest, fitted) in [
+        ("9.9 GB/s", "}", "\"9.9 GB/s\""),
+        ("9 GB/s", "} # fitted", "\"10 GB/s\""),
+        ("1 GB/s", "} # assumed", "\"10 GB/s\""),
+    ] {
+        assert_eq!(
+            run(&ping_pong(), rate, rest).report(Layout::Default)["fitted"]["network.injection.bandwidth"],
+            fitted
+        );
+    }
+}
+
+#[test]
+fn what_is_left_unfitted_is_named() {
+    let short = imb("PingPong", 2, sizes().take(10), one_way(2e-6, 10e9));
+    let run = calibrate("out.txt").file("out.txt", &short);
+    let report = run.report(Layout::Default);
+    let is_listed = |key| report["unfitted"].as_array().unwrap().iter().any(|figure| figure["key"] == key);
+    let keys = ["network.injection.bandwidth", "host.shared_memory", "model.overhead", "network.injection.latency"];
+    assert_eq!(keys.map(is_listed), [true, true, true, false], "{report}");
+    let summary = run.summary(Layout::Default);
+    assert!(summary.split_once("not fitted").unwrap().1.contains("network.injection.bandwidth"), "{summary}");
+}
+
+#[test]
+fn only_earlier_outputs_are_replaced() {
+    let run = calibrate("out.txt --plot fit.svg").file("out.txt", &ping_pong());
+    assert_eq!(run.summary(Layout::Default), run.summary(Layout::Default));
+    let run = run.file("fit.svg", "<svg>a drawing</svg>");
+    assert_blames(&run.failure(Layout::Default, 2), "fit.svg", "not overwritten");
+    let run = run.file("fit.toml", &sheet("{ latency = '1 us', bandwidth = '25 GB/s' }"));
+    assert_blames(&run.failure(Layout::Default, 2), "fit.toml", "not overwritten");
 }

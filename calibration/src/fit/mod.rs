@@ -3,14 +3,17 @@
 
 mod crowd;
 mod curve;
+mod line_rate;
 mod paths;
 mod staging;
+mod unfitted;
 
 use std::collections::BTreeMap;
 
 use toml_edit::{Array, InlineTable};
 
 use crate::{Measurements, PlatformFile};
+pub use unfitted::{Unfitted, unfitted};
 
 /// Sets the figures of `file` that `measurements` can tell, and leaves the rest. Collectives and exchanges on several
 /// hosts set nothing, so they test the result.

@@ -3,6 +3,7 @@
 use topologies::Platform;
 
 use super::curve::{self, Curve};
+use super::line_rate;
 use crate::compare::{self, median};
 use crate::measurement::{Pattern, Series};
 use crate::platform_file::{bandwidth, seconds};
@@ -70,7 +71,10 @@ pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Resul
     let between = if near.ping_pong.or(near.stream).is_some() { &near } else { &far };
     if let Some(rate) = between.bandwidth() {
         let class = &model.platform.network.classes()[first_class(&model.platform)];
-        file.set(&format!("{}.bandwidth", key(&class.name)), bandwidth(rate / file.stripes()));
+        let key = format!("{}.bandwidth", key(&class.name));
+        let benchmarks = [&near, &far].into_iter().flat_map(|path| [path.ping_pong, path.stream]).flatten();
+        let rate = line_rate::bounded(file, (&key, class.bandwidth), rate / file.stripes(), benchmarks)?;
+        file.set(&key, bandwidth(rate));
     }
 
     // There is one limit for all paths, and it must leave room for the longest.
@@ -106,14 +110,14 @@ fn overhead(local: &Path, near: &Path) -> Option<f64> {
 }
 
 /// The class of the link by which a message leaves its host.
-fn first_class(platform: &Platform) -> usize {
+pub(super) fn first_class(platform: &Platform) -> usize {
     let mut hops = Vec::new();
     platform.network.route(0, platform.network.hosts() - 1, &mut hops);
     hops.first().map_or(0, |hop| hop.class as usize)
 }
 
 /// Where a class of links is stated.
-fn key(class: &str) -> String {
+pub(super) fn key(class: &str) -> String {
     match class.strip_prefix("level ").and_then(|level| level.parse::<usize>().ok()) {
         Some(level) => format!("network.level.{}.link", level - 2),
         None => format!("network.{class}"),

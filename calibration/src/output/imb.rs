@@ -1,33 +1,72 @@
 //! The tables of the Intel MPI Benchmarks.
 
-use super::{Line, Refusal, Row, Table, collective, figures, stated};
+use super::rows::{self, Columns};
+use super::{Line, Refusal, Row, Table, collective, stated, word_after};
 use crate::measurement::Pattern;
 
-/// The benchmark that a line is the heading of.
-pub(super) fn name(line: &str) -> Option<&str> {
-    line.strip_prefix("# Benchmarking ").map(str::trim)
+pub(super) const HEADING: &str = "# Benchmarking ";
+
+/// Whether a line is like `# Intel(R) MPI Benchmarks 2021.7, MPI-1 part`, with which a run starts.
+pub(super) fn is_banner(line: &str) -> bool {
+    line.starts_with('#') && line.contains("MPI Benchmark") && line.contains(" part")
 }
 
-pub(super) fn read(section: &[Line]) -> Result<Table, Refusal> {
-    let (line, name) = (section[0].0, name(section[0].1).expect("a section starts with its heading"));
+/// What the start of a run says of all its tables.
+#[derive(Default)]
+pub(super) struct Run {
+    /// IMB-P2P has a PingPong too, which is another benchmark.
+    is_other_suite: bool,
+    is_on_devices: bool,
+    largest: Option<u64>,
+}
+
+impl Run {
+    pub fn of(preamble: &[Line]) -> Run {
+        let banner = &preamble[0].text;
+        Run {
+            is_other_suite: !banner.contains("MPI-1"),
+            is_on_devices: banner.contains("(GPU)") && word_after(preamble, "-mem_alloc_type") != Some("cpu"),
+            largest: stated(preamble, "Maximum message length in bytes:"),
+        }
+    }
+}
+
+pub(super) fn read(section: &[Line], run: &Run) -> Result<Table, Refusal> {
+    let name = section[0].text[HEADING.len()..].trim();
+    let header = section.iter().position(|line| line.text.contains("#repetitions"));
+    let (head, rest) = section.split_at(header.unwrap_or(section.len()));
+    let titles: Vec<_> = rest.first().iter().flat_map(|line| line.text.split_whitespace()).collect();
+    let ranks = stated(head, "#processes =");
     let pattern = match name {
+        _ if run.is_other_suite || titles.contains(&"Msg/sec") || ranks == Some(1) => None,
         "PingPong" => Some(Pattern::PingPong),
         "PingPing" | "Sendrecv" => Some(Pattern::Ring),
         "Exchange" => Some(Pattern::Exchange),
         _ => collective(name).map(|kind| Pattern::Collective { kind, is_slowest: true }),
     };
-    let (ranks, idle) = (stated(section, "#processes ="), stated(section, "# (").unwrap_or(0).min(1 << 30));
-    let mut table = Table { name: name.into(), line, pattern, ranks, idle, rows: Vec::new() };
-    let header = section.iter().position(|line| line.1.contains("#repetitions"));
-    if let (Some(_), Some(header)) = (pattern, header) {
-        let columns: Vec<_> = section[header].1.split_whitespace().collect();
-        let time = columns.iter().position(|&column| column == "t[usec]" || column == "t_max[usec]");
-        let time = time.ok_or((section[header].0, "expected a column t[usec] or t_max[usec]".into()))?;
-        // The table ends at the next comment.
-        let body = section[header + 1..].split(|line| line.1.starts_with('#')).next().unwrap_or(&[]);
-        let rows = figures(body, (columns[0] == "#bytes", time, columns.len()))?;
-        table.rows =
-            rows.into_iter().map(|(line, bytes, micros)| Row { line, bytes, seconds: micros * 1e-6 }).collect();
-    }
+    let (idle, is_on_devices) = (stated(head, "# (").unwrap_or(0).min(1 << 30), run.is_on_devices);
+    let mut table = Table { pattern, ranks, idle, is_on_devices, ..Table::new(name.into(), section[0].number) };
+    let (Some(_), [header, body @ ..]) = (pattern, rest) else { return Ok(table) };
+    table.stride = stride(head)?;
+    let figure = titles.iter().position(|&title| title == "t[usec]" || title == "t_max[usec]");
+    let figure = figure
+        .ok_or_else(|| Refusal { line: header.number, cause: "expected a column t[usec] or t_max[usec]".into() })?;
+    // `-multi 1` puts a column of groups before it.
+    let size = titles.iter().position(|&title| title == "#bytes");
+    let printed = rows::read(body, &Columns { size, figure, count: titles.len(), ascend: false })?;
+    table.rows =
+        printed.iter().map(|row| Row { line: row.line, bytes: row.bytes, seconds: row.figure * 1e-6 }).collect();
+    let ends = ["MPI_Finalize", "out-of-mem", "time-out", "int-overflow"];
+    let has_ended = body.iter().any(|line| ends.iter().any(|end| line.text.contains(end)));
+    let last = printed.last().map(|row| row.bytes).filter(|_| size.is_some() && !has_ended);
+    table.stops_at = last.filter(|&last| run.largest.is_some_and(|largest| last < largest));
     Ok(table)
+}
+
+/// With `-map PxQ`, the heading lists the benchmark's ranks as the job numbers them: 0, P, 2P and so on.
+fn stride(head: &[Line]) -> Result<Option<u32>, Refusal> {
+    let Some(start) = head.iter().position(|line| line.text.contains("rank order")) else { return Ok(None) };
+    let lists = head[start + 1..].iter().filter_map(|line| line.text.strip_prefix('#'));
+    let second = lists.flat_map(str::split_whitespace).nth(1).and_then(|rank| rank.parse().ok());
+    second.map(Some).ok_or_else(|| Refusal { line: head[start].number, cause: "the list of ranks is missing".into() })
 }

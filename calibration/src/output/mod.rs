@@ -1,11 +1,20 @@
 //! Reads what benchmark programs print, among whatever else a job's log holds.
 
 mod imb;
+mod label;
 mod osu;
+mod rows;
+
+use std::collections::BTreeSet;
 
 use traces::CollectiveKind;
 
 use crate::measurement::Pattern;
+use label::Label;
+
+/// Each takes a pass over the log.
+const MAX_LABELS: usize = 1024;
+const MAX_LABEL_BYTES: usize = 256;
 
 /// The results of one benchmark.
 pub(crate) struct Table {
@@ -17,7 +26,30 @@ pub(crate) struct Table {
     pub ranks: Option<u32>,
     /// Further ranks of the job, which took no part.
     pub idle: u32,
+    /// How many of the job's ranks lie from one of the benchmark's to the next, if they are not consecutive.
+    pub stride: Option<u32>,
+    /// Whether the messages went from and to the memory of accelerators.
+    pub is_on_devices: bool,
+    /// The last size, if the output says that more were to follow.
+    pub stops_at: Option<u64>,
     pub rows: Vec<Row>,
+}
+
+impl Table {
+    fn new(name: String, line: usize) -> Table {
+        let rows = Vec::new();
+        Table {
+            name,
+            line,
+            pattern: None,
+            ranks: None,
+            idle: 0,
+            stride: None,
+            is_on_devices: false,
+            stops_at: None,
+            rows,
+        }
+    }
 }
 
 pub(crate) struct Row {
@@ -27,22 +59,60 @@ pub(crate) struct Row {
     pub seconds: f64,
 }
 
-/// A cause, and its line.
-type Refusal = (usize, String);
-type Line<'t> = (usize, &'t str);
-
-pub(crate) fn tables(text: &str) -> Result<Vec<Table>, Refusal> {
-    let lines: Vec<Line> = (1..).zip(text.lines().map(|line| without_label(line.trim()))).collect();
-    let is_heading = |line: &str| imb::name(line).or_else(|| osu::name(line)).is_some();
-    let sections = lines.chunk_by(|_, next| !is_heading(next.1)).filter(|section| is_heading(section[0].1));
-    sections
-        .map(|section| if imb::name(section[0].1).is_some() { imb::read(section) } else { osu::read(section) })
-        .collect()
+/// Why a log cannot be read.
+pub(crate) struct Refusal {
+    pub line: usize,
+    pub cause: String,
 }
 
-/// `srun --label` starts each line with its rank.
-fn without_label(line: &str) -> &str {
-    line.split_once(':').filter(|(label, _)| label.parse::<u32>().is_ok()).map_or(line, |(_, rest)| rest.trim_start())
+/// Without its label, and trimmed.
+struct Line {
+    number: usize,
+    text: String,
+    /// False if the log ends in it.
+    is_ended: bool,
+}
+
+/// In the order of their headings.
+pub(crate) fn tables(log: &str) -> Result<Vec<Table>, Refusal> {
+    let mut tables = Vec::new();
+    for label in labels(log)? {
+        let (lines, mut run) = (label.lines(log), imb::Run::default());
+        let starts_section = |line: &Line| is_heading(&line.text) || imb::is_banner(&line.text);
+        for section in lines.chunk_by(|_, next| !starts_section(next)) {
+            let first = &section[0].text;
+            if imb::is_banner(first) {
+                run = imb::Run::of(section);
+            } else if first.starts_with(imb::HEADING) {
+                tables.push(imb::read(section, &run)?);
+            } else if is_heading(first) {
+                tables.push(osu::read(section)?);
+            }
+        }
+    }
+    tables.sort_by_key(|table| table.line);
+    Ok(tables)
+}
+
+const HEADINGS: [&str; 3] = [imb::HEADING, "# OSU ", "# OMB "];
+
+fn is_heading(line: &str) -> bool {
+    HEADINGS.iter().any(|heading| line.starts_with(heading))
+}
+
+/// The labels that headings have, the empty one included.
+fn labels(log: &str) -> Result<BTreeSet<Label>, Refusal> {
+    let mut labels = BTreeSet::new();
+    for (line, text) in (1..).zip(log.lines()) {
+        let before = HEADINGS.iter().find_map(|heading| Some(&text[..text.find(heading)?]));
+        // A script that the shell echoes, or a title in someone's notes, is no output.
+        let sample = before.filter(|before| before.len() <= MAX_LABEL_BYTES && !before.ends_with(['\'', '"', '#']));
+        labels.extend(sample.map(Label::like));
+        if labels.len() > MAX_LABELS {
+            return Err(Refusal { line, cause: format!("more than {MAX_LABELS} ranks print benchmarks in one file") });
+        }
+    }
+    Ok(labels)
 }
 
 /// A collective whose size the benchmarks count as the workloads do.
@@ -52,36 +122,13 @@ fn collective(name: &str) -> Option<CollectiveKind> {
     CollectiveKind::ALL.into_iter().find(is_known)
 }
 
-/// The whole number after `key`, wherever in the section that stands.
-fn stated(section: &[Line], key: &str) -> Option<u32> {
-    section.iter().find_map(|line| line.1.split_once(key)?.1.split_whitespace().next()?.parse().ok())
+/// The word after `key`, in the first comment that has it.
+fn word_after<'s>(section: &'s [Line], key: &str) -> Option<&'s str> {
+    let mut comments = section.iter().filter(|line| line.text.starts_with('#'));
+    comments.find_map(|line| line.text.split_once(key)?.1.split_whitespace().next())
 }
 
-/// The size and the figure in `column` of each line that starts with a number. A table without sizes has size 0.
-fn figures(
-    lines: &[Line],
-    (has_sizes, column, columns): (bool, usize, usize),
-) -> Result<Vec<(usize, u64, f64)>, Refusal> {
-    let mut rows = Vec::new();
-    for &(line, text) in lines {
-        let words: Vec<_> = text.split_whitespace().collect();
-        let is_number = |word: &&str| {
-            word.starts_with(|c: char| c.is_ascii_digit()) && word.replace(',', ".").parse::<f64>().is_ok()
-        };
-        // A size that was not run has a remark where its figures would be.
-        if words.is_empty() || !words.iter().take(2).all(is_number) {
-            continue;
-        }
-        if words.len() < columns {
-            return Err((line, format!("expected {columns} columns, found {}; was the run cut short?", words.len())));
-        }
-        let bytes = if has_sizes { words[0].parse().ok().filter(|&bytes| bytes <= 1 << 40) } else { Some(0) };
-        let bytes = bytes.ok_or_else(|| (line, format!("`{:.40}` is not a size up to 1 TiB", words[0])))?;
-        let figure = words[column].parse().ok().filter(|figure| (0.0..1e12).contains(figure));
-        let figure =
-            figure.ok_or_else(|| (line, format!("`{:.40}` is not a number with a decimal point", words[column])))?;
-        // Below the resolution of the printout.
-        rows.extend((figure > 0.0).then_some((line, bytes, figure)));
-    }
-    Ok(rows)
+/// The whole number after `key`.
+fn stated<T: std::str::FromStr>(section: &[Line], key: &str) -> Option<T> {
+    word_after(section, key)?.trim_end_matches(';').parse().ok()
 }
