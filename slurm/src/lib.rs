@@ -16,7 +16,6 @@
 
 mod allocation;
 pub mod batch;
-pub mod hostlist;
 mod launcher;
 mod library;
 mod miswired;
@@ -28,6 +27,7 @@ use launcher::{Launcher, Task};
 use library::Library;
 use miswired::Cause;
 pub use miswired::Miswired;
+pub use topologies::hostlist;
 
 /// Whether this process works alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,13 +12,27 @@ use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use topologies::units::{Bandwidth, Seconds, Speed};
 
 use crate::failure::Failure;
-use crate::output_file::OutputFile;
+use crate::output_file::{self, Kind};
+
+const PLATFORM: Kind = Kind {
+    name: "a platform that `slurm platform` wrote",
+    recognises: &|old| old.start.contains(r#"<zone id="slurm:fabric""#),
+};
+/// It has no mark, since other programs read it too.
+const HOSTFILE: Kind = Kind {
+    name: "a plain list of nodes",
+    recognises: &|old| old.start.lines().all(|line| hostlist::expand(line).is_ok_and(|names| names == [line])),
+};
 
 #[derive(Args)]
 pub struct PlatformArguments {
-    /// A topology.conf of the tree plugin
+    /// A topology.conf, a topology.yaml, or what `scontrol show topology` prints
     #[arg(value_name = "FILE")]
-    topology: PathBuf,
+    file: PathBuf,
+
+    /// Which topology of a topology.yaml [default: the cluster's default]
+    #[arg(long, value_name = "NAME")]
+    topology: Option<String>,
 
     /// Of one core, such as "40 Gflop/s"
     #[arg(long, value_parser = quantity::<Speed>)]
@@ -73,8 +87,9 @@ fn quantity<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
 }
 
 pub fn platform(arguments: &PlatformArguments) -> Result<(), Failure> {
-    let (name, text) = (arguments.topology.display().to_string(), topologies::read_text(&arguments.topology));
-    let topology = Topology::parse(&name, &text.map_err(Failure::input)?).map_err(Failure::Input)?;
+    let (name, text) = (arguments.file.display(), topologies::read_text(&arguments.file).map_err(Failure::input)?);
+    let topology = Topology::parse(&arguments.file, &text, arguments.topology.as_deref()).map_err(Failure::input)?;
+    let inputs = [topology.included(), std::slice::from_ref(&arguments.file)].concat();
     let link = |bandwidth: Bandwidth, latency: Seconds| Link { bandwidth: bandwidth.0, latency: latency.0 };
     let xml = topology.platform(&Figures {
         speed: arguments.speed.0,
@@ -86,8 +101,16 @@ pub fn platform(arguments: &PlatformArguments) -> Result<(), Failure> {
     });
     // Sums and products of good figures can still be beyond a platform's limits.
     let network = topologies::parse_xml(&format!("the platform of {name}"), &xml).map_err(Failure::input)?.network;
-    emit(arguments.output.as_deref(), Some(&arguments.topology), &xml)?;
-    eprintln!("pdes-sim: nodes: {}, switches: {}", topology.nodes(), topology.switches());
+    emit(arguments.output.as_deref(), &PLATFORM, &inputs, &xml)?;
+    eprintln!("pdes-sim: {}", topology.describe());
+    topology.notes().iter().for_each(|note| eprintln!("pdes-sim: {note}"));
+    let taper = topology.nodes_per_uplink();
+    if taper > 1.0 && arguments.uplink_bandwidth.is_none() && arguments.link_speed_unit.is_none() {
+        eprintln!(
+            "pdes-sim: without --uplink-bandwidth a switch has one cable to each parent, which tapers leaves by up to \
+             {taper:.1} to 1"
+        );
+    }
     if topology.has_link_speeds() && arguments.link_speed_unit.is_none() {
         eprintln!("pdes-sim: LinkSpeed has no unit, and is not used without --link-speed-unit");
     }
@@ -104,12 +127,12 @@ pub fn hostfile(HostfileArguments { nodes, output }: &HostfileArguments) -> Resu
     if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
         return Err(Failure::Input(format!("node `{name}` is listed twice")));
     }
-    emit(output.as_deref(), None, &(names.join("\n") + "\n"))
+    emit(output.as_deref(), &HOSTFILE, &[], &(names.join("\n") + "\n"))
 }
 
-fn emit(output: Option<&Path>, input: Option<&Path>, text: &str) -> Result<(), Failure> {
+fn emit(output: Option<&Path>, kind: &Kind, inputs: &[PathBuf], text: &str) -> Result<(), Failure> {
     match output {
-        Some(path) => OutputFile::create(path, input.into_iter())?.finish(text.as_bytes()),
+        Some(path) => output_file::write(path, kind, inputs.iter().map(PathBuf::as_path), text.as_bytes()),
         None => crate::printed(io::stdout().write_all(text.as_bytes())),
     }
 }

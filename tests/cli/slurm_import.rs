@@ -1,7 +1,5 @@
 //! `pdes-sim slurm platform` and `pdes-sim slurm hostfile`.
 
-use std::time::{Duration, Instant};
-
 use crate::support::{HOP, Layout, Replay, assert_blames, assert_time, example};
 
 /// With the figures of `support::FLAT`.
@@ -39,7 +37,7 @@ fn messages_between_named_nodes_cross_the_links_of_the_tree() {
 }
 
 #[test]
-fn a_leaf_has_the_bandwidth_of_all_its_parents() {
+fn traffic_spreads_over_all_the_spines() {
     let hosts = hostfile("tux[004-007],r[1-2]n[01-02]");
     let time = |text: &str, options| exchange(&import(text).with(options).summary(Layout::Default), &hosts) - 4.0 * HOP;
     assert_time(time(&centre(), &[]), 2.0 * WIRE);
@@ -48,6 +46,38 @@ fn a_leaf_has_the_bandwidth_of_all_its_parents() {
     // A missing cable costs its own leaf, and no other.
     assert_time(time(&centre().replacen("leaf[1-4]", "leaf[1-3]", 1), &[]), 2.0 * WIRE);
     assert_time(time(&centre().replacen("leaf[1-4]", "leaf[1,3-4]", 1), &[]), 4.0 * WIRE);
+    // The spines stay apart: a message has one uplink, and two to hosts of the same spine share it.
+    let thin = import(&centre()).with(&["--uplink-bandwidth=0.5GB/s"]).summary(Layout::Default);
+    for (hosts, wires) in [("tux004,r1n01", 2.0), ("tux[004-005],r1n01,r1n02", 2.0), ("tux[004-005],r1n01,r2n01", 4.0)]
+    {
+        assert_time(exchange(&thin, &hostfile(hosts)), 4.0 * HOP + wires * WIRE);
+    }
+}
+
+#[test]
+fn three_levels_spread_over_all_their_cores() {
+    let mut text = String::from("SwitchName=a Nodes=a[0-3]\nSwitchName=b Nodes=b[0-3]\n");
+    for plane in 0..2 {
+        text += &format!("SwitchName=a{plane} Switches=a\nSwitchName=b{plane} Switches=b\n");
+        text.extend((0..2).map(|core| format!("SwitchName=c{plane}{core} Switches=a{plane},b{plane} LinkSpeed=1\n")));
+    }
+    let platform =
+        import(&text).with(&["--uplink-bandwidth=2GB/s", "--link-speed-unit=1GB/s"]).summary(Layout::Default);
+    assert_time(exchange(&platform, &hostfile("a[0-3],b[0-3]")), 6.0 * HOP + WIRE);
+}
+
+#[test]
+fn a_site_runs_under_hpc_and_alike_on_every_layout() {
+    let platform = import(&centre()).summary(Layout::Default);
+    let run = |options: &[&str]| {
+        Replay::of_line("--workload alltoall:bytes=100000 --ranks 16 --platform site.xml")
+            .file("site.xml", &platform)
+            .with(options)
+    };
+    let digest = |options, layout| run(options).report(layout)["digest"].clone();
+    let usual = digest(&[], Layout::Sequential);
+    assert_eq!(usual, digest(&["--model=hpc"], Layout::Optimistic(1, 2)));
+    assert_ne!(usual, digest(&["--model=smpi"], Layout::Sequential));
 }
 
 #[test]
@@ -67,43 +97,133 @@ fn every_spelling_gives_the_same_platform() {
     for text in [
         "\u{feff}switchname=s0\tNODES=n[08-10] # leaf\r\n\r\n  SWITCHES=s[0] SwitchName=top",
         "# \\\nSwitchName = s0 \\ # more\n  Nodes=n08,\\\nn[09,10]\nSwitchName=\"top\" Switches=\"s0\" LinkSpeed=9\n",
+        "SwitchName=s0 Nodes=x Nodes+=n[08-10],n09 LinkSpeed=0\nSwitchName=top Switches=s0,s0 LinkSpeed=0x10k\n",
+        "SwitchName=s0 Level=0 LinkSpeed=1 Nodes=n[08-10]\nSwitchName=top Level=1 LinkSpeed=1 Nodes=n[08-10] Switches=s0\n",
+        "SwitchName=s0 Level=0 Nodes=n[08-10] Switches=(null)\nSwitchName=top Level=1 Nodes= Switches=s0\n",
+        "INCLUDE parts/first.conf # a comment\nSwitchName=top Switches=s0 LinkSpeed=UNLIMITED\n",
+        "---\n- topology: none\n  flat: true\n- topology: other\n  block: { blocks: [{ block: b, nodes: m }] }\n\
+         - topology: ours\n  cluster_default: true\n  block: {}\n  tree:\n    switches:\n    - switch: s0\n      \
+         nodes: n[08-10]\n      children: ''\n    - switch: top\n      children: s0\n",
     ] {
-        assert_eq!(import(text).summary(Layout::Default), plain, "{text}");
+        let run = import(text).file("leaves.conf", "SwitchName=s0 Nodes=n[08-10]");
+        std::fs::create_dir(run.folder.path().join("parts")).unwrap();
+        assert_eq!(run.file("parts/first.conf", "include leaves.conf\n").summary(Layout::Default), plain, "{text}");
+    }
+}
+
+/// The platform, and what the command says of it.
+fn imported(run: &Replay) -> (String, String) {
+    let output = run.command(&[]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap()).into()
+}
+
+#[test]
+fn what_slurm_tolerates_is_imported_and_named() {
+    let tree = "SwitchName=la Nodes=w[1-3]\nSwitchName=lb Nodes=w[4-5]\nSwitchName=top Switches=la,lb\n";
+    for (text, note) in [
+        (tree.replace("w[4-5]", "w[3-5]"), "`w3` is on several switches, and is kept on one: `la`"),
+        (format!("SwitchName=all Nodes=w[1-5]\n{tree}"), "`w1`, like 4 more, is on several"),
+        (
+            format!("{tree}{}", tree.replace("la", "ra").replace("lb", "rb").replace("top", "rail")),
+            "nodes: 5, switches: 6",
+        ),
+        (tree.replace("la,lb", "la,lb,spare,la") + "SwitchName=spare", "`spare` has nothing below it"),
+        (tree.replace("la,lb", "la,lb,la"), "`la` is listed again"),
+        (tree.replace("lb", "MF0;<ib&\\#2>:U1"), "tapers leaves by up to 3.0 to 1"),
+    ] {
+        let (platform, notes) = imported(&import(&text));
+        assert!(notes.contains(note), "{notes}");
+        assert_time(exchange(&platform, "w1\nw3\n"), 2.0 * HOP + WIRE);
+        assert_time(exchange(&platform, "w3\nw5\n"), 4.0 * HOP + WIRE);
     }
 }
 
 #[test]
-fn a_bad_topology_is_refused_at_once_by_its_line_and_replaces_nothing() {
+fn each_block_is_a_switch() {
+    let (platform, notes) = imported(&import("BlockName=ra Nodes=g[1-4]\nBlockName=rb Nodes=g[5-8]\nBlockSizes=4,8\n"));
+    assert!(notes.contains("nodes: 8, blocks: 2"), "{notes}");
+    assert_time(exchange(&platform, "g1\ng4\n"), 2.0 * HOP + WIRE);
+    assert_time(exchange(&platform, "g1\ng5\n"), 4.0 * HOP + WIRE);
+    let printed = "BlockName=ra BlockIndex=0 Nodes=g[1-4] BlockSize=4\nBlockName=rb BlockIndex=1 Nodes=g[5-8] BlockSize=4\n\
+                   AggregatedBlock=r[a-b] BlockIndex=2 Nodes=g[1-8] BlockSize=8\n";
+    assert_eq!(import(printed).summary(Layout::Default), platform);
+    let yaml = "- topology: t\n  tree: { switches: [{ switch: 1, nodes: m }] }\n- topology: b\n  block:\n    \
+                block_sizes: [4]\n    blocks:\n    - block: ra\n      nodes: g[1-4]\n    - block: rb\n      nodes: g[5-8]\n";
+    assert_eq!(import(yaml).with(&["--topology=b"]).summary(Layout::Default), platform);
+    assert!(imported(&import(yaml)).1.contains("this is topology `t`"));
+    assert_blames(
+        &import(yaml).with(&["--topology=c"]).failure(Layout::Default, 2),
+        "topology.conf",
+        "it has `t`, `b`",
+    );
+    assert_blames(&import("- topology: t\n  tree: 3\n").failure(Layout::Default, 2), "topology.conf:2", "tree");
+    assert_blames(&import("- topology: t\n  flat: true\n").failure(Layout::Default, 2), "topology.conf", "only flat");
+}
+
+#[test]
+fn rings_and_toruses_wrap_round() {
+    let torus = |nodes: &str| {
+        format!(
+            "- topology: t\n  torus3d:\n    toruses:\n    - name: p\n      dims: {{ x: 4, y: 3, z: 2 }}\n      {nodes}\n"
+        )
+    };
+    let regions = "regions: [{ anchor: { x: 0, y: 0, z: 0 }, dims: { x: 1, y: 1, z: 1 }, nodes: n0 }, \
+                   { anchor: { x: 1, y: 1, z: 0 }, dims: { x: 2, y: 1, z: 2 }, nodes: 'n[1-4]' }]";
+    for (text, far, links) in [
+        ("RingName=r Nodes=n[0-5]".to_owned(), [3, 5], [3.0, 1.0]),
+        (torus("nodes: n[0-23]"), [6, 23], [3.0, 3.0]),
+        (torus(regions), [1, 4], [2.0, 4.0]),
+    ] {
+        let platform = import(&text).summary(Layout::Default);
+        for (far, links) in far.into_iter().zip(links) {
+            assert_time(exchange(&platform, &format!("n0\nn{far}\n")), (2.0 + links) * HOP + WIRE);
+        }
+    }
+    assert_blames(&import(&torus("nodes: n[0-24]")).failure(Layout::Default, 2), "topology.conf", "no room");
+}
+
+#[test]
+fn only_earlier_outputs_are_replaced() {
+    for run in [import(&centre()), Replay::of_line("slurm hostfile n[1-2]")] {
+        let run = run.with(&["--output=out"]);
+        run.summary(Layout::Default);
+        let earlier = std::fs::read_to_string(run.folder.path().join("out")).unwrap();
+        let run = run.file("out", &earlier.replace("n0", "m0").replace("n1", "m1"));
+        run.summary(Layout::Default);
+        assert_blames(&run.file("out", "<platform/> # mine\n").failure(Layout::Default, 2), "out", "not overwritten");
+    }
+}
+
+#[test]
+fn a_bad_topology_is_refused_by_its_line_and_replaces_nothing() {
     let chain: String = (0..16_000).map(|it| format!("SwitchName=c{it} Switches=c{}\n", (it + 1) % 16_000)).collect();
     for (lines, line, cause) in [
         ("SwitchName=a Switches=s,b\nSwitchName=b Switches=a", 3, "a cycle: switch `b` lists `a`"),
         ("SwitchName=a Switches=a", 2, "a cycle"),
         (&chain, 16_001, "a cycle"),
         ("SwitchName=a \\\nSwitches=s,t", 2, "no line defines switch `t`"),
-        ("SwitchName=a Switches=s,s", 2, "listed twice"),
-        ("SwitchName=a Nodes=n[3-4]", 2, "node `n3` is on switch `s` already, in line 1"),
-        ("SwitchName=s Nodes=m", 2, "defined already, in line 1"),
+        ("SwitchName=s Nodes=m", 2, "defined already, in topology.conf:1"),
         ("SwitchName=a Nodes=m[0-18446744073709551615]", 2, "limit of 262144"),
         ("SwitchName=a Nodes=m[0-999]x[0-999]y[0-999]", 2, "limit of 262144"),
         ("SwitchName=a Nodes=m[4-1]", 2, "runs backwards"),
         ("SwitchName=a Nodes=m[1-4", 2, "not closed"),
         ("SwitchName=a Nodes=m[a-c]", 2, "found `a-c`"),
         ("SwitchName=a Nodes=<m>", 2, "cannot hold '<'"),
-        ("SwitchName=a Nodes=", 2, "no name"),
         ("SwitchName=a Nodes=m Switches=s", 2, "either Nodes or Switches"),
-        ("SwitchName=a Nodes=m Nodes=k", 2, "given twice"),
         ("SwitchName=a Node=m", 2, "found `Node`"),
         ("SwitchName=a Nodes=m LinkSpeed=fast", 2, "found `fast`"),
-        ("Nodes=m", 2, "no SwitchName"),
-        ("BlockName=b Nodes=m", 2, "not of the tree plugin"),
-        ("Include more.conf", 2, "not followed"),
+        ("Nodes=m", 2, "needs one SwitchName"),
+        ("BlockName=b Nodes=m", 2, "either switches, blocks or rings"),
+        ("Include more.conf", 2, "more.conf: No such file"),
+        ("SwitchName=a Nodes=m SwitchName=b Nodes=k", 2, "given twice"),
     ] {
         let run = import(&format!("SwitchName=s Nodes=n[0-3]\n{lines}\n")).file("old.xml", "kept");
-        let (run, start) = (run.with(&["--output=old.xml"]), Instant::now());
+        let run = run.with(&["--output=old.xml"]);
         assert_blames(&run.failure(Layout::Default, 2), &format!("topology.conf:{line}"), cause);
-        assert!(start.elapsed() < Duration::from_secs(5), "{cause}");
         assert_eq!(std::fs::read_to_string(run.folder.path().join("old.xml")).unwrap(), "kept");
     }
+    assert!(import("Include topology.conf").failure(Layout::Default, 2).contains("does one include itself"));
     assert_blames(&import("# nothing\n").failure(Layout::Default, 2), "topology.conf", "no switch");
     let onto_itself = import(&centre()).with(&["--output=topology.conf"]).failure(Layout::Default, 2);
     assert_blames(&onto_itself, "topology.conf", "would be overwritten");

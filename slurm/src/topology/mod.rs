@@ -1,120 +1,86 @@
-//! A centre's `topology.conf`, of the tree plugin, as a platform.
+//! A centre's network, as Slurm is told of it, as a platform.
 
-mod file;
+mod conf;
+mod plan;
 mod platform;
+mod wiring;
+mod yaml;
 
-use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use crate::hostlist::MAX_NODES;
-use file::Switch;
+use plan::{Plugin, Switch};
 pub use platform::{Figures, Link};
 
-/// Switches and their nodes, without a cycle.
+/// Switches, the cables between them, and their nodes. Each node is on one switch.
 pub struct Topology {
+    plugin: Plugin,
     switches: Vec<Switch>,
-    /// By switch.
+    /// By switch, each once.
     children: Vec<Vec<usize>>,
-    /// By switch, the longest way down to a leaf.
-    levels: Vec<usize>,
+    notes: Vec<String>,
+    included: Vec<PathBuf>,
 }
 
-struct Problem {
-    line: usize,
+/// The first problem of a file.
+#[derive(Debug, thiserror::Error)]
+#[error("{place}: {cause}")]
+pub struct Error {
+    place: String,
     cause: String,
 }
 
+impl Error {
+    fn new(place: &str, cause: String) -> Error {
+        Error { place: place.into(), cause }
+    }
+}
+
 impl Topology {
-    /// Reads the `text` of a file called `name`.
-    ///
-    /// # Errors
-    /// The first problem, as `name:line: cause`.
-    pub fn parse(name: &str, text: &str) -> Result<Topology, String> {
-        let read = || {
-            let switches = file::switches(text)?;
-            check_nodes(&switches)?;
-            let children = children(&switches)?;
-            Ok(Topology { levels: levels(&switches, &children)?, switches, children })
+    /// Reads the `text` of the file at `path`: a `topology.conf`, a `topology.yaml`, or what `scontrol show topology`
+    /// prints. `name` picks one of the topologies of a YAML file.
+    pub fn parse(path: &Path, text: &str, name: Option<&str>) -> Result<Topology, Error> {
+        let file = path.display().to_string();
+        let plan = if yaml::is_yaml(text) || path.extension().is_some_and(|it| it == "yaml" || it == "yml") {
+            yaml::read(&file, text, name)?
+        } else if name.is_some() {
+            return Err(Error::new(&file, "only a topology.yaml has topologies with names".into()));
+        } else {
+            conf::read(path, text)?
         };
-        match read() {
-            Ok(topology) if topology.switches.is_empty() => Err(format!("{name}: it defines no switch")),
-            Ok(topology) => Ok(topology),
-            Err(Problem { line, cause }) => Err(format!("{name}:{line}: {cause}")),
-        }
+        wiring::wire(&file, plan)
     }
 
-    /// The number of nodes.
-    pub fn nodes(&self) -> usize {
-        self.switches.iter().map(|switch| switch.nodes.len()).sum()
-    }
-
-    /// The number of switches.
-    pub fn switches(&self) -> usize {
-        self.switches.len()
-    }
-
-    /// Whether any switch states a `LinkSpeed`.
-    pub fn has_link_speeds(&self) -> bool {
-        self.switches.iter().any(|switch| switch.link_speed.is_some())
-    }
-}
-
-fn check_nodes(switches: &[Switch]) -> Result<(), Problem> {
-    let mut leaf_of = HashMap::new();
-    for (switch, node) in switches.iter().flat_map(|switch| switch.nodes.iter().map(move |node| (switch, node))) {
-        let cause = match leaf_of.insert(node, switch) {
-            Some(Switch { name, line, .. }) => format!("node `{node}` is on switch `{name}` already, in line {line}"),
-            None if leaf_of.len() > MAX_NODES => format!("more nodes than the limit of {MAX_NODES}"),
-            None => continue,
-        };
-        return Err(Problem { line: switch.line, cause });
-    }
-    Ok(())
-}
-
-fn children(switches: &[Switch]) -> Result<Vec<Vec<usize>>, Problem> {
-    let mut index_of = HashMap::new();
-    for (index, Switch { name, line, .. }) in switches.iter().enumerate() {
-        if let Some(earlier) = index_of.insert(name, index) {
-            let cause = format!("switch `{name}` is defined already, in line {}", switches[earlier].line);
-            return Err(Problem { line: *line, cause });
-        }
-    }
-    let of_switch = |switch: &Switch| {
-        let mut seen = HashSet::new();
-        let find = |name| match index_of.get(name) {
-            Some(&index) if seen.insert(index) => Ok(index),
-            Some(_) => Err(format!("switch `{name}` is listed twice")),
-            None => Err(format!("no line defines switch `{name}`")),
-        };
-        switch.switches.iter().map(find).collect::<Result<_, _>>().map_err(|cause| Problem { line: switch.line, cause })
-    };
-    switches.iter().map(of_switch).collect()
-}
-
-/// Depth first, with a stack of its own: a chain of switches can be longer than the thread's stack.
-fn levels(switches: &[Switch], children: &[Vec<usize>]) -> Result<Vec<usize>, Problem> {
-    let (mut levels, mut entered) = (vec![None; switches.len()], vec![false; switches.len()]);
-    for start in 0..switches.len() {
-        let mut path = vec![(start, children[start].iter())];
-        entered[start] = true;
-        while let Some((switch, unseen)) = path.last_mut() {
-            match unseen.find(|&&child| levels[child].is_none()) {
-                Some(&child) if entered[child] => {
-                    let (Switch { name, line, .. }, above) = (&switches[*switch], &switches[child].name);
-                    let cause = format!("a cycle: switch `{name}` lists `{above}`, which leads back to it");
-                    return Err(Problem { line: *line, cause });
-                }
-                Some(&child) => {
-                    entered[child] = true;
-                    path.push((child, children[child].iter()));
-                }
-                None => {
-                    let highest = children[*switch].iter().filter_map(|&child| levels[child]).max();
-                    levels[*switch] = Some(highest.map_or(0, |level: usize| level + 1));
-                    path.pop();
-                }
+    /// Such as `nodes: 16, switches: 6`.
+    pub fn describe(&self) -> String {
+        let nodes: usize = self.switches.iter().map(|switch| switch.nodes.len()).sum();
+        match self.plugin {
+            Plugin::Block => {
+                format!("nodes: {nodes}, blocks: {}", self.children.iter().filter(|it| it.is_empty()).count())
             }
+            Plugin::Tree | Plugin::Torus => format!("nodes: {nodes}, switches: {}", self.switches.len()),
         }
     }
-    Ok(levels.into_iter().flatten().collect())
+
+    /// What the user should know of how the file was understood.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The files that were read because of an `Include`.
+    pub fn included(&self) -> &[PathBuf] {
+        &self.included
+    }
+
+    /// Whether any switch states a `LinkSpeed` other than Slurm's default.
+    pub fn has_link_speeds(&self) -> bool {
+        self.switches.iter().any(|switch| switch.link_speed > Some(1))
+    }
+
+    /// The most nodes of a leaf for each of its parents.
+    pub fn nodes_per_uplink(&self) -> f64 {
+        let mut parents = vec![0; self.switches.len()];
+        self.children.iter().flatten().for_each(|&child| parents[child] += 1);
+        let joined = self.switches.iter().zip(parents).filter(|&(_, parents)| parents > 0);
+        joined.map(|(switch, parents)| switch.nodes.len() as f64 / f64::from(parents)).fold(0.0, f64::max)
+    }
 }

@@ -1,8 +1,8 @@
 //! A topology in SimGrid's XML, which unlike TOML can hold any tree and any names.
 //!
 //! Each switch is a zone, with a router and the nodes of a leaf, so that paths are only searched between switches.
+//! Two properties, which SimGrid ignores, select the model `hpc` and spread routes over all the shortest paths.
 
-use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Write};
 
 use super::{Switch, Topology};
@@ -43,56 +43,28 @@ impl Topology {
     fn write(&self, xml: &mut String, figures: &Figures) -> fmt::Result {
         writeln!(xml, "<?xml version=\"1.0\"?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">")?;
         writeln!(xml, "<platform version=\"4.1\">\n<zone id=\"slurm:fabric\" routing=\"Floyd\">")?;
-        let (stand_ins, mut trunks) = (self.stand_ins(), BTreeMap::new());
-        for (index, switch) in self.switches.iter().enumerate() {
-            if stand_ins[index] == index {
-                write_switch(xml, switch, figures)?;
-            }
-            for &child in &self.children[index] {
-                let cable = below(switch, figures.uplink, figures);
-                let trunk = trunks.entry([child, index].map(|end| stand_ins[end]));
-                trunk.or_insert(Link { bandwidth: 0.0, ..cable }).bandwidth += cable.bandwidth;
-            }
-        }
+        writeln!(xml, r#"<prop id="pdes-sim:model" value="hpc"/><prop id="pdes-sim:routing" value="d-mod-k"/>"#)?;
+        let names: Vec<_> = self.switches.iter().map(|switch| escaped(&switch.name)).collect();
+        self.switches.iter().zip(&names).try_for_each(|(switch, name)| write_switch(xml, switch, name, figures))?;
         write_link(xml, "slurm:memory", figures.shared_memory, "FATPIPE")?;
-        let names = |ends: &[usize; 2]| ends.map(|end| &self.switches[end].name);
-        for (ends, &trunk) in &trunks {
-            let [child, parent] = names(ends);
-            write_link(xml, &format!("trunk:{child}:{parent}"), trunk, "SPLITDUPLEX")?;
+        let trunks =
+            || (0..names.len()).flat_map(|parent| self.children[parent].iter().map(move |&child| (child, parent)));
+        for (child, parent) in trunks() {
+            let trunk = below(&self.switches[parent], figures.uplink, figures);
+            write_link(xml, &format!("trunk:{}:{}", names[child], names[parent]), trunk, "SPLITDUPLEX")?;
         }
-        for [child, parent] in trunks.keys().map(names) {
+        for (child, parent) in trunks().map(|(child, parent)| (&names[child], &names[parent])) {
             write!(xml, r#"<zoneRoute src="zone:{child}" dst="zone:{parent}" "#)?;
             write!(xml, r#"gw_src="switch:{child}" gw_dst="switch:{parent}">"#)?;
             writeln!(xml, r#"<link_ctn id="trunk:{child}:{parent}" direction="UP"/></zoneRoute>"#)?;
         }
         writeln!(xml, "</zone>\n</platform>")
     }
-
-    /// For each switch, the one that stands for it. Those of a level that share a child become one, with all their
-    /// cables: a real fabric spreads its traffic over them, and a shortest path would send all through the first.
-    fn stand_ins(&self) -> Vec<usize> {
-        let mut stand_ins: Vec<_> = (0..self.switches.len()).collect();
-        let mut upwards = stand_ins.clone();
-        upwards.sort_by_key(|&switch| self.levels[switch]);
-        let mut first_parent = HashMap::new();
-        for switch in upwards {
-            for &child in &self.children[switch] {
-                let peer = *first_parent.entry((follow(&mut stand_ins, child), self.levels[switch])).or_insert(switch);
-                let [one, other] = [peer, switch].map(|end| follow(&mut stand_ins, end));
-                stand_ins[one.max(other)] = one.min(other);
-            }
-        }
-        (0..stand_ins.len()).map(|switch| follow(&mut stand_ins, switch)).collect()
-    }
 }
 
-/// The end of a chain of stand-ins, which it shortens on the way.
-fn follow(stand_ins: &mut [usize], mut switch: usize) -> usize {
-    while stand_ins[switch] != switch {
-        stand_ins[switch] = stand_ins[stand_ins[switch]];
-        switch = stand_ins[switch];
-    }
-    switch
+/// A switch's name may hold any character. A node's needs no escape.
+fn escaped(name: &str) -> String {
+    name.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
 }
 
 /// The link from `switch` to one child.
@@ -101,10 +73,10 @@ fn below(switch: &Switch, usual: Link, figures: &Figures) -> Link {
     Link { bandwidth: stated.unwrap_or(usual.bandwidth), ..usual }
 }
 
-fn write_switch(xml: &mut String, switch: &Switch, figures: &Figures) -> fmt::Result {
-    let (Switch { name, nodes, .. }, Figures { speed, cores, .. }) = (switch, figures);
+fn write_switch(xml: &mut String, switch: &Switch, name: &str, figures: &Figures) -> fmt::Result {
+    let Figures { speed, cores, .. } = figures;
     writeln!(xml, r#"<zone id="zone:{name}" routing="Cluster"><router id="switch:{name}"/>"#)?;
-    for node in nodes {
+    for node in &switch.nodes {
         writeln!(xml, r#"<host id="{node}" speed="{speed}f" core="{cores}"/>"#)?;
         write_link(xml, &format!("{node}:port"), below(switch, figures.injection, figures), "SPLITDUPLEX")?;
         writeln!(xml, r#"<host_link id="{node}" up="{node}:port_UP" down="{node}:port_DOWN"/>"#)?;

@@ -1,0 +1,126 @@
+//! A `topology.yaml`, which `scontrol show topoconf` prints too. As in Slurm, unknown keys have no effect.
+
+use serde::Deserialize;
+
+use super::Error;
+use super::plan::{Plan, Plugin, Region, Switch, node_names};
+use crate::hostlist::excerpt;
+
+/// A dump lists every plugin, and leaves those empty that are not in use.
+#[derive(Deserialize)]
+struct Named {
+    topology: String,
+    cluster_default: Option<bool>,
+    tree: Option<Members>,
+    block: Option<Members>,
+    ring: Option<Members>,
+    torus3d: Option<Members>,
+}
+
+#[derive(Deserialize)]
+struct Members {
+    #[serde(alias = "blocks", alias = "rings", alias = "toruses")]
+    switches: Option<Vec<Member>>,
+}
+
+#[derive(Deserialize)]
+struct Member {
+    #[serde(alias = "switch", alias = "block", alias = "ring")]
+    name: String,
+    nodes: Option<String>,
+    children: Option<String>,
+    dims: Option<Point>,
+    regions: Option<Vec<StatedRegion>>,
+}
+
+#[derive(Deserialize)]
+struct StatedRegion {
+    #[serde(default)]
+    anchor: Point,
+    dims: Point,
+    nodes: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct Point {
+    x: u16,
+    y: u16,
+    z: u16,
+}
+
+/// Whether a text starts as a list in YAML does, which no `topology.conf` can.
+pub(super) fn is_yaml(text: &str) -> bool {
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.next().is_some_and(|line| line.starts_with(['-', '[', '%']))
+}
+
+/// The topology that is `wanted`. Without a name, it is the cluster's default or else the first, of those with a shape.
+pub(super) fn read(file: &str, text: &str, wanted: Option<&str>) -> Result<Plan, Error> {
+    let all: Vec<Named> = yaml_serde::from_str(text).map_err(|error| match error.location() {
+        Some(location) => Error::new(&format!("{file}:{}", location.line()), error.to_string()),
+        None => Error::new(file, error.to_string()),
+    })?;
+    let shaped: Vec<_> = all.iter().filter(|named| named.lists().iter().any(|list| !list.is_empty())).collect();
+    let names = shaped.iter().map(|named| format!("`{}`", excerpt(&named.topology))).collect::<Vec<_>>().join(", ");
+    let chosen = match wanted {
+        _ if shaped.is_empty() => Err("it has only flat topologies, which name no node".to_owned()),
+        Some(wanted) => (shaped.iter().find(|named| named.topology == wanted))
+            .ok_or_else(|| format!("no topology with nodes is named `{}`; it has {names}", excerpt(wanted))),
+        None => Ok(shaped.iter().find(|named| named.cluster_default == Some(true)).unwrap_or(&shaped[0])),
+    };
+    let chosen = chosen.map_err(|cause| Error::new(file, cause))?;
+    let mut plan = chosen.plan(file).map_err(|cause| Error::new(file, cause))?;
+    if wanted.is_none() && shaped.len() > 1 {
+        plan.notes.push(format!("this is topology `{}`; --topology picks among {names}", excerpt(&chosen.topology)));
+    }
+    Ok(plan)
+}
+
+impl Named {
+    fn lists(&self) -> [&[Member]; 4] {
+        [&self.tree, &self.block, &self.ring, &self.torus3d]
+            .map(|members| members.as_ref().and_then(|members| members.switches.as_deref()).unwrap_or_default())
+    }
+
+    fn plan(&self, file: &str) -> Result<Plan, String> {
+        let ([switches, blocks, rings, toruses], mut plan) = (self.lists(), Plan::default());
+        for switch @ Member { name, .. } in switches {
+            let mut children = switch.children.as_deref().unwrap_or("");
+            if !switch.nodes().is_empty() && !std::mem::take(&mut children).is_empty() {
+                plan.notes.push(format!("switch `{}` has nodes, so Slurm ignores its children", excerpt(name)));
+            }
+            plan.add(Plugin::Tree, Switch::new(file, name, switch.nodes(), children)?)?;
+        }
+        blocks
+            .iter()
+            .try_for_each(|block| plan.add(Plugin::Block, Switch::new(file, &block.name, block.nodes(), "")?))?;
+        rings.iter().try_for_each(|ring| plan.add_ring(file, &ring.name, ring.nodes()))?;
+        for torus @ Member { name, dims, nodes, .. } in toruses {
+            let dims = dims.ok_or_else(|| format!("torus `{}` has no dims", excerpt(name)))?;
+            let whole = StatedRegion { anchor: Point::default(), dims, nodes: nodes.clone() };
+            let regions = torus.regions.iter().flatten().chain([&whole]).map(StatedRegion::expanded);
+            plan.add_torus(file, name, dims.into(), regions.collect::<Result<_, _>>()?)?;
+        }
+        Ok(plan)
+    }
+}
+
+impl Member {
+    fn nodes(&self) -> &str {
+        self.nodes.as_deref().unwrap_or("")
+    }
+}
+
+impl StatedRegion {
+    fn expanded(&self) -> Result<Region, String> {
+        let nodes = node_names(self.nodes.as_deref().unwrap_or(""))?;
+        Ok(Region { anchor: self.anchor.into(), sizes: self.dims.into(), nodes })
+    }
+}
+
+impl From<Point> for [u16; 3] {
+    fn from(Point { x, y, z }: Point) -> [u16; 3] {
+        [x, y, z]
+    }
+}
