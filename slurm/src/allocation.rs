@@ -1,6 +1,6 @@
 //! What Slurm has given the job that this process runs in.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 /// The CPUs of each task, if the job has asked for a number. Without the affinity plugin no mask says so.
@@ -22,10 +22,27 @@ pub fn time_left(env: impl Fn(&str) -> Option<String>) -> Option<Duration> {
         let end = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(end.parse().ok()?))?;
         return Some(end.duration_since(SystemTime::now()).unwrap_or_default());
     }
-    let mut squeue = Command::new("squeue");
-    let answer = squeue.args(["--noheader", "--format=%A %L", "--jobs", &job]).stderr(Stdio::null()).output().ok()?;
+    let answer = ask_squeue(&job)?;
     // The id of an array's last element lists the whole array.
-    String::from_utf8_lossy(&answer.stdout).lines().find_map(|line| duration(line.strip_prefix(&format!("{job} "))?))
+    String::from_utf8_lossy(&answer).lines().find_map(|line| duration(line.strip_prefix(&format!("{job} "))?))
+}
+
+/// A busy controller lets calls time out, and a run that never learns its limit is killed without a last checkpoint.
+fn ask_squeue(job: &str) -> Option<Vec<u8>> {
+    let mut squeue = Command::new("squeue");
+    squeue.args(["--noheader", "--format=%A %L", "--jobs", job]);
+    // They could hide the job.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"SQUEUE_")) {
+        squeue.env_remove(name);
+    }
+    for pause in [0, 1, 2, 4] {
+        std::thread::sleep(Duration::from_secs(pause));
+        let answer = squeue.output().ok()?;
+        if answer.status.success() {
+            return Some(answer.stdout);
+        }
+    }
+    None
 }
 
 /// From `[DAYS-][HOURS:]MINUTES:SECONDS`.

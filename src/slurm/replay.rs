@@ -46,7 +46,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         is_new.then(|| std::fs::remove_dir(folder));
     })?;
     if *print {
-        return crate::printed(io::stdout().write_all(&script));
+        return crate::printed(io::stdout().write_all(&script.text));
     }
     submission.deliver(&batch, "job", &script, None).map(drop)
 }

@@ -12,10 +12,16 @@ use clap::{Args, value_parser};
 use super::simulation::{self, Simulation};
 use super::submission::{Submission, make_folder, write};
 use crate::failure::Failure;
+use crate::output_file::Kind;
 use crate::summary;
 
 const HEADER: [&str; 9] =
     ["nodes", "processes", "threads", "events", "wall_s", "speedup", "efficiency", "rollback_share", "digest"];
+const AXES: [&str; 2] = ["nodes", "speed-up (orange: ideal)"];
+
+const TABLE: Kind =
+    Kind { name: "a table that `slurm gather` wrote", recognises: &|old| old.start.starts_with(&HEADER.join(",")) };
+const PLOT: Kind = Kind { name: "a plot that `slurm gather` drew", recognises: &|old| old.start.contains(AXES[1]) };
 
 #[derive(Args)]
 pub struct Arguments {
@@ -53,6 +59,7 @@ pub fn run(Arguments { folder, nodes, weak, submission, simulation }: &Arguments
     if let Some(other) = earlier.as_ref().filter(|earlier| (earlier.weak, &earlier.command) != (*weak, &command)) {
         return Err(Failure::Input(format!("{}: it holds another benchmark, {}", folder.display(), title(other))));
     }
+    let has_plan = earlier.is_some();
     let all = &new | &earlier.into_iter().flat_map(|earlier| earlier.nodes).collect();
     let plan = Plan { weak: *weak, nodes: all.into_iter().collect(), command };
     let script = |&nodes: &u32| {
@@ -66,7 +73,8 @@ pub fn run(Arguments { folder, nodes, weak, submission, simulation }: &Arguments
     };
     let scripts = new.iter().map(script).collect::<Result<Vec<_>, _>>()?;
     make_folder(folder)?;
-    write(folder, PLAN, summary::json(&plan).as_bytes())?;
+    let kind = Kind { name: "the plan of a benchmark", recognises: &|_| has_plan };
+    write(folder, PLAN, &kind, summary::json(&plan).as_bytes())?;
     scripts.iter().try_for_each(|(name, script)| submission.deliver(&batch, name, script, None).map(drop))
 }
 
@@ -104,9 +112,9 @@ fn show(plan: &Plan, rows: &[Row], folder: &Path) -> Result<(), Failure> {
     crate::printed(write!(io::stdout(), "{}\n{}", title(plan), columns(&csv.replace(',', "\t"))))?;
     let line = |value: fn(&Row) -> f64| rows.iter().map(|row| (f64::from(row.nodes), value(row))).collect();
     let lines = [line(|row| row.speedup), line(|row| row.speedup / row.efficiency)];
-    let plot = curves::draw(["nodes", "speed-up (orange: ideal)"], |speedup| format!("{speedup:.1}"), &lines);
-    write(folder, "scaling.csv", csv.as_bytes())?;
-    write(folder, "scaling.svg", plot.map_err(Failure::input)?.as_bytes())?;
+    let plot = curves::draw(AXES, |speedup| format!("{speedup:.1}"), &lines);
+    write(folder, "scaling.csv", &TABLE, csv.as_bytes())?;
+    write(folder, "scaling.svg", &PLOT, plot.map_err(Failure::input)?.as_bytes())?;
     eprintln!("pdes-sim: wrote scaling.csv and scaling.svg in {}", folder.display());
     Ok(())
 }

@@ -4,7 +4,6 @@ use std::ffi::OsString;
 
 use ::slurm::batch::Step;
 use clap::{Args, Parser, value_parser};
-use models::Settings;
 use pdes_core::Solo;
 
 use crate::application::Surveyed;
@@ -60,7 +59,7 @@ pub fn check(words: &[OsString], added: &[&str], step: Step) -> Result<(), Failu
 }
 
 fn check_inputs(replay: &ReplayArguments) -> Result<(), Failure> {
-    let (platform, table) = topologies::load::<Settings>(&replay.platform).map_err(Failure::input)?;
+    let (platform, table) = setup::platform(&replay.setup, &replay.platform).map_err(Failure::input)?;
     let mut parameters = setup::model(&replay.setup, &platform, table).1;
     let configured = parameters.configure(&setup::settings(&replay.setup, &platform));
     configured.and_then(|()| parameters.fit_hosts(&platform)).map_err(Failure::Input)?;
@@ -70,6 +69,7 @@ fn check_inputs(replay: &ReplayArguments) -> Result<(), Failure> {
         waiver::check(&application.outline(), &replay.reading.waive)?;
         surveyed.push(application);
     }
+    replay.computing.check(&surveyed)?;
     let sources = Sources::of(replay, &platform, &specs, &surveyed);
     Outputs::of(replay.output.as_deref(), &replay.drawings).check(&sources.files())?;
     match specs.iter().zip(surveyed.iter().map(Surveyed::ranks)).collect::<Vec<_>>()[..] {

@@ -4,11 +4,19 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use ::slurm::batch::{self, Batch};
+use ::slurm::batch::{self, Batch, Script};
 use clap::{Args, value_parser};
 
 use crate::failure::{Failure, in_file};
-use crate::output_file::OutputFile;
+use crate::output_file::{self, Kind};
+
+const SCRIPT: Kind = Kind {
+    name: "a script that `pdes-sim slurm` wrote",
+    recognises: &|old| {
+        old.start.starts_with("#!/bin/bash\n#SBATCH --job-name=pdes-sim")
+            && old.start.contains("\n#SBATCH --open-mode=append\n")
+    },
+};
 
 #[derive(Args)]
 pub struct Submission {
@@ -70,11 +78,11 @@ impl Submission {
         &self,
         batch: &Batch,
         name: &str,
-        script: &[u8],
+        script: &Script,
         after: Option<&str>,
     ) -> Result<Option<String>, Failure> {
-        let path = write(&batch.folder, &format!("{name}.sbatch"), script)?;
-        let id = self.submit.then(|| batch::submit(&path, after)).transpose().map_err(Failure::Input)?;
+        let path = write(&batch.folder, &format!("{name}.sbatch"), &SCRIPT, &script.text)?;
+        let id = self.submit.then(|| batch::submit(script, &path, after)).transpose().map_err(Failure::Input)?;
         let done = id.as_ref().map_or("wrote".to_owned(), |id| format!("submitted job {id}:"));
         crate::printed(writeln!(io::stdout(), "{done} {}", batch::quoted([&path])))?;
         Ok(id)
@@ -90,8 +98,8 @@ pub fn make_folder(folder: &Path) -> Result<(), Failure> {
     std::fs::create_dir_all(folder).map_err(in_file(folder))
 }
 
-pub fn write(folder: &Path, name: &str, content: &[u8]) -> Result<PathBuf, Failure> {
+pub fn write(folder: &Path, name: &str, kind: &Kind, content: &[u8]) -> Result<PathBuf, Failure> {
     let path = folder.join(name);
-    OutputFile::create(&path, std::iter::empty())?.finish(content)?;
+    output_file::write(&path, kind, [], content)?;
     Ok(path)
 }

@@ -3,6 +3,7 @@
 mod quoting;
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -33,12 +34,37 @@ pub struct Step<'a> {
     pub mpi: Option<&'a str>,
 }
 
-/// The text of a script, or what Slurm cannot express.
-pub type Script = Result<Vec<u8>, String>;
+/// A batch script.
+pub struct Script {
+    /// Its directives and its commands.
+    pub text: Vec<u8>,
+    /// What its directives say.
+    options: Vec<OsString>,
+}
 
+/// Variables that `srun` obeys, and that a job has of its own only if it was submitted with the option beside them.
+const SET_BY_OPTION: [(&str, &str); 12] = [
+    ("--cpus-per-task", "SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK"),
+    ("--cpus-per-gpu", "SLURM_CPUS_PER_GPU"),
+    ("--distribution", "SLURM_DISTRIBUTION"),
+    ("--gpus", "SLURM_GPUS"),
+    ("--gpus-per-node", "SLURM_GPUS_PER_NODE"),
+    ("--gpus-per-socket", "SLURM_GPUS_PER_SOCKET"),
+    ("--gpus-per-task", "SLURM_GPUS_PER_TASK"),
+    ("--mem-per-gpu", "SLURM_MEM_PER_GPU"),
+    ("--ntasks-per-core", "SLURM_NTASKS_PER_CORE"),
+    ("--ntasks-per-gpu", "SLURM_NTASKS_PER_GPU"),
+    ("--ntasks-per-socket", "SLURM_NTASKS_PER_SOCKET"),
+    ("--threads-per-core", "SLURM_THREADS_PER_CORE"),
+];
+
+/// A site that refuses any request for memory needs a way to leave it out.
+const NO_MEMORY_REQUEST: &str = "--mem=";
+
+/// Each script fails on a path or an option that Slurm cannot express.
 impl Batch {
     /// A simulation that checkpoints, requeues itself up to `requeues` times, resumes, and leaves its `report`.
-    pub fn resuming(&self, step: Step, arguments: &[OsString], report: &str, requeues: u32) -> Script {
+    pub fn resuming(&self, step: Step, arguments: &[OsString], report: &str, requeues: u32) -> Result<Script, String> {
         let body = format!(
             "checkpoint={}\nreport={}\nrequeues={requeues}\nsimulation=({} \"--checkpoint=$checkpoint\")\n\n{}",
             self.file("checkpoint"),
@@ -50,19 +76,19 @@ impl Batch {
     }
 
     /// One run of a benchmark, on nodes of its own, which leaves `NAME.json`.
-    pub fn timed(&self, step: Step, arguments: &[OsString], name: &str) -> Script {
+    pub fn timed(&self, step: Step, arguments: &[OsString], name: &str) -> Result<Script, String> {
         let body = reporting(&self.file(&format!("{name}.json")), &self.srun(step, arguments), 0);
         self.script("pdes-sim-scaling", &format!("{name}.log"), step, &["--exclusive"], &body)
     }
 
     /// An array, of which each element runs one share of the points of `study`.
-    pub fn study_shares(&self, study: &Path, elements: u32) -> Script {
+    pub fn study_shares(&self, study: &Path, elements: u32) -> Result<Script, String> {
         let body = format!("exec {} \"--share=$SLURM_ARRAY_TASK_ID/{elements}\"\n", self.study(study));
         self.script("pdes-sim-study", "share-%a.log", ONE_TASK, &[&format!("--array=1-{elements}")], &body)
     }
 
     /// Runs the points of `study` that are still missing, judges it, and leaves `report.txt`.
-    pub fn study_verdict(&self, study: &Path) -> Script {
+    pub fn study_verdict(&self, study: &Path) -> Result<Script, String> {
         // A study that fails a criterion, or lacks some points, has a report too.
         let body = reporting(&self.file("report.txt"), &self.study(study), 2);
         self.script("pdes-sim-verdict", "verdict.log", ONE_TASK, &[], &body)
@@ -86,7 +112,7 @@ impl Batch {
         quoted(words.iter().map(OsString::as_os_str).chain([self.simulator.as_os_str()]).chain(as_words(arguments)))
     }
 
-    fn script(&self, name: &str, log: &str, step: Step, own: &[&str], body: &str) -> Script {
+    fn script(&self, name: &str, log: &str, step: Step, own: &[&str], body: &str) -> Result<Script, String> {
         let mut options = vec![
             format!("--job-name={name}"),
             format!("--nodes={}", step.nodes),
@@ -95,16 +121,30 @@ impl Batch {
         ];
         options.extend(own.iter().map(|&option| option.to_owned()));
         options.dedup();
-        options.push("--open-mode=append".into());
-        let output = quoting::output(&self.folder, log)?;
-        let further = as_words(&self.options).map(OsStr::as_encoded_bytes);
-        let mut script = b"#!/bin/bash\n".to_vec();
-        for option in options.iter().map(String::as_bytes).chain([&output[..]]).chain(further) {
-            script.extend(quoting::directive(option)?);
+        // A job with whole nodes still gets only the default share of their memory.
+        let asks_for_memory = ["--mem", "--mem-per-cpu", "--mem-per-gpu"].iter().any(|name| has(&self.options, name));
+        if options.iter().any(|option| option == "--exclusive") && !asks_for_memory {
+            options.push("--mem=0".into());
         }
-        script.extend(format!("\ncd {} || exit 2\n{body}", quoted([&self.working_folder])).bytes());
-        Ok(script)
+        options.push("--open-mode=append".into());
+        let mut options: Vec<_> = options.into_iter().map(OsString::from).collect();
+        options.push(OsString::from_vec(quoting::output(&self.folder, log)?));
+        options.extend(self.options.iter().filter(|&option| option != NO_MEMORY_REQUEST).cloned());
+        let mut text = b"#!/bin/bash\n".to_vec();
+        for option in &options {
+            text.extend(quoting::directive(option.as_encoded_bytes())?);
+        }
+        let foreign = SET_BY_OPTION.iter().filter(|(option, _)| !has(&options, option));
+        let foreign: String = foreign.map(|(_, variables)| format!(" {variables}")).collect();
+        let (inherited, folder) = (include_str!("inherited.sh"), quoted([&self.working_folder]));
+        text.extend(format!("\n{inherited}unset{foreign}\n\ncd {folder} || exit 2\n{body}").bytes());
+        Ok(Script { text, options })
     }
+}
+
+/// Whether one of `options` has this name.
+fn has(options: &[OsString], name: &str) -> bool {
+    options.iter().any(|option| option.to_string_lossy().split('=').next() == Some(name))
 }
 
 const ONE_TASK: Step = Step { nodes: 1, tasks_per_node: 1, mpi: None };
@@ -128,18 +168,21 @@ exit "$status"
     )
 }
 
-/// Submits the script at an absolute path, to start once the job `after` has ended in any way. Gives the job's id.
+/// Submits `script`, which lies at an absolute `path`, to start once the job `after` has ended in any way. Gives the
+/// job's id.
 ///
 /// # Errors
 /// `sbatch` is missing, or refuses. It gives its reason on standard error.
-pub fn submit(script: &Path, after: Option<&str>) -> Result<String, String> {
+pub fn submit(script: &Script, path: &Path, after: Option<&str>) -> Result<String, String> {
     let mut sbatch = Command::new("sbatch");
-    sbatch.arg("--parsable").args(after.map(|job| format!("--dependency=afterany:{job}"))).arg(script);
+    // A variable such as SBATCH_ACCOUNT prevails over a directive, but not over the command line.
+    sbatch.args(&script.options).env_remove("SBATCH_ARRAY_INX");
+    sbatch.arg("--parsable").args(after.map(|job| format!("--dependency=afterany:{job}"))).arg(path);
     let output = sbatch.stderr(Stdio::inherit()).output().map_err(|error| format!("cannot run sbatch: {error}"))?;
     // A site's wrapper may print lines before it, and a cluster's name follows a semicolon.
     let answer = String::from_utf8_lossy(&output.stdout);
     match answer.lines().last().and_then(|line| line.split(';').next()) {
         Some(id) if output.status.success() => Ok(id.to_owned()),
-        _ => Err(format!("{}: sbatch did not submit it ({})", script.display(), output.status)),
+        _ => Err(format!("{}: sbatch did not submit it ({})", path.display(), output.status)),
     }
 }

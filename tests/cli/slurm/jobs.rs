@@ -107,6 +107,46 @@ fn a_job_comes_back_from_preemption_and_from_a_signal_to_srun_until_its_limit() 
     assert!(read(&run, "out/log.txt").contains("the limit of 2 requeues is reached"));
 }
 
+/// The first query and the first request to requeue fail, a variable hides the job from `squeue`, and the signal is the one of a closed terminal.
+#[test]
+fn a_job_requeues_itself_after_calls_to_slurm_have_failed() {
+    let flaky = r#"#!/bin/bash
+        name=${0##*/}
+        if [[ $1 != --oneliner && ! -e $name$2.failed ]] && touch "./$name$2.failed"; then exit 1; fi
+        PATH=${PATH#*:} exec "$name" "$@""#;
+    let run = Replay::of_line(LONG).file("flaky", flaky);
+    let script = format!(
+        "mkdir bin; chmod +x flaky; ln flaky bin/squeue; ln flaky bin/scontrol
+        SQUEUE_STATES=PENDING PATH=$PWD/bin:$PATH {}; saved
+        scancel --batch --signal=HUP 1; await starts 2
+        ls *.failed",
+        submit("--time 10", ENDLESS, "200ms")
+    );
+    let Some(failed) = session(run.folder.path(), &script, &[]) else { return };
+    assert!(failed.contains("scontrol1.failed") && failed.contains("squeue--jobs=1.failed"), "{failed}");
+}
+
+/// Job 1 is the outer one, and its step submits job 2. A wrapper notes what the simulation's tasks see.
+#[test]
+fn a_job_has_what_it_asks_for_whatever_it_is_submitted_from() {
+    let noting = "#!/bin/bash\nPATH=${PATH#*:} exec srun --task-prolog=\"$PWD/note\" \"$@\"\n";
+    let run = Replay::of_line(LONG).file("srun", noting).file("note", "#!/bin/bash\nenv >seen\n");
+    let script = r#"mkdir bin; chmod +x srun note; mv srun bin
+        export SBATCH_ACCOUNT=other SBATCH_TIMELIMIT=1 SBATCH_PARTITION=none SBATCH_ARRAY_INX=1-3
+        srun --cpus-per-task=1 --mem-per-cpu=50 --cpu-bind=cores env "PATH=$PWD/bin:$PATH" SLURM_RESTART_COUNT=7 \
+            "$0" slurm replay --folder out --account ours --time 30 --partition all --submit \
+            -- --workload halo3d --ranks 8 --platform taihulight --json
+        await idle; scontrol show job 2"#;
+    let Some(job) = session(run.folder.path(), script, &[]) else { return };
+    for fact in ["JobState=COMPLETED", "Account=ours", "TimeLimit=00:30:00", "Partition=all", "cpu=2,mem=8000M"] {
+        assert!(job.contains(fact), "{fact}: {job}{}", read(&run, "out/log.txt"));
+    }
+    assert!(!job.contains("Array") && read(&run, "out/log.txt").contains("start 1,"), "{job}");
+    let seen = read(&run, "seen");
+    assert!(seen.contains("SLURM_JOB_ID=2") && !seen.contains("SLURM_CPUS_PER_TASK"), "{seen}");
+    assert!(!seen.contains("SLURM_MEM_PER_CPU"), "{seen}");
+}
+
 #[test]
 fn paths_and_names_stay_text() {
     let name = &b"-a b'c\"d $(touch x) `touch x` %j%% #e;* hetjob PackJob \xc3\xa9\xff"[..];

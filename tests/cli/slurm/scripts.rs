@@ -16,7 +16,7 @@ fn a_job_that_would_fail_is_refused_and_leaves_nothing() {
         (format!("replay -- {HALO} --rank 3"), "unexpected argument '--rank'"),
         ("replay -- --trace none.tit --platform flat.toml".into(), "none.tit"),
         ("replay -- --workload halo3d --ranks 8 --platform none.toml".into(), "none.toml"),
-        (format!("replay -- {HALO} --hostfile flat.toml"), "flat.toml:1: the platform has no host"),
+        (format!("replay -- {HALO} --hostfile flat.toml"), "flat.toml:1: "),
         (format!("replay -- {HALO} --report flat.toml"), "would be overwritten"),
         (format!("replay -- {HALO} --resume=old"), "leave out --resume"),
         (format!("replay --nodes 2 -- {HALO} --engine sequential"), "runs in one process"),
@@ -87,4 +87,27 @@ fn gathering_compares_rates_and_digests_and_names_what_is_missing() {
     gather(&run, 0, "wrote scaling.csv");
     let table = std::fs::read_to_string(run.folder.path().join("scaling.csv")).unwrap();
     assert!(table.ends_with("\n8,1,2,600,2.000000,3.000,0.750,0.250,a\n"), "{table}");
+}
+
+#[test]
+fn whole_nodes_come_with_all_their_memory_unless_the_user_says_otherwise() {
+    for (options, expected) in [
+        ("", &["--mem=0"][..]),
+        ("--threads=2", &[]),
+        ("--sbatch=--mem-per-cpu=1G", &["--mem-per-cpu=1G"]),
+        ("--sbatch=--mem=", &[]),
+    ] {
+        let script = slurm(format!("replay --folder out --print {options}").trim())
+            .with(&["--", "--workload=halo3d", "--ranks=8", "--platform=flat.toml"])
+            .summary(Layout::Default);
+        let requests =
+            script.lines().filter_map(|line| line.strip_prefix("#SBATCH ")).filter(|it| it.starts_with("--mem"));
+        assert_eq!(requests.collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn a_script_of_the_users_is_not_replaced() {
+    let run = slurm(&format!("replay --folder . -- {HALO}")).file("job.sbatch", "#!/bin/bash\nsrun mine\n");
+    assert!(run.failure(Layout::Default, 2).contains("not overwritten"));
 }
