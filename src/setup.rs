@@ -33,8 +33,9 @@ pub fn model(arguments: &SetupArguments, platform: &Platform, table: Settings) -
 /// SimGrid's settings: those of the platform, then those of the command line.
 pub fn settings(arguments: &SetupArguments, platform: &Platform) -> Vec<Setting> {
     // A model that the user names is not changed by the platform's choice of one.
+    let chooses_model = |key: &str| matches!(key, "network/model" | "host/model" | "workstation/model");
     let in_platform =
-        platform.config.iter().filter(|setting| setting.key != "network/model" || arguments.model.is_none());
+        platform.config.iter().filter(|setting| !chooses_model(&setting.key) || arguments.model.is_none());
     in_platform.chain(&arguments.cfg).cloned().collect()
 }
 
