@@ -158,7 +158,7 @@ fn each_block_is_a_switch() {
         "it has `t`, `b`",
     );
     assert_blames(&import("- topology: t\n  tree: 3\n").failure(Layout::Default, 2), "topology.conf:2", "tree");
-    assert_blames(&import("- topology: t\n  flat: true\n").failure(Layout::Default, 2), "topology.conf", "only flat");
+    assert_blames(&import("- topology: t\n  flat: true\n").failure(Layout::Default, 2), "topology.conf", "a flat one");
 }
 
 #[test]

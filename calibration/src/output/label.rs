@@ -60,7 +60,7 @@ impl Label {
     pub fn lines(&self, log: &str) -> Vec<Line> {
         let numbered = (1..).zip(log.split_inclusive('\n')).map(|(number, text)| Line {
             number,
-            text: text.trim_end_matches(['\n', '\r']).to_owned(),
+            text: text.trim_end_matches('\n').to_owned(),
             is_ended: text.ends_with('\n'),
         });
         let lines = if self.own.is_empty() { numbered.collect() } else { self.joined_pieces(numbered) };

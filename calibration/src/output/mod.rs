@@ -7,6 +7,7 @@ mod rows;
 
 use std::collections::BTreeSet;
 
+use regex::Regex;
 use traces::CollectiveKind;
 
 use crate::measurement::Pattern;
@@ -75,7 +76,7 @@ struct Line {
 
 /// In the order of their headings.
 pub(crate) fn tables(log: &str) -> Result<Vec<Table>, Refusal> {
-    let mut tables = Vec::new();
+    let (log, mut tables) = (&plain(log), Vec::new());
     for label in labels(log)? {
         let (lines, mut run) = (label.lines(log), imb::Run::default());
         let starts_section = |line: &Line| is_heading(&line.text) || imb::is_banner(&line.text);
@@ -92,6 +93,12 @@ pub(crate) fn tables(log: &str) -> Result<Vec<Table>, Refusal> {
     }
     tables.sort_by_key(|table| table.line);
     Ok(tables)
+}
+
+/// Without the colours of a terminal and the spaces of a web page, and with one kind of line break.
+fn plain(log: &str) -> String {
+    let colours = Regex::new(r"\x1b\[[0-9;]*[mK]").expect("it is a pattern");
+    colours.replace_all(log, "").replace('\u{a0}', " ").replace("\r\n", "\n").replace('\r', "\n")
 }
 
 const HEADINGS: [&str; 3] = [imb::HEADING, "# OSU ", "# OMB "];

@@ -64,7 +64,7 @@ pub(super) fn read(file: &str, text: &str, wanted: Option<&str>) -> Result<Plan,
     let shaped: Vec<_> = all.iter().filter(|named| named.lists().iter().any(|list| !list.is_empty())).collect();
     let names = shaped.iter().map(|named| format!("`{}`", excerpt(&named.topology))).collect::<Vec<_>>().join(", ");
     let chosen = match wanted {
-        _ if shaped.is_empty() => Err("it has only flat topologies, which name no node".to_owned()),
+        _ if shaped.is_empty() => Err("it has no topology that names its nodes; a flat one does not".to_owned()),
         Some(wanted) => (shaped.iter().find(|named| named.topology == wanted))
             .ok_or_else(|| format!("no topology with nodes is named `{}`; it has {names}", excerpt(wanted))),
         None => Ok(shaped.iter().find(|named| named.cluster_default == Some(true)).unwrap_or(&shaped[0])),

@@ -55,6 +55,7 @@ fn every_layout_of_osu_gives_the_same_fit() {
         format!("+ echo '# OSU MPI Latency Test'\n{}2 128\n1700000000\nreal 0.5\n", latency()),
         latency().replace("\n64 ", "\n# a remark\n12 34\n[node:77] 3 more processes sent a warning\n64 "),
         latency().trim_end().to_owned(),
+        each_line(&latency(), |_, line| format!("\x1b[32m{line}\x1b[0m")).replace(' ', "\u{a0}").replace('\n', "\r"),
     ] {
         assert_eq!(report(&log, "")["fitted"], clean["fitted"], "{log}");
     }
