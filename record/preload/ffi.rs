@@ -1,7 +1,7 @@
 //! The border to C: exported functions, the real ones behind them, and the pointers that both take.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::sync::OnceLock;
 
 use crate::abi;
@@ -11,17 +11,42 @@ const RTLD_NEXT: isize = -1;
 const RTLD_LAZY: c_int = 1;
 const RTLD_NOLOAD: c_int = 4;
 
+/// The start of the loader's `struct dl_phdr_info`.
+#[repr(C)]
+struct Loaded {
+    bias: usize,
+    path: *const c_char,
+}
+
+type Paths = Vec<CString>;
+
 unsafe extern "C" {
+    #[allow(improper_ctypes, reason = "the loader only passes the address of the paths on")]
+    safe fn dl_iterate_phdr(visit: extern "C" fn(&Loaded, usize, &mut Paths) -> c_int, paths: &mut Paths) -> c_int;
     fn dlopen(file: *const c_char, flags: c_int) -> isize;
     fn dlsym(scope: isize, name: *const c_char) -> usize;
     pub safe fn flock(file: c_int, operation: c_int) -> c_int;
+}
+
+/// The files of MPI that are loaded. An interpreter loads them privately, so that no global scope has their symbols.
+fn libraries() -> Paths {
+    extern "C" fn note(loaded: &Loaded, _: usize, paths: &mut Paths) -> c_int {
+        // SAFETY: the loader gives every object a path that ends in a zero.
+        let path = unsafe { CStr::from_ptr(loaded.path) };
+        let name = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        paths.extend(name.starts_with(abi::LIBRARY_PREFIX.as_bytes()).then(|| path.to_owned()));
+        0
+    }
+    let mut paths = Paths::new();
+    dl_iterate_phdr(note, &mut paths);
+    paths
 }
 
 fn find(scope: isize, name: &CStr) -> Option<usize> {
     // SAFETY: the name ends in a zero, and the scope is a constant of the loader or a handle that is never closed.
     let within = |scope| Some(unsafe { dlsym(scope, name.as_ptr()) }).filter(|&address| address != 0);
     within(scope).or_else(|| {
-        abi::SHARED_OBJECTS.iter().find_map(|file| {
+        libraries().iter().find_map(|file| {
             // SAFETY: the name ends in a zero, and with RTLD_NOLOAD no code runs.
             let private = unsafe { dlopen(file.as_ptr(), RTLD_LAZY | RTLD_NOLOAD) };
             if private == 0 { None } else { within(private) }

@@ -2,19 +2,23 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs, io, process};
 
 use crate::abi::{self, Predefined};
 use crate::communicators::Communicators;
 use crate::lines::Lines;
-use crate::protocol::{FOLDER, JOB, NOTES, PLACE, PROBLEM, SPEED, file_name};
+use crate::protocol::{FOLDER, FORMAT_VERSION, JOB, NO_SCHEDSTAT, NOTES, PROBLEM, SPEED, file_name};
 use crate::session::Session;
-use crate::{query, steering};
+use crate::time::kernel::Schedstat;
+use crate::{steering, world};
 
-const FORMAT_VERSION: u32 = 1;
 /// Together they differ between the jobs that one command starts. MPICH's launcher sets none: there, a second job
 /// is known by its size, or by finding its files taken.
 const JOB_VARIABLES: [&str; 4] = ["PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "SLURM_JOB_ID", "SLURM_STEP_ID"];
+
+/// Whether this process has started MPI before.
+static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 
 /// A process that is asked to record, and whose MPI is ours.
 pub struct Recorder {
@@ -24,30 +28,34 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Before `MPI_Init`. With another MPI the process ends here, before its run is wasted.
+    /// Before MPI starts. With another MPI the process ends here, before its run is wasted.
     pub fn prepare() -> Option<Recorder> {
         // First, because even passing a call on would cut another MPI's handles short.
         let predefined = Predefined::find().unwrap_or_else(|| refuse_library());
         let (folder, speed) = (env::var_os(FOLDER)?.into(), env::var(SPEED).ok()?.parse().ok()?);
+        if HAS_STARTED.swap(true, Ordering::Relaxed) {
+            let text = "the program ended MPI and started it again, and only the first part is recorded; keep one \
+                session open throughout";
+            report("restart", text);
+            return None;
+        }
         Some(Recorder { folder, speed, predefined })
     }
 
-    /// After `MPI_Init`. It does not communicate, so a rank without the recorder cannot hang the others.
+    /// After MPI has started. It does not communicate, so a rank without the recorder cannot hang the others.
     pub fn start(self) {
-        if query::parent() != self.predefined.no_comm {
+        if world::is_spawned(self.predefined.no_comm) {
             let text = "the processes that MPI_Comm_spawn started are not recorded; start all ranks with the launcher";
             return report("spawn", text);
         }
-        let (rank, ranks) = (query::rank(self.predefined.world), query::size(self.predefined.world));
+        let (rank, ranks) = world::place(self.predefined.world);
         let path = self.folder.join(file_name(rank));
         steering::begin(&self.folder.join(NOTES), rank);
-        // To a verifier, computing means nothing.
-        let speed = if steering::is_on() { 0 } else { self.speed };
-        match claim(&self.folder, ranks).and_then(|()| Lines::create(&path, rank, speed)) {
+        match claim(&self.folder, ranks).and_then(|()| Lines::create(&path, rank, self.speed)) {
             Ok(mut lines) => {
                 lines.begin("recording").number(FORMAT_VERSION).number(ranks).number(self.speed).end();
-                if let Some(place) = place() {
-                    lines.text(PLACE).text(&place).end();
+                if Schedstat::of_thread().is_none() {
+                    lines.text(NO_SCHEDSTAT).end();
                 }
                 lines.flush();
                 Session::begin(lines, Communicators::new(self.predefined, rank, ranks));
@@ -66,12 +74,6 @@ fn claim(folder: &Path, ranks: u32) -> io::Result<()> {
     let identity = JOB_VARIABLES.map(|name| env::var(name).unwrap_or_default()).join(":");
     let (note, text) = (folder.join(NOTES).join(JOB), PathBuf::from(format!("{ranks} {identity}")));
     symlink(&text, &note).or_else(|error| if fs::read_link(note).ok() == Some(text) { Ok(()) } else { Err(error) })
-}
-
-fn place() -> Option<String> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    let cpus = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed:"))?.trim().replace(',', "");
-    Some(format!("{cpus} {}", fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim()))
 }
 
 /// Leaves a note for the command. The first of its kind stays. Where none can be left, this process speaks itself.

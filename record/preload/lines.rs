@@ -1,11 +1,11 @@
 //! Writes a rank's lines. `std::fmt` is kept off this path, which every call takes.
 
 use std::path::Path;
-use std::time::Duration;
 use std::{io, mem};
 
 use crate::mapped::MappedFile;
 use crate::protocol::steering::{AT, ENTERING, POLLING};
+use crate::time::clock::Spent;
 use crate::{job, steering};
 
 pub struct Lines {
@@ -15,6 +15,8 @@ pub struct Lines {
     flops_per_nanosecond: f64,
     /// Nanoseconds of computing that the next line is preceded by.
     computed: u64,
+    /// The same for sleep.
+    slept: u64,
     /// The lines of the present call.
     text: Vec<u8>,
     /// How often a steered rank has written.
@@ -24,17 +26,32 @@ pub struct Lines {
 impl Lines {
     pub fn create(path: &Path, rank: u32, speed: u64) -> io::Result<Lines> {
         let file = Some(MappedFile::create(path)?);
-        Ok(Lines { file, rank, flops_per_nanosecond: speed as f64 / 1e9, computed: 0, text: Vec::new(), writes: 0 })
+        Ok(Lines {
+            file,
+            rank,
+            flops_per_nanosecond: speed as f64 / 1e9,
+            computed: 0,
+            slept: 0,
+            text: Vec::new(),
+            writes: 0,
+        })
     }
 
-    pub fn compute(&mut self, time: Duration) {
-        self.computed += time.as_nanos() as u64;
+    pub fn spend(&mut self, Spent { computing, sleeping }: Spent) {
+        // To a verifier, time means nothing.
+        if !steering::is_on() {
+            self.computed += computing.as_nanos() as u64;
+            self.slept += sleeping.as_nanos() as u64;
+        }
     }
 
     pub fn begin(&mut self, action: &str) -> &mut Lines {
         let (rank, flops) = (self.rank, (mem::take(&mut self.computed) as f64 * self.flops_per_nanosecond) as u64);
         if flops > 0 {
             self.digits(rank).text(" compute").number(flops).end();
+        }
+        if let nanoseconds @ 1.. = mem::take(&mut self.slept) {
+            self.digits(rank).text(" sleep").number(nanoseconds).text("e-9").end();
         }
         self.digits(rank).text(" ").text(action)
     }

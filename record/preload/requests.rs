@@ -67,6 +67,12 @@ impl Requests {
         queue.get_mut(position(queue, address))
     }
 
+    /// As [`remove`](Self::remove), but the handle stays known, with nothing left to write.
+    pub fn hollow_out(&mut self, handle: Request, address: usize) -> Option<Pending> {
+        let pending = self.get(handle, address)?;
+        Some(Pending { started: pending.started.take(), ..*pending })
+    }
+
     pub fn remove(&mut self, handle: Request, address: usize) -> Option<Pending> {
         let Entry::Occupied(mut entry) = self.pending.entry(handle) else { return None };
         let queue = entry.get_mut();

@@ -8,13 +8,14 @@ use std::time::Instant;
 
 use crate::abi::{Comm, SUCCESS};
 use crate::calls::point_to_point::Transfer;
-use crate::clock::Clock;
 use crate::communicators::{Communicator, Communicators};
 use crate::handles::ByHandle;
 use crate::lines::Lines;
-use crate::protocol::ELAPSED;
+use crate::protocol::{ELAPSED, WAITED};
 use crate::requests::Requests;
 use crate::steering;
+use crate::time::clock::Clock;
+use crate::time::meter::{self, Shares};
 
 /// Never locked while MPI may block.
 static SESSION: Mutex<Option<Session>> = Mutex::new(None);
@@ -46,7 +47,7 @@ fn lock() -> MutexGuard<'static, Option<Session>> {
 impl Session {
     pub fn begin(lines: Lines, communicators: Communicators) {
         let (requests, persistent, messages, function) = Default::default();
-        let clock = Clock::new(Instant::now());
+        let clock = Clock::new(meter::start());
         *lock() = Some(Session { lines, communicators, requests, persistent, messages, clock, function });
         RECORDING.store(true, Ordering::Release);
     }
@@ -55,6 +56,7 @@ impl Session {
         RECORDING.store(false, Ordering::Release);
         let Some(Session { mut lines, clock, .. }) = lock().take() else { return };
         lines.text(ELAPSED).digits(clock.elapsed().as_nanos() as u64).end();
+        lines.text(WAITED).digits(clock.waited_for_a_core.as_nanos() as u64).end();
         lines.begin("finalize").end();
         lines.close();
     }
@@ -82,6 +84,8 @@ impl Session {
 pub struct Call {
     function: &'static str,
     entered: Instant,
+    /// Of the gap before it.
+    shares: Option<Shares>,
     is_poll: bool,
 }
 
@@ -89,7 +93,12 @@ impl Call {
     /// `None` if the call is only to be passed on.
     pub fn enter(function: &'static str) -> Option<Call> {
         let recorded = RECORDING.load(Ordering::Acquire) && !INSIDE.replace(true);
-        recorded.then(|| Call { function, entered: Instant::now(), is_poll: false })
+        recorded.then(Instant::now).map(|entered| Call {
+            function,
+            entered,
+            shares: meter::stop(entered),
+            is_poll: false,
+        })
     }
 
     /// Marks a call that returns at once, whether it finds something or not.
@@ -127,8 +136,8 @@ impl Call {
 
     fn before_noting(&self, session: &mut Session) {
         session.function = self.function;
-        match session.clock.computed(self.entered, self.is_poll) {
-            Some(time) => session.lines.compute(time),
+        match session.clock.spent(self.entered, self.shares, self.is_poll) {
+            Some(spent) => session.lines.spend(spent),
             // A rank's lines are one sequence, which cannot hold two calls at once.
             None => session.lines.begin("unmodelled MPI_THREAD_MULTIPLE").end(),
         }
@@ -141,6 +150,6 @@ impl Call {
             session.lines.flush();
         }
         // Last, so that the recorder's own time is not computing.
-        session.clock.resume(Instant::now(), is_in_vain);
+        session.clock.resume(meter::start(), is_in_vain);
     }
 }

@@ -27,6 +27,9 @@ impl Mpi {
     }
 }
 
+/// Of the recordings that the library writes.
+pub const FORMAT_VERSION: u32 = 2;
+
 /// The variable with the absolute path of the recording. Without it the library only passes calls on.
 pub const FOLDER: &str = "PDES_SIM_RECORD_FOLDER";
 /// The variable with the flops that a second of computing becomes, as an integer.
@@ -40,8 +43,10 @@ pub const JOB: &str = "job";
 /// Starts the name of a note that tells the user why the recording is not whole.
 pub const PROBLEM: &str = "problem-";
 
-/// Starts a comment with the rank's allowed CPUs as a hexadecimal mask, a blank, and its host.
-pub const PLACE: &str = "# cpus and host: ";
+/// A comment: the rank's kernel does not tell how long a thread has waited for a core.
+pub const NO_SCHEDSTAT: &str = "# no schedstat";
+/// Starts a comment with the nanoseconds between calls that were left out as waiting for a core.
+pub const WAITED: &str = "# nanoseconds without a core: ";
 /// Starts a comment with the nanoseconds from `MPI_Init` to `MPI_Finalize`.
 pub const ELAPSED: &str = "# nanoseconds: ";
 
@@ -69,7 +74,7 @@ pub mod steering {
     /// The file with the name of a process's host.
     pub const HOST: &str = "/proc/sys/kernel/hostname";
 
-    /// The file among the notes that says why the job ends. Its lines are a verdict, a rank, a place and a deed.
+    /// The link among the notes to a file that says why the job ends. Its lines are a verdict, a rank, a place and a deed.
     pub const FAILURE: &str = "failure";
     /// The verdict if `assert` fails.
     pub const ASSERTION: &str = "assertion";

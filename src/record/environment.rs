@@ -21,6 +21,9 @@ const OPTIONS: &str = "mpirun-options";
 const LIST: &str = "mca_base_env_list";
 /// Its files of further options.
 const OPTION_FILES: &str = "OMPI_MCA_mca_base_envar_file_prefix";
+/// Open MPI 5 ignores those files. Its PMIx forwards the variables that this one lists, beside any `-x`.
+const HARVEST: &str = "PMIX_MCA_pmdl_ompi_include_envars";
+const DEFAULT_HARVEST: &str = "OMPI_*,OPAL_*";
 
 /// Gives `command` its arguments and variables. The result holds the library, and must outlive the command.
 pub fn prepare(
@@ -34,6 +37,8 @@ pub fn prepare(
     // Last, so that the user's own profiler calls the recorder, and a sanitizer stays first.
     command.env(PRELOAD, appended(env::var_os(PRELOAD), ":", home.path().join(LIBRARY)));
     command.env(FOLDER, folder.path()).env(SPEED, core_speed.to_string());
+    let harvest = env::var_os(HARVEST).unwrap_or_else(|| DEFAULT_HARVEST.into());
+    command.env(HARVEST, appended(Some(harvest), ",", FORWARDED.join(",")));
 
     let list_variable = format!("OMPI_MCA_{LIST}");
     let delimiter = env::var(format!("{list_variable}_delimiter")).unwrap_or_else(|_| ";".to_owned());

@@ -28,7 +28,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     output: PathBuf,
 
-    /// The speed of a core of this machine: time between MPI calls becomes flops at this rate
+    /// The speed of a core of this machine: computing is written as flops at this rate, for --compute flops
     #[arg(long, value_name = "SPEED", default_value = "32 Gflop/s", value_parser = speed)]
     core_speed: u64,
 
@@ -106,6 +106,7 @@ fn record(arguments: &Arguments) -> Result<(u8, Vec<String>), String> {
     Ok((status, problems))
 }
 
-pub const NOTHING_RECORDED: &str = "nothing was recorded: no process called MPI_Init of a shared MPI library
+pub const NOTHING_RECORDED: &str =
+    "nothing was recorded: no process called MPI_Init or MPI_Session_init of a shared MPI library
   the program must be linked dynamically to Open MPI or MPICH: build it with mpicc or mpifort, without -static
   and its hosts must see the output folder";

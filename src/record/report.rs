@@ -14,6 +14,8 @@ use crate::summary::{counted, duration};
 
 /// How many ranks a message names.
 const NAMED: usize = 8;
+/// The share of the measured time from which waiting for a core is worth a row.
+const NOTABLE_WAIT: f64 = 0.01;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -23,6 +25,8 @@ pub struct Report {
     bytes: u64,
     /// From `MPI_Init` to `MPI_Finalize`, if every rank got there.
     measured_time_s: Option<f64>,
+    /// The most that a rank has waited for a core between its calls, which the recording leaves out.
+    core_wait_s: Option<f64>,
     unmodelled: BTreeMap<String, u64>,
     missing_ranks: Vec<u32>,
     cut_ranks: Vec<u32>,
@@ -44,9 +48,20 @@ impl Report {
             }
         }
         let warnings = warnings(&tally);
-        let Tally { messages, bytes, nanoseconds, unmodelled, .. } = tally;
+        let Tally { messages, bytes, nanoseconds, waited, unmodelled } = tally;
         let measured_time_s = (missing_ranks.is_empty() && cut_ranks.is_empty()).then_some(nanoseconds as f64 / 1e9);
-        Ok(Report { ranks, messages, bytes, measured_time_s, unmodelled, missing_ranks, cut_ranks, warnings })
+        let core_wait_s = measured_time_s.map(|_| waited as f64 / 1e9);
+        Ok(Report {
+            ranks,
+            messages,
+            bytes,
+            measured_time_s,
+            core_wait_s,
+            unmodelled,
+            missing_ranks,
+            cut_ranks,
+            warnings,
+        })
     }
 
     pub fn text(&self) -> String {
@@ -55,6 +70,8 @@ impl Report {
             ("point to point", format!("{}, {}", counted(self.messages, "message"), self.bytes.human_count_bytes())),
         ];
         rows.extend(self.measured_time_s.map(|time| ("measured time", duration(time))));
+        let waiting = self.core_wait_s.filter(|&wait| Some(wait / NOTABLE_WAIT) > self.measured_time_s);
+        rows.extend(waiting.map(|wait| ("left out", format!("up to {} a rank of waiting for a core", duration(wait)))));
         rows.extend(
             self.unmodelled.iter().map(|(name, &calls)| ("unmodelled", format!("{name}, {}", counted(calls, "call")))),
         );
@@ -79,13 +96,9 @@ fn named(ranks: &[u32]) -> String {
 }
 
 fn warnings(tally: &Tally) -> Vec<String> {
-    let crowded = tally.hosts.iter().find(|(_, host)| host.ranks > host.cpus.len() as u64).map(|(name, host)| {
-        let (ranks, cores) = (counted(host.ranks, "rank"), counted(host.cpus.len() as u64, "core"));
-        format!("{ranks} shared {cores} on {name}, so the recorded times include waiting for a core")
-    });
     let threads = tally
         .unmodelled
         .get("MPI_THREAD_MULTIPLE")
         .map(|_| "threads of a rank were in MPI at the same time, which a recording cannot express".to_owned());
-    crowded.into_iter().chain(threads).collect()
+    threads.into_iter().collect()
 }

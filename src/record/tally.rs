@@ -1,16 +1,9 @@
 //! Counts what the files of a recording hold. A file that was cut short counts up to its last whole line.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, BufRead};
 
-use record::protocol::{ELAPSED, PLACE};
-
-/// The ranks on a host, and the CPUs that any of them may use.
-#[derive(Default)]
-pub struct Host {
-    pub ranks: u64,
-    pub cpus: BTreeSet<usize>,
-}
+use record::protocol::{ELAPSED, WAITED};
 
 #[derive(Default)]
 pub struct Tally {
@@ -18,8 +11,9 @@ pub struct Tally {
     pub bytes: u64,
     /// Of the slowest rank.
     pub nanoseconds: u64,
+    /// The most nanoseconds that a rank has waited for a core between its calls.
+    pub waited: u64,
     pub unmodelled: BTreeMap<String, u64>,
-    pub hosts: BTreeMap<String, Host>,
 }
 
 /// How far a rank's file goes.
@@ -44,12 +38,8 @@ impl Tally {
         let number = |word: Option<&str>| word.and_then(|word| word.parse::<u64>().ok()).unwrap_or(0);
         if let Some(nanoseconds) = line.strip_prefix(ELAPSED) {
             self.nanoseconds = self.nanoseconds.max(number(Some(nanoseconds)));
-        } else if let Some((mask, host)) = line.strip_prefix(PLACE).and_then(|place| place.split_once(' ')) {
-            let host = self.hosts.entry(host.to_owned()).or_default();
-            host.ranks += 1;
-            for (index, digit) in mask.chars().rev().filter_map(|digit| digit.to_digit(16)).enumerate() {
-                host.cpus.extend((0..4).filter(|bit| digit >> bit & 1 == 1).map(|bit| 4 * index + bit));
-            }
+        } else if let Some(nanoseconds) = line.strip_prefix(WAITED) {
+            self.waited = self.waited.max(number(Some(nanoseconds)));
         }
         let mut words = line.split_ascii_whitespace();
         match words.nth(1) {

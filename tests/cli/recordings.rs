@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{FLAT, L, Layout, Replay, assert_blames, assert_time, copy, parallel_layouts, wire};
+use crate::support::{
+    BINARY, FLAT, L, Layout, Replay, assert_blames, assert_time, copy, only_message, only_report, parallel_layouts,
+    wire,
+};
 
 /// Adds the folder `run` with a file for each script, whose actions are separated by `; `. A script that ends with
 /// `...` is cut short.
@@ -171,4 +174,36 @@ fn check_lists_what_a_recording_holds_and_lacks() {
         let text = String::from_utf8(check(waiver).stdout).unwrap();
         assert!(text.contains("MPI_Put: 2 calls") && text.contains("cut short") && text.ends_with("no problems\n"));
     }
+}
+
+#[test]
+fn an_oversubscribed_recording_of_version_1_is_refused_until_waived_as_text_and_packed() {
+    let script = "compute 9e8 # cpus and host: 1 secret; compute 0 # nanoseconds: 1000000000";
+    let crowded = replay(&[script; 2]);
+    let run = |line: &str| {
+        let mut command = std::process::Command::new(BINARY);
+        command.args(line.split(' ')).current_dir(&crowded.folder).output().unwrap()
+    };
+    assert!(run("pack --trace run --output run.pack").status.success());
+    for trace in ["run", "run.pack"] {
+        let refusal = only_message(&run(&format!("--trace {trace} --platform p.toml")));
+        assert!(refusal.starts_with("run: 2 ranks shared 1 core and recorded 1.800 s of computing"), "{refusal}");
+        assert!(refusal.ends_with("--waive oversubscribed"), "{refusal}");
+        assert_eq!(run(&format!("check --trace {trace}")).status.code(), Some(2));
+
+        let report = only_report(&run(&format!("--trace {trace} --platform p.toml --json --waive oversubscribed")));
+        assert_time(report["simulated_time_s"].as_f64().unwrap(), 0.9);
+        assert!(report["assumptions"].to_string().contains("computing is wall time"), "{report}");
+        assert!(!report.to_string().contains("secret"), "{report}");
+    }
+    // Times mean nothing to a verifier.
+    assert!(run("verify --trace run").status.success());
+}
+
+#[test]
+fn a_recording_that_was_packed_in_version_1_has_its_caveat() {
+    let packed = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/packed/recording-1.pack");
+    let output =
+        std::process::Command::new(BINARY).args(["check", "--waive=all", "--json", "--trace", packed]).output();
+    assert!(only_report(&output.unwrap())["trace"]["caveats"][0].as_str().unwrap().contains("version 1"));
 }

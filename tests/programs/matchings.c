@@ -212,6 +212,24 @@ static void truncation(void) {
     for (int room = 1; rank == 0 && room < ranks; room++) MPI_Recv(large, room, MPI_INT, ANY, 0, WORLD, IGNORE);
 }
 
+/* The same by a send that does not block, or by a persistent one. */
+static void truncation_of_request(int is_persistent) {
+    MPI_Request request;
+    if (rank == 0) receive(2, 9);
+    if (rank != 2) return;
+    if (is_persistent) MPI_Send_init(large, 2, MPI_INT, 0, 9, WORLD, &request), MPI_Start(&request);
+    else MPI_Isend(large, 2, MPI_INT, 0, 9, WORLD, &request);
+    MPI_Wait(&request, IGNORE);
+}
+
+static void truncation_of_isend(void) {
+    truncation_of_request(0);
+}
+
+static void truncation_of_start(void) {
+    truncation_of_request(1);
+}
+
 static void unmatched(void) {
     if (rank == 0) MPI_Send(large, LARGE, MPI_INT, 1, 0, WORLD);
 }
@@ -346,7 +364,7 @@ int main(int count, char **words) {
     CASE(head_to_head) CASE(mixed) CASE(reversed) CASE(mismatch) CASE(truncation) CASE(unmatched) CASE(poll)
     CASE(poll_for_ever) CASE(wait_for_any) CASE(input) CASE(bad_rank) CASE(window) CASE(erratic)
     CASE(mixed_with_alarm) CASE(bystander) CASE(polling_farm) CASE(unnoticed) CASE(look_first) CASE(crossing)
-    CASE(rounds) CASE(stolen) CASE(races) CASE(many_types)
+    CASE(rounds) CASE(stolen) CASE(races) CASE(many_types) CASE(truncation_of_isend) CASE(truncation_of_start)
     CASE(persistent) CASE(persistent_order) CASE(mixed_persistent)
     return MPI_Finalize();
 }

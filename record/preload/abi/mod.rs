@@ -14,16 +14,19 @@ pub use open_mpi::*;
 use crate::ffi;
 use crate::protocol::Mpi;
 
-/// For a program that loads MPI privately, as interpreters do. Debian renames MPICH's.
-pub const SHARED_OBJECTS: [&std::ffi::CStr; 3] = [c"libmpi.so.40", c"libmpi.so.12", c"libmpich.so.12"];
+/// Starts the file name of every MPI, such as Debian's `libmpich.so.12`, MVAPICH's `libmpi.so.0` and Cray's
+/// `libmpi_gnu_91.so.12`, and those of its bindings.
+pub const LIBRARY_PREFIX: &str = "libmpi";
 
 pub type Comm = Handle;
 pub type Datatype = Handle;
+pub type Errhandler = Handle;
 pub type Group = Handle;
 pub type Info = Handle;
 pub type Message = Handle;
 pub type Op = Handle;
 pub type Request = Handle;
+pub type SessionHandle = Handle;
 
 pub const SUCCESS: std::ffi::c_int = 0;
 

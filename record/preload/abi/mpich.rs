@@ -46,6 +46,11 @@ pub fn alone() -> Handle {
     0x4400_0001
 }
 
+/// `MPI_INFO_NULL`.
+pub fn no_info() -> Handle {
+    0x1c00_0000
+}
+
 /// `MPI_PACKED`.
 pub fn packed() -> Handle {
     0x4c00_010f

@@ -46,6 +46,11 @@ pub fn alone() -> Handle {
     ffi::object(c"ompi_mpi_comm_self").unwrap_or_else(|| crate::job::refuse_library())
 }
 
+/// `MPI_INFO_NULL`.
+pub fn no_info() -> Handle {
+    ffi::object(c"ompi_mpi_info_null").unwrap_or_else(|| crate::job::refuse_library())
+}
+
 /// `MPI_PACKED`.
 pub fn packed() -> Handle {
     ffi::object(c"ompi_mpi_packed").unwrap_or_else(|| crate::job::refuse_library())

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::ffi::c_int;
 
-use super::point_to_point::with_status;
 use super::statuses_or;
 use crate::abi::{Request, SUCCESS, Status};
 use crate::communicators::Communicator;
 use crate::ffi::Pointer;
 use crate::lines::Lines;
 use crate::query;
-use crate::requests::{Pending, Started};
+use crate::requests::{Pending, Requests as Pendings, Started};
 use crate::session::{Call, Session};
 use crate::steering;
 
@@ -102,10 +101,37 @@ fn announce(session: &mut Session, outcome: &Outcome, handles: &[Request], reque
     }
 }
 
+/// The count, requests and statuses of a call.
+type Arguments = (c_int, Pointer<Request>, Pointer<Status>);
+
+/// A wait or a test, which frees what it completes.
 fn complete(
     call: Call,
     action: &str,
-    (count, requests, statuses): (c_int, Pointer<Request>, Pointer<Status>),
+    arguments: Arguments,
+    outcome: Outcome,
+    real: impl FnOnce(Statuses) -> c_int,
+) -> c_int {
+    conclude(call, action, arguments, Pendings::remove, outcome, real)
+}
+
+/// A poll that leaves its requests to a later wait, for which nothing is then left to write.
+fn inspect(
+    call: Call,
+    action: &str,
+    arguments: Arguments,
+    outcome: Outcome,
+    real: impl FnOnce(Statuses) -> c_int,
+) -> c_int {
+    conclude(call.poll(), action, arguments, Pendings::hollow_out, outcome, real)
+}
+
+/// `take` gives what is pending of a request that has turned out complete.
+fn conclude(
+    call: Call,
+    action: &str,
+    (count, requests, statuses): Arguments,
+    take: impl Fn(&mut Pendings, Request, usize) -> Option<Pending>,
     outcome: Outcome,
     real: impl FnOnce(Pointer<Status>) -> c_int,
 ) -> c_int {
@@ -128,7 +154,7 @@ fn complete(
         }
         let settle = |position| {
             let index = outcome.index(position);
-            let pending = session.requests.remove(handles[index], requests.address(index))?;
+            let pending = take(&mut session.requests, handles[index], requests.address(index))?;
             session.settle(pending.started, pending.cancelling, statuses.at(position))
         };
         let completed: Vec<_> = (0..outcome.count(handles.len())).filter_map(settle).collect();
@@ -143,15 +169,6 @@ fn failed(session: &mut Session, handles: &[Request], requests: Pointer<Request>
     for (index, &handle) in handles.iter().enumerate().filter(|&(index, &handle)| requests.at(index) != handle) {
         let pending = session.requests.remove(handle, requests.address(index));
         session.abandon("free", pending.and_then(|pending| pending.started));
-    }
-}
-
-/// The request is complete, but lives on until a wait, for which nothing is then left to write.
-fn seen_complete(session: &mut Session, handle: Request, status: Status) {
-    if let Some(pending) = session.requests.get(handle, 0) {
-        let (started, cancelling) = (pending.started.take(), pending.cancelling);
-        let completed = session.settle(started, cancelling, status);
-        session.write_completed("test", completed);
     }
 }
 
@@ -205,12 +222,24 @@ intercept! {
         let real = |statuses| real(count, requests, done, indices, statuses);
         complete(call.poll(), "testsome", (count, requests, statuses), Outcome::Several(done, indices), real)
     };
-    Request_get_status(request: Request, flag: Integers, status: Statuses) => |call, real| with_status(
-        call.poll(),
-        status,
-        |status| real(request, flag, status),
-        |session, status| if flag.at(0) != 0 { seen_complete(session, request, status) },
-    );
+    Request_get_status(request: Request, flag: Integers, status: Statuses) => |call, real| {
+        let (mut handles, real) = ([request], |status| real(request, flag, status));
+        inspect(call, "test", (1, Pointer::to(&mut handles), status), Outcome::All(Some(flag)), real)
+    };
+    Request_get_status_all(count: c_int, requests: Requests, flag: Integers, statuses: Statuses) => |call, real| {
+        let real = |statuses| real(count, requests, flag, statuses);
+        inspect(call, "testall", (count, requests, statuses), Outcome::All(Some(flag)), real)
+    };
+    Request_get_status_any(count: c_int, requests: Requests, index: Integers, flag: Integers, status: Statuses) =>
+        |call, real| {
+            let real = |status| real(count, requests, index, flag, status);
+            inspect(call, "testany", (count, requests, status), Outcome::Any(index), real)
+        };
+    Request_get_status_some(count: c_int, requests: Requests, done: Integers, indices: Integers, statuses: Statuses) =>
+        |call, real| {
+            let real = |statuses| real(count, requests, done, indices, statuses);
+            inspect(call, "testsome", (count, requests, statuses), Outcome::Several(done, indices), real)
+        };
     Cancel(request: Requests) => |call, real| cancel(call, request, || real(request));
     Request_free(request: Requests) => |call, real| free(call, request, || real(request));
 }

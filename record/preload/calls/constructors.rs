@@ -3,10 +3,11 @@
 use std::ffi::c_int;
 
 use super::collectives::{Data, Shape};
-use crate::abi::{Comm, Group, Info, Request, SUCCESS};
+use crate::abi::{Comm, Errhandler, Group, Info, Request, SUCCESS};
 use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::session::{Call, Session};
+use crate::steering;
 
 type New = Pointer<Comm>;
 
@@ -38,6 +39,12 @@ fn founded(session: &mut Session, new: New) {
     }
 }
 
+fn joined(session: &mut Session, new: New) {
+    founded(session, new);
+    // It is unmodelled if the other group is another job.
+    session.communicator(new.at(0));
+}
+
 /// The copy cannot be asked for its members before the request is complete.
 fn copying(session: &mut Session, parent: Comm, new: New, request: Pointer<Request>) {
     if let Some(parent) = session.communicator(parent) {
@@ -58,7 +65,12 @@ fn free(comm: New, real: impl FnOnce() -> c_int) -> c_int {
 }
 
 fn disconnect(call: Call, comm: New, real: impl FnOnce() -> c_int) -> c_int {
-    call.leave(free(comm, real), Session::unmodelled)
+    let ask = |session: &mut Session| session.communicators.get(*comm.copied(1).first()?, &mut session.lines);
+    // One that reaches into another job has no model.
+    let Some(known) = Session::with(ask).flatten() else { return call.leave(free(comm, real), Session::unmodelled) };
+    let call = call.announce(|session| announce(session, comm.at(0)));
+    steering::deliver_on(comm.at(0));
+    call.leave(free(comm, real), |session| agree(session, &known, None))
 }
 
 export!("MPI_" Comm_free(comm: New) => free(comm, || real!("MPI_" Comm_free(comm: New))));
@@ -100,12 +112,14 @@ derivations! {
 observe! {
     Comm_idup(comm: Comm, new: New, request: Pointer<Request>) => |session| copying(session, comm, new, request);
     Comm_create_group(comm: Comm, group: Group, tag: c_int, new: New) => |session| founded(session, new);
+    Comm_create_from_group(group: Group, tag: Buffer, info: Info, handler: Errhandler, new: New) =>
+        |session| founded(session, new);
+    Intercomm_create_from_groups(
+        local: Group, leader: c_int, remote: Group, other: c_int, tag: Buffer, info: Info, handler: Errhandler, new: New
+    ) => |session| joined(session, new);
 
-    Intercomm_create(comm: Comm, leader: c_int, bridge: Comm, other: c_int, tag: c_int, new: New) => |session| {
-        founded(session, new);
-        // It is unmodelled if the other group is another job.
-        session.communicator(new.at(0));
-    };
+    Intercomm_create(comm: Comm, leader: c_int, bridge: Comm, other: c_int, tag: c_int, new: New) =>
+        |session| joined(session, new);
     Intercomm_merge(comm: Comm, high: c_int, new: New) => |session| {
         session.communicator(comm);
         founded(session, new);

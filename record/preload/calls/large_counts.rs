@@ -2,6 +2,7 @@
 
 unmodelled! { "MPI_"
     (a b) Buffer_detach_c;
+    (a b c) Comm_detach_buffer_c Session_detach_buffer_c;
     (a b c d) File_read_all_begin_c File_read_ordered_begin_c File_write_all_begin_c File_write_ordered_begin_c;
     (a b c d e) Bcast_c File_iread_all_c File_iread_c File_iread_shared_c File_iwrite_all_c File_iwrite_c
         File_iwrite_shared_c File_read_all_c File_read_at_all_begin_c File_read_c File_read_ordered_c File_read_shared_c

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::completion::write_match;
 use super::statuses_or;
-use crate::abi::{ANY_SOURCE, ANY_TAG, Comm, Datatype, PROC_NULL, Request, SUCCESS, Status};
+use crate::abi::{ANY_SOURCE, ANY_TAG, Comm, Datatype, PROC_NULL, Request, SUCCESS, SessionHandle, Status};
 use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::lines::Lines;
@@ -65,6 +65,11 @@ impl Transfer {
         self.write(lines.entering()).end();
     }
 
+    /// For a transfer that does not block. Once it is posted, its receiver may end the job before it is written.
+    fn announce_start(&self, lines: &mut Lines, number: u32) {
+        self.write(lines.entering()).number(number).end();
+    }
+
     pub fn start(self, session: &mut Session) -> Started {
         let number = session.requests.number();
         self.write(&mut session.lines).number(number).end();
@@ -106,6 +111,12 @@ fn persistent(session: &mut Session, action: &'static str, arguments: Arguments,
 fn start(call: Call, count: c_int, requests: Pointer<Request>, real: impl FnOnce() -> c_int) -> c_int {
     let (before, mut digests) = (requests.copied(count), Vec::new());
     let is_steered = steering::is_on() && !before.is_empty();
+    let call = call.announce(|session| {
+        let transfers = before.iter().filter_map(|handle| session.persistent.get(handle));
+        for (transfer, number) in transfers.filter(|transfer| transfer.action != "irecv").zip((0..=u32::MAX).rev()) {
+            transfer.announce_start(&mut session.lines, number);
+        }
+    });
     let result = if is_steered { steering::persistent::start(&before, requests, &mut digests) } else { real() };
     call.leave(result, |session| {
         for (index, handle) in before.into_iter().enumerate() {
@@ -132,7 +143,7 @@ fn exchange(
     let ((count, kind, to, tag, comm), halves) = (send, [("irecv", receive), ("isend", send)]);
     let call = call.announce(|session| {
         for ((action, arguments), number) in halves.into_iter().zip(HALVES) {
-            transfer(session, action, arguments).inspect(|it| it.write(session.lines.entering()).number(number).end());
+            transfer(session, action, arguments).inspect(|it| it.announce_start(&mut session.lines, number));
         }
         for (_, number) in halves.into_iter().zip(HALVES).filter(|((_, arguments), _)| arguments.2 != PROC_NULL) {
             session.lines.entering().begin("wait").number(number).end();
@@ -173,6 +184,10 @@ macro_rules! sends {
             };
             $immediate(data: Buffer, count: c_int, kind: Datatype, to: c_int, tag: c_int, comm: Comm, new: New) =>
                 |call, real| {
+                    let call = call.announce(|session| {
+                        transfer(session, $start, (count, kind, to, tag, comm))
+                            .inspect(|it| it.announce_start(&mut session.lines, u32::MAX));
+                    });
                     let message = Message { content: (data, count, kind), to, tag, comm };
                     let result = sends::immediate($start, message, new, || real(data, count, kind, to, tag, comm, new));
                     call.leave(result, |session| immediate(session, $start, (count, kind, to, tag, comm), new))
@@ -255,8 +270,21 @@ observe! {
     };
 }
 
-intercept! {
-    // It waits for buffered sends, which is not computing. Whether that takes their receives is up to MPI.
-    Buffer_detach(address: Buffer, size: Buffer) =>
-        |call, real| call.announce(|session| session.lines.polling()).leave(real(address, size), |_| ());
+/// The functions that wait for buffered sends, which is not computing. Whether that takes their receives is up to MPI.
+macro_rules! flushes {
+    ($($name:ident($($argument:ident: $type:ty),*);)*) => {
+        intercept! {$(
+            $name($($argument: $type),*) =>
+                |call, real| call.announce(|session| session.lines.polling()).leave(real($($argument),*), |_| ());
+        )*}
+    };
+}
+
+flushes! {
+    Buffer_detach(address: Buffer, size: Buffer);
+    Buffer_flush();
+    Comm_detach_buffer(comm: Comm, address: Buffer, size: Buffer);
+    Comm_flush_buffer(comm: Comm);
+    Session_detach_buffer(session: SessionHandle, address: Buffer, size: Buffer);
+    Session_flush_buffer(session: SessionHandle);
 }

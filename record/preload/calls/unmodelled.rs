@@ -76,18 +76,23 @@ unmodelled! { "MPIX_"
 unmodelled! { "MPIX_"
     (a) Comm_revoke;
     (a b) Comm_agree Comm_shrink;
+    (a b c) Comm_iagree;
+}
+
+// MPICH's communicators of streams and of threads. Their own sends and receives cannot be used without these.
+unmodelled! { "MPIX_"
+    (a b c) Stream_comm_create Threadcomm_init;
+    (a b c d) Stream_comm_create_multiplex;
 }
 
 // What MPI 4 adds.
 unmodelled! { "MPI_"
-    (a) Session_finalize;
-    (a b) Pready;
-    (a b c) Barrier_init Parrived Pready_list Pready_range Session_init;
+    (a) Buffer_iflush;
+    (a b) Comm_iflush_buffer Pready Session_iflush_buffer;
+    (a b c) Barrier_init Parrived Pready_list Pready_range;
     (a b c d) Comm_idup_with_info;
-    (a b c d e) Comm_create_from_group;
     (a b c d e f g) Bcast_init;
-    (a b c d e f g h) Allreduce_init Exscan_init Intercomm_create_from_groups Reduce_scatter_block_init
-        Reduce_scatter_init Scan_init;
+    (a b c d e f g h) Allreduce_init Exscan_init Reduce_scatter_block_init Reduce_scatter_init Scan_init;
     (a b c d e f g h i) Allgather_init Alltoall_init Isendrecv_replace Neighbor_allgather_init Neighbor_alltoall_init
         Precv_init Psend_init Reduce_init;
     (a b c d e f g h i j) Allgatherv_init Gather_init Neighbor_allgatherv_init Scatter_init;

@@ -11,6 +11,7 @@ use std::ffi::c_int;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::IntoRawFd;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -22,7 +23,7 @@ use crate::protocol::steering::{
     ALIVE, BUFFER, FAILURE, HOST, MATCH, PLAN, SYNCHRONOUS, is_standard_send, wildcard_tag,
 };
 use crate::session::Session;
-pub use parcel::deliver_all;
+pub use parcel::{deliver_all, deliver_on};
 
 const LOCK_EX: c_int = 2;
 
@@ -106,6 +107,9 @@ pub fn source(peer: c_int, tag: c_int, comm: Comm) -> c_int {
 pub fn fail(verdict: &str, place: impl FnOnce() -> String, deed: &str) {
     let Some(Steering { rank, notes, .. }) = STEERING.get() else { return };
     let text = format!("{verdict}\n{rank}\n{}\n{deed}", place());
+    // The text is whole before it counts, since another rank that fails may have this one killed at any moment.
     // Without the note, the failure is still known by the launcher's status.
-    File::create_new(notes.join(FAILURE)).and_then(|mut note| note.write_all(text.as_bytes())).ok();
+    let own = format!("{FAILURE}-{rank}");
+    let written = File::create_new(notes.join(&own)).and_then(|mut note| note.write_all(text.as_bytes()));
+    written.and_then(|()| symlink(own, notes.join(FAILURE))).ok();
 }

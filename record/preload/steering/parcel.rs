@@ -17,6 +17,7 @@ type Statuses = Pointer<Status>;
 
 pub struct Parcel {
     request: Request,
+    comm: Comm,
     /// MPI reads it until the request is complete.
     _copy: Vec<u8>,
 }
@@ -35,7 +36,7 @@ impl Parcel {
         match real!("MPI_" Issend(
             data: Bytes, count: c_int, kind: Datatype, to: c_int, tag: c_int, comm: Comm, new: Requests
         )) {
-            SUCCESS => Ok(Parcel { request, _copy: copy }),
+            SUCCESS => Ok(Parcel { request, comm, _copy: copy }),
             error => Err(error),
         }
     }
@@ -69,6 +70,16 @@ impl Parcel {
 pub fn deliver_all() {
     let parcels = std::mem::take(&mut *under_way());
     parcels.into_iter().for_each(Parcel::wait);
+}
+
+/// Before `MPI_Comm_disconnect`, in which MPICH waits until every request of `comm` has been freed.
+pub fn deliver_on(comm: Comm) {
+    let due: VecDeque<_>;
+    {
+        let mut parcels = under_way();
+        (due, *parcels) = parcels.drain(..).partition(|parcel| parcel.comm == comm);
+    }
+    due.into_iter().for_each(Parcel::wait);
 }
 
 /// Gives the program a request that is complete. That of the null peer would not be told from others.

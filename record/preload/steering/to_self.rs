@@ -6,18 +6,27 @@ use std::sync::{LazyLock, Mutex};
 use super::sends::{Content, Message};
 use crate::abi::{self, Comm, Datatype, Status};
 use crate::ffi::{Buffer, Pointer};
-use crate::query;
+use crate::{query, world};
 
 const DECOY_TAG: c_int = 0;
 const COPY_TAG: c_int = 1;
 
-static PRIVATE: LazyLock<Comm> = LazyLock::new(query::private_communicator);
+static PRIVATE: LazyLock<Comm> = LazyLock::new(world::private_communicator);
 /// Or one thread could get the copy of another.
 static COPYING: Mutex<()> = Mutex::new(());
 
 /// Before the program makes communicators, which another could have to wait for.
 pub fn begin() {
     LazyLock::force(&PRIVATE);
+}
+
+/// A session cannot be closed while it has a communicator.
+pub fn end() {
+    if super::is_on() {
+        let mut comm = [*PRIVATE];
+        let comm = Pointer::to(&mut comm);
+        real!("MPI_" Comm_free(comm: Pointer<Comm>));
+    }
 }
 
 /// A copy of data, without the gaps of its type. `None` if it is too large for one, or its count is negative.

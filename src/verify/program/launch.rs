@@ -17,6 +17,9 @@ use super::plan::Plan;
 use crate::failure::{Failure, in_file};
 use crate::record::{self as recorder, Folder, NOTHING_RECORDED, child};
 
+/// No computing is recorded, so any speed of a core will do.
+pub const CORE_SPEED: u64 = 1;
+
 /// A command that is ready to run. Its files go when this does.
 pub struct Setup {
     command: Command,
@@ -28,9 +31,8 @@ pub struct Setup {
 impl Setup {
     pub fn new(options: &Options, plan: &Plan) -> Result<Setup, Failure> {
         let scratch = options.new_scratch()?;
-        // No computing is recorded, so any speed of a core will do.
         let (command, folder, _library) =
-            recorder::prepare(&options.command, options.mpi, 1, &scratch.path().join("ranks"))
+            recorder::prepare(&options.command, options.mpi, CORE_SPEED, &scratch.path().join("ranks"))
                 .map_err(Failure::Input)?;
         fs::write(folder.notes().join(PLAN), plan.for_recorder()).map_err(in_file(scratch.path()))?;
         Ok(Setup { command, folder, _library, scratch })

@@ -33,7 +33,7 @@ use tempfile::TempDir;
 use super::{Arguments, MethodName};
 use crate::failure::Failure;
 use crate::launch::{refuse, variable};
-use crate::output_file::OutputFile;
+use crate::output_file::{Kind, OutputFile};
 use crate::record::mpi;
 use crate::summary;
 use explore::Explorer;
@@ -46,6 +46,8 @@ use swarm_job::Launcher;
 
 const SEVERAL_TASKS: &str = "verify starts the program's jobs itself, so start it once, without mpirun or srun
   for a swarm over several processes, add --method swarm --launcher 'mpirun -n 8'";
+
+const COUNTEREXAMPLE: Kind = Kind { name: "a counterexample", recognises: &|old| old.start.starts_with(plan::HEADING) };
 
 #[derive(Args)]
 #[group(id = "program", requires = "command")]
@@ -119,7 +121,8 @@ fn verify(arguments: &Arguments) -> Result<(), Failure> {
         return Err(Failure::input("--launcher needs --method swarm"));
     }
     let inputs = || options.command.iter().map(AsRef::as_ref);
-    let file = || options.counterexample.as_ref().map(|path| OutputFile::create(path, inputs())).transpose();
+    let file =
+        || options.counterexample.as_ref().map(|path| OutputFile::new(path, &COUNTEREXAMPLE, inputs())).transpose();
     // Only as a check, so that a signal leaves no draft behind.
     file()?;
     let mut explorer = Explorer::new(Runner::new(arguments)?);

@@ -9,6 +9,8 @@ use serde::Deserialize;
 
 use crate::failure::Failure;
 
+/// The first line of a counterexample.
+pub const HEADING: &str = "# For pdes-sim verify --replay.";
 const VERSION: u32 = 1;
 
 /// A rank, a tag, and the number of a wildcard among those. Runs that have matched alike so far agree on it.
@@ -50,7 +52,7 @@ impl Plan {
         let matches: Vec<_> = self.sources.iter().map(row).collect();
         let buffered: Vec<_> = self.buffered.iter().map(|&(rank, turn)| [rank, turn]).collect();
         format!(
-            "# For pdes-sim verify --replay.\n\
+            "{HEADING}\n\
              version = {VERSION}\n\
              # Whether a standard send waits for its match.\n\
              synchronous = {}\n\

@@ -5,11 +5,11 @@ use std::fs;
 use std::path::Path;
 
 use ::verify::mpi::{Buffering, Course, Decision, Matching, Place, Trace};
-use record::protocol::file_name;
+use record::protocol::{FORMAT_VERSION, file_name};
 use traces::{Alone, Outline, Survey};
 
 use super::journal::{Call, Journal, State};
-use super::launch::Job;
+use super::launch::{CORE_SPEED, Job};
 use super::plan::{Plan, Turn};
 use super::source::{Site, Sources};
 use crate::failure::{Failure, in_file};
@@ -137,7 +137,9 @@ fn load(
 ) -> Result<(traces::Trace, Outline, Vec<String>), Failure> {
     let write = |(rank, journal): (u32, &Journal)| {
         let text: String = journal.calls.iter().flat_map(|call| [&call.text, "\n"]).collect();
-        fs::write(folder.join(file_name(rank)), text)
+        // A job can fail before all its ranks have left `MPI_Init`, and what the others did still shows why.
+        let unstarted = || format!("{rank} recording {FORMAT_VERSION} {} {CORE_SPEED}\n", journals.len());
+        fs::write(folder.join(file_name(rank)), if text.is_empty() { unstarted() } else { text })
     };
     let written = fs::create_dir_all(folder).and_then(|()| (0..).zip(journals).try_for_each(write));
     written.map_err(in_file(folder))?;

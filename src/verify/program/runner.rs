@@ -34,6 +34,9 @@ const PARTS_OF_TIME: u32 = 10;
 const OVERTAKEN: &str = "a wildcard has taken a message that was sent after a non-blocking collective, which not all \
     ranks had reached; such matchings are not explored";
 
+const MANY_RUNS: &str = "the program will now run many times, and each run does all that it does, such as writing \
+    files; to stop, press Ctrl-C";
+
 pub enum Ending {
     Exited(ExitStatus),
     /// A rank has failed, and the command goes on.
@@ -126,6 +129,9 @@ impl<'a> Runner<'a> {
         loop {
             self.may_go_on()?;
             self.runs += 1;
+            if self.runs == 2 {
+                self.progress.suspend(|| eprintln!("note: {MANY_RUNS}"));
+            }
             self.progress.set_message(format!("run {}", self.runs));
             let mut job = Setup::new(&self.arguments.program, &plan)?.start()?;
             let ending = self.watch(&mut job, &plan)?;

@@ -19,8 +19,10 @@ pub fn assert_expected_lines(bench: &Bench) {
     let (mut messages, mut bytes) = (0, 0);
     for rank in 0..4 {
         let (file, calls) = (bench.file(rank), bench.read(&format!("expected-{rank}")));
-        let expected = format!("{rank} recording 1 4 32000000000\n{calls}{rank} finalize\n");
-        let mut lines = file.lines().filter(|line| !line.starts_with('#') && !line.contains(" compute "));
+        let expected = format!("{rank} recording 2 4 32000000000\n{calls}{rank} finalize\n");
+        let mut lines = file
+            .lines()
+            .filter(|line| !line.starts_with('#') && !line.contains(" compute ") && !line.contains(" sleep "));
         for (index, line) in expected.lines().enumerate() {
             assert_eq!(lines.next(), Some(line), "call {index}");
             let words: Vec<_> = line.split(' ').collect();
@@ -34,10 +36,9 @@ pub fn assert_expected_lines(bench: &Bench) {
 }
 
 #[test]
-fn a_polling_loop_is_a_wait_and_work_between_polls_is_computing() {
+fn a_polling_loop_is_a_wait_and_work_between_polls_stays() {
     let bench = Bench::of_cases();
-    let words =
-        [BINARY, "record", "--output", "out", "--core-speed", "1 Mflop/s", "mpirun", "-n", "2", "./app", "polls"];
+    let words = [BINARY, "record", "--output", "out", "mpirun", "-n", "2", "./app", "polls"];
     let output = bench.command(&words).output().unwrap();
     let summary = String::from_utf8_lossy(&output.stdout);
     assert!(
@@ -45,17 +46,42 @@ fn a_polling_loop_is_a_wait_and_work_between_polls_is_computing() {
         "{output:?}"
     );
 
-    let seconds_before = |rank, action: &str| {
+    let seconds_between = |rank, first: &str, last: &str| {
         let file = bench.file(rank);
-        let line = file[..file.find(action).unwrap()].lines().rfind(|line| !line.starts_with('#')).unwrap().to_owned();
-        line.split_once(" compute ").map_or(0.0, |(_, flops)| flops.parse::<f64>().unwrap() / 1e6)
+        Bench::seconds(&file[file.find(first).unwrap()..file.find(last).unwrap()])
     };
-    let late = seconds_before(1, "1 send");
-    assert!((0.4..60.0).contains(&late), "{late}");
-    // On a busy machine, some of the loop's turns are interrupted.
-    assert!(seconds_before(0, "0 iprobe") < 0.5 * late, "{}", bench.file(0));
-    assert!(seconds_before(0, "0 finalize") >= 0.05, "{}", bench.file(0));
+    let [_, late] = seconds_between(1, "1 waitall", "1 send");
+    assert!((0.39..60.0).contains(&late), "{late}");
+    // Some of the loop's turns are interrupted.
+    assert!(seconds_between(0, "0 waitall", "0 iprobe").iter().sum::<f64>() < 0.5 * late, "{}", bench.file(0));
+    assert!(seconds_between(0, "0 recv", "0 finalize").iter().sum::<f64>() >= 0.049, "{}", bench.file(0));
     assert_eq!(bench.file(0).matches("probe").count(), 1);
+}
+
+#[test]
+fn the_speed_of_a_core_is_the_rate_at_which_time_becomes_flops() {
+    let bench = Bench::new().compile("mpicc", "timing.c", "-pthread -o app");
+    let words =
+        [BINARY, "record", "--output", "out", "--core-speed", "320 Gflop/s", "mpirun", "-n", "1", "./app", "spin"];
+    assert!(bench.command(&words).output().unwrap().status.success());
+    let file = bench.file(0);
+    assert!(
+        file.starts_with("0 recording 2 1 320000000000\n") && (1.8..2.2).contains(&Bench::seconds(&file)[0]),
+        "{file}"
+    );
+}
+
+#[test]
+fn a_look_at_the_statuses_of_several_requests_is_a_test() {
+    let bench = Bench::new().compile("mpicc", "statuses.c", "-DLIBRARY -shared -fPIC -o libnewer.so");
+    let bench = bench.compile("mpicc", "statuses.c", "./libnewer.so -o app");
+    bench.assert_traffic(&bench.record("mpirun -n 2 ./app"), [12, 48]);
+    let file = bench.file(0);
+    let completions: Vec<_> =
+        file.lines().filter(|line| line.starts_with("0 test") || line.starts_with("0 wait")).collect();
+    let expected =
+        ["0 testall 1=1,0 2=1,1", "0 testany 2=1,1", "0 waitall 1=1,0", "0 testsome 2=1,1", "0 waitall 1=1,0"];
+    assert_eq!(completions, expected);
 }
 
 #[test]

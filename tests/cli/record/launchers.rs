@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use super::Bench;
 use crate::slurm::skipped;
-use crate::support::{BINARY, only_report};
+use crate::support::BINARY;
 
 #[test]
 fn under_srun_on_two_nodes() {
@@ -51,9 +51,12 @@ fn the_folder_may_have_any_name_and_the_users_preload_stays() {
     assert_eq!(names, ["app", "my runs", "platform.toml"]);
 }
 
+/// The tests above run an older `mpirun`, which does not read this list.
 #[test]
-fn ranks_that_share_a_core_get_a_warning() {
-    let first_cpu = "$(awk '/Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)";
-    let output = Bench::of_cases().record(&format!("mpirun -n 2 taskset -c {first_cpu} ./app"));
-    assert!(only_report(&output)["warnings"][0].as_str().unwrap().starts_with("2 ranks shared 1 core"), "{output:?}");
+fn the_list_that_open_mpi_5_forwards_keeps_its_default_or_the_users_names() {
+    let (bench, name) = (Bench::new(), "PMIX_MCA_pmdl_ompi_include_envars");
+    for (given, kept) in [(None, "OMPI_*,OPAL_*"), (Some((name, "OWN")), "OWN")] {
+        bench.recorder(&format!("printenv {name} > list")).envs(given).output().unwrap();
+        assert_eq!(bench.read("list"), format!("{kept},LD_PRELOAD,PDES_SIM_RECORD_FOLDER,PDES_SIM_RECORD_SPEED\n"));
+    }
 }

@@ -5,6 +5,7 @@ mod calls;
 mod failures;
 mod launchers;
 mod mpich;
+mod time;
 mod verify;
 #[cfg(feature = "mpi")]
 mod verify_launcher;

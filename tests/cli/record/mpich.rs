@@ -50,6 +50,28 @@ fn large_counts_are_passed_on_and_noted() {
 }
 
 #[test]
+fn a_program_of_sessions_is_recorded_and_verified_with_or_without_a_world() {
+    let mut bench = built("mpicc", "sessions.c", "-g");
+    for (case, messages) in [("alone", 2), ("world", 4)] {
+        bench.output = case;
+        bench.assert_traffic(&bench.record(&format!("{LAUNCHER} -n 2 ./app {case}")), [messages, 4 * messages]);
+        bench.assert_verdict("", 2, case, "ok");
+    }
+}
+
+#[test]
+fn a_library_that_is_loaded_privately_may_have_a_name_of_its_makers() {
+    let bench = cases();
+    // The new name is as long as the old one, so that the file stays sound.
+    let rename = "LC_ALL=C sed 's/libmpich.so.12/libmpi_gn.so.0/g' $(ldd app | awk '/libmpich.so/ { print $3 }') > libmpi_gn.so.0";
+    assert!(bench.command(&["sh", "-c", rename]).status().unwrap().success());
+    let bench =
+        bench.compile("mpicc.mpich", "cases.c", "-shared -fPIC -Wl,--as-needed,-rpath,. ./libmpi_gn.so.0 -o module.so");
+    let bench = bench.compile("cc", "interpreter.c", "-o app");
+    bench.assert_traffic(&bench.record(&format!("{LAUNCHER} -n 2 ./app ./module.so")), [2, 8]);
+}
+
+#[test]
 fn a_second_job_of_the_same_size_leaves_the_first_recording_whole() {
     let (bench, job) = (cases(), format!("{LAUNCHER} -n 2 ./app"));
     assert_fails(&bench.record(&format!("{job} && cp -r out first && {job}")), 2, "several MPI jobs");

@@ -36,7 +36,7 @@ impl Bench {
 
     /// The report, if it has this verdict and the status that belongs to it. Nothing may be left in the folder.
     #[track_caller]
-    fn assert_verdict(&self, options: &str, ranks: u32, case: &str, verdict: &str) -> Value {
+    pub fn assert_verdict(&self, options: &str, ranks: u32, case: &str, verdict: &str) -> Value {
         let output = self.verifier(&format!("--json {options}"), ranks, &format!("./app {case}")).output().unwrap();
         let names = fs::read_dir(&self.folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
         assert_eq!(names.filter(|name| name.starts_with('.')).count(), 0);
@@ -116,6 +116,34 @@ fn each_other_fault_has_its_verdict_with_both_libraries() {
         ] {
             bench.assert_verdict(options, ranks, case, verdict);
         }
+    }
+}
+
+#[test]
+fn a_fault_is_named_although_the_job_ends_before_other_ranks_have_written() {
+    let bench = built().compile("mpicc", "late.c", "-shared -fPIC -o liblate.so");
+    for case in ["truncation", "truncation_of_isend", "truncation_of_start"] {
+        let line = format!("mpirun -n 3 sh -c 'LD_PRELOAD=$LD_PRELOAD:./liblate.so exec ./app {case}'");
+        report_with(
+            &bench.command(&[BINARY, "verify", "--json", "--", "sh", "-c", &line]).output().unwrap(),
+            "truncation",
+        );
+    }
+}
+
+#[test]
+fn the_user_is_told_once_before_the_program_runs_again() {
+    let bench = built();
+    for (ranks, runs_before_the_note) in [(2, None), (4, Some(1))] {
+        let line = format!("echo run >> log; mpirun -n {ranks} ./app digit_sum");
+        fs::write(bench.path("log"), "").unwrap();
+        let log = fs::OpenOptions::new().append(true).open(bench.path("log")).unwrap();
+        assert!(
+            bench.command(&[BINARY, "verify", "--", "sh", "-c", &line]).stderr(log).output().unwrap().status.success()
+        );
+        let log = bench.read("log");
+        let notes = log.lines().enumerate().filter(|(_, line)| line.contains("will now run many times"));
+        assert!(notes.map(|(index, _)| index).eq(runs_before_the_note), "{log}");
     }
 }
 
@@ -239,6 +267,9 @@ fn bad_commands_and_counterexamples_are_refused() {
     assert!(refusal("-- true").starts_with("nothing was recorded"));
     assert!(refusal("-- ./none").starts_with("./none: "));
     assert!(refusal("--counterexample no/such -- true").starts_with("no/such: "));
+    fs::write(bench.path("notes.toml"), "precious").unwrap();
+    assert!(refusal("--counterexample notes.toml -- true").contains("not a counterexample"));
+    assert_eq!(bench.read("notes.toml"), "precious");
     for (text, cause) in [
         ("version = 2\nsynchronous = true\nmatches = []\nbuffered = []", "version 2"),
         ("version = 1\nsynchronous = true\nmatches = [[0, 0, 1, 1], [0, 0, 1, 2]]\nbuffered = []", "twice"),
