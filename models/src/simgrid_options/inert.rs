@@ -23,6 +23,7 @@ const HARMLESS: &[&str] = &[
     "network/coordinates",
     "network/maxmin-selective-update",
     "network/optim",
+    "new-model/model",
     "ns3/",
     // The platform's reader looks there for profiles.
     "path",
