@@ -88,7 +88,7 @@ fn cut_short(line: usize) -> Refusal {
 
 /// Whether doubling leads from one size to the other, as it does in the benchmarks unless the user lists sizes.
 fn doubles(from: u64, to: u64) -> bool {
-    to > from && to % from.max(1) == 0 && (to / from.max(1)).is_power_of_two()
+    to > from && to.is_multiple_of(from.max(1)) && (to / from.max(1)).is_power_of_two()
 }
 
 /// A decimal comma passes here, so that it is refused by name.
