@@ -1,5 +1,6 @@
 //! The files of a trace, cut into pieces that can be read independently.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -28,6 +29,8 @@ pub(crate) struct Files {
     is_folder: bool,
     /// Empty if `trace` is the text itself.
     index: Index,
+    /// How many parts at the start of the index's names tell only where the trace used to be.
+    stale_parts: usize,
     first_file_bytes: u64,
     first_file_is_encoded: bool,
 }
@@ -51,7 +54,29 @@ impl Files {
             true => folder::index(path)?,
             false => Index::read(path, files.open_first()?)?,
         };
+        if files.has_index_file() {
+            files.find_stale_parts();
+        }
         Ok(files)
+    }
+
+    fn has_index_file(&self) -> bool {
+        !self.index.entries.is_empty() && !self.is_folder
+    }
+
+    /// A trace that has been moved is found by the longest end of its first name that is beside the index. All files
+    /// are then sought in that way, so that those of two runs are never mixed. Of a relative name, such an end must
+    /// start with the tracer's folder.
+    fn find_stale_parts(&mut self) {
+        let first = self.as_written(0).to_owned();
+        for (count, part) in first.iter().enumerate() {
+            self.stale_parts = count;
+            let may_start = count == 0 || first.is_absolute() || part.as_encoded_bytes().ends_with(b"_files");
+            if may_start && self.candidates(0).any(|path| path.exists()) {
+                return;
+            }
+        }
+        self.stale_parts = 0;
     }
 
     pub(super) fn measure(&mut self) -> Result<(), Error> {
@@ -83,6 +108,11 @@ impl Files {
     /// The number of distinct files that are listed.
     pub(super) fn listed_files(&self) -> usize {
         self.index.entries.len()
+    }
+
+    /// The last part of the first name that is listed.
+    pub(super) fn first_name(&self) -> Option<&OsStr> {
+        self.index.entries.first()?.0.file_name()
     }
 
     /// The rank count that an index of several lines implies.
@@ -134,7 +164,7 @@ impl Files {
         let is_missing = |error: &io::Error| error.kind() == io::ErrorKind::NotFound;
         let mut attempts = self.candidates(file).map(open_regular);
         let found = attempts.find(|attempt| !attempt.as_ref().is_err_and(is_missing));
-        found.unwrap_or_else(|| open_regular(self.as_written(file)))
+        found.unwrap_or_else(|| open_regular(self.expected(self.as_written(file))))
     }
 
     fn as_written(&self, file: u32) -> &Path {
@@ -151,24 +181,33 @@ impl Files {
         })
     }
 
-    /// Where a name in the index may lead, best first. The tracer's names start from the folder in which it
-    /// ran, so `out/index` may list `out/0.txt`.
+    fn without_stale_parts(&self, name: &Path) -> PathBuf {
+        let is_like_first = name.is_absolute() == self.as_written(0).is_absolute();
+        if is_like_first && self.stale_parts > 0 { name.iter().skip(self.stale_parts).collect() } else { name.into() }
+    }
+
+    /// A name in an index starts from the index's folder. It never starts from the current one, which may well hold
+    /// another run's files of the same names.
+    fn expected(&self, name: &Path) -> PathBuf {
+        if self.has_index_file() { self.trace.with_file_name(self.without_stale_parts(name)) } else { name.into() }
+    }
+
+    /// Where a name may lead, best first. The tracer's names start from the folder in which it ran, so `out/index`
+    /// may list `out/0.txt`.
     fn places(&self, name: PathBuf) -> impl Iterator<Item = PathBuf> {
-        let in_index = !self.index.entries.is_empty() && !self.is_folder;
-        let beside_index = in_index.then(|| self.trace.with_file_name(&name));
-        let in_current_folder = name.clone();
+        let expected = self.expected(&name);
         let from_above = std::iter::once_with(move || {
-            let index = self.trace.canonicalize().ok()?;
-            let folder = index.parent()?;
+            let index = self.has_index_file().then(|| self.trace.canonicalize().ok())??;
+            let (folder, name) = (index.parent()?, self.without_stale_parts(&name));
             let mut paths = folder.ancestors().map(|above| above.join(&name));
             paths.find(|path| path.starts_with(folder) && path.exists())
         });
-        beside_index.into_iter().chain([in_current_folder]).chain(from_above.flatten())
+        [expected].into_iter().chain(from_above.flatten())
     }
 
     pub(super) fn path(&self, file: u32) -> PathBuf {
         let found = self.candidates(file).find(|path| path.exists());
-        found.unwrap_or_else(|| self.as_written(file).into())
+        found.unwrap_or_else(|| self.expected(self.as_written(file)))
     }
 
     pub(crate) fn name(&self, file: u32) -> String {
@@ -185,8 +224,8 @@ impl Files {
         };
         let cause = match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::InvalidFilename if file == 0 && !self.is_folder => format!(
-                "{} is neither an action (RANK ACTION ARGUMENTS) nor a file beside this one or in \
-                 the current folder",
+                "{} is neither an action (RANK ACTION ARGUMENTS) nor a file; the names in an index start from its \
+                 own folder, not from the current one",
                 quote(name.as_os_str().as_encoded_bytes())
             ),
             _ => format!("cannot read {}: {error}", name.display()),

@@ -1,6 +1,6 @@
 //! Finds the files of one run in a folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,8 +9,8 @@ use super::blocks::{BYTE_ORDER_MARK, Blocks};
 use super::compression::{SUFFIXES, Text};
 use super::files::Files;
 use super::index::Index;
-use super::parse;
 use super::words::Words;
+use super::{last_rank, parse};
 use crate::Error;
 
 /// The index that the folder's only run would have. A run is the files whose names differ in their last
@@ -25,12 +25,20 @@ pub(super) fn index(folder: &Path) -> Result<Index, Error> {
             false => others.extend(family),
         }
     }
-    let count_files = |path: PathBuf| Some((Files::find(&path).ok()?.listed_files(), path));
+    let names: HashSet<_> =
+        runs.iter().flatten().filter_map(|path| Some(uncompressed(path.file_name()?.to_str()?))).collect();
+    let count_files = |path: PathBuf| {
+        let files = Files::list(&path).ok()?;
+        // One whose names lead nowhere, as in a folder that was renamed, still says how many files the run has.
+        let is_index = files.path(0).is_file() || names.contains(uncompressed(files.first_name()?.to_str()?));
+        is_index.then(|| (files.listed_files(), path))
+    };
     let indexes = others.into_iter().filter(|path| path.is_file()).filter_map(count_files);
     let indexes: Vec<_> = indexes.filter(|&(files, _)| files > 0).collect();
     let cause = match &runs[..] {
         // A smaller run may have overwritten some files of a larger one.
         [run] if indexes.iter().all(|&(files, _)| files == run.len()) => {
+            last_rank::check(folder, run).map_err(refuse)?;
             return Ok(Index { listed: run.len(), entries: runs.swap_remove(0).into_iter().zip(1..).collect() });
         }
         [] => "the folder has no file of actions".into(),
@@ -59,19 +67,30 @@ fn families(folder: &Path) -> io::Result<Vec<Vec<PathBuf>>> {
         {
             continue;
         }
-        // Only some files of a run may be compressed.
-        let name = SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
-        let with_number = name.trim_end_matches(|letter: char| !letter.is_ascii_digit());
-        let before = with_number.trim_end_matches(|letter: char| letter.is_ascii_digit());
-        let number = with_number[before.len()..].parse::<u128>().ok();
-        let surroundings = (before.to_owned(), name[with_number.len()..].to_owned());
-        families.entry(surroundings).or_default().push((number, entry.path()));
+        let [before, number, after] = around_last_number(&name);
+        families
+            .entry((before.to_owned(), after.to_owned()))
+            .or_default()
+            .push((number.parse::<u128>().ok(), entry.path()));
     }
     let in_order = |mut family: Vec<(_, PathBuf)>| {
         family.sort_unstable();
         family.into_iter().map(|(_, path)| path).collect()
     };
     Ok(families.into_values().map(in_order).collect())
+}
+
+/// Only some files of a run may be compressed.
+fn uncompressed(name: &str) -> &str {
+    SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+}
+
+/// What comes before the last number in a file's name, its digits, and what follows them.
+pub(super) fn around_last_number(name: &str) -> [&str; 3] {
+    let name = uncompressed(name);
+    let with_number = name.trim_end_matches(|letter: char| !letter.is_ascii_digit());
+    let before = with_number.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    [before, &with_number[before.len()..], &name[with_number.len()..]]
 }
 
 /// Where the index is if the tracer made this folder: it writes `NAME` and `NAME_files`.

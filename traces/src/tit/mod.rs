@@ -18,6 +18,7 @@ mod files;
 mod folder;
 mod grammar;
 mod index;
+mod last_rank;
 pub(crate) mod limits;
 mod lower;
 mod older;

@@ -57,10 +57,37 @@ fn an_index_names_a_file_for_each_rank_or_one_for_all() {
 }
 
 #[test]
-fn a_name_that_is_not_beside_the_index_is_sought_in_the_current_folder() {
+fn a_name_that_is_not_beside_the_index_is_not_sought_in_the_current_folder() {
     // Tests run in the crate's folder.
-    let message = read_index("Cargo.toml\n").unwrap_err().to_string();
-    assert!(message.starts_with("Cargo.toml:1: expected a rank number"), "{message}");
+    for (index, expected) in
+        [("Cargo.toml\n", "index:1: `Cargo.toml` is neither"), ("r 0\nCargo.toml\n", "index:2: cannot read Cargo.toml")]
+    {
+        let message = read_index(index).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_trace_that_has_been_moved_is_found_beside_its_index() {
+    let top = tempfile::tempdir().unwrap();
+    let read = |folder: &str, from: &str| {
+        fs::create_dir_all(top.path().join(folder)).unwrap();
+        for (rank, text) in RANKS.iter().enumerate() {
+            fs::write(top.path().join(folder).join(format!("r{rank}")), text).unwrap();
+        }
+        let index: String = (0..RANKS.len()).map(|rank| format!("{from}/r{rank}\n")).collect();
+        fs::write(top.path().join("app"), index).unwrap();
+        Survey::take(&top.path().join("app"), &Options::default(), &Alone)?.into_trace(&|_| true)
+    };
+    assert_clean(read("app_files", "/no/such/run/app_files"));
+    assert_clean(read("app_files", "../old/app_files"));
+    assert_clean(read("", "/no/such/run"));
+    // A relative name may be that of another run, which has been removed.
+    assert!(read("", "other").is_err());
+    // The longest end counts, and for all files: the one that is missing is not taken from elsewhere.
+    fs::remove_file(top.path().join("app_files/r1")).unwrap();
+    let message = read("", "/no/such/run/app_files").unwrap_err().to_string();
+    assert!(message.contains("app:2: cannot read"), "{message}");
 }
 
 #[test]

@@ -56,3 +56,26 @@ fn bad_folders() {
         assert!(message.contains(cause) && message.ends_with(end), "{message}");
     }
 }
+
+#[test]
+fn a_folder_that_lacks_its_last_rank_is_refused_by_whatever_shows_it() {
+    let index = |folder: &str| (1..=13).map(|number| format!("{folder}17.5_rank-{number}.txt\n")).collect::<String>();
+    let first = "17.5_rank-1.txt";
+    for (name, text, cause) in [
+        ("index", index(""), "an index lists another number"),
+        ("index", index("renamed/"), "an index lists another number"),
+        ("../app", index("/moved/app_files/"), "an index lists another number"),
+        ("../list.txt", index("app_files/"), "list.txt lists 13"),
+        ("17.5_rank-13.txt~", "12 sleep 1\n".into(), "`17.5_rank-13.txt~` is not one"),
+        (".17.5_rank-13.txt.x7Kq", String::new(), "the last rank is missing"),
+        ("17.5_rank-13.txt.lz", "LZIP".into(), "the last rank is missing"),
+        (first, "0 comm_size 13\n".into(), "has `comm_size 13`"),
+        (first, "0 send 12 0 8 0\n".into(), "peer 12 is not a rank of the trace"),
+        (first, "0 bcast 8 12\n".into(), "root 12 is not a rank of the trace"),
+        (first, format!("0 reducescatter {}0 0\n", "8 ".repeat(13)), "the line has 15 numbers"),
+    ] {
+        let message = read(&[(name, &text)]).unwrap_err().to_string();
+        assert!(message.contains(cause), "{name}: {message}");
+    }
+    assert_eq!(read(&[(first, "0 comm_size 12\n")]).unwrap().ranks(), 12);
+}
