@@ -47,6 +47,7 @@ pub fn redraw(ReportArguments { run: path, drawings }: &ReportArguments) -> Resu
     let mut rows = vec![("simulated time", summary::duration(time::to_seconds(run.explanation.time)))];
     rows.extend(run.waived.iter().map(|lack| ("waived", lack.clone())));
     rows.extend(ExplanationReport::of(&run.explanation).rows());
+    rows.extend(run.assumptions.iter().map(|sentence| ("assumption", sentence.clone())));
     rows.push(("digest", run.digest));
     Ok(summary::aligned(rows))
 }
