@@ -1,6 +1,7 @@
 //! Why the command fails, and how all its processes come to fail together.
 
 use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::Path;
 
 use pdes_core::{Fault, Job};
@@ -47,9 +48,15 @@ impl From<Fault> for Failure {
         match fault {
             Fault::Simulated(message) => Failure::Program(message),
             Fault::Limit(message) => Failure::Input(message),
+            Fault::OutOfMemory => Failure::input(fault),
             Fault::Panic(_) => Failure::Internal(fault.to_string()),
         }
     }
+}
+
+/// Prints a line on standard error. That fails once the terminal is closed, and a run must still be able to save itself.
+pub fn say(text: impl Display) {
+    writeln!(io::stderr(), "pdes-sim: {text}").ok();
 }
 
 /// For `map_err`.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use pdes_core::{Job, Solo};
 use slurm::{Launch, Miswired};
 
-use crate::failure::Failure;
-use crate::{engine, supervisor};
+use crate::failure::{Failure, say};
+use crate::{allocator, engine, supervisor};
 
 /// A launcher kills all tasks when one fails, so the others leave the first this long to print its advice.
 const TIME_FOR_ADVICE: Duration = Duration::from_millis(500);
@@ -19,17 +19,21 @@ pub fn variable(name: &str) -> Option<String> {
 /// Runs `work`, which must succeed or fail on all processes alike, and reports a failure once. If it
 /// `heeds_signals`, they do not end the process.
 pub fn run_job(heeds_signals: bool, work: impl FnOnce(&dyn Job) -> Result<(), Failure>) -> ExitCode {
+    allocator::fit_to_address_limit();
     if let Some(status) = slurm::step_of_several_tasks(variable).and_then(supervisor::supervise) {
         return status.unwrap_or_else(|failure| fail(&failure, true));
     }
     // Before MPI starts, which can take seconds.
-    if heeds_signals && let Err(error) = engine::listen() {
-        return fail(&Failure::Internal(format!("cannot listen for signals: {error}")), true);
-    }
+    let caught = match heeds_signals.then(engine::catch).transpose() {
+        Ok(caught) => caught,
+        Err(error) => return fail(&Failure::Internal(format!("cannot listen for signals: {error}")), true),
+    };
     let job = match slurm::detect(variable).and_then(join) {
         Ok(job) => job,
         Err(miswired) => return refuse(&Failure::input(miswired)),
     };
+    // Only now, because a second thread would have taken signals to the handlers that MPI installs as it starts.
+    caught.into_iter().for_each(engine::listen);
     // Printed before the job is dropped: that waits for all processes, so none is killed before it.
     work(&*job).map_or_else(|failure| fail(&failure, job.process() == 0), |()| ExitCode::SUCCESS)
 }
@@ -43,7 +47,7 @@ pub fn refuse(failure: &Failure) -> ExitCode {
 
 fn fail(failure: &Failure, speak: bool) -> ExitCode {
     if speak {
-        eprintln!("pdes-sim: {}", failure.message());
+        say(failure.message());
     }
     ExitCode::from(failure.exit_status())
 }

@@ -1,5 +1,6 @@
 //! The `pdes-sim` command: arguments and wiring.
 
+mod allocator;
 mod application;
 mod arguments;
 mod assumptions;
@@ -39,10 +40,6 @@ use clap::Parser;
 
 use arguments::{Arguments, Command};
 use failure::Failure;
-
-/// It backs the heap with huge pages, and frees across threads without a lock.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();

@@ -57,7 +57,8 @@ impl Preparation<'_> {
     /// For each job, when each of its copies ends alone. A job in the background has no such times.
     fn ends_alone(&self) -> Result<Vec<Vec<Time>>, Failure> {
         let checkpoints = self.stage.checkpoints;
-        let remember_new = |job, copy| checkpoints.remembered(|| self.alone(job, copy));
+        let remember_new =
+            |job, copy| checkpoints.remembered_as(&format!("job {job}, copy {copy}"), || self.alone(job, copy));
         let or_fault = |spec: &JobSpec, end: Result<Time, String>| {
             let place = if spec.background { "which is in the background" } else { "alone" };
             end.map_err(|cause| Failure::Program(format!("job {}, {place}: {cause}", spec.title())))

@@ -9,8 +9,8 @@ use std::process::{Command, ExitCode, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::iterator::Signals;
 
-use crate::engine::HEEDED;
-use crate::failure::Failure;
+use crate::engine::heeded;
+use crate::failure::{Failure, say};
 
 /// Set for the process that works.
 const SUPERVISED: &str = "PDES_SIM_SUPERVISED";
@@ -30,7 +30,7 @@ pub fn supervise(step: String) -> Option<Result<ExitCode, Failure>> {
 }
 
 fn run_again(step: &str) -> io::Result<ExitCode> {
-    let (mut command, mut signals) = (Command::new(std::env::current_exe()?), Signals::new(HEEDED)?);
+    let (mut command, mut signals) = (Command::new(std::env::current_exe()?), Signals::new(heeded())?);
     let mut worker = command.args(std::env::args_os().skip(1)).env(SUPERVISED, "1").stdin(Stdio::piped()).spawn()?;
     let _lifeline = worker.stdin.take();
     let id = Pid::from_child(&worker);
@@ -46,8 +46,8 @@ fn run_again(step: &str) -> io::Result<ExitCode> {
 }
 
 fn cancel(step: &str, cause: &str) {
-    eprintln!("pdes-sim: a task has failed ({cause}); ending step {step}");
+    say(format_args!("a task has failed ({cause}); ending step {step}"));
     if let Err(error) = Command::new("scancel").args(["--signal=KILL", step]).status() {
-        eprintln!("pdes-sim: cannot run scancel ({error}); `srun --kill-on-bad-exit` does without it");
+        say(format_args!("cannot run scancel ({error}); `srun --kill-on-bad-exit` does without it"));
     }
 }

@@ -6,6 +6,8 @@ use std::sync::Once;
 
 use serde::{Deserialize, Serialize};
 
+use crate::allowance::Refused;
+
 /// The failure of a step. On every layout a run ends with the same one: the earliest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Fault {
@@ -18,6 +20,9 @@ pub enum Fault {
     /// The model's code panicked.
     #[error("the model {0}")]
     Panic(String),
+    /// The run has outgrown its memory where it cannot pause. Unlike the others, this depends on the layout.
+    #[error("the model has outgrown its memory")]
+    OutOfMemory,
 }
 
 thread_local! {
@@ -40,5 +45,7 @@ pub(crate) fn hold_panic(code: impl FnOnce() -> Result<(), Fault>) -> Result<(),
     HOLDING.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(|| code().map_err(Box::new)));
     HOLDING.set(false);
-    result.unwrap_or_else(|_| Err(Box::new(Fault::Panic(HELD.take()))))
+    result.unwrap_or_else(|cause| {
+        Err(Box::new(if cause.is::<Refused>() { Fault::OutOfMemory } else { Fault::Panic(HELD.take()) }))
+    })
 }

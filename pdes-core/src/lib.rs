@@ -16,6 +16,7 @@
 #![doc = include_str!("../examples/tandem_queues.rs")]
 //! ```
 
+mod allowance;
 pub mod checkpoint;
 mod fault;
 mod job;
@@ -33,6 +34,7 @@ mod stepper;
 pub mod time;
 mod timewarp;
 
+pub use allowance::{MemoryGauge, Room};
 pub use fault::Fault;
 #[cfg(feature = "mpi")]
 pub use job::MpiJob;

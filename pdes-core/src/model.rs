@@ -17,6 +17,9 @@ pub type LpId = u32;
 /// The most LPs that a model may have.
 pub const MAX_LPS: LpId = 1 << 26;
 
+/// An event for another worker is in the outbox, in a batch and, between processes, in a message at either end.
+const COPIES_IN_THE_MAIL: usize = 4;
+
 /// A simulation: LPs that own state and send one another events.
 ///
 /// Write forward code only. A step may be undone and run again, so it must be a function of `self`, the
@@ -129,6 +132,9 @@ impl<E: Copy> Context<E> {
             let key = Key::new(self.after(delay), 0, to);
             (key, self.sent, select_unpredictable(local, self.queue.lane_for(key), &mut self.outbox))
         };
+        if lane.len() == lane.capacity() {
+            self.arena.allowance.widen(lane, 1, if local { 1 } else { COPIES_IN_THE_MAIL });
+        }
         lane.push(Entry { key, origin: Origin::new(self.key.lp(), serial), event: Some(event) });
     }
 

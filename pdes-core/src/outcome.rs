@@ -1,16 +1,18 @@
 //! What a run is told, and what it gives back.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::LpId;
+use crate::allowance::Allowance;
 use crate::profile::{Beacons, TimeSplit};
 use crate::shard::Lp;
 use crate::state::Memory;
 use crate::time::{Key, NEVER, Time};
+use crate::{LpId, MemoryGauge};
 
 /// Where a run stops, and how far it has come. Another thread may watch it.
 #[derive(Debug)]
@@ -22,6 +24,7 @@ pub struct Run {
     events: AtomicU64,
     work: AtomicU64,
     pub(crate) beacons: Beacons,
+    gauge: Option<Arc<dyn MemoryGauge>>,
 }
 
 /// A recent step that will not be rolled back.
@@ -62,7 +65,18 @@ impl Run {
             events: AtomicU64::new(0),
             work: AtomicU64::new(0),
             beacons: Beacons::default(),
+            gauge: None,
         }
+    }
+
+    /// A run that allocates no more than `gauge` has room for. When it needs more, it pauses and
+    /// [says so](crate::Paused::lacks_memory).
+    pub fn within(self, gauge: Arc<dyn MemoryGauge>) -> Run {
+        Run { gauge: Some(gauge), ..self }
+    }
+
+    pub(crate) fn allowance(&self) -> Allowance {
+        Allowance::new(self.gauge.clone())
     }
 
     /// A recent simulated time that will not be rolled back.

@@ -2,7 +2,7 @@
 
 use crate::time::Time;
 use crate::timewarp::Cargo;
-use crate::{Model, Outcome, Statistics};
+use crate::{Fault, Model, Outcome, Statistics};
 
 /// How far an executor has come.
 pub enum Progress<M: Model> {
@@ -20,6 +20,7 @@ pub struct Paused<M: Model> {
     /// Of this process, since the run started or was loaded.
     pub(crate) statistics: Statistics,
     pub(crate) time: Time,
+    pub(crate) lacks_memory: bool,
 }
 
 impl<M: Model> Paused<M> {
@@ -27,16 +28,22 @@ impl<M: Model> Paused<M> {
     pub fn time(&self) -> Time {
         self.time
     }
+
+    /// Whether the run has paused because some process was refused memory, so that it can only be saved.
+    pub fn lacks_memory(&self) -> bool {
+        self.lacks_memory
+    }
 }
 
 /// Calls `advance` until the run has ended.
-pub(crate) fn to_the_end<M: Model, E>(
-    mut advance: impl FnMut(Option<Paused<M>>) -> Result<Progress<M>, E>,
-) -> Result<Outcome<M::State>, E> {
+pub(crate) fn to_the_end<M: Model>(
+    mut advance: impl FnMut(Option<Paused<M>>) -> Result<Progress<M>, Fault>,
+) -> Result<Outcome<M::State>, Fault> {
     let mut from = None;
     loop {
         match advance(from)? {
             Progress::Finished(outcome) => return Ok(outcome),
+            Progress::Paused(paused) if paused.lacks_memory => return Err(Fault::OutOfMemory),
             Progress::Paused(paused) => from = Some(paused),
         }
     }

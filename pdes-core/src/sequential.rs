@@ -19,6 +19,7 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
     let started = Instant::now();
     let (beacon, mut failure) = (run.beacons.add(), None);
     let earlier = from.as_ref().map_or(Statistics::default(), |from| from.statistics);
+    let from_time = from.as_ref().map_or(0, |from| from.time);
     let mut shard = match from.and_then(|mut from| from.cargo.pop()) {
         Some(cargo) => Shard::adopt(model, 0, cargo.lps, cargo.pending),
         None => Shard::start(model, 0..model.lps(), |_, fault| failure = failure.take().or(Some(fault))),
@@ -26,20 +27,32 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
     assert_eq!(shard.lps.len(), model.lps() as usize, "the pause is of another layout");
     failure.map_or(Ok(()), Err)?;
 
+    shard.runner.cx.arena.allowance = run.allowance();
     let (mut events, mut handled, mut shown) = (Vec::new(), 0, Shown::default());
+    let mut now = from_time;
     let paused_at = loop {
         let key = shard.front();
         if key.time >= run.end {
-            break None;
+            break shard.lacks_memory().then_some(now);
         }
-        let (lp, runner) = (&mut shard.lps[key.lp() as usize], &mut shard.runner);
         events.clear();
+        let is_guarded = shard.needs_guard(key);
+        if is_guarded && !shard.make_room(key, &mut events) {
+            break Some(now);
+        }
+        now = key.time;
+        let (lp, runner) = (&mut shard.lps[key.lp() as usize], &mut shard.runner);
         runner.cx.queue.take(key, &mut events);
         lp.entries_taken(key);
         let count = events.len() as u64 + u64::from(lp.timer_fires_at(key));
         if count > 0 {
             beacon.show(Activity::Model);
-            runner.step(lp, key, &events).map_err(|fault| *fault)?;
+            if !is_guarded {
+                runner.step(lp, key, &events).map_err(|fault| *fault)?;
+            } else if !runner.guarded_step(lp, key, &events).map_err(|fault| *fault)? {
+                runner.cx.queue.set_aside(events);
+                break Some(now);
+            }
             beacon.show(Activity::Queue);
         }
         lp.remind(key.lp(), &mut runner.cx.queue);
@@ -56,11 +69,11 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
         wall: earlier.wall + started.elapsed(),
         ..earlier
     };
-    let Shard { lps, runner, .. } = shard;
+    let (lacks_memory, Shard { lps, runner, .. }) = (shard.lacks_memory(), shard);
     Ok(match paused_at {
         Some(time) => {
             let cargo = Cargo { first: 0, lps, pending: runner.cx.queue.into_ladder(), faults: Vec::new() };
-            Progress::Paused(Paused { cargo: vec![cargo], statistics, time })
+            Progress::Paused(Paused { cargo: vec![cargo], statistics, time, lacks_memory })
         }
         None => Progress::Finished(Outcome { statistics, first: 0, shards: vec![lps] }),
     })

@@ -17,6 +17,10 @@ const MAX_DEPTH: u32 = 1 << 22;
 const FEW_REMINDERS: usize = 64;
 /// Fewer LPs than this tend to stay in the cache, and prefetching would only cost.
 const PREFETCH_FROM_LPS: usize = 1500;
+/// More than a step is likely to allocate for each of its events.
+const BYTES_PER_EVENT: usize = 512;
+/// While a step runs, its events are in a list of its own, and perhaps in a buffer of the model that doubles.
+const COPIES_IN_A_STEP: usize = 3;
 
 /// The part of an LP that is saved whole before a speculative step.
 #[derive(Clone, Copy)]
@@ -131,13 +135,43 @@ impl<'m, M: Model> Shard<'m, M> {
         }
     }
 
-    /// The key of the next step.
+    /// Whether a claim for memory has been refused, so that no step may run.
+    #[inline(always)]
+    pub fn lacks_memory(&self) -> bool {
+        self.runner.cx.arena.allowance.is_spent
+    }
+
+    /// Whether the step at the front, `key`, may need so much of the memory that is left that it must be guarded.
+    #[inline(always)]
+    pub fn needs_guard(&self, key: Key) -> bool {
+        let (cx, arena) = (&self.runner.cx, self.lps[(key.lp() - self.first) as usize].memory.bytes());
+        let is_large = |bytes| arena + bytes >= cx.arena.allowance.guard_from;
+        is_large(cx.queue.near() * BYTES_PER_EVENT) && is_large(self.likely_growth(key))
+    }
+
+    /// Besides what its events cause, the step may double the list of the next wave.
+    #[cold]
+    fn likely_growth(&self, key: Key) -> usize {
+        let queue = &self.runner.cx.queue;
+        queue.count(key) * BYTES_PER_EVENT + queue.lane_lengths().1 * size_of::<Entry<M::Event>>()
+    }
+
+    /// Makes room in `events` for those of a step that needs a guard. False if there is no memory to run it.
+    #[cold]
+    pub fn make_room(&mut self, key: Key, events: &mut Vec<Entry<M::Event>>) -> bool {
+        let count = self.runner.cx.queue.count(key);
+        let has_room = self.runner.cx.arena.allowance.claim(COPIES_IN_A_STEP * count * size_of::<Entry<M::Event>>());
+        events.reserve_exact(if has_room { count } else { 0 });
+        has_room
+    }
+
+    /// The key of the next step. It means nothing if the shard then [lacks memory](Shard::lacks_memory).
     #[inline(always)]
     pub fn front(&mut self) -> Key {
-        if self.runner.cx.queue.reminders() > self.most_reminders {
+        if self.runner.cx.queue.reminders() > self.most_reminders && !self.lacks_memory() {
             self.renew_reminders();
         }
-        let key = self.runner.cx.queue.front();
+        let key = self.runner.cx.queue.front(&mut self.runner.cx.arena.allowance);
         if self.lps.len() >= PREFETCH_FROM_LPS && self.is_sound {
             self.runner.cx.queue.preview(1 + M::PREFETCH_ROUNDS, |round, entry| {
                 let (id, index) = (entry.key.lp(), (entry.key.lp() - self.first) as usize);
@@ -172,6 +206,31 @@ impl<'m, M: Model> Runner<'m, M> {
         self.enter(lp, key, |model, state, cx, scratch| {
             model.step(state, events.iter().filter_map(|entry| entry.event), cx, scratch)
         })
+    }
+
+    /// Runs a step that cannot be rolled back, and gives whether it had the memory. If not, it has left no trace,
+    /// and the caller must put its events back.
+    #[cold]
+    pub fn guarded_step(
+        &mut self,
+        lp: &mut Lp<M::State>,
+        key: Key,
+        events: &[Entry<M::Event>],
+    ) -> Result<bool, Box<Fault>> {
+        let (before, lanes, outbox, work) =
+            (lp.current, self.cx.queue.lane_lengths(), self.cx.outbox.len(), self.cx.work);
+        let journal = self.cx.arena.guard(&lp.memory);
+        let result = self.step(lp, key, events);
+        let is_refused = result.as_ref().is_err_and(|fault| **fault == Fault::OutOfMemory);
+        self.cx.arena.unguard(journal, is_refused.then_some(&mut lp.memory));
+        if !is_refused {
+            return result.map(|()| true);
+        }
+        (lp.current, self.cx.work) = (before, work);
+        self.cx.queue.cut_lanes(lanes);
+        self.cx.outbox.truncate(outbox);
+        lp.remind(key.lp(), &mut self.cx.queue);
+        Ok(false)
     }
 
     #[inline(always)]

@@ -1,19 +1,23 @@
-//! `--checkpoint` and `--resume`: when a run is saved, and whether a file is of this run.
+//! `--checkpoint` and `--resume`: when a run is saved, and where.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use pdes_core::checkpoint::{self, Stored};
 use pdes_core::time::{self, Time};
 use pdes_core::{Job, Layout, Model, Paused};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 
+use super::label::{Facts, Label, Mark};
+use super::memory::Budget;
 use super::signals::Wish;
 use crate::arguments::Execution;
-use crate::failure::{Failure, agree};
+use crate::failure::{Failure, agree, in_file, say};
 use crate::launch::variable;
-use crate::output_file::OutputFile;
+use crate::output_file::{Kind, OutputFile};
 use crate::summary::duration;
 
 /// In a folder that is given for a file.
@@ -21,42 +25,10 @@ const USUAL_NAME: &str = "pdes-sim.checkpoint";
 /// Before a job's time limit, the run stops with this part of its time left, but no more than the next.
 const MARGIN_PART: u32 = 5;
 const LONGEST_MARGIN: Duration = Duration::from_secs(300);
-
-/// What a checkpoint says of its run, as JSON.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Label {
-    /// All that decides the result: what it is, and its value or hash.
-    pub facts: Vec<(String, String)>,
-    /// What the run keeps for its reports: see [`models::explain::Accounts`].
-    pub accounts: u8,
-    /// The results of the runs that prepare this one, such as each job's alone.
-    earlier: Vec<Result<Time, String>>,
-    /// How far it was, from 0 to 1.
-    done: f64,
-}
-
-impl Label {
-    pub fn new(facts: Vec<(String, String)>, accounts: u8) -> Label {
-        Label { facts, accounts, ..Label::default() }
-    }
-
-    fn of(stored: &Stored) -> Result<Label, String> {
-        serde_json::from_slice(stored.label()).map_err(|_| "it is a checkpoint of another program".into())
-    }
-
-    /// Facts that only this release lists had their default when `stored` was written.
-    fn check(&self, stored: &Label) -> Result<(), String> {
-        let now: std::collections::HashMap<_, _> = self.facts.iter().map(|(what, value)| (what, value)).collect();
-        let Some((what, then)) = stored.facts.iter().find(|(what, then)| now.get(what) != Some(&then)) else {
-            return Ok(());
-        };
-        Err(match now.get(what) {
-            Some(_) if then.starts_with("sha256:") => format!("it is a checkpoint of another run: the {what} differs"),
-            Some(now) => format!("it is a checkpoint of another run: its {what} is `{then}`, and here it is `{now}`"),
-            None => format!("it is a checkpoint of another run: its {what} is `{then}`, and here there is none"),
-        })
-    }
-}
+/// Whose checkpoint an existing file is, and how far, is asked apart, because the answer says what differs.
+const ANY: Kind = Kind { name: "a file", recognises: &|_| true };
+const CHECKPOINT: Kind =
+    Kind { name: "a checkpoint", recognises: &|old| !matches!(Stored::open(old.path), Err(checkpoint::Error::Other)) };
 
 /// When the first process asks for a pause by itself.
 #[derive(Clone, Copy, Default)]
@@ -77,18 +49,22 @@ impl Alarms {
     }
 }
 
-/// The checkpoints of one command. The default has none.
+/// The checkpoints of one command. The default has none, and cannot find a place for one.
 #[derive(Default)]
 pub struct Checkpoints {
-    target: Option<PathBuf>,
+    target: OnceCell<PathBuf>,
     period: Duration,
     label: RefCell<Label>,
-    /// Until the run that it is of has taken it.
-    source: RefCell<Option<(PathBuf, Stored)>>,
+    /// Finds the facts, if the label has none yet.
+    identify: Option<Box<dyn Fn() -> Result<Facts, Failure>>>,
+    /// The file of `--resume`, and how far it is.
+    resumed: Option<(PathBuf, Mark)>,
+    /// That file and the name of the run that it is of, until that run has taken it.
+    source: RefCell<Option<(Stored, Option<String>)>>,
     /// The runs that have asked for [`Checkpoints::remembered`].
     runs: Cell<usize>,
-    /// How far the file at `target` is, in runs and time. It is never replaced by an earlier state.
-    kept: Cell<(usize, Time)>,
+    /// How far the file at `target` is. It is never replaced by an earlier state.
+    kept: Cell<Option<Mark>>,
     alarms: Cell<Alarms>,
 }
 
@@ -96,62 +72,98 @@ fn file_of(path: &Path) -> PathBuf {
     if path.is_dir() { path.join(USUAL_NAME) } else { path.into() }
 }
 
-fn blame(path: &Path, cause: impl std::fmt::Display) -> Failure {
-    Failure::Input(format!("{}: {cause}", path.display()))
+/// Fails unless the file is a checkpoint of the run that has `label`.
+fn open(path: &Path, label: &Label) -> Result<(Label, Stored), Failure> {
+    let stored = Stored::open(path).map_err(in_file(path))?;
+    let theirs = Label::of(&stored).and_then(|theirs| label.check(&theirs).map(|()| theirs));
+    Ok((theirs.map_err(in_file(path))?, stored))
+}
+
+/// Fails unless the run that has `label` can be saved at `path`. Gives how far a checkpoint that is there has come.
+fn look_at_target(path: &Path, label: &Label) -> Result<Option<Mark>, Failure> {
+    OutputFile::new(path, &ANY, [])?.remove_other_drafts();
+    if !path.metadata().is_ok_and(|file| file.len() > 0) {
+        return Ok(None);
+    }
+    let refusal = |failure: Failure| Failure::Input(format!("{}; it is not overwritten", failure.message()));
+    let (theirs, stored) = open(path, label).map_err(refusal)?;
+    // One that lacks accounts is of no use to this command.
+    Ok((theirs.accounts >= label.accounts).then(|| theirs.mark(stored.time())))
+}
+
+/// What the first process finds, on all. Every process must call it.
+fn from_first<T: Clone + Serialize + DeserializeOwned>(
+    job: &dyn Job,
+    find: impl FnOnce() -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    job.share(&(job.process() == 0).then(find)).swap_remove(0).expect("the first process has an answer")
 }
 
 impl Checkpoints {
     /// Checks both files against `label`. Every process must call it.
-    pub fn open(options: &Execution, job: &dyn Job, mut label: Label) -> Result<Checkpoints, Failure> {
-        let open = |path: &Path| {
-            let stored = Stored::open(path).map_err(|error| blame(path, error))?;
-            let theirs = Label::of(&stored).and_then(|theirs| label.check(&theirs).map(|()| theirs));
-            Ok((theirs.map_err(|cause| blame(path, cause))?, stored))
-        };
+    pub fn open(options: &Execution, job: &dyn Job, label: Label) -> Result<Checkpoints, Failure> {
         let (target, resumed) = (options.checkpoint.as_deref().map(file_of), options.resume.as_deref().map(file_of));
-        let source = agree(job, resumed.as_deref().map(open).transpose())?;
-        let look_at_target = |path: &Path| {
-            OutputFile::create(path, std::iter::empty())?.remove_other_drafts();
-            if !path.metadata().is_ok_and(|file| file.len() > 0) {
-                return Ok((0, 0));
+        let source = agree(job, resumed.as_deref().map(|path| open(path, &label)).transpose())?;
+        let mut checkpoints = Checkpoints { period: options.checkpoint_every, ..Checkpoints::default() };
+        if let Some(target) = target {
+            let kept = from_first(job, || look_at_target(&target, &label))?;
+            if job.process() == 0 {
+                if kept.is_some() && resumed.is_none() {
+                    say(format_args!(
+                        "{} is of this run, which starts again; --resume would go on from it",
+                        target.display()
+                    ));
+                }
+                let stop = |left: Duration| Instant::now().checked_add(left - (left / MARGIN_PART).min(LONGEST_MARGIN));
+                let limit = slurm::time_left(variable).and_then(stop);
+                checkpoints.alarms.set(Alarms { period: Instant::now().checked_add(checkpoints.period), limit });
             }
-            let refusal = |failure: Failure| Failure::Input(format!("{}; it is not overwritten", failure.message()));
-            let (theirs, stored) = open(path).map_err(refusal)?;
-            if resumed.is_none() {
-                eprintln!(
-                    "pdes-sim: {} is of this run, which starts again; --resume would go on from it",
-                    path.display()
-                );
-            }
-            // One that lacks accounts is of no use to this command.
-            Ok(if theirs.accounts < label.accounts { (0, 0) } else { (theirs.earlier.len(), stored.time()) })
-        };
-        let kept = agree(job, target.as_deref().filter(|_| job.process() == 0).map_or(Ok((0, 0)), look_at_target))?;
-        let source = resumed.zip(source).map(|(path, (theirs, stored))| {
-            if theirs.accounts < label.accounts {
-                let cure = if theirs.accounts == 0 { "with --no-explain" } else { "without --output and drawings" };
-                return Err(blame(
-                    &path,
-                    format!("the checkpoint lacks accounts that are asked for: it was made {cure}, so resume it so"),
-                ));
-            }
-            label = Label { facts: std::mem::take(&mut label.facts), ..theirs };
-            Ok((path, stored))
-        });
-        let checkpoints = Checkpoints {
-            source: RefCell::new(source.transpose()?),
-            period: options.checkpoint_every,
-            kept: Cell::new(job.share(&kept)[0]),
-            label: RefCell::new(label),
-            target,
-            ..Checkpoints::default()
-        };
-        if checkpoints.target.is_some() && job.process() == 0 {
-            let stop = |left: Duration| Instant::now().checked_add(left - (left / MARGIN_PART).min(LONGEST_MARGIN));
-            let limit = slurm::time_left(variable).and_then(stop);
-            checkpoints.alarms.set(Alarms { period: Instant::now().checked_add(checkpoints.period), limit });
+            (checkpoints.target, checkpoints.kept) = (target.into(), kept.into());
         }
-        Ok(checkpoints)
+        let Some((path, (mut theirs, stored))) = resumed.zip(source) else {
+            return Ok(Checkpoints { label: label.into(), ..checkpoints });
+        };
+        if theirs.accounts < label.accounts {
+            let cure = if theirs.accounts == 0 { "with --no-explain" } else { "without --output and drawings" };
+            let cause =
+                format!("the checkpoint lacks accounts that are asked for: it was made {cure}, so resume it so");
+            return Err(in_file(&path)(cause));
+        }
+        let resumed = Some((path, theirs.mark(stored.time())));
+        let source = Some((stored, theirs.within.take())).into();
+        Ok(Checkpoints { resumed, source, label: Label { facts: label.facts, ..theirs }.into(), ..checkpoints })
+    }
+
+    /// For a run whose facts take time to find, and which was opened without them since it keeps no checkpoint. The
+    /// first process calls `identify` if the run has to be saved after all.
+    pub fn identified_by(self, identify: impl Fn() -> Result<Facts, Failure> + 'static) -> Checkpoints {
+        Checkpoints { identify: Some(Box::new(identify)), ..self }
+    }
+
+    /// Chooses a file for a run that must be saved, if it was given none. Every process must call it.
+    pub fn find_target(&self, job: &dyn Job) -> Result<(), Failure> {
+        let mut label = self.label.borrow_mut();
+        if self.target.get().is_some() {
+            return Ok(());
+        } else if label.facts.is_empty() {
+            label.facts = from_first(job, || self.identify.as_ref().map_or(Ok(Vec::new()), |identify| identify()))?;
+        }
+        if label.facts.is_empty() {
+            return Ok(());
+        }
+        // Other runs may use the same folder, and each has a name of its own there.
+        let hash = Sha256::digest(serde_json::to_vec(&label.facts).expect("facts are plain data"));
+        let name = format!("pdes-sim-{:02x}{:02x}{:02x}{:02x}.checkpoint", hash[0], hash[1], hash[2], hash[3]);
+        let (target, kept) = from_first(job, || {
+            let attempt = |folder: &Path| {
+                let path = std::path::absolute(folder.join(&name)).map_err(in_file(folder))?;
+                Ok((path.clone().into_os_string(), look_at_target(&path, &label)?))
+            };
+            attempt(Path::new(".")).or_else(|failure: Failure| attempt(&std::env::temp_dir()).map_err(|_| failure))
+        })?;
+        self.target.get_or_init(|| target.into());
+        self.kept.set(kept);
+        Ok(())
     }
 
     /// The accounts that the run must keep: those of the checkpoint, if it has more than were asked for.
@@ -176,48 +188,85 @@ impl Checkpoints {
         Ok(self.label.borrow().earlier[number].clone())
     }
 
+    /// Like [`Checkpoints::remembered`], for a run that is known by its `name`, so that it can be missing from an older
+    /// checkpoint. All such runs must come before the others.
+    pub fn remembered_as(
+        &self,
+        name: &str,
+        run: impl FnOnce() -> Result<Result<Time, String>, Failure>,
+    ) -> Result<Result<Time, String>, Failure> {
+        if let Some(result) = self.label.borrow().named.get(name) {
+            return Ok(result.clone());
+        }
+        self.label.borrow_mut().within = Some(name.into());
+        let result = run()?;
+        let mut label = self.label.borrow_mut();
+        label.within = None;
+        label.named.insert(name.into(), result.clone());
+        Ok(result)
+    }
+
     /// What a run starts from, and how far that is. Every process must call it.
     pub fn start<M: Model>(
         &self,
         model: &M,
         layout: Option<&Layout>,
         job: &dyn Job,
+        budget: &Budget,
     ) -> Result<(Option<Paused<M>>, f64), Failure> {
-        let Some((path, stored)) = self.source.take() else { return Ok((None, 0.0)) };
-        let paused = agree(job, stored.load(model, layout).map_err(|error| blame(&path, error)))?;
-        Ok((Some(paused), self.label.borrow().done))
+        let label = self.label.borrow();
+        let source = self.source.borrow_mut().take_if(|source| source.1 == label.within);
+        let Some(((stored, _), (path, _))) = source.zip(self.resumed.as_ref()) else { return Ok((None, 0.0)) };
+        budget.admit(job, stored.least_bytes(layout.map_or(0..model.lps(), Layout::lps)))?;
+        Ok((agree(job, stored.load(model, layout).map_err(in_file(path)))?, label.done))
     }
 
-    /// Saves the run if there is a file for it, and says where it is. Every process must call it.
-    pub fn save<M: Model>(&self, paused: &mut Paused<M>, done: f64, job: &dyn Job) -> Result<Option<String>, Failure> {
-        let Some(target) = &self.target else { return Ok(None) };
-        let (started, here) = (Instant::now(), (self.label.borrow().earlier.len(), paused.time()));
-        let written = if here < self.kept.get() { Ok(()) } else { self.write(target, paused, done, job) };
+    /// Saves the run if there is a file for it, and says which file holds its furthest state. Without a pause, all that
+    /// can be saved is that the run under way starts. Every process must call it.
+    pub fn save<M: Model>(
+        &self,
+        paused: Option<&Paused<M>>,
+        done: f64,
+        job: &dyn Job,
+    ) -> Result<Option<String>, Failure> {
+        let Some(target) = self.target.get() else { return Ok(None) };
+        let holds = |path: &Path, Mark { time, .. }: Mark| {
+            Some(format!("{} holds the run at simulated {}", path.display(), duration(time::to_seconds(time))))
+        };
+        let (started, here) = (Instant::now(), self.label.borrow().mark(paused.map_or(0, Paused::time)));
+        let furthest = self.kept.get().map_or(here, |kept| kept.max(here));
+        if let Some((path, resumed)) = self.resumed.as_ref().filter(|resumed| paused.is_none() && resumed.1 >= furthest)
+        {
+            return Ok(holds(path, *resumed));
+        }
+        let done = if paused.is_some() { done } else { 0.0 };
+        let written = if here < furthest { Ok(()) } else { self.write(target, paused, done, job) };
         if job.process() == 0 {
             // However short the period, the run gets as much time as its checkpoints.
             let period = Instant::now().checked_add(self.period.max(started.elapsed()));
             self.alarms.set(Alarms { period, ..self.alarms.get() });
         }
         written?;
-        self.kept.set(self.kept.get().max(here));
-        Ok(Some(format!(
-            "{} holds the run at simulated {}",
-            target.display(),
-            duration(time::to_seconds(self.kept.get().1))
-        )))
+        self.kept.set(Some(furthest));
+        Ok(holds(target, furthest))
     }
 
-    fn write<M: Model>(&self, target: &Path, paused: &mut Paused<M>, done: f64, job: &dyn Job) -> Result<(), Failure> {
-        let file =
-            agree(job, (job.process() == 0).then(|| OutputFile::create(target, std::iter::empty())).transpose())?;
+    fn write<M: Model>(
+        &self,
+        target: &Path,
+        paused: Option<&Paused<M>>,
+        done: f64,
+        job: &dyn Job,
+    ) -> Result<(), Failure> {
+        let file = agree(job, (job.process() == 0).then(|| OutputFile::new(target, &CHECKPOINT, [])).transpose())?;
         let first = file.as_ref().map(|file| (file.draft_path().as_os_str().to_owned(), done));
         let (draft, done) = job.share(&first).swap_remove(0).expect("the first process has the file");
         let label = serde_json::to_vec(&Label { done, ..self.label.borrow().clone() }).expect("a label is plain data");
         let written = checkpoint::write(paused, job, &label, Path::new(&draft)).map_err(|error| match error.kind() {
             std::io::ErrorKind::NotFound => {
-                blame(target, "all nodes must share its folder, and no other run may use the file")
+                in_file(target)("all nodes must share its folder, and no other run may use the file")
             }
-            _ => blame(target, error),
+            _ => in_file(target)(error),
         });
         agree(job, written)?;
         agree(job, file.map_or(Ok(()), OutputFile::place))

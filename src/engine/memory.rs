@@ -2,22 +2,31 @@
 
 use indicatif::HumanBytes;
 use partition::memory;
-use pdes_core::{Job, Run};
+use pdes_core::{Job, MemoryGauge, Room, Run};
 
 use super::signals::Wish;
+use crate::allocator;
 use crate::failure::{Failure, agree};
 use crate::launch::variable;
 
 /// From this part of the budget on nothing is run speculatively, and from that on the run stops.
 const TIGHT: f64 = 0.8;
 const FULL: f64 = 0.95;
+/// A step that cannot be undone may go on up to this part of the budget.
+const UTMOST: f64 = 1.05;
+/// The same two for a limit on addresses. Passing that aborts the process, and buffers take addresses before they fill.
+const FULL_OF_ADDRESSES: f64 = 0.85;
+const UTMOST_OF_ADDRESSES: f64 = 0.95;
 
+#[derive(Debug)]
 pub struct Budget {
     bytes: u64,
     /// Completes "the 2 GiB ...".
     source: &'static str,
     /// The job's processes on this machine: their numbers, and their ids.
     neighbours: Vec<(usize, u32)>,
+    /// The workers of each process.
+    threads: usize,
 }
 
 fn least_limit() -> (u64, &'static str) {
@@ -31,17 +40,17 @@ fn least_limit() -> (u64, &'static str) {
 
 /// The bytes that the processes on this machine may use by default.
 pub fn memory_limit() -> u64 {
-    least_limit().0
+    allocator::address_limits().into_iter().flatten().fold(least_limit().0, u64::min)
 }
 
 impl Budget {
     /// Every process must call it.
-    pub fn of(asked: Option<u64>, job: &dyn Job) -> Budget {
+    pub fn of(asked: Option<u64>, job: &dyn Job, threads: usize) -> Budget {
         let (bytes, source) = asked.map_or_else(least_limit, |bytes| (bytes, "of --memory"));
         // Slurm can run several nodes on one machine.
         let all = job.share(&((job.machine(), variable("SLURMD_NODENAME")), std::process::id()));
         let beside = all.iter().enumerate().filter(|other| other.1.0 == all[job.process()].0);
-        Budget { bytes, source, neighbours: beside.map(|(process, other)| (process, other.1)).collect() }
+        Budget { bytes, source, neighbours: beside.map(|(process, other)| (process, other.1)).collect(), threads }
     }
 
     pub fn sharers(&self) -> usize {
@@ -50,6 +59,16 @@ impl Budget {
 
     fn held(&self) -> u64 {
         self.neighbours.iter().filter_map(|neighbour| memory::held_by(neighbour.1)).sum()
+    }
+
+    fn room_now(&self) -> Room {
+        let held = self.held();
+        let left = |part: f64, of_addresses| {
+            let bytes = ((self.bytes as f64 * part) as u64).saturating_sub(held);
+            bytes.min(addresses_left(of_addresses))
+        };
+        let (free, utmost) = (left(FULL, FULL_OF_ADDRESSES), left(UTMOST, UTMOST_OF_ADDRESSES));
+        Room { free, utmost, workers: (self.sharers() * self.threads) as u64 }
     }
 
     /// Fails unless each machine has room for what its processes will need `more`, at least. All must call it.
@@ -63,19 +82,46 @@ impl Budget {
                 if self.sharers() < all.len() { format!(" on one machine, of {total} on all") } else { String::new() };
             Failure::Input(format!("the model needs at least {needed} of memory{part}; {}", self.advice()))
         };
-        agree(job, if needed as f64 > self.bytes as f64 * FULL { Err(refusal()) } else { Ok(()) })
+        let is_short = needed as f64 > self.bytes as f64 * FULL || more >= addresses_left(FULL_OF_ADDRESSES);
+        agree(job, if is_short { Err(refusal()) } else { Ok(()) })
     }
 
     /// Holds the run back, or asks it to stop, by what is in use now.
     pub fn watch(&self, run: &Run) {
         let part = self.held() as f64 / self.bytes as f64;
         run.hold_back(part > TIGHT);
-        if part > FULL {
+        if part > FULL && self.room(0).free == 0 {
             Wish::OutOfMemory.make();
         }
     }
 
     pub fn advice(&self) -> String {
-        format!("the budget is the {} {}. Use more nodes, or more memory", HumanBytes(self.bytes), self.source)
+        let limits = allocator::address_limits().into_iter().zip(["-v", "-d"]);
+        let limit = limits.filter_map(|(bytes, option)| Some((bytes?, option))).min();
+        let addresses = limit.map_or(String::new(), |(bytes, option)| {
+            format!(", and `ulimit {option}` gives each process {} of addresses", HumanBytes(bytes))
+        });
+        format!(
+            "the budget is the {} {}{addresses}. Use more nodes, or more memory",
+            HumanBytes(self.bytes),
+            self.source
+        )
     }
+}
+
+impl MemoryGauge for Budget {
+    fn room(&self, wanted: u64) -> Room {
+        Some(self.room_now()).filter(|room| room.free > wanted).unwrap_or_else(|| {
+            allocator::give_back();
+            self.room_now()
+        })
+    }
+}
+
+/// The bytes that this process can map before it reaches `part` of a limit on its addresses.
+fn addresses_left(part: f64) -> u64 {
+    let left = |(kind, limit): (usize, Option<u64>)| {
+        Some(((limit? as f64 * part) as u64).saturating_sub(memory::mapped()?[kind]))
+    };
+    allocator::address_limits().into_iter().enumerate().filter_map(left).min().unwrap_or(u64::MAX)
 }

@@ -1,27 +1,33 @@
 //! Chooses an executor, and runs a model on it.
 
 mod checkpoints;
+mod label;
 mod memory;
 mod profile;
 mod signals;
 mod watch;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use pdes_core::profile::Measured;
 use pdes_core::time::Time;
-use pdes_core::{Job, Layout, LpId, Model, Outcome, Progress, Run, advance_optimistic, advance_sequential};
+use pdes_core::{
+    Fault, Job, Layout, LpId, Model, Outcome, Paused, Progress, Run, advance_optimistic, advance_sequential,
+};
 use serde::Serialize;
 
+use crate::allocator;
 use crate::arguments::{EngineName, Execution};
 use crate::failure::Failure;
 use crate::launch::variable;
-pub use checkpoints::{Checkpoints, Label};
+pub use checkpoints::Checkpoints;
+pub use label::Label;
 use memory::Budget;
 pub use memory::memory_limit;
 use profile::Profile;
 use signals::Wish;
-pub use signals::{HEEDED, listen};
+pub use signals::{catch, heeded, listen};
 pub use watch::Gauges;
 use watch::Watch;
 
@@ -41,7 +47,7 @@ pub struct Engine<'j> {
     /// `None` for the sequential executor.
     layout: Option<Layout>,
     profiled: bool,
-    budget: Budget,
+    budget: Arc<Budget>,
     checkpoints: &'j Checkpoints,
 }
 
@@ -88,7 +94,8 @@ impl<'j> Engine<'j> {
                 if alone(*threads.end()) { None } else { plan(threads).filter(|layout| !alone(layout.threads())) }
             }
         };
-        let budget = Budget::of(options.memory.map(|size| size.0), job);
+        let budget =
+            Arc::new(Budget::of(options.memory.map(|size| size.0), job, layout.as_ref().map_or(1, Layout::threads)));
         Ok(Engine { job, shape, layout, profiled: options.profile, budget, checkpoints })
     }
 
@@ -109,17 +116,21 @@ impl<'j> Engine<'j> {
         end: Time,
         gauges: &Gauges,
     ) -> Result<(Outcome<M::State>, EngineReport), Failure> {
-        let run = Run::until(end);
+        let new_run = || Run::until(end).within(self.budget.clone());
+        let run = new_run();
         let (outcome, profile) = if self.profiled {
-            let (outcome, split) = profile::sampling(self.job, &run, || self.execute(model, &run, gauges));
+            let (outcome, split) =
+                profile::sampling(self.job, &run, || self.execute(model, &run, gauges, self.checkpoints));
             let outcome = outcome?;
             // Counting would distort the times, so it gets a run of its own.
             let measured = Measured::new(model, &self.shape.loads, &self.shape.seams);
-            let offered = Measured::<M>::parallelism(&self.execute(&measured, &Run::until(end), gauges)?, self.job);
+            // No other command could go on from that one, so it is never saved.
+            let counted = self.execute(&measured, &new_run(), gauges, &Checkpoints::default())?;
+            let offered = Measured::<M>::parallelism(&counted, self.job);
             let profile = Profile::new(&split, &offered);
             (outcome, Some(profile))
         } else {
-            (self.execute(model, &run, gauges)?, None)
+            (self.execute(model, &run, gauges, self.checkpoints)?, None)
         };
         let statistics = outcome.statistics;
         let report = EngineReport {
@@ -137,25 +148,39 @@ impl<'j> Engine<'j> {
         Ok((outcome, report))
     }
 
-    fn execute<M: Model>(&self, model: &M, run: &Run, gauges: &Gauges) -> Result<Outcome<M::State>, Failure> {
+    fn execute<M: Model>(
+        &self,
+        model: &M,
+        run: &Run,
+        gauges: &Gauges,
+        checkpoints: &Checkpoints,
+    ) -> Result<Outcome<M::State>, Failure> {
         let (job, machines) = (self.job, self.job.share(&self.job.machine()));
-        let (mut from, done) = self.checkpoints.start(model, self.layout.as_ref(), job)?;
+        let (mut from, done) = checkpoints.start(model, self.layout.as_ref(), job, &self.budget)?;
         let mut watch = Watch::new(run, gauges, &self.budget, (job.process(), &machines), done);
         loop {
             let advance = || match &self.layout {
                 Some(layout) => advance_optimistic(model, run, layout, job, from),
                 None => advance_sequential(model, run, from),
             };
-            let mut paused = match watch.during(self.checkpoints.alarms(), advance)? {
-                Progress::Finished(outcome) => return Ok(outcome),
-                Progress::Paused(paused) => paused,
+            let paused = match watch.during(checkpoints.alarms(), advance) {
+                Ok(Progress::Finished(outcome)) => return Ok(outcome),
+                Ok(Progress::Paused(paused)) => Some(paused),
+                // The state is lost, but the last checkpoint or the start of the run is still there to go on from.
+                Err(Fault::OutOfMemory) => None,
+                Err(fault) => return Err(fault.into()),
             };
+            if paused.as_ref().is_none_or(Paused::lacks_memory) {
+                Wish::OutOfMemory.make();
+                allocator::give_back();
+            }
             if let Some(wish) = job.share(&Wish::take()).into_iter().max().flatten() {
-                let saved = self.checkpoints.save(&mut paused, watch.done(), job);
+                let target = if wish == Wish::OutOfMemory { checkpoints.find_target(job) } else { Ok(()) };
+                let saved = target.and_then(|()| checkpoints.save(paused.as_ref(), watch.done(), job));
                 let notice = self.after(wish, saved)?;
                 notice.filter(|_| job.process() == 0).inspect(|notice| watch.say(notice));
             }
-            from = Some(paused);
+            from = paused;
         }
     }
 

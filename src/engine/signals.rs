@@ -5,10 +5,9 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
 use signal_hook::iterator::Signals;
 
-pub const HEEDED: [i32; 3] = [SIGUSR1, SIGINT, SIGTERM];
 /// Launchers may deliver one signal twice. An interrupt that comes later than this is the user's second.
 const ECHO: Duration = Duration::from_secs(1);
 
@@ -41,9 +40,21 @@ impl Wish {
     }
 }
 
-/// From now on the signals make wishes instead of ending the process.
-pub fn listen() -> io::Result<()> {
-    let mut signals = Signals::new(HEEDED)?;
+/// SIGHUP is among them unless it is ignored: a run under `nohup` is meant to outlive its terminal.
+pub fn heeded() -> impl Iterator<Item = i32> {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let is_hangup_heeded = ignored.unwrap_or(0) & 1 << (SIGHUP - 1) == 0;
+    [SIGUSR1, SIGUSR2, SIGINT, SIGTERM, SIGXCPU].into_iter().chain(is_hangup_heeded.then_some(SIGHUP))
+}
+
+/// From now on the signals are kept for [`listen`] instead of ending the process.
+pub fn catch() -> io::Result<Signals> {
+    Signals::new(heeded())
+}
+
+/// Turns the signals into wishes.
+pub fn listen(mut signals: Signals) {
     std::thread::spawn(move || {
         let mut first_interrupt = None;
         for signal in &mut signals {
@@ -53,5 +64,4 @@ pub fn listen() -> io::Result<()> {
             if signal == SIGUSR1 { Wish::Save } else { Wish::Stop }.make();
         }
     });
-    Ok(())
 }

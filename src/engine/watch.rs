@@ -11,6 +11,7 @@ use pdes_core::{Awaited, LpId, Position, Run};
 use super::checkpoints::Alarms;
 use super::memory::Budget;
 use super::signals::Wish;
+use crate::failure;
 use crate::summary::{counted, duration};
 
 const TICK: Duration = Duration::from_millis(20);
@@ -105,12 +106,12 @@ impl<'a> Watch<'a> {
     }
 
     pub fn say(&self, text: &str) {
-        let print = || eprintln!("pdes-sim: {text}");
+        let print = || failure::say(text);
         self.bar.as_ref().map_or_else(print, |bar| bar.suspend(print));
     }
 
     fn show_progress(&mut self) {
-        let (elapsed, done, run) = (self.started.elapsed(), self.done(), self.run);
+        let (elapsed, run) = (self.started.elapsed(), self.run);
         let whose = if self.machines.len() > 1 { " in the first process" } else { "" };
         let status = || {
             format!("simulated {}, {}{whose}", duration(time::to_seconds(run.time())), counted(run.events(), "event"))
@@ -120,11 +121,15 @@ impl<'a> Watch<'a> {
                 ProgressStyle::with_template("{bar:30} {percent:>3}% {elapsed} {wide_msg}")
                     .expect("the template is valid")
             };
+            let done = self.done();
             let bar = self.bar.get_or_insert_with(|| ProgressBar::new(1000).with_style(style()));
             bar.set_position((done * 1000.0) as u64);
             bar.set_message(status());
         } else if elapsed >= self.line.0 {
-            self.say(&format!("{:.0}% after {} s: {}", done * 100.0, elapsed.as_secs(), status()));
+            // Messages that share links evenly can all end together, so nothing done does not mean that little is.
+            let percent = self.done() * 100.0;
+            let part = if percent < 1.0 { "running".into() } else { format!("{percent:.0}%") };
+            self.say(&format!("{part} after {} s: {}", elapsed.as_secs(), status()));
             let pause = (self.line.1 * 2).min(LONGEST_PAUSE);
             self.line = (elapsed + pause, pause);
         }

@@ -19,8 +19,8 @@ pub fn endless_replay() -> Replay {
 pub fn kill_one_process(replay: &Replay, job: &mut Command) -> Result<Output, Output> {
     let mut launcher = job.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let (mut errors, mut log) = (BufReader::new(launcher.stderr.take().unwrap()), String::new());
-    while !log.contains("% after") && errors.read_line(&mut log).unwrap() > 0 {}
-    let under_way = log.contains("% after");
+    while !log.contains(" s: simulated") && errors.read_line(&mut log).unwrap() > 0 {}
+    let under_way = log.contains(" s: simulated");
     if under_way {
         let last = ids(replay).pop().unwrap();
         assert!(Command::new("sh").args(["-c", r#"kill -KILL "$0""#, &last]).status().unwrap().success());

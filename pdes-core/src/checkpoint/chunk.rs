@@ -5,54 +5,18 @@ use std::ops::Range;
 
 use crc32fast::Hasher;
 
-use crate::queue::{Entry, Ladder, Origin};
+use crate::queue::{Entry, Origin};
 use crate::shard::{Lp, Snapshot};
 use crate::state::Memory;
 use crate::time::{Key, Time};
-use crate::timewarp::{Cargo, annihilate};
+use crate::timewarp::Cargo;
 use crate::{LpId, Model};
 
 // States and arenas are stored as they are in memory.
 const _: () = assert!(cfg!(target_endian = "little"));
 
-/// A worker's pending events by LP, without reminders and without what has been cancelled.
-pub struct Sorted<E>(Vec<Entry<E>>);
-
-impl<E: Copy + PartialEq> Sorted<E> {
-    pub fn take_from<M: Model<Event = E>>(cargo: &mut Cargo<M>) -> Self {
-        let pending = std::mem::replace(&mut cargo.pending, Ladder::new());
-        let mut events = Vec::with_capacity(pending.len());
-        events.extend(pending.into_entries().filter(|entry| entry.event.is_some()));
-        events.sort_unstable_by_key(|entry| (entry.key.lp(), entry.key, entry.origin));
-        let (mut kept, mut start, mut step) = (0, 0, Vec::new());
-        while let Some(first) = events.get(start) {
-            step.clear();
-            step.extend(events[start..].iter().take_while(|entry| entry.key == first.key));
-            start += step.len();
-            let is_unmatched = step.iter().any(|entry: &Entry<E>| entry.origin.is_anti()) && annihilate(&mut step, 0);
-            assert!(!is_unmatched, "an anti-message without its event");
-            events[kept..][..step.len()].copy_from_slice(&step);
-            kept += step.len();
-        }
-        events.truncate(kept);
-        Sorted(events)
-    }
-
-    pub fn by_lp<'a, M: Model<Event = E>>(
-        &'a self,
-        cargo: &'a Cargo<M>,
-    ) -> impl Iterator<Item = (&'a Lp<M::State>, &'a [Entry<E>])> {
-        (cargo.first..).zip(&cargo.lps).scan(&self.0[..], |rest, (id, lp)| {
-            let count = rest.iter().take_while(|entry| entry.key.lp() == id).count();
-            Some((lp, rest.split_off(..count)?))
-        })
-    }
-
-    pub fn give_back<M: Model<Event = E>>(self, cargo: &mut Cargo<M>) {
-        cargo.pending.extend(&self.0);
-        (cargo.first..).zip(&mut cargo.lps).for_each(|(id, lp)| lp.remind_anew(id, &mut cargo.pending));
-    }
-}
+/// An LP's events are encoded about this many bytes at a time.
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// Counts the bytes that pass, and checks them.
 pub struct Tally<W> {
@@ -66,9 +30,13 @@ impl<W: Write> Tally<W> {
         Tally { out, bytes: 0, hasher }
     }
 
+    pub fn check(&self) -> Option<[u8; 4]> {
+        self.hasher.clone().map(|hasher| hasher.finalize().to_le_bytes())
+    }
+
     /// Appends the check.
     pub fn end(mut self) -> io::Result<()> {
-        self.hasher.map_or(Ok(()), |hasher| self.out.write_all(&hasher.finalize().to_le_bytes()))
+        self.check().map_or(Ok(()), |check| self.out.write_all(&check))
     }
 }
 
@@ -92,7 +60,7 @@ type Pending<E> = (Time, u32, Origin, Option<E>);
 
 pub fn write<S: bytemuck::Pod, E: Copy + serde::Serialize>(
     lp: &Lp<S>,
-    events: &[Entry<E>],
+    events: impl ExactSizeIterator<Item = Entry<E>>,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let (Snapshot { sent, state, timer }, words) = (&lp.current, lp.memory.used_words());
@@ -101,6 +69,10 @@ pub fn write<S: bytemuck::Pod, E: Copy + serde::Serialize>(
     for entry in events {
         let pending: Pending<E> = (entry.key.time, entry.key.depth(), entry.origin, entry.event);
         bytes = postcard::to_extend(&pending, bytes).map_err(io::Error::other)?;
+        if bytes.len() >= BUFFER_BYTES {
+            out.write_all(&bytes)?;
+            bytes.clear();
+        }
     }
     bytes.extend_from_slice(bytemuck::bytes_of(state));
     out.write_all(&bytes)?;

@@ -4,7 +4,8 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, zeroed};
+use std::ptr::{null, null_mut};
 
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
@@ -38,12 +39,38 @@ impl MpiJob {
         mpi::environment::library_version().unwrap_or_default()
     }
 
-    /// Initialises MPI for use from the calling thread. `None` if that has been done before.
+    /// Initialises MPI for use from the calling thread. `None` if that has been done before. Of the signals that users
+    /// and batch systems send, those that the program handles or ignores stay so.
     pub fn join() -> Option<MpiJob> {
-        let (universe, _) = mpi::initialize_with_threading(Threading::Funneled)?;
+        let (universe, _) = keeping_handlers(|| mpi::initialize_with_threading(Threading::Funneled))?;
         let world = universe.world();
         let traffic = Traffic { sending: VecDeque::new(), sent_to: vec![0; world.size() as usize], received: 0 };
         Some(MpiJob { world, traffic: RefCell::new(traffic), _universe: universe })
+    }
+}
+
+/// Intel MPI and MPICH take SIGUSR1 as news that a process has died, and UCX takes SIGHUP as a request for its log. So
+/// the signals wait while `start` runs, and then get their handlers back. They wait only if there is no other thread.
+fn keeping_handlers<T>(start: impl FnOnce() -> T) -> T {
+    use libc::{SIG_BLOCK, SIG_DFL, SIG_SETMASK, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+    // SAFETY: all zeros are a valid set and a valid action, and every pointer is to a local or is a null that the call
+    // allows. The only actions that are installed are those that the process had a moment before.
+    unsafe {
+        let (mut waiting, mut mask, mut handlers) = (zeroed(), zeroed(), Vec::new());
+        libc::sigemptyset(&mut waiting);
+        for signal in [SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU] {
+            let mut action: libc::sigaction = zeroed();
+            libc::sigaction(signal, null(), &mut action);
+            if action.sa_sigaction != SIG_DFL {
+                libc::sigaddset(&mut waiting, signal);
+                handlers.push((signal, action));
+            }
+        }
+        libc::pthread_sigmask(SIG_BLOCK, &waiting, &mut mask);
+        let started = start();
+        handlers.iter().for_each(|(signal, action)| _ = libc::sigaction(*signal, action, null_mut()));
+        libc::pthread_sigmask(SIG_SETMASK, &mask, null_mut());
+        started
     }
 }
 

@@ -4,6 +4,7 @@
 //! follow the data, so there is nothing to tune.
 
 use super::Entry;
+use crate::allowance::Allowance;
 use crate::raw::prefetch;
 use crate::time::Time;
 
@@ -33,6 +34,8 @@ pub struct Ladder<E> {
     buckets: Vec<Bucket<E>>,
     /// Empty pages, reused newest first because they are still in the cache.
     spare: Vec<Page<E>>,
+    /// Lists of entries of any time. A run that pauses for want of memory has none to copy them into buckets.
+    aside: Vec<Vec<Entry<E>>>,
 }
 
 #[inline]
@@ -42,7 +45,7 @@ fn rung_of(time: Time, base: Time) -> usize {
 
 impl<E: Copy> Ladder<E> {
     pub fn new() -> Self {
-        Ladder { base: 0, len: 0, occupied: [0; RUNGS], buckets: Vec::new(), spare: Vec::new() }
+        Ladder { base: 0, len: 0, occupied: [0; RUNGS], buckets: Vec::new(), spare: Vec::new(), aside: Vec::new() }
     }
 
     #[inline]
@@ -52,6 +55,21 @@ impl<E: Copy> Ladder<E> {
 
     pub fn base(&self) -> Time {
         self.base
+    }
+
+    /// Adds `entries` without a copy. None is taken before [`Ladder::settle`].
+    pub fn set_aside(&mut self, entries: Vec<Entry<E>>) {
+        self.len += entries.len();
+        self.aside.extend((!entries.is_empty()).then_some(entries));
+    }
+
+    /// Moves what was set aside into the buckets.
+    pub fn settle(&mut self) {
+        for entries in std::mem::take(&mut self.aside) {
+            self.len -= entries.len();
+            self.reach_back_to(entries.iter().map(|entry| entry.key.time).fold(Time::MAX, Time::min));
+            self.extend(&entries);
+        }
     }
 
     pub fn extend(&mut self, entries: &[Entry<E>]) {
@@ -76,15 +94,23 @@ impl<E: Copy> Ladder<E> {
     }
 
     /// Moves the earliest entries to the empty `out`: about `wanted`, or all if they share one time.
-    /// Gives their earliest and latest time.
-    pub fn take_earliest(&mut self, wanted: usize, out: &mut Vec<Entry<E>>) -> (Time, Time) {
+    /// Gives their earliest and latest time. It moves none if `allowance` has no room for them.
+    pub fn take_earliest(&mut self, wanted: usize, out: &mut Vec<Entry<E>>, allowance: &mut Allowance) -> (Time, Time) {
         let mut range = (Time::MAX, 0);
         while let Some(rung) = self.occupied.iter().position(|&digits| digits != 0) {
             let bucket = &self.buckets[rung * DIGITS + self.occupied[rung].trailing_zeros() as usize];
-            let fits = out.len() + bucket.full.len() * PAGE + bucket.open.len()
-                <= if out.is_empty() { 2 * wanted } else { wanted };
+            let count = bucket.full.len() * PAGE + bucket.open.len();
+            let fits = out.len() + count <= if out.is_empty() { 2 * wanted } else { wanted };
             if !fits && !out.is_empty() {
                 break;
+            }
+            if !fits && bucket.earliest == bucket.latest && count > out.capacity() {
+                // With some to spare, a straggler does not double the list.
+                let capacity = count + count / 8;
+                if !allowance.claim(capacity * size_of::<Entry<E>>()) {
+                    break;
+                }
+                *out = Vec::with_capacity(capacity);
             }
             self.base = bucket.earliest;
             if fits || bucket.earliest == bucket.latest {
@@ -99,7 +125,14 @@ impl<E: Copy> Ladder<E> {
 
     /// Every entry, in no order. Memory is freed as they are taken.
     pub fn into_entries(self) -> impl Iterator<Item = Entry<E>> {
-        self.buckets.into_iter().flat_map(|bucket| bucket.full.into_iter().chain([bucket.open])).flatten()
+        let pages = self.buckets.into_iter().flat_map(|bucket| bucket.full.into_iter().chain([bucket.open]));
+        pages.chain(self.aside).flatten()
+    }
+
+    /// Every entry, in no order, in the lists that hold them.
+    pub fn lists(&self) -> impl Iterator<Item = &[Entry<E>]> {
+        let pages = self.buckets.iter().flat_map(|bucket| bucket.full.iter().chain([&bucket.open]));
+        pages.chain(&self.aside).map(Vec::as_slice)
     }
 
     /// Makes room for entries as early as `time`.

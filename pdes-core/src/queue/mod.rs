@@ -17,6 +17,7 @@ use sort::Sorter;
 use wave::Wave;
 
 use crate::LpId;
+use crate::allowance::Allowance;
 use crate::time::{Key, Time};
 
 /// Bounds on the entries that are sorted at a time. In between it is a sixteenth of the queue, so that
@@ -58,7 +59,8 @@ pub struct Queue<E> {
 
 impl<E: Copy> Queue<E> {
     /// A queue of the entries in `ladder`.
-    pub fn new(ladder: Ladder<E>) -> Self {
+    pub fn new(mut ladder: Ladder<E>) -> Self {
+        ladder.settle();
         Queue {
             horizon: ladder.base(),
             run: Vec::new(),
@@ -82,6 +84,22 @@ impl<E: Copy> Queue<E> {
     #[inline(always)]
     pub fn push(&mut self, entry: Entry<E>) {
         self.lane_for(entry.key).push(entry);
+    }
+
+    /// Adds `entries` without a copy, for a worker that will take no more.
+    pub fn set_aside(&mut self, entries: Vec<Entry<E>>) {
+        self.ladder.set_aside(entries);
+    }
+
+    /// How long the lists are that a step sends to.
+    pub fn lane_lengths(&self) -> (usize, usize) {
+        (self.staged.len(), self.next_wave.len())
+    }
+
+    /// Forgets what a step has sent since [`Queue::lane_lengths`].
+    pub fn cut_lanes(&mut self, (staged, next_wave): (usize, usize)) {
+        self.staged.truncate(staged);
+        self.next_wave.truncate(next_wave);
     }
 
     /// Adds a reminder to look at an LP's timer.
@@ -154,14 +172,39 @@ impl<E: Copy> Queue<E> {
         run[index] = entry;
     }
 
-    /// The least key, or [`Key::END`].
+    /// Like [`Queue::unstage`], if `allowance` has room.
     #[inline(always)]
-    pub fn front(&mut self) -> Key {
-        if self.staged_earliest < self.horizon || self.staged.len() >= STAGE_LENGTH {
+    pub fn unstage_within(&mut self, allowance: &mut Allowance) -> bool {
+        let may_double = self.late.len() + self.staged.len() > self.late.capacity();
+        let moved = self.staged.len() + if may_double { self.late.len() } else { 0 };
+        let has_room = allowance.claim(moved * size_of::<Entry<E>>());
+        if has_room {
             self.unstage();
         }
+        has_room
+    }
+
+    /// The least key, or [`Key::END`]. Once `allowance` is spent, the answer means nothing.
+    #[inline(always)]
+    pub fn front(&mut self, allowance: &mut Allowance) -> Key {
+        if (self.staged_earliest < self.horizon || self.staged.len() >= STAGE_LENGTH) && !self.unstage_within(allowance)
+        {
+            return Key::END;
+        }
         let front = self.sorted_front();
-        if self.next_wave_key <= front || self.late.len() > LATE_LENGTH { self.reorganise() } else { front }
+        if self.next_wave_key <= front || self.late.len() > LATE_LENGTH { self.reorganise(allowance) } else { front }
+    }
+
+    /// The entries that are about to have their turn. Those of the front are among them.
+    #[inline(always)]
+    pub fn near(&self) -> usize {
+        self.run.len() + self.wave.len() + self.next_wave.len() + self.late.len()
+    }
+
+    /// The number of entries of `key`, which is the front, or somewhat more.
+    pub fn count(&self, key: Key) -> usize {
+        let late = if self.late.peek().is_some_and(|entry| entry.0.key == key) { self.late.len() } else { 0 };
+        self.run.len() - self.run.partition_point(|entry| entry.key > key) + self.wave.count(key) + late
     }
 
     /// Once for each entry, shortly before its turn, calls `look` on it in each of `rounds`, with a few others.
@@ -227,9 +270,12 @@ impl<E: Copy> Queue<E> {
         self.side_front = self.late.peek().map_or(self.wave.front(), |entry| self.wave.front().min(entry.0.key));
     }
 
-    /// Every entry.
+    /// Every entry. It takes no memory.
     pub fn into_ladder(mut self) -> Ladder<E> {
-        self.retract_horizon();
+        let late = self.late.into_vec().into_iter().map(|entry| entry.0).collect();
+        for entries in [self.run, self.wave.into_rest(), self.next_wave, self.staged, late] {
+            self.ladder.set_aside(entries);
+        }
         self.ladder
     }
 
@@ -249,10 +295,14 @@ impl<E: Copy> Queue<E> {
         self.run.last().map_or(self.side_front, |entry| entry.key.min(self.side_front))
     }
 
-    fn reorganise(&mut self) -> Key {
+    fn reorganise(&mut self, allowance: &mut Allowance) -> Key {
         // The horizon can be far ahead, and then `late` takes everything. The bound pays for the move.
         let sorted = self.run.len() + self.wave.len() + self.next_wave.len();
         if self.late.len() > LATE_LENGTH + sorted + self.ladder.len() / 16 {
+            // They pass through a list that doubles, into the ladder.
+            if !allowance.claim(3 * self.near() * size_of::<Entry<E>>()) {
+                return Key::END;
+            }
             self.retract_horizon();
         }
         let front = self.sorted_front();
@@ -260,12 +310,14 @@ impl<E: Copy> Queue<E> {
             return front;
         }
         if self.next_wave.is_empty() {
-            self.refill();
+            self.refill(allowance);
         } else if self.wave.len() == 0 {
             self.wave.start(&mut self.next_wave);
             self.wave_unseen = self.wave.len();
-        } else {
+        } else if allowance.claim((self.late.len() + self.next_wave.len()) * size_of::<Entry<E>>()) {
             self.late.extend(self.next_wave.drain(..).map(Earliest));
+        } else {
+            return Key::END;
         }
         self.next_wave_key = Key::END;
         self.side_changed();
@@ -279,11 +331,11 @@ impl<E: Copy> Queue<E> {
         self.ladder.extend(&entries);
     }
 
-    fn refill(&mut self) {
+    fn refill(&mut self, allowance: &mut Allowance) {
         self.unstage();
         let wanted = (self.ladder.len() / 16).clamp(*RUN_LENGTH.start(), *RUN_LENGTH.end());
         self.unsorted.clear();
-        let (earliest, latest) = self.ladder.take_earliest(wanted, &mut self.unsorted);
+        let (earliest, latest) = self.ladder.take_earliest(wanted, &mut self.unsorted, allowance);
         if !self.unsorted.is_empty() {
             self.sorter.sort_descending(&mut self.unsorted, (earliest, latest), &mut self.run);
             self.run_unseen = self.run.len();
@@ -349,10 +401,11 @@ mod tests {
                     plain.entry(key).or_default().push(serial);
                 }
                 let Some((key, expected)) = plain.pop_first() else {
-                    assert_eq!(queue.front(), Key::END);
+                    assert_eq!(queue.front(&mut Allowance::default()), Key::END);
                     continue;
                 };
-                assert_eq!(queue.front(), key, "seed {seed}");
+                assert_eq!(queue.front(&mut Allowance::default()), key, "seed {seed}");
+                assert!(queue.count(key) >= expected.len(), "seed {seed}");
                 let mut events = Vec::new();
                 queue.take(key, &mut events);
                 assert!(events.iter().filter_map(|entry| entry.event).eq(expected), "seed {seed}");

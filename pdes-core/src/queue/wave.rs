@@ -49,6 +49,19 @@ impl<E: Copy> Wave<E> {
         }
     }
 
+    /// The number of entries of `key`, which is the front or before it.
+    pub fn count(&self, key: Key) -> usize {
+        let is_later = |next: &u64| (*next >> 32) as LpId > key.lp();
+        if self.front() == key { self.order.len() - self.order.partition_point(is_later) } else { 0 }
+    }
+
+    /// The entries that have not been taken, in the memory that they are in.
+    pub fn into_rest(mut self) -> Vec<Entry<E>> {
+        let front = self.front();
+        self.entries.retain(|entry| entry.key >= front);
+        self.entries
+    }
+
     pub fn take_all(&mut self, out: &mut Vec<Entry<E>>) {
         out.extend(self.order.drain(..).map(|next| self.entries[next as u32 as usize]));
     }

@@ -5,12 +5,15 @@ use std::ops::{Deref, Index, IndexMut};
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::allowance::Allowance;
 use crate::raw::{append, prefetch, view, view_mut, words_of};
 
 /// Blocks of up to this many words are kept by even size, larger ones by power of two.
 const SMALL_WORDS: usize = 32;
 const LEAST_WORDS: usize = 112;
 const SIZE_CLASSES: usize = SMALL_WORDS / 2 + 27;
+/// A guarded step's journal gives way to a copy of the arena once it has this many words, and an eighth of the arena's.
+const LONG_JOURNAL: usize = if cfg!(test) { 8 } else { 1 << 16 };
 
 /// The start of an arena: the end of its used part, then the first free block of each size class.
 type Header = [u32; 1 + SIZE_CLASSES];
@@ -150,18 +153,20 @@ impl Memory {
         Memory(words.into())
     }
 
-    /// Takes back the writes that `journal` records, last first.
+    /// Takes back the writes that `journal` records, last first. Those beyond the end are of items that came later.
     pub(crate) fn undo(&mut self, mut journal: &[u64]) {
         while let Some((&place, earlier)) = journal.split_last() {
             let (start, count) = ((place >> 32) as usize, place as u32 as usize);
             let (earlier, old) = earlier.split_at(earlier.len() - count.max(1));
-            if count == 0 {
+            journal = earlier;
+            if start >= self.0.len() {
+                continue;
+            } else if count == 0 {
                 let [half, value] = bytemuck::cast::<u64, [u32; 2]>(old[0]);
                 bytemuck::cast_mut::<u64, [u32; 2]>(&mut self.0[start])[half as usize] = value;
             } else {
                 self.0[start..start + count].copy_from_slice(old);
             }
-            journal = earlier;
         }
     }
 }
@@ -175,9 +180,61 @@ pub struct Arena {
     /// number. Kept only while `journalling`.
     pub(crate) journal: Vec<u64>,
     pub(crate) journalling: bool,
+    pub(crate) allowance: Allowance,
+    guard: Guard,
+}
+
+/// The way back from a step that may be refused memory. Its journal could grow with all that the step does, which a copy
+/// of the arena does not.
+#[derive(Clone, Default)]
+enum Guard {
+    #[default]
+    None,
+    /// With the words that were in use before the step.
+    Journal(usize),
+    Copy(Memory),
 }
 
 impl Arena {
+    /// Keeps a way back from the next step, which is one of `memory`. Gives the journal that was being kept.
+    pub(crate) fn guard(&mut self, memory: &Memory) -> Vec<u64> {
+        self.guard = Guard::Journal(memory.used_words().len());
+        (self.journalling, self.allowance.is_step_guarded) = (true, true);
+        std::mem::take(&mut self.journal)
+    }
+
+    /// Ends what [`Arena::guard`] began, and takes the step back from `spoilt` if that is given.
+    pub(crate) fn unguard(&mut self, earlier_journal: Vec<u64>, spoilt: Option<&mut Memory>) {
+        (self.journalling, self.allowance.is_step_guarded) = (false, false);
+        let journal = std::mem::replace(&mut self.journal, earlier_journal);
+        match (std::mem::take(&mut self.guard), spoilt) {
+            (Guard::Copy(before), Some(memory)) => *memory = before,
+            (_, Some(memory)) => memory.undo(&journal),
+            (_, None) => {}
+        }
+    }
+
+    /// Must come before the write that is to be saved, since it may end the step.
+    #[inline(always)]
+    fn make_room_in_journal(&mut self, words: usize) {
+        if self.journal.capacity() - self.journal.len() <= words {
+            self.widen_journal(words + 1);
+        }
+    }
+
+    #[cold]
+    fn widen_journal(&mut self, words: usize) {
+        match self.guard {
+            Guard::Journal(used) if self.journal.len() >= LONG_JOURNAL.max(used / 8) => {
+                self.allowance.claim_in_step(used * size_of::<u64>());
+                let mut before = Memory(self.memory.0[..used].into());
+                before.undo(&std::mem::take(&mut self.journal));
+                (self.guard, self.journalling) = (Guard::Copy(before), false);
+            }
+            _ => self.allowance.widen(&mut self.journal, words, 1),
+        }
+    }
+
     /// Stores `value`.
     #[inline]
     pub fn alloc<T: Pod>(&mut self, value: T) -> Ptr<T> {
@@ -243,6 +300,9 @@ impl Arena {
     /// Changes a field of four bytes that must hold `old`. Saving it needs no load, so a cache miss holds nothing up.
     #[inline(always)]
     pub fn replace_known<T: Pod, F: Pod>(&mut self, ptr: Ptr<T>, pick: impl Fn(&mut T) -> &mut F, old: F, new: F) {
+        if self.journalling {
+            self.make_room_in_journal(1);
+        }
         let item = self.memory.unjournalled(ptr);
         let base = std::ptr::from_mut(item).addr();
         let (field, old) = (bytemuck::cast_mut::<F, u32>(pick(item)), bytemuck::cast(old));
@@ -257,6 +317,7 @@ impl Arena {
     #[inline(always)]
     fn save(&mut self, start: usize, count: usize) {
         if self.journalling {
+            self.make_room_in_journal(count);
             append(&mut self.journal, &self.memory.0[start..start + count], (start as u64) << 32 | count as u64);
         }
     }
@@ -291,8 +352,10 @@ impl Arena {
         let start = (self.header(0) as usize).max(words_of::<Header>());
         let end = u32::try_from(start + size).expect("an LP's arena holds at most 32 GiB");
         if end as usize > self.memory.0.len() {
-            let mut words = std::mem::take(&mut self.memory.0).into_vec();
             let len = room_for(end as usize);
+            // The old words are freed only once they have been copied.
+            self.allowance.claim_in_step(len * size_of::<u64>());
+            let mut words = std::mem::take(&mut self.memory.0).into_vec();
             words.reserve_exact(len - words.len());
             words.resize(len, 0);
             self.memory.0 = words.into_boxed_slice();

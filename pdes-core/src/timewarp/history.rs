@@ -39,18 +39,22 @@ pub struct Chunk<S, E> {
     pub events: Vec<Entry<E>>,
     /// The open chunk's is in the arena, which writes it.
     journal: Vec<u64>,
+    /// The events that the steps have sent. They count as held, since each takes an anti-message to undo.
+    sent: usize,
     /// The greatest key among the steps; `None` after an undo, until it is needed.
     latest: Option<Key>,
 }
 
 impl<S, E> Chunk<S, E> {
     fn new() -> Self {
-        Chunk { generation: 0, steps: Vec::new(), events: Vec::new(), journal: Vec::new(), latest: None }
+        Chunk { generation: 0, steps: Vec::new(), events: Vec::new(), journal: Vec::new(), sent: 0, latest: None }
     }
 
     #[inline]
     fn bytes(&self) -> usize {
-        size_of_val(&self.steps[..]) + size_of_val(&self.events[..]) + size_of_val(&self.journal[..])
+        size_of_val(&self.steps[..])
+            + (self.events.len() + self.sent) * size_of::<Entry<E>>()
+            + size_of_val(&self.journal[..])
     }
 }
 
@@ -84,12 +88,13 @@ impl<S: Copy, E> History<S, E> {
         chunk.steps.push(Step { key, previous, before: lp.current, events_end, journal_end: 0 });
     }
 
-    /// Completes the step with what the arena's `journal` has gained.
+    /// Completes the step with what the arena's `journal` has gained, and the number of events that it has `sent`.
     #[inline(always)]
-    pub fn end(&mut self, journal: &mut Vec<u64>) {
+    pub fn end(&mut self, journal: &mut Vec<u64>, sent: usize) {
         let chunk = &mut self.open;
+        chunk.sent += sent;
         chunk.steps.last_mut().expect("a step has begun").journal_end = journal.len() as u32;
-        if size_of_val(&chunk.steps[..]) + size_of_val(&chunk.events[..]) + size_of_val(&journal[..]) >= CHUNK_BYTES {
+        if chunk.bytes() + size_of_val(&journal[..]) >= CHUNK_BYTES {
             self.close(journal);
         }
     }
@@ -161,7 +166,7 @@ impl<S: Copy, E> History<S, E> {
                 *chunk = Chunk::new();
             }
             chunk.generation = generation;
-            chunk.latest = None;
+            (chunk.latest, chunk.sent) = (None, 0);
             chunk.steps.clear();
             chunk.events.clear();
             chunk.journal.clear();

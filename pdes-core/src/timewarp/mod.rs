@@ -21,7 +21,7 @@ use partition::Cores;
 use post::Port;
 use transport::{Gateway, Mailboxes};
 pub(crate) use undo::annihilate;
-use worker::{Crew, Remains, Turn, Worker};
+use worker::{Crew, Remains, Shortage, Turn, Worker};
 
 use crate::layout::Assignment;
 use crate::pause::to_the_end;
@@ -71,13 +71,20 @@ pub fn advance_optimistic<M: Model>(
             break remains;
         }
         let time = remains[0].gvt.time;
+        let shortage = remains.iter().map(|part| part.shortage).fold(Shortage::None, Shortage::max);
         cargo = remains.into_iter().map(|part| part.cargo).collect();
         // A step that has failed for good is half done, and will soon end the run.
-        let states = job.share(&(run.take_interruption(), cargo.iter().any(|part| !part.faults.is_empty())));
-        if states.iter().any(|state| state.0) && !states.iter().any(|state| state.1) {
+        let states = job.share(&(run.take_interruption(), cargo.iter().any(|part| !part.faults.is_empty()), shortage));
+        let (is_interrupted, has_failed) = (states.iter().any(|state| state.0), states.iter().any(|state| state.1));
+        let shortage = states.iter().map(|state| state.2).fold(Shortage::None, Shortage::max);
+        let lacks_memory = shortage != Shortage::None;
+        if lacks_memory || is_interrupted && !has_failed {
             layout.cores.unpin();
             statistics.wall += started.elapsed();
-            return Ok(Progress::Paused(Paused { cargo, statistics, time }));
+            return match has_failed || shortage == Shortage::Spoilt {
+                true => Err(Fault::OutOfMemory),
+                false => Ok(Progress::Paused(Paused { cargo, statistics, time, lacks_memory })),
+            };
         }
         statistics.rebalances += 1;
         let mut bounds = assignment.own_bounds().to_vec();

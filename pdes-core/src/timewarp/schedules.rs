@@ -2,17 +2,22 @@
 //! their packets, moves their LPs and takes them through checkpoints, on random models, and every result must equal the sequential one.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 use fastrand::Rng;
 
 use super::cargo::Cargo;
 use super::post::{Packet, Port};
-use super::worker::{Crew, Remains, Turn, Worker};
+use super::worker::{Crew, Remains, Shortage, Turn, Worker};
 use crate::checkpoint::{self, Stored};
 use crate::state::{Map, Memory};
 use crate::time::{NEVER, Time};
-use crate::{Context, Fault, LpId, Model, Paused, Progress, Run, Solo, Statistics, advance_sequential, run_sequential};
+use crate::{
+    Context, Fault, LpId, MemoryGauge, Model, Paused, Progress, Room, Run, Solo, Statistics, advance_sequential,
+    run_sequential,
+};
 
 /// LPs whose every move depends on all that they have seen, so that any misordering changes the result.
 struct Chaos {
@@ -176,11 +181,11 @@ fn run_scheduled(model: &Chaos, run: &Run, budget: usize, random: &mut Rng) -> (
         statistics.rebalances += 1;
         let cargo: Vec<_> = remains.into_iter().map(|part| part.cargo).collect();
         let is_stored = random.u8(..4) == 0 && cargo.iter().all(|part| part.faults.is_empty());
-        let mut pause = Paused { cargo, statistics, time: 0 };
+        let mut pause = Paused { cargo, statistics, time: 0, lacks_memory: false };
         if is_stored {
             let file = tempfile::NamedTempFile::new().unwrap();
-            checkpoint::write(&mut pause, &Solo, b"", file.path()).unwrap();
-            let loaded = Stored::open(file.path()).unwrap().load(model, None).unwrap();
+            checkpoint::write(Some(&pause), &Solo, b"", file.path()).unwrap();
+            let loaded = Stored::open(file.path()).unwrap().load(model, None).unwrap().unwrap();
             match random.u8(..3) {
                 0 => pause = loaded,
                 1 => {}
@@ -222,6 +227,57 @@ fn every_schedule_gives_the_sequential_result() {
     }
     assert!(rolled_back > 1_000_000 && faults > 100, "{rolled_back} events rolled back, {faults} faults");
     assert!(moves > 500, "{moves} moves");
+}
+
+/// It has so little room that every step is guarded, and after some readings it has none.
+#[derive(Debug)]
+struct Dwindling(AtomicU32);
+
+impl MemoryGauge for Dwindling {
+    fn room(&self, wanted: u64) -> Room {
+        let has_room = self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
+        Room { free: if has_room { wanted + 1 } else { 0 }, utmost: u64::MAX, workers: 1 }
+    }
+}
+
+#[test]
+fn a_run_that_is_refused_memory_at_any_claim_goes_on_from_its_checkpoint_to_the_same_result() {
+    let digests =
+        |outcome: crate::Outcome<Memo>| Vec::from_iter(outcome.lps().map(|(_, memo, memory)| digest(memo, memory)));
+    let mut stops = 0;
+    for seed in 0..1200 {
+        let random = &mut Rng::with_seed(seed);
+        let model = &Chaos { failure_odds: u32::MAX, ..Chaos::random(random) };
+        let expected = digests(run_sequential(model, &Run::to_completion()).unwrap());
+        let run = &Run::to_completion().within(Arc::new(Dwindling(random.u32(..400).into())));
+        let paused = if seed % 2 == 0 {
+            match advance_sequential(model, run, None).unwrap() {
+                Progress::Paused(paused) => paused,
+                Progress::Finished(outcome) => {
+                    assert_eq!(digests(outcome), expected, "seed {seed}");
+                    continue;
+                }
+            }
+        } else {
+            let bounds = &[0, random.u32(..=model.lps), model.lps];
+            let remains = run_stretch(&Crew { model, run, bounds, budget: 1 << 20, heavy: 256 }, Vec::new(), random);
+            if !remains[0].paused {
+                continue;
+            }
+            let lacks_memory = remains.iter().any(|part| part.shortage == Shortage::Stopped);
+            let cargo = remains.into_iter().map(|part| part.cargo).collect();
+            Paused { cargo, statistics: Statistics::default(), time: 0, lacks_memory }
+        };
+        stops += u32::from(paused.lacks_memory());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        checkpoint::write(Some(&paused), &Solo, b"", file.path()).unwrap();
+        let loaded = Stored::open(file.path()).unwrap().load(model, None).unwrap();
+        let Ok(Progress::Finished(outcome)) = advance_sequential(model, &Run::to_completion(), loaded) else {
+            panic!("seed {seed}: the run does not end");
+        };
+        assert_eq!(digests(outcome), expected, "seed {seed}");
+    }
+    assert!(stops > 400, "{stops} stops");
 }
 
 #[test]

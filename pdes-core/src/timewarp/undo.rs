@@ -10,6 +10,8 @@ use crate::time::Key;
 pub fn cancel_sends<M: Model>(runner: &mut Runner<M>, lp: &mut Lp<M::State>, key: Key, events: &[Entry<M::Event>]) {
     let (before, work, earlier) = (lp.current, runner.cx.work, runner.cx.outbox.len());
     let local = std::mem::take(&mut runner.cx.local);
+    // The step must send all that it sent before, whatever memory is left.
+    let allowance = std::mem::take(&mut runner.cx.arena.allowance);
     runner.cx.arena.journalling = true;
     // A step that failed fails again, after the same sends.
     runner.step(lp, key, events).ok();
@@ -20,7 +22,7 @@ pub fn cancel_sends<M: Model>(runner: &mut Runner<M>, lp: &mut Lp<M::State>, key
     cx.work = work.wrapping_sub(cx.work.wrapping_sub(work));
     cx.outbox[earlier..].iter_mut().for_each(|entry| entry.origin = entry.origin.opposite());
     cx.outbox.extract_if(earlier.., |entry| local.contains(&entry.key.lp())).for_each(|entry| cx.queue.push(entry));
-    cx.local = local;
+    (cx.local, cx.arena.allowance) = (local, allowance);
 }
 
 /// Removes each anti-message in `entries[start..]`, which is sorted by origin, together with its event.

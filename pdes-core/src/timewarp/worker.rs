@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::balance::Usage;
 use super::cargo::Cargo;
 use super::history::History;
@@ -16,7 +18,7 @@ use super::throttle::Throttle;
 use super::undo::{annihilate, cancel_sends};
 use crate::outcome::Shown;
 use crate::profile::{Activity, Beacon};
-use crate::queue::Ladder;
+use crate::queue::{Entry, Ladder};
 use crate::shard::Shard;
 use crate::time::Key;
 use crate::{Fault, LpId, Model, Run, Statistics};
@@ -48,11 +50,22 @@ enum Phase {
     Draining(u8),
 }
 
+/// What a refusal of memory has done to a worker, from least to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Shortage {
+    None,
+    /// It has stopped between two steps.
+    Stopped,
+    /// It has stopped in a step that cannot be undone.
+    Spoilt,
+}
+
 /// What is left of a worker that has stopped.
 pub struct Remains<M: Model> {
     /// With no pending entries, unless `paused`.
     pub cargo: Cargo<M>,
     pub paused: bool,
+    pub shortage: Shortage,
     pub gvt: Key,
     pub statistics: Statistics,
     /// The fault that ended the run, if it was this worker's.
@@ -81,8 +94,10 @@ pub struct Worker<'a, M: Model> {
     gvt: Floor,
     /// No earlier step can be undone, so none is saved.
     safe_before: Key,
+    budget: usize,
     heavy: usize,
     phase: Phase,
+    is_spoilt: bool,
     /// The greatest key that has run. A later one cannot be a straggler.
     furthest: Key,
     /// Failed steps that may yet be undone.
@@ -104,13 +119,14 @@ impl<'a, M: Model> Worker<'a, M> {
         cargo: Option<Cargo<M>>,
     ) -> Self {
         let (beacon, mut faults) = (run.beacons.add(), BTreeMap::new());
-        let shard = match cargo {
+        let mut shard = match cargo {
             Some(cargo) => {
                 faults.extend(cargo.faults);
                 Shard::adopt(model, cargo.first, cargo.lps, cargo.pending)
             }
             None => Shard::start(model, bounds[index]..bounds[index + 1], |key, fault| drop(faults.insert(key, fault))),
         };
+        shard.runner.cx.arena.allowance = run.allowance();
         Worker {
             run,
             shard,
@@ -120,8 +136,10 @@ impl<'a, M: Model> Worker<'a, M> {
             node: gvt::Node::new(index, bounds.len() - 1),
             gvt: Floor::pending(Key::FIRST),
             safe_before: if bounds.len() == 2 { Key::END } else { Key::FIRST },
+            budget,
             heavy,
             phase: Phase::Running,
+            is_spoilt: false,
             furthest: Key::FIRST,
             faults,
             statistics: Statistics::default(),
@@ -139,7 +157,10 @@ impl<'a, M: Model> Worker<'a, M> {
         if self.gvt.is_final() || self.phase == Phase::Draining(0) {
             return Turn::Stopped;
         }
-        let advanced = !matches!(self.phase, Phase::Draining(_)) && self.speculate();
+        let advanced = !matches!(self.phase, Phase::Draining(_)) && !self.shard.lacks_memory() && self.speculate();
+        if self.shard.lacks_memory() {
+            self.pause();
+        }
         if !self.shard.runner.cx.outbox.is_empty() {
             self.beacon.show(Activity::Mail);
             self.batches.send(&mut self.shard.runner.cx.outbox, &mut self.node, port);
@@ -179,11 +200,13 @@ impl<'a, M: Model> Worker<'a, M> {
     }
 
     pub fn stop(self) -> Remains<M> {
+        let unspoilt = if self.shard.lacks_memory() { Shortage::Stopped } else { Shortage::None };
+        let shortage = if self.is_spoilt { Shortage::Spoilt } else { unspoilt };
         let (Shard { first, lps, runner, .. }, paused) = (self.shard, !self.gvt.is_final());
         let pending = if paused { runner.cx.queue.into_ladder() } else { Ladder::new() };
         let fault = self.faults.get(&self.gvt.key).filter(|_| !paused).cloned();
         let cargo = Cargo { first, lps, pending, faults: self.faults.into_iter().collect() };
-        Remains { cargo, paused, gvt: self.gvt.key, statistics: self.statistics, fault }
+        Remains { cargo, paused, shortage, gvt: self.gvt.key, statistics: self.statistics, fault }
     }
 
     fn read_mail(&mut self, port: &mut impl Port<M::Event>) {
@@ -193,11 +216,7 @@ impl<'a, M: Model> Worker<'a, M> {
                 Packet::Entries(colour, entries) => {
                     self.beacon.show(Activity::Mail);
                     self.node.received(colour);
-                    for &entry in &entries {
-                        assert!(entry.key >= self.gvt.key || entry.key.time >= self.run.end, "an event before GVT");
-                        self.shard.runner.cx.queue.push(entry);
-                    }
-                    self.batches.recycle(entries);
+                    self.enqueue(entries);
                 }
                 Packet::Gvt(signal) => {
                     let gvt = self.node.signalled(signal, |to, signal| port.send(to, Packet::Gvt(signal)));
@@ -207,12 +226,28 @@ impl<'a, M: Model> Worker<'a, M> {
         }
     }
 
+    fn enqueue(&mut self, entries: Vec<Entry<M::Event>>) {
+        let cx = &mut self.shard.runner.cx;
+        // The list that they join may double.
+        let joined = 2 * (entries.len() + cx.queue.lane_lengths().0);
+        if !cx.arena.allowance.claim(joined * size_of::<Entry<M::Event>>()) {
+            return cx.queue.set_aside(entries);
+        }
+        for &entry in &entries {
+            assert!(entry.key >= self.gvt.key || entry.key.time >= self.run.end, "an event before GVT");
+            cx.queue.push(entry);
+        }
+        self.batches.recycle(entries);
+    }
+
     fn floor(&mut self) -> Floor {
         match self.phase {
             Phase::PauseWanted if self.gvt.key > Key::FIRST => Floor { key: self.gvt.key, kind: FloorKind::Pause },
             Phase::Draining(_) => Floor::pending(self.gvt.key),
             _ => {
-                let front = self.shard.front();
+                let front = if self.shard.lacks_memory() { Key::END } else { self.shard.front() };
+                // Without its front, a worker knows only that no entry is before GVT or in the wave of the LPs' start.
+                let front = if self.shard.lacks_memory() { self.gvt.key.max(Key::FIRST.next_wave()) } else { front };
                 let pending = Floor::pending(if front.time < self.run.end { front } else { Key::END });
                 let failed = self.faults.first_key_value().map(|(&key, _)| Floor { key, kind: FloorKind::Failed });
                 failed.map_or(pending, |failed| failed.min(pending))
@@ -236,7 +271,9 @@ impl<'a, M: Model> Worker<'a, M> {
         if let Phase::Draining(left) = &mut self.phase {
             *left -= 1;
         } else if gvt.kind == FloorKind::Pause {
-            self.history.keys_from(gvt.key).into_iter().for_each(|key| self.roll_back(key));
+            if !self.is_spoilt {
+                self.history.keys_from(gvt.key).into_iter().for_each(|key| self.roll_back(key));
+            }
             // One GVT vouches for what was sent before this, and the next for the anti-messages just made.
             self.phase = Phase::Draining(2);
         }
@@ -244,20 +281,30 @@ impl<'a, M: Model> Worker<'a, M> {
 
     /// Runs steps while the throttle allows. Returns whether there were any.
     fn speculate(&mut self) -> bool {
-        let weight = if self.run.is_held_back() { HELD_BACK } else { 1 };
+        // Undoing all of the history must fit into the worker's share of the memory that is left.
+        let share = if self.run.is_held_back() { 0 } else { self.shard.runner.cx.arena.allowance.share };
+        let weight = if share >= self.budget { 1 } else { (self.budget / share.max(1)).min(HELD_BACK) };
         let limit = self.throttle.limit(self.gvt.key, self.furthest, self.history.bytes() * weight);
         self.shard.is_sound = self.faults.is_empty();
-        let (mut started, mut allowance) = (None, self.throttle.turn_length());
+        let (mut started, mut quota) = (None, self.throttle.turn_length());
         let mut last = self.faults.first_key_value().map_or(Key::END, |(&failed, _)| failed);
-        while allowance > 0 {
+        while quota > 0 && !self.shard.lacks_memory() {
             let key = self.shard.front();
             if key.time >= self.run.end || key > last || key >= self.safe_before && (key > limit || self.is_heavy(key))
             {
                 break;
             }
+            let is_guarded = self.shard.needs_guard(key);
+            if is_guarded && (key >= self.safe_before || !self.shard.make_room(key, &mut self.history.open.events)) {
+                break;
+            }
             started.get_or_insert_with(Instant::now);
-            match self.advance(key) {
-                Ok(events) => allowance = allowance.saturating_sub(events.max(1)),
+            match self.advance(key, is_guarded) {
+                Ok(events) => quota = quota.saturating_sub(events.max(1)),
+                Err(fault) if *fault == Fault::OutOfMemory => {
+                    (self.is_spoilt, self.shard.is_sound) = (true, false);
+                    break;
+                }
                 // Nothing later runs on this worker while the fault is held, so no step sees half of this one.
                 Err(fault) => {
                     self.faults.insert(key, *fault);
@@ -279,7 +326,7 @@ impl<'a, M: Model> Worker<'a, M> {
 
     /// Deals with the entries of `key`, the front of the queue, and gives the number of events handled.
     #[inline(always)]
-    fn advance(&mut self, key: Key) -> Result<usize, Box<Fault>> {
+    fn advance(&mut self, key: Key, is_guarded: bool) -> Result<usize, Box<Fault>> {
         let Shard { first, lps, runner, .. } = &mut self.shard;
         let queue = &mut runner.cx.queue;
         let log = &mut self.history.open.events;
@@ -308,14 +355,24 @@ impl<'a, M: Model> Worker<'a, M> {
             self.history.begin(key, lp);
         }
         self.beacon.show(Activity::Model);
-        let result = runner.step(lp, key, &self.history.open.events[start..]);
+        let log = &mut self.history.open.events;
+        let result = match is_guarded.then(|| runner.guarded_step(lp, key, &log[start..])) {
+            None => runner.step(lp, key, &log[start..]),
+            Some(Ok(false)) => {
+                // The step's events are many, so it is the earlier ones that are copied.
+                let earlier = log.drain(..start).collect();
+                runner.cx.queue.set_aside(std::mem::replace(log, earlier));
+                return Ok(0);
+            }
+            Some(result) => result.map(drop),
+        };
         self.beacon.show(Activity::Queue);
         let sent = runner.cx.sent_now as usize + (lp.current.sent - sent) as usize;
         let weight = count + sent + (runner.cx.arena.journal.len() - journal) / JOURNAL_WORDS_PER_EVENT;
         lp.caution = if weight > 2 * self.heavy { CAUTIOUS_STEPS } else { lp.caution.saturating_sub(1) };
         lp.load = lp.load.saturating_add(count as u32);
         if speculative {
-            self.history.end(&mut runner.cx.arena.journal);
+            self.history.end(&mut runner.cx.arena.journal, sent);
         } else {
             self.history.open.events.truncate(start);
         }

@@ -6,7 +6,8 @@ use std::process::{Command, Output};
 
 use rustix::process::Signal;
 
-use super::{OFTEN, halo, results, run, saved, stop};
+use super::{OFTEN, command_through, halo, results, run, saved, stop};
+use crate::shim;
 use crate::support::{BINARY, Layout, Replay, TIMEOUT, only_message};
 
 #[track_caller]
@@ -25,11 +26,14 @@ fn the_checkpoints_of_format_1_resume_to_their_results() {
             Replay::of_line(read("arguments").trim()).with(&["--resume", &format!("{name}-1.checkpoint"), "--json"]);
         let output = replay.command(&[]).current_dir(&folder).output().unwrap();
         let (found, stored) = (results(&output), serde_json::from_str::<serde_json::Value>(&read("json")).unwrap());
-        stored
-            .as_object()
-            .unwrap()
-            .iter()
-            .for_each(|(field, value)| assert_eq!(&found[field], value, "{name}: {field}"));
+        for (field, value) in stored.as_object().unwrap().iter().filter(|field| field.0 != "explanation") {
+            assert_eq!(&found[field], value, "{name}: {field}");
+        }
+        // Later releases tell transfer from contention better, so only the rest of the accounts must be as they were.
+        let parts = [("critical_path_ps", "compute"), ("critical_path_ps", "latency"), ("mean_rank_s", "late_peer")];
+        for (figure, cause) in parts {
+            assert_eq!(found["explanation"][figure][cause], stored["explanation"][figure][cause], "{name}: {cause}");
+        }
     }
 }
 
@@ -69,8 +73,8 @@ fn a_damaged_or_foreign_checkpoint_is_refused_by_name_and_is_not_overwritten() {
         std::fs::write(saved(&replay), bad).unwrap();
         refuse(&replay, &[], "the checkpoint is damaged");
     }
-    std::fs::write(saved(&replay), [&good[..8], &[2], &good[9..]].concat()).unwrap();
-    refuse(&replay, &OFTEN, "it is a checkpoint of format 2");
+    std::fs::write(saved(&replay), [&good[..8], &[3], &good[9..]].concat()).unwrap();
+    refuse(&replay, &OFTEN, "it is a checkpoint of format 3");
 }
 
 #[test]
@@ -124,4 +128,32 @@ fn a_full_disk_and_a_read_only_folder_are_named_and_spoil_nothing() {
         "page: No space left on device (os error 28); the simulated time is",
     );
     assert_refused(&on_disk("mount -o remount,ro disk", ""), "disk/saved: read-only");
+}
+
+/// Saves the run as soon as it has started, on a file system that the shim `name` stands for.
+fn save_at_once(replay: &Replay, layout: Layout, name: &str, options: &[&str]) -> Output {
+    let preload = format!("LD_PRELOAD={}", shim::build(replay, name).display());
+    let wrapper = ["env", &preload, "SLURM_JOB_ID=1", "SLURM_JOB_END_TIME=1"];
+    command_through(replay, layout, &wrapper, &[&OFTEN[..2], options].concat()).output().unwrap()
+}
+
+#[test]
+fn processes_that_write_back_whole_pages_do_not_spoil_each_others_parts() {
+    let replay = halo(30);
+    let output = save_at_once(&replay, Layout::Optimistic(3, 1), "whole_pages", &[]);
+    assert_eq!(output.status.code(), Some(3), "{output:?}");
+    let resumed = run(&replay, Layout::Optimistic(2, 1), &["--resume", "saved"]);
+    assert_eq!(results(&resumed), results(&run(&replay, Layout::Sequential, &[])));
+}
+
+#[test]
+fn a_checkpoint_that_does_not_read_back_does_not_replace_the_good_one() {
+    let replay = halo(100);
+    stop(&replay, Layout::Sequential, &[], Signal::TERM);
+    let good = std::fs::read(saved(&replay)).unwrap();
+    for layout in [Layout::Sequential, Layout::Optimistic(2, 1)] {
+        let output = save_at_once(&replay, layout, "bad_disk", &["--resume", "saved"]);
+        assert_refused(&output, "no checkpoint could be written: saved: it does not read back");
+        assert!(std::fs::read(saved(&replay)).unwrap() == good);
+    }
 }

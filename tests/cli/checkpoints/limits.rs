@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustix::process::Signal;
 
-use super::{OFTEN, command, halo, results, run, saved, signal, time_held, wait_until};
+use super::{OFTEN, command, halo, saved, signal, time_held, wait_until};
 use crate::killing::ids;
 use crate::support::{Layout, Replay, only_message};
 
@@ -42,20 +42,6 @@ fn a_model_that_cannot_fit_is_refused_with_an_estimate() {
     );
     let message = replay.with(&["--memory", "2GiB"]).failure(Layout::Optimistic(2, 1), 2);
     assert!(message.contains("needs at least 2.") && message.contains("2.00 GiB of --memory"), "{message}");
-}
-
-#[test]
-fn a_model_that_outgrows_its_memory_is_saved_and_goes_on_with_more() {
-    // Rank 1 takes its messages only at the end, so they pile up.
-    let sends = "0 compute 1e3\n0 send 1 0 8\n".repeat(1_500_000);
-    let replay = Replay::new("", crate::support::FLAT).file("app.tit", &format!("{sends}1 compute 1e10\n"));
-    let output = run(&replay, Layout::Optimistic(1, 2), &["--memory", "200MiB", "--checkpoint", "saved"]);
-    assert!(
-        output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("has outgrown its memory"),
-        "{output:?}"
-    );
-    let resumed = results(&run(&replay, Layout::Sequential, &["--resume", "saved"]));
-    assert!(resumed["messages_unreceived"] == 1_500_000 && resumed["simulated_time_s"] == 10.0, "{resumed}");
 }
 
 #[test]

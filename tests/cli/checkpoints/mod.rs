@@ -3,6 +3,8 @@
 mod files;
 mod kills;
 mod limits;
+mod outgrowing;
+mod signals;
 
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
@@ -32,11 +34,16 @@ fn saved(replay: &Replay) -> PathBuf {
 
 /// The command on `layout`. Its processes note their ids.
 fn command(replay: &Replay, layout: Layout, options: &[&str]) -> Command {
+    command_through(replay, layout, &[], options)
+}
+
+/// Like [`command`], with each process started by the words of `wrapper`.
+fn command_through(replay: &Replay, layout: Layout, wrapper: &[&str], options: &[&str]) -> Command {
     let (processes, threads) =
         if let Layout::Optimistic(processes, threads) = layout { (processes, threads) } else { (1, 0) };
     let (count, threads) = (processes.to_string(), format!("--threads={threads}"));
     let launcher = ["mpirun", "-n", &count];
-    let mut command = replay.command(&[&launcher[..if processes > 1 { 3 } else { 0 }], &NOTING_IDS].concat());
+    let mut command = replay.command(&[&launcher[..if processes > 1 { 3 } else { 0 }], wrapper, &NOTING_IDS].concat());
     match layout {
         Layout::Optimistic(..) => command.args(["--engine=optimistic", &threads]),
         _ => command.arg("--engine=sequential"),
@@ -114,26 +121,12 @@ fn a_run_that_is_stopped_on_every_layout_in_turn_ends_with_the_same_results() {
 }
 
 #[test]
-fn sigusr1_saves_the_run_and_lets_it_go_on() {
-    let replay = halo(200);
-    let mut job = command(&replay, Layout::Optimistic(2, 1), &["--checkpoint", "saved"]).spawn().unwrap();
-    let listens = |id: &String| {
-        let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap();
-        let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:\t")).unwrap();
-        u64::from_str_radix(caught, 16).unwrap() >> (Signal::USR1.as_raw() - 1) & 1 == 1
-    };
-    wait_until(&mut job, || ids(&replay).len() == 2 && ids(&replay).iter().all(listens));
-    assert!(signal(&replay, 1, Signal::USR1));
-    let output = job.wait_with_output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("saved holds the run at"), "{output:?}");
-    assert_eq!(results(&output), results(&run(&replay, Layout::Sequential, &["--resume", "saved"])));
-}
-
-#[test]
 fn several_jobs_and_phold_go_on_from_wherever_they_were() {
     let jobs = "[[job]]\nworkload = 'permutation:bytes=1000000'\nranks = 16\nplacement = 'random:7'\nbackground = true";
     let phold = Replay::of_line("phold --lps 500 --events-per-lp 4 --remote 0.5 --lookahead 0 --end 1500");
-    for replay in [halo(40).file("jobs.toml", jobs).with(&["--jobs", "jobs.toml"]), phold] {
+    for replay in
+        [halo(40).file("jobs.toml", jobs).with(&["--jobs", "jobs.toml"]), halo(15).with(&["--copies", "3"]), phold]
+    {
         let whole = results(&run(&replay, Layout::Sequential, &[]));
         let mut stops = 0;
         // The first two turns end at once, however fast the machine is. Later ones double, so the stops fall into

@@ -1,0 +1,71 @@
+//! What each signal does to a run that keeps checkpoints.
+
+use std::fs::File;
+
+use rustix::process::Signal;
+
+use super::{OFTEN, command, command_through, halo, results, run, saved, signal, stop, wait_until};
+use crate::killing::ids;
+use crate::shim;
+use crate::support::{Layout, only_message};
+
+fn listens(id: &String) -> bool {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap();
+    let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:\t")).unwrap();
+    u64::from_str_radix(caught, 16).unwrap() >> (Signal::USR1.as_raw() - 1) & 1 == 1
+}
+
+#[test]
+fn sigusr1_saves_the_run_and_lets_it_go_on() {
+    let replay = halo(200);
+    let mut job = command(&replay, Layout::Optimistic(2, 1), &OFTEN[..2]).spawn().unwrap();
+    wait_until(&mut job, || ids(&replay).len() == 2 && ids(&replay).iter().all(listens));
+    assert!(signal(&replay, 1, Signal::USR1));
+    let output = job.wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("saved holds the run at"), "{output:?}");
+    assert_eq!(results(&output), results(&run(&replay, Layout::Sequential, &["--resume", "saved"])));
+}
+
+#[test]
+fn sigusr1_stays_ours_when_mpi_takes_it_as_it_starts() {
+    let replay = halo(30);
+    let preload = format!("LD_PRELOAD={}", shim::build(&replay, "seized_signal").display());
+    let output = command_through(&replay, Layout::Optimistic(2, 1), &["env", &preload], &OFTEN[..2]).output().unwrap();
+    assert!(output.status.success() && saved(&replay).exists(), "{output:?}");
+}
+
+#[test]
+fn a_hangup_a_limit_on_cpu_time_and_sigusr2_save_and_stop_the_run() {
+    for (sent, layout) in [
+        (Signal::HUP, Layout::Optimistic(2, 1)),
+        (Signal::XCPU, Layout::Sequential),
+        (Signal::USR2, Layout::Optimistic(1, 2)),
+    ] {
+        let output = stop(&halo(1_000_000), layout, &[], sent);
+        assert_eq!(output.status.code(), Some(3), "{sent:?}: {output:?}");
+        assert!(only_message(&output).starts_with("stopped by a signal. saved holds the run"), "{output:?}");
+    }
+}
+
+#[test]
+fn a_run_whose_terminal_is_closed_saves_itself_although_it_cannot_say_so() {
+    let replay = halo(1_000_000);
+    let refusing = File::options().write(true).open("/dev/full").unwrap();
+    let mut job = command(&replay, Layout::Sequential, &OFTEN[..2]).stderr(refusing).spawn().unwrap();
+    wait_until(&mut job, || ids(&replay).iter().any(listens));
+    // This makes it speak while it runs.
+    signal(&replay, 0, Signal::USR1);
+    wait_until(&mut job, || saved(&replay).exists());
+    std::fs::remove_file(saved(&replay)).unwrap();
+    signal(&replay, 0, Signal::HUP);
+    assert!(job.wait().unwrap().code() == Some(3) && saved(&replay).exists());
+}
+
+#[test]
+fn a_run_under_nohup_outlives_its_terminal() {
+    let replay = halo(30);
+    let mut job = command_through(&replay, Layout::Sequential, &["nohup"], &OFTEN).spawn().unwrap();
+    wait_until(&mut job, || saved(&replay).exists());
+    assert!(signal(&replay, 0, Signal::HUP));
+    assert!(job.wait_with_output().unwrap().status.success());
+}
