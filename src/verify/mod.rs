@@ -1,9 +1,11 @@
 //! `pdes-sim verify`: what else could have happened.
 
+mod loaded;
 pub mod program;
 mod report;
 mod swarm;
 mod verdict;
+mod watchdog;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -13,11 +15,11 @@ use ::verify::Budget;
 use ::verify::mpi::{Buffering, Finding, Method, Trace};
 use clap::{Args, ValueEnum};
 use pdes_core::{Job, Solo};
-use traces::{Alone, Survey};
 
 use crate::arguments::ReadingArguments;
 use crate::failure::{Failure, agree};
-use crate::{engine, summary, waiver};
+use crate::{engine, summary};
+use loaded::Loaded;
 use report::Report;
 use swarm::Effort;
 
@@ -109,6 +111,14 @@ impl Arguments {
         }
     }
 
+    /// Does `work`. If that overruns `--time`, the first process says that nothing was found, and ends the job.
+    fn in_time<T>(&self, job: &dyn Job, work: impl FnOnce() -> T) -> T {
+        let (started, buffering, json) = (Instant::now(), self.buffering(), self.json);
+        let give_up =
+            move || speak(&Report::out_of_time(buffering, started.elapsed()), json).expect_err("there is no answer");
+        if job.process() == 0 { watchdog::limit(self.time, give_up, work) } else { work() }
+    }
+
     fn budget(&self) -> Budget {
         budget(Instant::now(), self.time, self.memory.map(|size| size.0))
     }
@@ -126,27 +136,20 @@ pub fn run(arguments: &Arguments, job: &dyn Job) -> Result<(), Failure> {
     }
     let path = arguments.trace.as_ref().expect("there is no command");
     let swarmed = matches!(arguments.method, MethodName::Swarm).then(|| swarm::check_trace(path, arguments, job));
-    let speak = || {
-        let report = swarmed.unwrap_or_else(|| check_trace(path, arguments))?;
-        let text = if arguments.json { summary::json(&report) } else { report.text() };
-        crate::printed(writeln!(io::stdout(), "{text}")).and(report.verdict.status())
-    };
-    agree(job, if job.process() == 0 { speak() } else { Ok(()) })
+    let report = || swarmed.unwrap_or_else(|| arguments.in_time(job, || check_trace(path, arguments)));
+    agree(job, if job.process() == 0 { report().and_then(|report| speak(&report, arguments.json)) } else { Ok(()) })
 }
 
-/// With its programs, and what has been waived.
-fn load(path: &Path, arguments: &Arguments) -> Result<(Trace, traces::Trace, Vec<String>), Failure> {
-    let survey = Survey::take(path, &arguments.reading(), &Alone).map_err(Failure::input)?;
-    let outline = survey.outline().clone();
-    let waived = waiver::check(&outline, &arguments.reading.waive)?;
-    let programs = survey.into_trace(&|_| true).map_err(Failure::input)?;
-    Ok((Trace::new(&programs, &outline, arguments.buffering()), programs, waived))
+/// Prints the report, and gives its exit status.
+fn speak(report: &Report, json: bool) -> Result<(), Failure> {
+    let text = if json { summary::json(report) } else { report.text() };
+    crate::printed(writeln!(io::stdout(), "{text}")).and(report.verdict.status())
 }
 
 fn check_trace(path: &Path, arguments: &Arguments) -> Result<Report, Failure> {
     let (started, budget) = (Instant::now(), arguments.budget());
     arguments.check()?;
-    let (trace, programs, waived) = load(path, arguments)?;
-    let (finding, _) = arguments.decide(&trace, budget);
-    Ok(Report::of((&trace, &programs), finding, arguments.buffering(), waived, started.elapsed()))
+    let loaded = Loaded::read(path, arguments)?;
+    let (finding, effort) = arguments.decide(&loaded.trace, budget);
+    Ok(Report::of(&loaded, finding, effort, started))
 }

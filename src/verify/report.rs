@@ -1,13 +1,14 @@
 //! The verdict on a trace, as text and as JSON.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ::verify::Answer;
-use ::verify::mpi::{Buffering, Finding, Method, Trace};
+use ::verify::mpi::{Buffering, Finding, Method};
 use record::protocol::file_name;
 use serde::Serialize;
 use traces::Programs;
 
+use super::loaded::Loaded;
 use super::swarm::{Effort, NO_PROOF};
 use super::verdict::{Assumptions, OUT_OF_BUDGET, Verdict};
 use crate::summary::{counted, duration};
@@ -17,56 +18,69 @@ pub struct Report {
     #[serde(flatten)]
     pub verdict: Verdict,
     buffering: Buffering,
+    /// Absent if time ran out in a phase that could not be stopped.
+    #[serde(flatten)]
+    search: Option<Search>,
+    wall_s: f64,
+    assumptions: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    waived: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Search {
     ranks: u32,
     wildcards: u64,
     method: Method,
     states: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub swarm: Option<Effort>,
-    wall_s: f64,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    waived: Vec<String>,
+    swarm: Option<Effort>,
 }
 
 impl Report {
-    pub fn of(
-        (trace, programs): (&Trace, &traces::Trace),
-        finding: Finding,
-        buffering: Buffering,
-        waived: Vec<String>,
-        wall: Duration,
-    ) -> Report {
-        let Finding { answer, method, states } = finding;
+    pub fn of(loaded: &Loaded, finding: Finding, swarm: Option<Effort>, started: Instant) -> Report {
+        let (Loaded { trace, programs, .. }, Finding { answer, method, states }) = (loaded, finding);
         let verdict = match answer {
             Answer::Complete => {
                 let first_test = programs.first_outcome().map(|(rank, line)| format!("{}:{line}", file_name(rank)));
-                Verdict::ok(Assumptions { first_test, ..Assumptions::default() })
+                let crossing =
+                    trace.wildcard_across_a_collective().map(|at| programs.locate(at.rank, trace.cursor(at)));
+                Verdict::ok(Assumptions { first_test, crossing, ..Assumptions::default() })
             }
             Answer::NotFound if method == Method::Swarm => Verdict::not_found(NO_PROOF),
             Answer::NotFound => Verdict::not_found(OUT_OF_BUDGET),
             Answer::Found(found) => Verdict::fault(found.fault.name(), trace.tell(&found, programs)),
         };
         let (ranks, wildcards) = (programs.ranks(), trace.wildcards().count() as u64);
-        Report { verdict, buffering, ranks, wildcards, method, states, swarm: None, wall_s: wall.as_secs_f64(), waived }
+        Report {
+            verdict,
+            buffering: loaded.buffering,
+            search: Some(Search { ranks, wildcards, method, states, swarm }),
+            wall_s: started.elapsed().as_secs_f64(),
+            assumptions: loaded.assumptions(),
+            waived: loaded.waived.clone(),
+        }
+    }
+
+    pub fn out_of_time(buffering: Buffering, wall: Duration) -> Report {
+        let (verdict, wall_s) = (Verdict::not_found(OUT_OF_BUDGET), wall.as_secs_f64());
+        Report { verdict, buffering, search: None, wall_s, assumptions: Vec::new(), waived: Vec::new() }
     }
 
     pub fn text(&self) -> String {
-        let method = if let Some(swarm) = &self.swarm {
-            swarm.method()
-        } else if self.method == Method::Sat {
-            "SAT".into()
-        } else {
-            format!("search of {}", counted(self.states, "state"))
+        let mut rows = vec![("buffering", format!("{:?}", self.buffering).to_lowercase())];
+        let method = match &self.search {
+            None => "cut short".into(),
+            Some(Search { swarm: Some(swarm), .. }) => swarm.method(),
+            Some(Search { method: Method::Sat, .. }) => "SAT".into(),
+            Some(Search { states, .. }) => format!("search of {}", counted(*states, "state")),
         };
-        let mut rows = vec![
-            ("buffering", format!("{:?}", self.buffering).to_lowercase()),
-            (
-                "application",
-                format!("{}, {} from any source", counted(self.ranks, "rank"), counted(self.wildcards, "receive")),
-            ),
-            ("method", format!("{method}, in {}", duration(self.wall_s))),
-        ];
-        rows.extend(self.swarm.as_ref().map(|swarm| ("coverage", swarm.coverage())));
+        rows.extend(self.search.as_ref().map(|&Search { ranks, wildcards, .. }| {
+            ("application", format!("{}, {} from any source", counted(ranks, "rank"), counted(wildcards, "receive")))
+        }));
+        rows.push(("method", format!("{method}, in {}", duration(self.wall_s))));
+        rows.extend(self.search.iter().flat_map(|search| &search.swarm).map(|swarm| ("coverage", swarm.coverage())));
+        rows.extend(self.assumptions.iter().map(|&sentence| ("assumes", sentence.into())));
         rows.extend(self.waived.iter().map(|lack| ("waived", lack.clone())));
         self.verdict.text(rows)
     }

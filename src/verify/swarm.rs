@@ -10,8 +10,9 @@ use clap::{Args, value_parser};
 use pdes_core::{Job, Layout};
 use serde::{Deserialize, Serialize};
 
+use super::Arguments;
+use super::loaded::Loaded;
 use super::report::Report;
-use super::{Arguments, load};
 use crate::failure::{Failure, agree};
 use crate::launch::variable;
 use crate::summary::counted;
@@ -74,11 +75,9 @@ impl Effort {
 /// Every process must call it, and gets the same verdict.
 pub fn check_trace(path: &Path, arguments: &Arguments, job: &dyn Job) -> Result<Report, Failure> {
     let (started, budget) = (Instant::now(), arguments.budget());
-    let (trace, programs, waived) = agree(job, load(path, arguments))?;
-    let (finding, effort) = search(&trace, &arguments.swarm, budget, job);
-    let mut report = Report::of((&trace, &programs), finding, arguments.buffering(), waived, started.elapsed());
-    report.swarm = Some(effort);
-    Ok(report)
+    let loaded = arguments.in_time(job, || agree(job, Loaded::read(path, arguments)))?;
+    let (finding, effort) = search(&loaded.trace, &arguments.swarm, budget, job);
+    Ok(Report::of(&loaded, finding, Some(effort), started))
 }
 
 /// Every process must call it.

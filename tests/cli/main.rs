@@ -53,5 +53,6 @@ mod smpirun;
 mod study;
 mod support;
 mod verify;
+mod verify_replay;
 mod verify_swarm;
 mod zones;

@@ -66,9 +66,8 @@ fn many_workers_take_few_states() {
         .chain((0..200).map(|room| format!("recv -333 2 {}", 4 + room)));
     let in_rounds = farm(round.clone().chain(round), 200, "recv 0 1 4; send 0 2 4; recv 0 1 4; send 0 2 4");
     // The sends between its receives leave only the likeness of the workers to help.
-    let alike = farm((0..60).map(|_| "recv -333 2 4; send 61 1 4".into()), 60, "send 0 2 4")
-        + " | "
-        + &["recv 0 1 4"; 60].join("; ");
+    let master = ["recv 61 2 4".into()].into_iter().chain((0..60).map(|_| "recv -333 2 4; send 61 1 4".into()));
+    let alike = farm(master, 60, "send 0 2 4") + " | send 0 2 4; " + &["recv 0 1 4"; 60].join("; ");
     for trace in [in_rounds, alike] {
         let (status, report) = verify(&trace, "--method search");
         assert!(status == 0 && report["states"].as_u64().unwrap() < 100, "{report}");
@@ -79,11 +78,64 @@ fn many_workers_take_few_states() {
 fn a_search_that_runs_out_is_not_ok() {
     let stages = (0..40).map(|tag| format!("recv -333 {tag} 4")).collect::<Vec<_>>().join("; ");
     let sends = |bytes| (0..40).map(|tag| format!("isend 0 {tag} {bytes}; ")).collect::<String>() + "waitall";
-    let trace = format!("{stages}; {stages} | {} | {}", sends(4), sends(2));
+    // The first receive accepts a message that wildcards accept too, so counting proves nothing.
+    let trace = format!("recv 3 0 4; {stages}; {stages} | {} | {} | send 0 0 4", sends(4), sends(2));
     let (status, report) = verify(&trace, "--method search --memory 1MB");
     assert!(status == 3 && report["verdict"] == "not found", "{report}");
     let (status, report) = verify(&trace, "");
     assert!(status == 0 && report["method"] == "sat", "{report}");
+}
+
+#[test]
+fn a_verdict_names_what_it_rests_on() {
+    let assumed = |report: &Value| report["assumptions"].as_array().unwrap().iter().map(Value::to_string).collect();
+    let (_, report) = verify("send 1 0 4 | recv 0 0 4", "");
+    assert_eq!(report["assumptions"], Value::Array(Vec::new()));
+    // Only a collective that holds the workers back keeps their second messages from the first receives.
+    let between = |collective: &str| {
+        let worker = format!("send 0 0 4; {collective}; send 0 0 8");
+        format!("recv -333 0 4; recv -333 0 4; {collective}; recv -333 0 8; recv -333 0 8 | {worker} | {worker}")
+    };
+    for (collective, crosses) in
+        [("barrier", false), ("bcast 4 0", false), ("scan 4 0", false), ("bcast 4 1", true), ("reduce 4 0 0", true)]
+    {
+        let (status, report) = verify(&between(collective), "--buffering infinite");
+        let verdict = if crosses { "ok, assuming that collectives wait for all their ranks" } else { "ok" };
+        assert!(status == 0 && report["verdict"] == verdict, "{collective}: {report}");
+        assert_eq!(report["crossing"].as_str(), crosses.then_some("app.tit:1"));
+        let sentences: String = assumed(&report);
+        let topics = ["whichever messages", "Every standard send is buffered", "waits for all", "no communicators"];
+        assert!(topics.iter().all(|topic| sentences.contains(topic)), "{report}");
+    }
+    let text = Replay::of_line("verify --trace app.tit").file("app.tit", "0 barrier\n").command(&[]).output().unwrap();
+    assert!(
+        String::from_utf8_lossy(&text.stdout).contains("\nassumes         A collective waits for all its ranks.\n")
+    );
+}
+
+#[test]
+fn time_also_runs_out_while_a_trace_is_prepared() {
+    // Each rank that has a choice costs a pass over the trace, before any search starts.
+    const RANKS: u32 = 30_000;
+    let rank = |rank| [1, 2].map(|far| format!("isend {} 0 4; recv -333 0 4; ", (rank + far) % RANKS)).concat();
+    let ring: Vec<_> = (0..RANKS).map(|number| rank(number) + "waitall").collect();
+    for method in ["auto", "swarm"] {
+        let (status, report) = verify(&ring.join(" | "), &format!("--time 1ms --method {method}"));
+        assert!(status == 3 && report["verdict"] == "not found" && report["states"].is_null(), "{report}");
+    }
+}
+
+#[test]
+fn a_receive_of_unknown_size_takes_its_message() {
+    for source in ["1", "-333"] {
+        let trace = format!("0 recv {source} 0\n1 send 0 0 4\n");
+        let output = Replay::of_line("verify --trace app.tit --dialect tagged")
+            .file("app.tit", &trace)
+            .command(&[])
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
 }
 
 #[test]

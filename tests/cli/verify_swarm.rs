@@ -7,12 +7,14 @@ use serde_json::Value;
 use crate::support::{Layout, Replay, only_message, parallel_layouts};
 
 /// Rank 0 takes one of two messages, for each of `tags` tags, and later the others: 2 to the power of `tags` matchings.
-/// With `is_faulty`, it deadlocks at the very end if its very first receive has taken the message of rank 2.
+/// With `is_faulty`, it deadlocks at the very end if its very first receive has taken the message of rank 2. Rank 3 has
+/// one message, which puts both traces beyond the single runs that a search starts with.
 fn races(tags: u32, is_faulty: bool) -> String {
     let receives = |first| (first..tags).map(|tag| format!("0 recv -333 {tag} 4\n")).collect::<String>();
     let sends = |rank| (0..tags).map(|tag| format!("{rank} isend 0 {tag} {rank}\n")).collect::<String>();
-    let last = if is_faulty { 2 } else { -333 };
-    format!("{}{}0 recv {last} 0 4\n{}{}1 waitall\n2 waitall\n", receives(0), receives(1), sends(1), sends(2))
+    let (start, end) = if is_faulty { ("", "0 recv 2 0 4\n") } else { ("0 recv 3 0 4\n", "") };
+    let master = format!("{start}{}{}{end}0 recv -333 0 4\n", receives(0), receives(1));
+    format!("{master}{}{}1 waitall\n2 waitall\n3 send 0 0 3\n", sends(1), sends(2))
 }
 
 fn verify(trace: &str, processes: u32, options: &str) -> Output {
@@ -44,7 +46,7 @@ fn a_swarm_finds_a_deadlock_that_a_search_has_no_memory_for() {
         let report = report(&verify(&trace, processes, &options), 1);
         assert!(report["verdict"] == "deadlock" && report["method"] == "swarm", "{report}");
         assert!(report["swarm"]["processes"] == processes && report["swarm"]["threads"] == processes * threads);
-        assert_eq!(report["decisions"][0]["text"], "takes the message of rank 2 (app.tit:121)");
+        assert_eq!(report["decisions"][0]["text"], "takes the message of rank 2 (app.tit:122)");
         assert_eq!(report["end"][0]["place"], "app.tit:80");
     }
 }

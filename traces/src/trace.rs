@@ -1,5 +1,6 @@
 //! A loaded trace.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use crate::Error;
@@ -50,6 +51,19 @@ impl Trace {
     /// The cursor and the line of each of a rank's operations.
     pub fn lines(&self, rank: u32) -> impl Iterator<Item = (u64, u64)> {
         self.programs[rank as usize].cursors()
+    }
+
+    /// Like [`Programs::locate`], for many places: it reads a rank's program only once.
+    pub fn locator(&self) -> impl Fn(u32, u64) -> String {
+        let tables = vec![OnceCell::<Vec<(u64, u64)>>::new(); self.programs.len()];
+        move |rank, cursor| {
+            let lines = tables[rank as usize].get_or_init(|| self.lines(rank).collect());
+            let line = lines[..lines.partition_point(|&(start, _)| start <= cursor)].last();
+            match self.programs[rank as usize].origin(0).zip(line) {
+                Some(((file, _), (_, line))) => format!("{}:{line}", self.sources.name(file)),
+                None => self.locate(rank, cursor),
+            }
+        }
     }
 
     /// If the wildcards of a recording are kept: the rank and line of a call that could have ended otherwise, such as a test.

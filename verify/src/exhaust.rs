@@ -71,7 +71,8 @@ pub fn exhaust<S: Space>(space: &S, budget: &Budget) -> Search<S> {
     // With the steps that have slept on every visit.
     let mut seen = FxHashMap::<Name, Mask>::default();
     let (mut steps, mut path) = (Vec::new(), Vec::<Frame<S::State>>::new());
-    let (mut next, mut stacked_bytes, mut unclocked_bytes) = (space.start(), 0, 0);
+    let Some(mut next) = space.start_within(budget) else { return Search { answer: Answer::NotFound, states: 0 } };
+    let (mut stacked_bytes, mut unclocked_bytes) = (0, 0);
     let answer = 'search: loop {
         let (bytes, print) = (space.bytes(&next), space.fingerprint(&next));
         let entry = seen.entry(Name(print as u64, (print >> 64) as u32));
@@ -92,7 +93,10 @@ pub fn exhaust<S: Space>(space: &S, budget: &Budget) -> Search<S> {
         next = loop {
             let Some(frame) = path.last_mut() else { break 'search Answer::Complete };
             if let Some(step) = frame.advance(steps.len()) {
-                break space.after(&frame.state, &steps[step]);
+                let Some(state) = space.after_within(&frame.state, &steps[step], budget) else {
+                    break 'search Answer::NotFound;
+                };
+                break state;
             }
             stacked_bytes -= (space.bytes(&frame.state) + size_of_val(&steps[frame.first..])) as u64;
             steps.truncate(frame.first);

@@ -23,6 +23,18 @@ pub trait Space: Sync {
     /// Where one of them leads.
     fn after(&self, state: &Self::State, step: &Self::Step) -> Self::State;
 
+    /// As [`Space::start`]. A space in which that can take long gives `None` once the `budget` is overdue.
+    #[inline(always)]
+    fn start_within(&self, _budget: &Budget) -> Option<Self::State> {
+        Some(self.start())
+    }
+
+    /// As [`Space::after`]. A space in which that can take long gives `None` once the `budget` is overdue.
+    #[inline(always)]
+    fn after_within(&self, state: &Self::State, step: &Self::Step, _budget: &Budget) -> Option<Self::State> {
+        Some(self.after(state, step))
+    }
+
     /// Equal for states that have the same future, and otherwise as good as random: see [`fingerprint`].
     fn fingerprint(&self, state: &Self::State) -> u128;
 

@@ -326,7 +326,9 @@ fn search_and_sat_agree_with_brute_force() {
             .iter()
             .any(|op| matches!(op, Op::Probe(_) | Op::Recv { capacity: ONLY_LOOKS, .. } | Op::WaitAny));
         assert!(searched != Answer::NotFound && (solved != Answer::NotFound || is_beyond_sat), "seed {seed}");
-        let answers = [searched, solved].into_iter().filter(|answer| *answer != Answer::NotFound);
+        let answers = [searched, trace.search(&Budget::UNLIMITED).answer, solved]
+            .into_iter()
+            .filter(|answer| *answer != Answer::NotFound);
         let answers: Vec<_> =
             answers.map(|answer| if let Answer::Found(found) = answer { Some(found) } else { None }).collect();
         assert!(
@@ -345,7 +347,7 @@ fn search_and_sat_agree_with_brute_force() {
             assert!(is_right, "seed {seed}, {buffering:?}: {answer:?}, but {faults:?} in {program:?}");
         }
         *verdicts.entry(answers[0].as_ref().map_or("ok", |found| found.fault.name())).or_default() += 1;
-        by_sat += answers.len() - 1;
+        by_sat += answers.len() - 2;
         needing_decisions += u32::from(answers[0].as_ref().is_some_and(|found| !found.decisions.is_empty()));
     }
     assert!(verdicts.len() == 6 && verdicts["ok"] > 700 && verdicts.values().sum::<u32>() > 2000, "{verdicts:?}");

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use traces::{CollectiveKind, ONLY_LOOKS, Op, Outline, Pattern, Programs, Request, SendMode};
 
 use super::Buffering;
+use super::funnels::Funnels;
+use super::sizes::{self, Call, Disagreement};
 
 /// One of a rank's actions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -107,6 +109,10 @@ pub struct Meeting {
     pub members: u32,
     /// Fewer if some members never call it.
     pub joins: Vec<Place>,
+    /// The rank that comes first in its communicator.
+    pub first_member: u32,
+    /// Among calls that are all of one kind and root.
+    pub disagreement: Option<Disagreement>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -115,6 +121,7 @@ pub struct Scripts {
     /// Of the operation that each action is part of.
     pub cursors: Vec<Vec<u64>>,
     pub meetings: Vec<Meeting>,
+    pub funnels: Funnels,
     /// A request that its rank never waits for.
     pub leak: Option<Place>,
     /// A rank that stands at one of these may yet do anything.
@@ -166,7 +173,8 @@ impl Scripts {
                         let meeting =
                             *meeting_of.entry((call.on.group, call.on.serial, *number)).or_insert_with(|| {
                                 let members = group.map_or(programs.ranks(), |group| group.len() as u32);
-                                scripts.meetings.push(Meeting { members, joins: Vec::new() });
+                                let (joins, first_member) = (Vec::new(), group.map_or(0, |group| group[0]));
+                                scripts.meetings.push(Meeting { members, joins, first_member, disagreement: None });
                                 scripts.meetings.len() as u32 - 1
                             });
                         scripts.meetings[meeting as usize].joins.push(Place { rank, index });
@@ -217,7 +225,38 @@ impl Scripts {
             scripts.actions.push(actions);
             scripts.cursors.push(cursors);
         }
-        scripts
+        for meeting in 0..scripts.meetings.len() {
+            scripts.meetings[meeting].disagreement = scripts.disagreement(&scripts.meetings[meeting], programs);
+        }
+        Scripts { funnels: Funnels::of(&scripts), ..scripts }
+    }
+
+    /// Whether all calls of a collective are of one kind and root.
+    pub fn calls_agree(&self, meeting: &Meeting) -> bool {
+        meeting.joins.iter().all(|&join| self[join].agrees_with(&self[meeting.joins[0]]))
+    }
+
+    fn disagreement(&self, meeting: &Meeting, programs: &impl Programs) -> Option<Disagreement> {
+        let call = |&place: &Place| match programs.op(place.rank, self.cursor(place)) {
+            Some((Op::Collective(arguments, _), _)) => Call { place, arguments },
+            _ => unreachable!("a join stands for a collective"),
+        };
+        let mut calls: Vec<_> = self.calls_agree(meeting).then(|| meeting.joins.iter().map(call).collect())?;
+        sizes::disagreement(&mut calls)
+    }
+
+    pub fn cursor(&self, place: Place) -> u64 {
+        self.cursors[place.rank as usize][place.index as usize]
+    }
+
+    /// The communicator and the pattern of a receive.
+    pub fn filter(&self, receive: Place) -> (u32, Pattern) {
+        let Action::Receive { on, pattern, .. } = self[receive] else { unreachable!("it is a receive") };
+        (on, pattern)
+    }
+
+    pub fn pattern(&self, receive: Place) -> Pattern {
+        self.filter(receive).1
     }
 
     /// Whether `send` is a message that `receive` accepts.
@@ -261,7 +300,7 @@ fn receives(next: Option<(Op, u64)>, probed: Pattern) -> bool {
     matches!(next, Some((Op::Recv { pattern, request: Request::Blocking, .. }, _)) if pattern == probed)
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Table<T>(Vec<Vec<T>>);
 
 impl<T> Index<Place> for Table<T> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use traces::Pattern;
+use traces::{CollectiveKind as Kind, Pattern};
 
 use super::actions::{Action, Hold, Place, Scripts, Table};
 
@@ -13,6 +13,8 @@ use super::actions::{Action, Hold, Place, Scripts, Table};
 pub struct Causes {
     /// Of a send to a rank with wildcards: how many of that rank's actions must come before it.
     after: Table<u32>,
+    /// By funnel: those numbers for its messages, in rising order.
+    arrivals: Vec<Vec<u32>>,
     /// Of a receive: its wait, or `u32::MAX`.
     wait: Table<u32>,
     /// Of a wildcard: the last of its *block*, and the receives from it to there. A block is a row of equal wildcards
@@ -26,9 +28,7 @@ pub struct Causes {
 
 impl Causes {
     pub fn of(scripts: &Scripts) -> Causes {
-        let choosers = (0..).zip(&scripts.actions).filter(|rank| rank.1.iter().any(Action::is_wildcard));
-        let choosers: Vec<u32> = choosers.map(|rank| rank.0).collect();
-        if choosers.is_empty() {
+        if scripts.funnels.all.is_empty() {
             return Causes::default();
         }
         let (mut senders, mut namers) = (
@@ -52,7 +52,38 @@ impl Causes {
                 namers.push(place);
             }
         }
-        Causes { after: lateness(scripts, &choosers), wait, block: blocks(scripts, &senders), senders, namers }
+        let needs = needs(scripts);
+        let after = lateness(scripts, &needs, &in_order(scripts, &needs));
+        Causes { arrivals: arrivals(scripts, &after), after, wait, block: blocks(scripts, &senders), senders, namers }
+    }
+
+    pub fn last_of_block(&self, wildcard: Place) -> Place {
+        Place { index: self.block[wildcard].0, ..wildcard }
+    }
+
+    /// How many of a funnel's messages are [in time](Causes::is_in_time) for `receive`.
+    pub fn messages_in_time(&self, funnel: usize, receive: Place) -> usize {
+        self.arrivals[funnel].partition_point(|&after| after <= self.wait[receive])
+    }
+
+    /// The first wildcard for which more messages are in time if a rank waits in a collective only for its data.
+    pub fn wildcard_across_a_collective(&self, scripts: &Scripts) -> Option<Place> {
+        let contested = || scripts.funnels.all.iter().enumerate().filter(|(_, funnel)| funnel.is_contested());
+        if scripts.meetings.is_empty() || contested().next().is_none() {
+            return None;
+        }
+        let mut needs = needs(scripts);
+        // An order that meets all needs also meets fewer.
+        let order = in_order(scripts, &needs);
+        loosen(scripts, &mut needs);
+        let loose = arrivals(scripts, &lateness(scripts, &needs, &order));
+        let crossings = contested().filter_map(|(number, funnel)| {
+            funnel.wildcards.iter().copied().find(|&wildcard| {
+                let first_late = loose[number].get(self.messages_in_time(number, wildcard));
+                first_late.is_some_and(|&after| after <= self.wait[wildcard])
+            })
+        });
+        crossings.min()
     }
 
     /// Whether `send` can be posted before `receive` is complete, for all that is known.
@@ -105,13 +136,14 @@ fn blocks(scripts: &Scripts, senders: &[Vec<(u32, Vec<u32>)>]) -> Table<(u32, u3
 #[derive(Clone, Copy)]
 enum Need {
     Nothing,
-    Send(Place),
+    /// A send, or another rank's call of a collective.
+    Post(Place),
     Meeting(u32),
     /// More sends than there are.
     Impossible,
 }
 
-/// The k-th receive of a pattern that names its source takes the k-th message that fits, or a later one.
+/// The k-th receive of a pattern that only one rank sends to takes the k-th message that fits, or a later one.
 fn needs(scripts: &Scripts) -> Table<Need> {
     let (mut streams, mut needs) = (FxHashMap::<_, (Vec<Place>, usize)>::default(), scripts.table(Need::Nothing));
     for place in scripts.places() {
@@ -125,14 +157,36 @@ fn needs(scripts: &Scripts) -> Table<Need> {
         match scripts[place] {
             Action::Receive { pattern: Pattern { from: Some(from), tag }, on, .. } => {
                 let (sends, asked) = streams.entry((from, place.rank, on, tag)).or_default();
-                needs[place] = sends.get(*asked).map_or(Need::Impossible, |&send| Need::Send(send));
+                needs[place] = sends.get(*asked).map_or(Need::Impossible, |&send| Need::Post(send));
                 *asked += 1;
             }
             Action::Join { meeting, .. } => needs[place] = Need::Meeting(meeting),
             _ => {}
         }
     }
+    for funnel in scripts.funnels.all.iter().filter(|funnel| !funnel.is_contested()) {
+        let takers = funnel.wildcards.iter().filter(|&&wildcard| !scripts[wildcard].only_looks());
+        takers.zip(&funnel.sends).for_each(|(&wildcard, &send)| needs[wildcard] = Need::Post(send));
+    }
     needs
+}
+
+/// Leaves a rank in a collective with no more needs than the flow of data gives it.
+fn loosen(scripts: &Scripts, needs: &mut Table<Need>) {
+    for meeting in &scripts.meetings {
+        let Action::Join { kind, root, .. } = scripts[meeting.joins[0]] else { unreachable!("it is a join") };
+        let call_of = |rank| meeting.joins.iter().find(|join| Some(join.rank) == rank);
+        let need = match kind {
+            Kind::Bcast | Kind::Scatter | Kind::Scatterv => call_of(root),
+            Kind::Scan | Kind::Exscan => call_of(Some(meeting.first_member)),
+            Kind::Reduce | Kind::Gather | Kind::Gatherv => None,
+            _ => continue,
+        };
+        let gathering_root = root.filter(|_| need.is_none());
+        for &join in meeting.joins.iter().filter(|join| Some(join.rank) != gathering_root) {
+            needs[join] = need.map_or(Need::Nothing, |&call| Need::Post(call));
+        }
+    }
 }
 
 /// The actions that can happen as far as `needs` tell, each after what it needs.
@@ -144,7 +198,7 @@ fn in_order(scripts: &Scripts, needs: &Table<Need>) -> Vec<Place> {
             let place = Place { rank, index: next[rank as usize] };
             match action {
                 Action::Wait(distance) => match needs[place.back(distance)] {
-                    Need::Send(send) if next[send.rank as usize] <= send.index => break,
+                    Need::Post(send) if next[send.rank as usize] <= send.index => break,
                     Need::Meeting(meeting) if joined[meeting as usize] < scripts.meetings[meeting as usize].members => {
                         break;
                     }
@@ -168,29 +222,47 @@ fn in_order(scripts: &Scripts, needs: &Table<Need>) -> Vec<Place> {
     order
 }
 
-/// One component of a vector clock at a time, so that memory does not grow with their number.
-fn lateness(scripts: &Scripts, choosers: &[u32]) -> Table<u32> {
-    let needs = needs(scripts);
-    let (order, mut after, mut at_send) = (in_order(scripts, &needs), scripts.table(0), scripts.table(0));
-    for &chooser in choosers {
+/// For each send to a rank whose wildcards have a choice, how many of that rank's actions come before it. It takes one
+/// component of a vector clock at a time, so that memory does not grow with their number.
+fn lateness(scripts: &Scripts, needs: &Table<Need>, order: &[Place]) -> Table<u32> {
+    let contested = scripts.funnels.all.iter().filter(|funnel| funnel.is_contested());
+    let choosers: BTreeSet<u32> = contested.map(|funnel| funnel.wildcards[0].rank).collect();
+    let (mut after, mut at_post) = (scripts.table(0), scripts.table(0));
+    for chooser in choosers {
         let (mut clocks, mut at_meeting) = (vec![0; scripts.actions.len()], vec![0; scripts.meetings.len()]);
-        for &place in &order {
+        for &place in order {
             let clock = &mut clocks[place.rank as usize];
             *clock = if place.rank == chooser { place.index + 1 } else { *clock };
             match scripts[place] {
                 Action::Wait(distance) => match needs[place.back(distance)] {
-                    Need::Send(send) => *clock = at_send[send].max(*clock),
+                    Need::Post(post) => *clock = at_post[post].max(*clock),
                     Need::Meeting(meeting) => *clock = at_meeting[meeting as usize].max(*clock),
                     _ => {}
                 },
                 Action::Send { to, .. } => {
-                    at_send[place] = *clock;
+                    at_post[place] = *clock;
                     after[place] = if to == chooser { *clock } else { after[place] };
                 }
-                Action::Join { meeting, .. } => at_meeting[meeting as usize] = at_meeting[meeting as usize].max(*clock),
+                Action::Join { meeting, .. } => {
+                    at_post[place] = *clock;
+                    at_meeting[meeting as usize] = at_meeting[meeting as usize].max(*clock);
+                }
                 _ => {}
             }
         }
     }
+    // A send that no run reaches is not in `order`. It is as late as can be, which keeps each sender's numbers rising.
+    let mut reached = vec![0; scripts.actions.len()];
+    order.iter().for_each(|place| reached[place.rank as usize] += 1);
+    scripts.places().filter(|place| place.index >= reached[place.rank as usize]).for_each(|it| after[it] = u32::MAX);
     after
+}
+
+fn arrivals(scripts: &Scripts, after: &Table<u32>) -> Vec<Vec<u32>> {
+    let of_funnel = |sends: &[Place]| {
+        let mut numbers: Vec<_> = sends.iter().map(|&send| after[send]).collect();
+        numbers.sort_unstable();
+        numbers
+    };
+    scripts.funnels.all.iter().map(|funnel| of_funnel(&funnel.sends)).collect()
 }

@@ -3,14 +3,14 @@
 //! The clauses leave out that causes come before effects. Each such order is an [`Edge`] instead, and [`sat`](super::sat)
 //! forbids a cycle of them only when the solver proposes it.
 
-use std::collections::BTreeMap;
-
 use batsat::Lit;
 use rustc_hash::FxHashMap;
-use traces::{ONLY_LOOKS, Pattern};
+use traces::Pattern;
 
 use super::actions::{Action, Hold, Meeting, Place, Table};
+use super::candidates::{Candidate, Streams};
 use super::{Decision, Trace};
+use crate::Budget;
 
 /// What the solver is asked for.
 #[derive(Clone, Copy)]
@@ -48,14 +48,16 @@ struct Events {
 }
 
 impl Formula {
-    /// `None` if an action, a pin or an open end has no clauses, or if more than `most_pairs` of a receive and a message might match.
-    pub fn of(trace: &Trace, goal: Goal, most_pairs: usize) -> Option<Formula> {
+    /// `None` if an action, a pin or an open end has no clauses, if more than `most_pairs` of a receive and a message
+    /// might match, or if time runs out.
+    pub fn of(trace: &Trace, goal: Goal, most_pairs: usize, budget: &Budget) -> Option<Formula> {
         if matches!(goal, Goal::Fault) && (trace.is_pinned || !trace.scripts.open_ends.is_empty()) {
             return None;
         }
-        let mut formula = Formula::default();
+        let (streams, mut formula) = (Streams::of(&trace.scripts), Formula::default());
+        let candidates = streams.candidates(trace, most_pairs, budget)?;
         let events = formula.programs(trace)?;
-        let pairs = formula.matches(trace, &events, most_pairs)?;
+        let pairs = formula.matches(trace, &events, (&streams, candidates), most_pairs, budget)?;
         let scripts = &trace.scripts;
         let wanted: Vec<Lit> = match goal {
             Goal::Match(receive, source) => {
@@ -103,7 +105,7 @@ impl Formula {
             let here = events.finished[place.rank as usize];
             events.reached[place] = here;
             match scripts[place] {
-                Action::Receive { capacity: ONLY_LOOKS, .. } => return None,
+                action if action.only_looks() => return None,
                 Action::Send { .. } | Action::Receive { .. } => {
                     events.matched[place] = self.variable();
                     self.after(here, events.matched[place], None);
@@ -138,52 +140,32 @@ impl Formula {
     }
 
     /// Gives each receive and message that might match, with the literal that says that they do.
-    fn matches(&mut self, trace: &Trace, events: &Events, most_pairs: usize) -> Option<Vec<(Place, Place, Lit)>> {
+    fn matches(
+        &mut self,
+        trace: &Trace,
+        events: &Events,
+        (streams, candidates): (&Streams, Vec<Candidate>),
+        most_pairs: usize,
+        budget: &Budget,
+    ) -> Option<Vec<(Place, Place, Lit)>> {
         let (scripts, mut pairs) = (&trace.scripts, Vec::new());
-        let mut streams = BTreeMap::<(Mailbox, u32, u32), Vec<Place>>::new();
-        for place in scripts.places() {
-            if let Action::Send { to, on, tag, .. } = scripts[place] {
-                streams.entry(((to, on), place.rank, tag)).or_default().push(place);
+        for Candidate { receive, send, rivals } in candidates {
+            let (pair, this) = (self.variable(), events.matched[receive]);
+            self.clauses.push(vec![!pair, events.matched[send]]);
+            self.after(events.reached[send], this, Some(pair));
+            self.after(this, events.matched[send], Some(pair));
+            // Older receives that fit the message, and older messages that fit the receive, are matched first.
+            let rivals = rivals.into_iter().flatten().map(|index| Place { index, ..receive });
+            for first in rivals.chain(streams.older(scripts, receive, send)) {
+                self.after(events.matched[first], this, Some(pair));
             }
-        }
-        // By mailbox and pattern: how many receives there have been, and the last.
-        let mut earlier = FxHashMap::<(Mailbox, Pattern), (usize, Place)>::default();
-        for receive in scripts.places() {
-            let Action::Receive { pattern, on, .. } = scripts[receive] else { continue };
-            let mailbox = (receive.rank, on);
-            let fitting = |from: Option<u32>| {
-                let tags = pattern.tag.filter(|_| from.is_some());
-                let keys = (mailbox, from.unwrap_or(0), tags.unwrap_or(0))
-                    ..=(mailbox, from.unwrap_or(u32::MAX), tags.unwrap_or(u32::MAX));
-                streams.range(keys).filter(move |((_, from, tag), _)| pattern.accepts(*from, *tag))
-            };
-            for (&(_, from, tag), sends) in fitting(pattern.from) {
-                let rivals = Pattern::accepting(from, tag).map(|pattern| earlier.get(&(mailbox, pattern)).copied());
-                let taken =
-                    |rivals: &[Option<(usize, Place)>]| rivals.iter().flatten().map(|rival| rival.0).sum::<usize>();
-                let reach = sends.iter().take(taken(&rivals) + 1).skip(taken(&rivals[..1]));
-                for &send in reach.take_while(|&&send| trace.causes.is_in_time(send, receive)) {
-                    let (pair, this) = (self.variable(), events.matched[receive]);
-                    self.clauses.push(vec![!pair, events.matched[send]]);
-                    self.after(events.reached[send], this, Some(pair));
-                    self.after(this, events.matched[send], Some(pair));
-                    // Older receives that fit the message, and older messages that fit the receive, are matched first.
-                    let older = fitting(Some(from))
-                        .filter_map(|(_, sends)| sends[..sends.partition_point(|&other| other < send)].last());
-                    for &first in rivals.iter().flatten().map(|rival| &rival.1).chain(older) {
-                        self.after(events.matched[first], this, Some(pair));
-                    }
-                    if pattern.from.is_none() {
-                        self.decisions.push((pair, Decision::Match { receive, send }));
-                    }
-                    pairs.push((receive, send, pair));
-                }
-                if self.edges.len() > 8 * most_pairs {
-                    return None;
-                }
+            if scripts[receive].is_wildcard() {
+                self.decisions.push((pair, Decision::Match { receive, send }));
             }
-            let count = earlier.get(&(mailbox, pattern)).map_or(0, |earlier| earlier.0);
-            earlier.insert((mailbox, pattern), (count + 1, receive));
+            pairs.push((receive, send, pair));
+            if self.edges.len() > 8 * most_pairs || budget.is_overdue() {
+                return None;
+            }
         }
         let mut partners = scripts.table(Vec::new());
         pairs
@@ -227,10 +209,8 @@ impl Formula {
     }
 }
 
-/// A rank that receives, and a communicator.
-type Mailbox = (u32, u32);
-
 fn can_end(trace: &Trace, meeting: &Meeting) -> bool {
-    let agrees = |join: &Place| trace.scripts[*join].agrees_with(&trace.scripts[meeting.joins[0]]);
-    meeting.joins.len() == meeting.members as usize && meeting.joins.iter().all(agrees)
+    meeting.joins.len() == meeting.members as usize
+        && trace.scripts.calls_agree(meeting)
+        && meeting.disagreement.is_none()
 }

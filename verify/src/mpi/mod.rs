@@ -5,12 +5,17 @@
 //! [`Decision`]s that are left, or hands them to a SAT solver.
 
 mod actions;
+mod backlog;
+mod candidates;
 mod causes;
 mod formula;
+mod funnels;
 mod open_ends;
 mod pins;
 mod reduction;
 mod sat;
+mod shortcuts;
+mod sizes;
 mod story;
 mod world;
 
@@ -19,12 +24,13 @@ use serde::{Deserialize, Serialize};
 use traces::{Outline, Programs};
 
 use crate::swarm::{Coverage, Plan, swarm};
-use crate::{Answer, Budget, exhaust};
+use crate::{Answer, Budget, Search, exhaust};
 pub use actions::Place;
 use actions::Scripts;
 use causes::Causes;
 pub use pins::{Course, Matching};
 pub use reduction::{Choice, Node};
+pub use sizes::{Disagreement, Measure};
 pub use story::Line;
 use world::World;
 pub use world::{Decision, Fault};
@@ -100,7 +106,18 @@ impl Trace {
 
     /// The cursor of the operation that `place` stands for, in its rank's program.
     pub fn cursor(&self, place: Place) -> u64 {
-        self.scripts.cursors[place.rank as usize][place.index as usize]
+        self.scripts.cursor(place)
+    }
+
+    /// Whether any rank calls a collective.
+    pub fn has_collectives(&self) -> bool {
+        !self.scripts.meetings.is_empty()
+    }
+
+    /// A wildcard that a further message may be in time for, if ranks leave collectives as early as MPI lets them.
+    /// No method tries that. This goes by the order of calls alone, so it may name a wildcard that is in fact safe.
+    pub fn wildcard_across_a_collective(&self) -> Option<Place> {
+        self.causes.wildcard_across_a_collective(&self.scripts)
     }
 
     /// Searches for a short while, then asks the solver, and searches on if the trace is beyond that.
@@ -108,11 +125,13 @@ impl Trace {
         let bytes = self.scripts.places().count() as u64 * BYTES_PER_ACTION + 1024;
         let brief = self
             .decide_by(Method::Search, &Budget { states: budget.states.min(HEAD_START_BYTES / bytes + 2), ..*budget });
-        [Method::Sat, Method::Search].into_iter().fold(brief, |so_far, method| {
+        let long_methods: [&dyn Fn() -> Finding; 2] =
+            [&|| self.decide_by(Method::Sat, budget), &|| self.search(budget)];
+        long_methods.into_iter().fold(brief, |so_far, method| {
             if so_far.answer != Answer::NotFound || budget.is_overdue() {
                 return so_far;
             }
-            let finding = self.decide_by(method, budget);
+            let finding = method();
             Finding { states: finding.states.max(so_far.states), ..finding }
         })
     }
@@ -121,20 +140,22 @@ impl Trace {
     /// or pins, or is too large.
     pub fn decide_by(&self, method: Method, budget: &Budget) -> Finding {
         match method {
-            Method::Search => {
-                let search = exhaust(self, budget);
-                Finding {
-                    answer: search.answer.map(|(choices, _)| self.retrace(&choices)),
-                    method,
-                    states: search.states,
-                }
-            }
+            Method::Search => match self.shortcut(budget) {
+                Answer::NotFound => self.search(budget),
+                answer => Finding { answer, method, states: 1 },
+            },
             Method::Sat => {
                 let answer = sat::solve(self, formula::Goal::Fault, budget).map(|decisions| self.confirm(decisions));
                 Finding { answer, method, states: 0 }
             }
             Method::Swarm => self.swarm(&Plan::on(1), budget, &Solo).0,
         }
+    }
+
+    /// By the search alone, without the single runs that [`Method::Search`] tries first.
+    pub fn search(&self, budget: &Budget) -> Finding {
+        let Search { answer, states } = exhaust(self, budget);
+        Finding { answer: answer.map(|(choices, _)| self.retrace(&choices)), method: Method::Search, states }
     }
 
     /// By a [`swarm()`] of any size. Every process of the `job` must call it, on the same trace.
@@ -159,10 +180,11 @@ impl Trace {
 
     /// The counterexample at the end of a search's `choices`.
     pub fn retrace(&self, choices: &[Choice]) -> Counterexample {
-        let mut world = self.settled(World::new(&self.scripts, true));
+        let mut world = World::new(&self.scripts, true);
+        self.settle(&mut world, &Budget::UNLIMITED);
         for choice in choices {
             self.choose(&mut world, choice);
-            world = self.settled(world);
+            self.settle(&mut world, &Budget::UNLIMITED);
         }
         self.confirm(world.into_decisions())
     }

@@ -103,7 +103,7 @@ impl Trace {
     }
 
     fn take_all(&self, world: &mut World, is_wanted: impl Fn(Place, u32) -> bool) {
-        while let Some((receive, send)) = world.first_match(&self.scripts, |_, at, send| is_wanted(at, send.rank))
+        while let Some((receive, send)) = world.first_match(&self.scripts, |_, at, sender| is_wanted(at, sender))
             && world.take(&self.scripts, Decision::Match { receive, send })
         {}
     }

@@ -8,7 +8,7 @@
 use super::actions::Place;
 use super::world::Bar;
 use super::{Decision, Fault, Trace, World};
-use crate::{Space, fingerprint};
+use crate::{Budget, Space, fingerprint};
 
 /// A step of the search.
 #[derive(Clone, Debug)]
@@ -23,13 +23,13 @@ pub enum Choice {
 
 impl Trace {
     fn bar(&self, receive: Place, source: u32) -> Bar {
-        Bar { last: Place { index: self.causes.block[receive].0, ..receive }, source }
+        Bar { last: self.causes.last_of_block(receive), source }
     }
 
     fn choices(&self, world: &mut World) -> Vec<Choice> {
-        let is_free = |world: &World, receive, send: Place| match self.scripts[receive].peer() {
-            Some(pin) => pin == send.rank,
-            None => !world.bars.contains(&self.bar(receive, send.rank)),
+        let is_free = |world: &World, receive, sender: u32| match self.scripts[receive].peer() {
+            Some(pin) => pin == sender,
+            None => !world.bars.contains(&self.bar(receive, sender)),
         };
         if world.has_failed() {
             Vec::new()
@@ -58,21 +58,18 @@ impl Trace {
 
     /// Whether enough messages may come in time for the rest of a wildcard's block, if none is of the `passed` sources.
     fn can_do_without(&self, world: &World, receive: Place, passed: &[u32]) -> bool {
-        let senders = self.causes.senders[receive.rank as usize].iter();
-        let senders = senders.filter(|(source, _)| {
-            passed.binary_search(source).is_err() && !world.bars.contains(&self.bar(receive, *source))
-        });
-        let mut messages = senders.flat_map(|(rank, sends)| {
-            let (state, last) = (&world.ranks[*rank as usize], self.bar(receive, *rank).last);
-            let to_come = sends[sends.partition_point(|&index| index < state.next)..]
-                .iter()
-                .map(|&index| Place { rank: *rank, index });
-            let waiting = state.open.keys().map(|&index| Place { rank: *rank, index });
-            waiting
-                .chain(to_come.take_while(move |&send| self.causes.is_in_time(send, last)))
-                .filter(|&send| self.scripts.fits(receive, send))
-        });
-        messages.nth(self.causes.block[receive].1 as usize - 1).is_some()
+        let (number, last) = (self.scripts.funnels.of_wildcard(receive), self.causes.last_of_block(receive));
+        let messages_of = |rank: u32| {
+            let next = Place { rank, index: world.ranks[rank as usize].next };
+            let to_come = self.scripts.funnels.all[number].sends_from(next);
+            world.backlog.messages_waiting(number, rank)
+                + to_come.partition_point(|&send| self.causes.is_in_time(send, last))
+        };
+        let barred = world.bars.range(self.bar(receive, 0)..=self.bar(receive, u32::MAX)).map(|bar| bar.source);
+        let excluded = barred.filter(|source| passed.binary_search(source).is_err()).chain(passed.iter().copied());
+        // Every message that has been posted is in time, since the block is not complete.
+        let left = self.causes.messages_in_time(number, last) - world.backlog.messages_taken(number);
+        left - excluded.map(messages_of).sum::<usize>() >= self.causes.block[receive].1 as usize
     }
 
     /// Whether swapping the names of two ranks leaves the world and all that is to come as they are.
@@ -115,12 +112,16 @@ impl Trace {
         }
     }
 
-    /// Goes on while there is only one choice.
-    pub(super) fn settled(&self, mut world: World) -> World {
-        while let [only] = &self.choices(&mut world)[..] {
-            self.choose(&mut world, only);
+    /// Goes on while there is only one choice, and gives the choices then. `None` if time runs out first.
+    pub(super) fn settle(&self, world: &mut World, budget: &Budget) -> Option<Vec<Choice>> {
+        loop {
+            let choices = self.choices(world);
+            let [only] = &choices[..] else { return Some(choices) };
+            if budget.is_overdue() {
+                return None;
+            }
+            self.choose(world, only);
         }
-        world
     }
 }
 
@@ -129,11 +130,10 @@ impl Trace {
 pub struct Node(World, Result<Vec<Choice>, Fault>);
 
 impl Trace {
-    fn node(&self, world: World) -> Node {
-        let mut world = self.settled(world);
-        let choices = self.choices(&mut world);
+    fn node(&self, mut world: World, budget: &Budget) -> Option<Node> {
+        let choices = self.settle(&mut world, budget)?;
         let fault = if choices.is_empty() { world.verdict(&self.scripts) } else { None };
-        Node(world, fault.map_or(Ok(choices), Err))
+        Some(Node(world, fault.map_or(Ok(choices), Err)))
     }
 }
 
@@ -143,7 +143,11 @@ impl Space for Trace {
     type Fault = Fault;
 
     fn start(&self) -> Node {
-        self.node(World::new(&self.scripts, false))
+        self.start_within(&Budget::UNLIMITED).expect("there is no deadline")
+    }
+
+    fn start_within(&self, budget: &Budget) -> Option<Node> {
+        self.node(World::new(&self.scripts, false), budget)
     }
 
     fn steps(&self, Node(_, choices): &Node, steps: &mut Vec<Choice>) -> Result<(), Fault> {
@@ -151,10 +155,14 @@ impl Space for Trace {
         Ok(())
     }
 
-    fn after(&self, Node(world, _): &Node, choice: &Choice) -> Node {
+    fn after(&self, node: &Node, choice: &Choice) -> Node {
+        self.after_within(node, choice, &Budget::UNLIMITED).expect("there is no deadline")
+    }
+
+    fn after_within(&self, Node(world, _): &Node, choice: &Choice, budget: &Budget) -> Option<Node> {
         let mut world = world.clone();
         self.choose(&mut world, choice);
-        self.node(world)
+        self.node(world, budget)
     }
 
     fn fingerprint(&self, Node(world, choices): &Node) -> u128 {

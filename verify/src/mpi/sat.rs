@@ -15,7 +15,8 @@ const MOST_PAIRS: u64 = 1 << 20;
 
 /// The decisions of a run that reaches `goal`, in no order.
 pub fn solve(trace: &Trace, goal: Goal, budget: &Budget) -> Answer<Vec<Decision>> {
-    let Some(mut formula) = Formula::of(trace, goal, (budget.bytes / BYTES_PER_PAIR).min(MOST_PAIRS) as usize) else {
+    let most_pairs = (budget.bytes / BYTES_PER_PAIR).min(MOST_PAIRS) as usize;
+    let Some(mut formula) = Formula::of(trace, goal, most_pairs, budget) else {
         return Answer::NotFound;
     };
     let (mut callbacks, limit) = (BasicCallbacks::new(), *budget);
@@ -23,7 +24,12 @@ pub fn solve(trace: &Trace, goal: Goal, budget: &Budget) -> Answer<Vec<Decision>
     let mut solver = BasicSolver::new(Default::default(), callbacks);
     (0..formula.variables).for_each(|_| _ = solver.new_var_default());
     while !budget.is_overdue() {
-        formula.clauses.drain(..).for_each(|mut clause| _ = solver.add_clause_reuse(&mut clause));
+        for mut clause in formula.clauses.drain(..) {
+            if budget.is_overdue() {
+                return Answer::NotFound;
+            }
+            solver.add_clause_reuse(&mut clause);
+        }
         match solver.solve_limited(&[]) {
             answer if answer == lbool::FALSE => return Answer::Complete,
             answer if answer == lbool::TRUE => {}
@@ -31,7 +37,8 @@ pub fn solve(trace: &Trace, goal: Goal, budget: &Budget) -> Answer<Vec<Decision>
         }
         let holds = |literal: Lit| solver.value_lit(literal) == lbool::TRUE;
         let in_force = formula.edges.iter().filter(|edge| holds(edge.when.unwrap_or(edge.effect)));
-        formula.clauses = Order::of(formula.variables, in_force).clauses_against_cycles();
+        let Some(clauses) = Order::of(formula.variables, in_force).clauses_against_cycles(budget) else { break };
+        formula.clauses = clauses;
         if formula.clauses.is_empty() {
             return Answer::Found(
                 formula.decisions.iter().filter(|taken| holds(taken.0)).map(|taken| taken.1).collect(),
@@ -77,7 +84,8 @@ impl<'f> Order<'f> {
         }
     }
 
-    fn clauses_against_cycles(mut self) -> Vec<Vec<Lit>> {
+    /// `None` if time runs out.
+    fn clauses_against_cycles(mut self, budget: &Budget) -> Option<Vec<Vec<Lit>>> {
         let (mut clauses, events) = (Vec::new(), 0..self.causes.len());
         for event in events.clone() {
             if self.unordered[event] == Some(0) {
@@ -86,6 +94,9 @@ impl<'f> Order<'f> {
         }
         for start in events {
             while self.unordered[start].is_some() {
+                if budget.is_overdue() {
+                    return None;
+                }
                 // Every event that is left has a cause that is left, so going back leads into a cycle.
                 let (mut event, mut passed) = (start, rustc_hash::FxHashSet::default());
                 while passed.insert(event) {
@@ -95,7 +106,7 @@ impl<'f> Order<'f> {
                 self.remove(event);
             }
         }
-        clauses
+        Some(clauses)
     }
 
     fn causes_left(&self, event: usize) -> impl Iterator<Item = &'f Edge> {

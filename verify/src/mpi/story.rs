@@ -1,10 +1,10 @@
 //! A counterexample in words.
 
 use serde::Serialize;
-use traces::{Pattern, Programs};
+use traces::Pattern;
 
 use super::actions::{Action, Place};
-use super::{Counterexample, Decision, Fault, Trace};
+use super::{Counterexample, Decision, Disagreement, Fault, Measure, Trace};
 
 type Locate<'a> = &'a dyn Fn(Place) -> String;
 
@@ -24,7 +24,8 @@ impl Fault {
     pub fn name(&self) -> &'static str {
         match self {
             Fault::Deadlock(_) => "deadlock",
-            Fault::CollectiveMismatch(..) => "collective-mismatch",
+            Fault::CollectiveSizes(sizes) if sizes.is_overflow() => "truncation",
+            Fault::CollectiveMismatch(..) | Fault::CollectiveSizes(_) => "collective-mismatch",
             Fault::Truncation { .. } => "truncation",
             Fault::UnmatchedSend(_) => "unmatched-send",
             Fault::RequestLeak(_) => "request-leak",
@@ -39,8 +40,9 @@ fn accepted(Pattern { from, tag }: Pattern) -> String {
 
 impl Trace {
     /// The decisions of a counterexample, and then its end. `programs` are those that the trace was made from.
-    pub fn tell(&self, found: &Counterexample, programs: &impl Programs) -> (Vec<Line>, Vec<Line>) {
-        let locate = |place: Place| programs.locate(place.rank, self.cursor(place));
+    pub fn tell(&self, found: &Counterexample, programs: &traces::Trace) -> (Vec<Line>, Vec<Line>) {
+        let locator = programs.locator();
+        let locate = |place: Place| locator(place.rank, self.cursor(place));
         (self.tell_decisions(&found.decisions, &locate), self.tell_fault(&found.fault, &locate))
     }
 
@@ -67,6 +69,24 @@ impl Trace {
             }
             Fault::CollectiveMismatch(one, other) => {
                 [one, other].map(|join| line(join, format!("calls {}", describe(join)))).into()
+            }
+            Fault::CollectiveSizes(sizes @ Disagreement { sender, receiver, sent, expected, .. }) => {
+                let (to, from) = (receiver.rank, sender.rank);
+                let (gives, takes) = match sizes.measure {
+                    Measure::Element => {
+                        (format!("on elements of {sent} bytes"), format!("on elements of {expected} bytes"))
+                    }
+                    Measure::Block => {
+                        let verb = if sizes.is_overflow() { "has room for" } else { "expects" };
+                        (
+                            format!("and gives rank {to} {sent} bytes"),
+                            format!("and {verb} {expected} bytes from rank {from}"),
+                        )
+                    }
+                };
+                [(sender, gives), (receiver, takes)]
+                    .map(|(join, sizes)| line(join, format!("calls {}, {sizes}", describe(join))))
+                    .into()
             }
             Fault::Truncation { receive, send } => {
                 let Action::Receive { capacity, .. } = self.scripts[receive] else { unreachable!("it is a receive") };

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use traces::{CollectiveKind, Pattern};
 
 use super::actions::{Action, Hold, Place, Scripts};
+use super::backlog::Backlog;
+use super::sizes::Disagreement;
 
 /// What MPI leaves open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -31,6 +33,8 @@ pub enum Fault {
     Deadlock(Vec<Place>),
     /// Two ranks' calls of one collective differ in kind or root.
     CollectiveMismatch(Place, Place),
+    /// Two ranks' calls of one collective differ in size.
+    CollectiveSizes(Disagreement),
     /// A receive takes a message that is too long for it.
     Truncation {
         /// The receive.
@@ -42,6 +46,13 @@ pub enum Fault {
     UnmatchedSend(Place),
     /// All ranks finish, and nothing has waited for this request.
     RequestLeak(Place),
+}
+
+/// Which of the senders that a wildcard can take.
+#[derive(Clone, Copy)]
+pub(super) enum Pick {
+    Lowest,
+    Highest,
 }
 
 #[derive(Clone)]
@@ -81,8 +92,7 @@ pub struct World {
     pub(super) ranks: Vec<Rank>,
     pub(super) bars: BTreeSet<Bar>,
     arena: Arena,
-    /// The ranks with a wildcard that is not matched.
-    choosers: BTreeSet<u32>,
+    pub(super) backlog: Backlog,
     /// By meeting: the first to join, and how many have.
     gathering: BTreeMap<u32, (Place, u32)>,
     fault: Option<Fault>,
@@ -104,11 +114,6 @@ fn origin(message: &Envelope) -> Place {
     Place { rank: message.from, index: bytemuck::cast(message.token) }
 }
 
-fn pattern_of(scripts: &Scripts, receive: Place) -> Pattern {
-    let Action::Receive { pattern, .. } = scripts[receive] else { unreachable!("it is a receive") };
-    pattern
-}
-
 impl World {
     pub(super) fn new(scripts: &Scripts, logs: bool) -> World {
         let (matcher, inboxes, count) = (Matcher::zeroed(), Vec::new(), scripts.actions.len());
@@ -117,7 +122,7 @@ impl World {
             ranks: vec![rank; count],
             bars: BTreeSet::new(),
             arena: Arena::default(),
-            choosers: BTreeSet::new(),
+            backlog: Backlog::new(scripts),
             gathering: BTreeMap::new(),
             fault: None,
             ready: (0..count as u32).rev().collect(),
@@ -137,14 +142,15 @@ impl World {
 
     pub(super) fn bytes(&self) -> usize {
         let open = |rank: &Rank| size_of::<Rank>() + rank.open.len().next_multiple_of(11) * 16;
-        self.ranks.iter().map(open).sum::<usize>() + self.arena.bytes() + size_of::<World>()
+        self.ranks.iter().map(open).sum::<usize>() + self.arena.bytes() + self.backlog.bytes() + size_of::<World>()
     }
 
     pub(super) fn has_mail(&self, rank: u32) -> bool {
         self.ranks[rank as usize].matcher.messages(&self.arena).next().is_some()
     }
 
-    fn run(&mut self, scripts: &Scripts) {
+    /// Lets the ranks go on as far as they can without a decision.
+    pub(super) fn run(&mut self, scripts: &Scripts) {
         while let Some(rank) = self.ready.pop() {
             loop {
                 let place = Place { rank, index: self.ranks[rank as usize].next };
@@ -176,6 +182,7 @@ impl World {
                 let message = envelope(scripts, place);
                 let (matcher, inbox) = self.ranks[to as usize].mailbox(message.to);
                 matcher.keep_message(&mut self.arena, inbox, message, 0);
+                self.backlog.post_message(scripts, place);
                 self.match_if_named(scripts, &message);
                 // It may be probing.
                 self.ready.push(to);
@@ -184,10 +191,15 @@ impl World {
                 let receive = Receive { capacity, cursor: place.index.into(), ..Receive::zeroed() };
                 let (matcher, inbox) = rank.mailbox(on);
                 matcher.keep_receive(&mut self.arena, inbox, on, pattern, receive);
-                if pattern.from.is_none() {
+                let Some(source) = pattern.from else {
                     rank.wildcards += 1;
-                    self.choosers.insert(place.rank);
-                } else if let Some(message) = matcher.oldest_message(&mut self.arena, inbox, on, pattern) {
+                    self.backlog.post_wildcard(scripts, place);
+                    return true;
+                };
+                if rank.wildcards > 0 {
+                    self.backlog.queue(place, source);
+                }
+                if let Some(message) = self.oldest_message(place.rank, on, pattern) {
                     self.match_if_named(scripts, &message);
                 }
             }
@@ -198,10 +210,14 @@ impl World {
     }
 
     fn join(&mut self, scripts: &Scripts, place: Place, meeting: u32) {
+        let has_come = |join: Place| join == place || self.ranks[join.rank as usize].next > join.index;
+        let disagreement = scripts.meetings[meeting as usize].disagreement;
         let (first, joined) = self.gathering.entry(meeting).or_insert((place, 0));
         *joined += 1;
         if !scripts[*first].agrees_with(&scripts[place]) {
             self.fault = Some(Fault::CollectiveMismatch(place.min(*first), place.max(*first)));
+        } else if let Some(sizes) = disagreement.filter(|sizes| has_come(sizes.sender) && has_come(sizes.receiver)) {
+            self.fault = Some(Fault::CollectiveSizes(sizes));
         } else if *joined == scripts.meetings[meeting as usize].members {
             self.gathering.remove(&meeting);
             scripts.meetings[meeting as usize].joins.iter().for_each(|&join| self.close(scripts, join));
@@ -238,40 +254,64 @@ impl World {
         messages.any(|message| message.to == on && pattern.accepts(message.from, message.tag) && is_free(&message))
     }
 
+    fn oldest_message(&mut self, rank: u32, on: u32, pattern: Pattern) -> Option<Envelope> {
+        let (matcher, inbox) = self.ranks[rank as usize].mailbox(on);
+        matcher.oldest_message(&mut self.arena, inbox, on, pattern)
+    }
+
     /// The receive that may take `message` now: the oldest that fits, if this is its oldest from that sender.
     fn taker(&mut self, scripts: &Scripts, message: &Envelope) -> Option<Place> {
         let rank = receiver(scripts, message);
         let (matcher, inbox) = self.ranks[rank as usize].mailbox(message.to);
         let receive = Place { rank, index: matcher.oldest_receive(&self.arena, inbox, message)?.cursor as u32 };
-        let from_sender = Pattern { from: Some(message.from), ..pattern_of(scripts, receive) };
-        (matcher.oldest_message(&mut self.arena, inbox, message.to, from_sender)? == *message).then_some(receive)
+        let from_sender = Pattern { from: Some(message.from), ..scripts.pattern(receive) };
+        (self.oldest_message(rank, message.to, from_sender)? == *message).then_some(receive)
     }
 
-    fn match_if_named(&mut self, scripts: &Scripts, message: &Envelope) -> bool {
-        let receive = self.taker(scripts, message).filter(|&receive| !scripts[receive].is_wildcard());
-        receive.map(|receive| self.pair(scripts, receive, message)).is_some()
+    /// Gives the receive that takes `message`, if it is one that names its source.
+    fn match_if_named(&mut self, scripts: &Scripts, message: &Envelope) -> Option<Place> {
+        let receive = self.taker(scripts, message).filter(|&receive| !scripts[receive].is_wildcard())?;
+        self.pair(scripts, receive, message);
+        self.close(scripts, origin(message));
+        Some(receive)
     }
 
+    /// Completes `receive` with a message that is on offer to it. The caller is left to [`World::close`] the send.
+    pub(super) fn match_wildcard(&mut self, scripts: &Scripts, receive: Place, send: Place) {
+        let message = envelope(scripts, send);
+        self.pair(scripts, receive, &message);
+        self.ranks[receive.rank as usize].wildcards -= 1;
+        // Later receives may have waited for it to choose, and others in turn for those.
+        let mut matched = vec![(receive, message)];
+        while let Some((receive, Envelope { from, to: on, tag, .. })) = matched.pop() {
+            for pattern in self.backlog.unblocked_by(scripts, receive, Pattern { from: Some(from), tag: Some(tag) }) {
+                let Some(message) = self.oldest_message(receive.rank, on, pattern) else { continue };
+                matched.extend(self.match_if_named(scripts, &message).map(|receive| (receive, message)));
+            }
+        }
+        let bars = Bar { last: receive, source: 0 }..=Bar { last: receive, source: u32::MAX };
+        while let Some(&bar) = self.bars.range(bars.clone()).next() {
+            self.bars.remove(&bar);
+        }
+    }
+
+    /// Takes both out of the matcher, and completes the receive.
     fn pair(&mut self, scripts: &Scripts, receive: Place, message: &Envelope) {
         let ((matcher, inbox), send) = (self.ranks[receive.rank as usize].mailbox(message.to), origin(message));
-        if scripts[receive].only_looks() {
-            matcher.take_receive(&mut self.arena, inbox, message);
-            return self.close(scripts, receive);
+        if !scripts[receive].only_looks() {
+            let exact = Pattern { from: Some(message.from), tag: Some(message.tag) };
+            matcher.take_message(&mut self.arena, inbox, message.to, exact);
+            self.backlog.remove_message(scripts, send);
         }
-        matcher.take_message(
-            &mut self.arena,
-            inbox,
-            message.to,
-            Pattern { from: Some(message.from), tag: Some(message.tag) },
-        );
         if matcher.take_receive(&mut self.arena, inbox, message).is_some_and(|taken| taken.capacity < message.bytes) {
             self.fault.get_or_insert(Fault::Truncation { receive, send });
         }
+        self.backlog.remove_receive(scripts, receive);
         self.close(scripts, receive);
-        self.close(scripts, send);
     }
 
-    fn close(&mut self, scripts: &Scripts, post: Place) {
+    /// Completes a post, so that a wait for it returns.
+    pub(super) fn close(&mut self, scripts: &Scripts, post: Place) {
         self.set_hold(scripts, post, Hold::No);
         self.ranks[post.rank as usize].open.remove(&post.index);
     }
@@ -283,37 +323,51 @@ impl World {
         self.ready.push(post.rank);
     }
 
-    /// The messages that wait at a rank, by sender and in order.
-    fn mail(&self, rank: u32) -> Vec<Envelope> {
-        let mut mail: Vec<_> = self.ranks[rank as usize].matcher.messages(&self.arena).collect();
-        mail.sort_unstable_by_key(origin);
-        mail
+    /// The message of `sender` that the wildcard `receive` can take now.
+    fn offer(&mut self, scripts: &Scripts, receive: Place, sender: u32) -> Option<Place> {
+        let (on, pattern) = scripts.filter(receive);
+        let message = self.oldest_message(receive.rank, on, Pattern { from: Some(sender), ..pattern })?;
+        (self.taker(scripts, &message) == Some(receive)).then(|| origin(&message))
     }
 
     /// The first wildcard and message that can be matched now, and that are `wanted`.
     pub(super) fn first_match(
         &mut self,
         scripts: &Scripts,
-        wanted: impl Fn(&World, Place, Place) -> bool,
+        wanted: impl Fn(&World, Place, u32) -> bool,
     ) -> Option<(Place, Place)> {
-        let mut from = 0;
-        while let Some(&rank) = self.choosers.range(from..).next() {
-            for message in self.mail(rank) {
-                if let Some(receive) =
-                    self.taker(scripts, &message).filter(|&receive| wanted(self, receive, origin(&message)))
-                {
-                    return Some((receive, origin(&message)));
+        let mut previous = None;
+        while let Some(receive) = self.backlog.chooser_after(previous) {
+            let (funnel, mut lowest) = (scripts.funnels.of_wildcard(receive), 0);
+            let next_wanted = |world: &World, lowest| {
+                world.backlog.senders(funnel, lowest).find(|&sender| wanted(world, receive, sender))
+            };
+            while let Some(sender) = next_wanted(self, lowest) {
+                if let Some(send) = self.offer(scripts, receive, sender) {
+                    return Some((receive, send));
                 }
+                lowest = sender + 1;
             }
-            from = rank + 1;
+            previous = Some(receive);
         }
         None
     }
 
+    /// A wildcard and a message that can be matched now, unless the run has ended or failed.
+    pub(super) fn next_match(&mut self, scripts: &Scripts, pick: Pick) -> Option<(Place, Place)> {
+        let receive = self.backlog.chooser_after(None).filter(|_| !self.has_failed())?;
+        let sender = match (pick, self.backlog.senders(scripts.funnels.of_wildcard(receive), 0)) {
+            (Pick::Lowest, mut senders) => senders.next(),
+            (Pick::Highest, mut senders) => senders.next_back(),
+        };
+        let send = sender.and_then(|sender| self.offer(scripts, receive, sender));
+        Some((receive, send.expect("nothing stands in the way of a rank's oldest wildcard that has a message")))
+    }
+
     /// The messages that the wildcard `receive` can take now.
     pub(super) fn offers(&mut self, scripts: &Scripts, receive: Place) -> Vec<Place> {
-        let mail = self.mail(receive.rank);
-        mail.iter().filter(|message| self.taker(scripts, message) == Some(receive)).map(origin).collect()
+        let senders: Vec<_> = self.backlog.senders(scripts.funnels.of_wildcard(receive), 0).collect();
+        senders.into_iter().filter_map(|sender| self.offer(scripts, receive, sender)).collect()
     }
 
     /// The first send that holds its rank up and may yet be buffered.
@@ -347,17 +401,10 @@ impl World {
             Decision::Match { receive, .. }
                 if hold.is_some() && self.taker(scripts, &envelope(scripts, send)) == Some(receive) =>
             {
-                self.pair(scripts, receive, &envelope(scripts, send));
-                let rank = &mut self.ranks[receive.rank as usize];
-                rank.wildcards -= 1;
-                if rank.wildcards == 0 {
-                    self.choosers.remove(&receive.rank);
+                self.match_wildcard(scripts, receive, send);
+                if !scripts[receive].only_looks() {
+                    self.close(scripts, send);
                 }
-                // Later receives may have waited for it to choose.
-                while self.mail(receive.rank).iter().filter(|message| self.match_if_named(scripts, message)).count() > 0
-                {
-                }
-                self.bars.retain(|bar| bar.last != receive);
             }
             _ => return false,
         }
@@ -387,6 +434,13 @@ impl World {
 
     pub(super) fn can_match(&mut self, scripts: &Scripts) -> bool {
         self.first_match(scripts, |_, _, _| true).is_some()
+    }
+
+    /// Whether every rank is at its end, with nothing left open.
+    pub(super) fn has_ended_well(&self, scripts: &Scripts) -> bool {
+        let has_ended =
+            |(rank, actions): (&Rank, &Vec<Action>)| rank.next as usize == actions.len() && rank.open.is_empty();
+        !self.has_failed() && scripts.leak.is_none() && self.ranks.iter().zip(&scripts.actions).all(has_ended)
     }
 
     /// What is wrong, unless all is well or more can happen.

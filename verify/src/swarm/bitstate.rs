@@ -41,10 +41,16 @@ pub struct Variant {
 
 impl Variant {
     /// Gives the states that it saw, and the length of its longest path.
-    pub(super) fn search<S: Space>(&self, space: &S, hive: &Hive, census: &mut Census) -> (u64, usize) {
+    pub(super) fn search<S: Space>(
+        &self,
+        space: &S,
+        start: S::State,
+        hive: &Hive,
+        census: &mut Census,
+    ) -> (u64, usize) {
         let mut table = vec![0; self.bits.div_ceil(64).max(1) as usize];
         let (mut path, mut random) = (Path::new(space, self.path_bytes), Rng::with_seed(self.seed));
-        let (mut next, mut states, mut deepest, mut unclocked_bytes) = (space.start(), 0, 0, 0);
+        let (mut next, mut states, mut deepest, mut unclocked_bytes) = (start, 0, 0, 0);
         loop {
             let (fingerprint, bytes) = (space.fingerprint(&next), space.bytes(&next) as u64);
             if self.mark(&mut table, fingerprint as u64) {
@@ -63,7 +69,7 @@ impl Variant {
                 break;
             }
             unclocked_bytes %= BYTES_PER_LOOK;
-            let Some(state) = path.advance() else { break };
+            let Some(state) = path.advance(hive.budget) else { break };
             next = state;
         }
         census.searched(states);

@@ -127,6 +127,7 @@ impl Hive<'_> {
         let bytes = self.budget.bytes / self.plan.threads as u64 / 2;
         let mut bits = self.plan.table_bits.unwrap_or(FIRST_TABLE_BITS);
         let (mut census, mut deepest, mut in_vain) = (Census::default(), 1, 0);
+        let Some(start) = space.start_within(self.budget) else { return census };
         for number in searches {
             let (started, discoveries) = (Instant::now(), census.discoveries);
             let seed = scramble(scramble(self.plan.seed) ^ !number);
@@ -139,7 +140,7 @@ impl Hive<'_> {
                 depth: if number % 4 == 3 { 1 + seed as usize % deepest } else { usize::MAX },
                 path_bytes: bytes,
             };
-            let (states, depth) = variant.search(space, self, &mut census);
+            let (states, depth) = variant.search(space, start.clone(), self, &mut census);
             deepest = deepest.max(depth);
             in_vain = if census.discoveries == discoveries { in_vain + 1 } else { 0 };
             if in_vain == PATIENCE || self.is_over() {

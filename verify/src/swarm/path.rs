@@ -3,7 +3,7 @@
 //! When its states do not fit, it forgets the older half, and with them their other steps. Turning back instead would
 //! keep every search from the ends of long runs, which is where a trace has its faults.
 
-use crate::Space;
+use crate::{Budget, Space};
 
 /// Lies under the turns of each frame.
 const NO_MORE: u32 = u32::MAX;
@@ -78,14 +78,14 @@ impl<'a, S: Space> Path<'a, S> {
         Ok(())
     }
 
-    /// Takes the next step of the last state that has one left.
+    /// Takes the next step of the last state that has one left, unless time runs out on the way.
     #[inline(always)]
-    pub fn advance(&mut self) -> Option<S::State> {
+    pub fn advance(&mut self, budget: &Budget) -> Option<S::State> {
         loop {
             let (frame, turn) = (self.frames.last_mut()?, self.turns.pop()?);
             if turn != NO_MORE {
                 frame.turn = turn;
-                return Some(self.space.after(&frame.state, &self.steps[frame.first + turn as usize]));
+                return self.space.after_within(&frame.state, &self.steps[frame.first + turn as usize], budget);
             }
             self.bytes -= Self::weight(self.space, &frame.state, self.steps.len() - frame.first);
             self.steps.truncate(frame.first);

@@ -1,0 +1,109 @@
+//! `pdes-sim verify --trace` finds each fault of a collective that a replay finds.
+
+use fastrand::Rng;
+use serde_json::Value;
+
+use crate::support::{FLAT, Replay};
+
+/// The arguments of each collective. `s` and `r` are one size to send and to receive, `S` and `R` one for each rank,
+/// and `@` is the root.
+const CALLS: [&str; 14] = [
+    "bcast s @ 6",
+    "reduce s 0 @ 6",
+    "allreduce s 0 6",
+    "scan s 0 6",
+    "exscan s 0 6",
+    "gather s r @ 6 6",
+    "scatter s r @ 6 6",
+    "allgather s r 6 6",
+    "alltoall s r 6 6",
+    "gatherv s R @ 6 6",
+    "scatterv S r @ 6 6",
+    "allgatherv s R 6 6",
+    "alltoallv 0 S 0 R 6 6",
+    "reducescatter R 0 6",
+];
+
+/// One call on all ranks, whose sizes agree. With `is_wrong`, one size of one rank is then changed.
+fn trace(call: &str, is_wrong: bool, random: &mut Rng) -> String {
+    let (ranks, unit) = (random.u32(2..6), [8, 100_000][random.usize(..2)]);
+    let (root, culprit, name) = (random.u32(..ranks), random.u32(..ranks), call.split(' ').next().unwrap());
+    let block = |from: u32, to: u32| match name {
+        "gatherv" | "allgatherv" => unit * (1 + from),
+        "scatterv" | "reducescatter" => unit * (1 + to),
+        "alltoallv" => unit * (1 + from + 2 * to),
+        _ => unit,
+    };
+    let mut line = |rank: u32| {
+        let sizes = |word| match word {
+            "s" => vec![block(rank, root)],
+            "r" => vec![block(root, rank)],
+            "S" => (0..ranks).map(|to| block(rank, to)).collect(),
+            "R" if name == "reducescatter" => (0..ranks).map(|to| block(rank, to)).collect(),
+            "R" => (0..ranks).map(|from| block(from, rank)).collect(),
+            _ => Vec::new(),
+        };
+        let mut sizes: Vec<_> = call.split(' ').map(sizes).collect();
+        if is_wrong && rank == culprit {
+            let size = random.choice(sizes.iter_mut().flatten().collect::<Vec<_>>()).unwrap();
+            *size = if random.bool() { *size / 2 } else { *size * 3 };
+        }
+        let words = call.split(' ').zip(sizes).map(|(word, sizes)| match &sizes[..] {
+            [] => word.replace('@', &root.to_string()),
+            sizes => sizes.iter().map(u32::to_string).collect::<Vec<_>>().join(" "),
+        });
+        format!("{rank} {}\n", words.collect::<Vec<_>>().join(" "))
+    };
+    (0..ranks).map(&mut line).collect()
+}
+
+fn verdict(trace: &str, method: &str) -> String {
+    let command = Replay::of_line(&format!("verify --trace app.tit --dialect tagged --json --method {method}"));
+    let output = command.file("app.tit", trace).command(&[]).output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{trace}{output:?}"));
+    assert_eq!(output.status.code(), Some(i32::from(report["verdict"] != "ok")), "{trace}{report}");
+    report["verdict"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn sizes_that_fail_a_replay_fail_verify_and_sizes_that_agree_pass_both() {
+    let seeds = std::env::var("SEEDS").map_or(6, |count| count.parse().unwrap());
+    let mut faults_of_replays = 0;
+    for (call, seed) in (0..).zip(CALLS).flat_map(|(at, call)| (0..seeds).map(move |seed| (call, at << 32 | seed))) {
+        let (random, is_wrong) = (&mut Rng::with_seed(seed), seed as u32 > 0);
+        let trace = trace(call, is_wrong, random);
+        let selector = random.choice(["default", "mpich", "ompi"]).unwrap();
+        let options = ["--dialect=tagged", "--engine=sequential", &format!("--cfg=smpi/coll-selector:{selector}")];
+        let replay = Replay::new(&trace, FLAT).with(&options).command(&[]).output().unwrap();
+        let found = verdict(&trace, random.choice(["search", "sat"]).unwrap());
+        match replay.status.code() {
+            Some(0) => assert!(is_wrong || found == "ok", "{trace}{found}"),
+            Some(1) => {
+                assert!(is_wrong && ["truncation", "collective-mismatch"].contains(&&*found), "{trace}{found}");
+                faults_of_replays += 1;
+            }
+            _ => panic!("{trace}{replay:?}"),
+        }
+    }
+    assert!(faults_of_replays >= 4 * seeds, "{faults_of_replays}");
+}
+
+#[test]
+fn an_overflow_is_a_truncation_and_any_other_difference_a_mismatch() {
+    let cases = [
+        ("bcast 1000000 0 6", "bcast 8 0 6", "truncation"),
+        ("bcast 8 0 6", "bcast 16 0 6", "collective-mismatch"),
+        ("bcast 8 0 6", "bcast 2 0 1", "ok"),
+        ("reduce 8 0 0 6", "reduce 16 0 0 6", "truncation"),
+        ("allreduce 8 0 6", "allreduce 2 0 1", "collective-mismatch"),
+        ("allreduce 8 0 6", "barrier", "collective-mismatch"),
+        ("scan 8 0 6", "scan 16 0 6", "collective-mismatch"),
+        ("alltoall 8 8 6 6", "alltoall 16 16 6 6", "truncation"),
+        // The root gathers in place, and the other rank passes anything for what MPI ignores.
+        ("gather 0 8 0 6 6", "gather 8 99 0 6 6", "ok"),
+        ("gatherv 8 8 4 0 6 6", "gatherv 8 0 0 0 6 6", "truncation"),
+    ];
+    for (first, second, expected) in cases {
+        assert_eq!(verdict(&format!("0 {first}\n1 {second}\n"), "auto"), expected, "{first} | {second}");
+    }
+}
