@@ -15,7 +15,7 @@ use pdes_core::Job;
 use traces::{Alone, Options, Packer, Survey, Workload};
 
 use crate::failure::{Failure, agree, in_file};
-use crate::output_file::OutputFile;
+use crate::output_file::{Kind, OutputFile};
 use crate::summary::{self, counted};
 use crate::waiver;
 
@@ -66,7 +66,7 @@ impl Files {
 
     /// Checks the study and makes its folder. Gives the number of different points.
     pub fn prepare(&self, simulator: &Path) -> Result<usize, Failure> {
-        Ok(Lead::new(&self.study, simulator, &Store::at(&self.folder()))?.distinct().count())
+        Ok(Lead::new(&self.study, simulator, &self.folder())?.distinct().count())
     }
 }
 
@@ -79,7 +79,7 @@ struct Lead {
 pub fn run(arguments: &Arguments, job: &dyn Job) -> Result<(), Failure> {
     let (study, folder) = (&arguments.files.study, arguments.files.folder());
     let (store, simulator) = (Store::at(&folder), agree(job, std::env::current_exe().map_err(Failure::input))?);
-    let lead = agree(job, (job.process() == 0).then(|| Lead::new(study, &simulator, &store)).transpose())?;
+    let lead = agree(job, (job.process() == 0).then(|| Lead::new(study, &simulator, &folder)).transpose())?;
     let pending = job.share(&lead.as_ref().map_or(Vec::new(), |lead| lead.pending(arguments.share))).swap_remove(0);
 
     // Points are dealt to the workers of all processes in turn. Neighbours in the list cost about the same.
@@ -93,10 +93,15 @@ pub fn run(arguments: &Arguments, job: &dyn Job) -> Result<(), Failure> {
 }
 
 impl Lead {
-    fn new(study: &Path, simulator: &Path, store: &Store) -> Result<Lead, Failure> {
+    fn new(study: &Path, simulator: &Path, folder: &Path) -> Result<Lead, Failure> {
         // Two builds of one version may well differ in their results.
         let build = fingerprint(|hasher| io::copy(&mut File::open(simulator)?, hasher)).map_err(in_file(simulator))?;
         let plan = Plan::read(study, &build, &examine).map_err(Failure::Input)?;
+        // A file that is in the way of the results is better found before the points have run.
+        if folder.is_dir() {
+            drafts(folder, study)?;
+        }
+        let store = Store::at(folder);
         store.prepare(&plan).map_err(Failure::Input)?;
         let known = plan.points.iter().filter_map(|point| Some((point.key.clone(), store.find(point)?))).collect();
         Ok(Lead { plan, known })
@@ -108,40 +113,55 @@ impl Lead {
     }
 
     /// Shares are cut from all points, so that they do not depend on what other shares have finished by now.
+    fn share(&self, (index, count): (usize, usize)) -> impl Iterator<Item = &Point> {
+        self.distinct().skip(index - 1).step_by(count)
+    }
+
     fn pending(&self, share: Option<(usize, usize)>) -> Vec<Point> {
-        let (index, count) = share.unwrap_or((1, 1));
-        let share = self.distinct().skip(index - 1).step_by(count);
+        let share = self.share(share.unwrap_or((1, 1)));
         let pending: Vec<_> = share.filter(|point| !self.known.contains_key(&point.key)).cloned().collect();
         eprintln!("pdes-sim: {}, {} to run", counted(self.plan.points.len() as u64, "point"), pending.len());
         pending
     }
 
     fn report(mut self, new: Vec<(String, Outcome)>, folder: &Path, arguments: &Arguments) -> Result<(), Failure> {
-        if arguments.share.is_some() {
-            let cause =
-                new.into_iter().find_map(|it| if let Outcome::NotRun(cause) = it.1 { Some(cause) } else { None });
-            return cause.map_or(Ok(()), |cause| Err(Failure::Input(format!("a point could not be run: {cause}"))));
+        if let Some(share) = arguments.share {
+            return self.status_of_share(new, share);
         }
         let unfinished = new.iter().filter(|outcome| matches!(outcome.1, Outcome::NotRun(_))).count();
         self.known.extend(new);
         let results = Results::of(&self.plan, self.plan.points.iter().map(|it| self.known[&it.key].clone()).collect());
         let text = if arguments.json { summary::json(&results) } else { show::text(&results) };
         crate::printed(writeln!(io::stdout(), "{text}"))?;
-        let files = [
-            ("report.html", show::page(&results).into_bytes()),
-            ("cases.csv", show::cases_csv(&results)),
-            ("points.csv", show::points_csv(&results)),
-        ];
-        for (name, content) in files {
-            OutputFile::create(&folder.join(name), [arguments.files.study.as_path()].into_iter())?.finish(&content)?;
-        }
+        let drafts = drafts(folder, &arguments.files.study)?.into_iter().zip(show::FILES);
+        let filled = drafts.map(|(draft, file)| draft.fill(&(file.content)(&results)));
+        filled.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(OutputFile::place)?;
         eprintln!("pdes-sim: wrote report.html, cases.csv and points.csv in {}", folder.display());
         if unfinished > 0 {
             let points = counted(unfinished as u64, "point");
             return Err(Failure::Input(format!("{points} could not be run; the same command tries again")));
         }
-        if results.passed() { Ok(()) } else { Err(Failure::Program("a criterion is not met".into())) }
+        results.shortfall().map_or(Ok(()), |cause| Err(Failure::Program(cause)))
     }
+
+    fn status_of_share(mut self, new: Vec<(String, Outcome)>, share: (usize, usize)) -> Result<(), Failure> {
+        self.known.extend(new);
+        let failures = self.share(share).filter_map(|point| match &self.known[&point.key] {
+            Outcome::Finished { .. } => None,
+            Outcome::Failed(cause) => Some(Failure::Program(format!("a point failed: {cause}"))),
+            Outcome::NotRun(cause) => Some(Failure::Input(format!("a point could not be run: {cause}"))),
+        });
+        failures.max_by_key(Failure::exit_status).map_or(Ok(()), Err)
+    }
+}
+
+/// One for each of [`show::FILES`]. It fails if one of those would replace a file of another kind.
+fn drafts(folder: &Path, study: &Path) -> Result<Vec<OutputFile>, Failure> {
+    let draft = |file: &show::ResultFile| {
+        let kind = Kind { name: "a result of a study", recognises: &|old| (file.recognises)(old.start) };
+        OutputFile::new(&folder.join(file.name), &kind, [study])
+    };
+    show::FILES.iter().map(draft).collect()
 }
 
 /// A trace is packed to be hashed: that reads every line, and covers all the files of an index or a folder.
@@ -150,15 +170,17 @@ fn examine(program: &Program, waive: &[String]) -> Result<Facts, String> {
         Program::Trace(path) => path,
         Program::Workload(spec, ranks) => {
             Workload::new(spec, *ranks).map_err(|error| error.to_string())?;
-            return Ok(Facts { ranks: *ranks, fingerprint: spec.clone(), waived: Vec::new() });
+            return Ok(Facts { ranks: *ranks, fingerprint: spec.clone(), is_recorded: false, waived: Vec::new() });
         }
     };
     let survey = Survey::take(path, &Options::default(), &Alone).map_err(|error| error.to_string())?;
     let waived = waiver::check(survey.outline(), waive)
         .map_err(|failure| failure.message().replace("give --waive", "list in `waive`:"))?;
+    let is_recorded = survey.outline().core_speed.is_some();
     let (ranks, packer) = (survey.ranks(), Packer::new(survey).map_err(|error| error.to_string())?);
     Ok(Facts {
         ranks,
+        is_recorded,
         waived,
         fingerprint: fingerprint(|hasher| packer.write(hasher)).map_err(|error| error.to_string())?,
     })

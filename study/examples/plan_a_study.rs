@@ -14,7 +14,7 @@ application = [{ name = "halo", workload = "halo3d", ranks = 64 }]
 /// The crate reads no trace itself.
 fn examine(program: &Program, _waived: &[String]) -> Result<Facts, String> {
     let Program::Workload(spec, ranks) = program else { return Err("only workloads are known here".into()) };
-    Ok(Facts { ranks: *ranks, fingerprint: format!("{spec} on {ranks}"), waived: Vec::new() })
+    Ok(Facts { ranks: *ranks, fingerprint: format!("{spec} on {ranks}"), is_recorded: false, waived: Vec::new() })
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -1,8 +1,11 @@
 //! Acceptance criteria: which cases each covers, and whether they meet it.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::differences;
 use crate::file::{self, Several};
 use crate::plan::{Case, Plan};
 use crate::show::duration;
@@ -28,6 +31,8 @@ pub struct Criterion {
     every_seed: bool,
     /// Each with the case that it is compared with, and a factor on that one's time. Never empty.
     cases: Vec<(Case, Case, f64)>,
+    /// By a case's machine: the differences from the one that it is compared with, which the study does not name.
+    unnamed: BTreeMap<usize, Vec<String>>,
 }
 
 #[derive(Serialize)]
@@ -41,6 +46,8 @@ pub struct Verdict {
     pub worst: String,
     pub worst_case: String,
     pub limit: String,
+    /// Differences between the platforms compared that `differs_in` lacks. They fail their cases at any time.
+    pub not_like_for_like: Vec<String>,
 }
 
 impl Criterion {
@@ -110,7 +117,14 @@ impl Criterion {
             None if matches!(limit, Limit::Slowdown(_)) => " vs normal baseline".into(),
             None => String::new(),
         };
-        Ok(Criterion { name: stated.name.clone(), limit, against, every_seed: stated.every_seed, cases })
+        let names = plan.differs_in.and(&stated.differs_in, &plan.machines, &place.at("differs_in"))?;
+        let unnamed = |pair: [usize; 2]| {
+            let unnamed = differences::between(plan, pair, &names).into_iter().filter(|difference| !difference.named);
+            (pair[0], unnamed.map(|difference| difference.what).collect())
+        };
+        let unnamed =
+            cases.iter().map(|(case, other, _)| [case.machine, other.machine]).unique().map(unnamed).collect();
+        Ok(Criterion { name: stated.name.clone(), limit, against, every_seed: stated.every_seed, cases, unnamed })
     }
 
     /// `times` gives those of a case by seed, unless one of its points failed.
@@ -124,7 +138,9 @@ impl Criterion {
         };
         let found: Vec<Result<(f64, Case), Case>> = self.cases.iter().map(worst_of).collect();
         let excess = |found: &Result<(f64, Case), Case>| found.map_or(f64::INFINITY, |it| self.limit.excess(it.0));
-        let cases_failed = found.iter().filter(|found| excess(found) > ROUNDING).count();
+        let is_alike = |case: &Case| self.unnamed[&case.machine].is_empty();
+        let judged = found.iter().zip(&self.cases);
+        let cases_failed = judged.filter(|(found, (case, ..))| excess(found) > ROUNDING || !is_alike(case)).count();
         let worst = *found.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).expect("there is a case");
         let (Limit::Slowdown(limit) | Limit::Efficiency(limit) | Limit::Time(limit)) = self.limit;
         let bound = if matches!(self.limit, Limit::Efficiency(_)) { "at least" } else { "at most" };
@@ -138,6 +154,7 @@ impl Criterion {
             worst: worst.map_or("failed".into(), |worst| self.limit.show(worst.0)),
             worst_case: plan.describe(worst.map_or_else(|failed| failed, |worst| worst.1)),
             limit: format!("{bound} {}{}{seeds}", self.limit.show(limit), self.against),
+            not_like_for_like: self.unnamed.values().flatten().unique().cloned().collect(),
         }
     }
 }

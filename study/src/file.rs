@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
 use toml::{Table, Value};
-use topologies::units::Seconds;
+use topologies::units::{Seconds, Speedup};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,6 +16,11 @@ pub struct File {
     pub placements: Option<Several<String>>,
     pub seeds: Option<NonZeroU32>,
     pub sensitivity: Option<bool>,
+    pub differs_in: Option<Several<String>>,
+    compute: Option<Compute>,
+    compute_speedup: Option<Speedup>,
+    #[serde(default)]
+    waive: Vec<String>,
     #[serde(default)]
     pub vary: Table,
     #[serde(default)]
@@ -28,6 +33,21 @@ pub struct File {
     pub criterion: Vec<Criterion>,
 }
 
+impl File {
+    /// Gives each application and job what is stated for the whole study, unless it has a value of its own.
+    pub fn with_defaults(mut self) -> File {
+        for application in &mut self.application {
+            let inherited = self.compute_speedup.filter(|_| application.compute != Some(Compute::None));
+            application.compute_speedup = application.compute_speedup.or(inherited);
+            application.compute = application.compute.or(self.compute);
+            application.waive.extend_from_slice(&self.waive);
+        }
+        let jobs = self.condition.iter_mut().flat_map(|condition| &mut condition.job);
+        jobs.for_each(|job| job.waive.extend_from_slice(&self.waive));
+        self
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an [[application]] table")]
 pub struct Application {
@@ -37,8 +57,19 @@ pub struct Application {
     pub ranks: Option<Several<u32>>,
     pub scaling: Option<Scaling>,
     pub ranks_per_host: Option<NonZeroU32>,
+    pub compute: Option<Compute>,
+    pub compute_speedup: Option<Speedup>,
     #[serde(default)]
     pub waive: Vec<String>,
+}
+
+/// The values of the replay's `--compute`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Compute {
+    Recorded,
+    Flops,
+    None,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
@@ -103,6 +134,7 @@ pub struct Criterion {
     pub efficiency_at_least: Option<Percent>,
     pub time_at_most: Option<Seconds>,
     pub than: Option<Than>,
+    pub differs_in: Option<Several<String>>,
     #[serde(default)]
     pub every_seed: bool,
 }

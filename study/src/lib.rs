@@ -9,6 +9,7 @@
 #![doc = include_str!("../examples/plan_a_study.rs")]
 //! ```
 
+mod assumptions;
 mod criteria;
 mod differences;
 mod file;

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::assumptions::{self, Assumption};
 use crate::criteria::Verdict;
 use crate::differences::{self, Difference};
 use crate::file::Scaling;
@@ -20,6 +21,7 @@ pub struct Results<'p> {
     pub(crate) criteria: Vec<Verdict>,
     pub(crate) platforms: &'p [Machine],
     pub(crate) differences: Vec<Difference>,
+    pub(crate) assumptions: Vec<Assumption>,
     pub(crate) cases: Vec<Row<'p>>,
     pub(crate) failures: Vec<Failure>,
     pub(crate) waived: Vec<&'p str>,
@@ -36,6 +38,10 @@ pub struct Row<'p> {
     pub case: Case,
     pub application: &'p str,
     pub ranks: u32,
+    /// By the application, and not by other jobs.
+    pub hosts_used: u32,
+    /// The most on one of those hosts.
+    pub ranks_per_host: u32,
     pub platform: &'p str,
     pub placement: &'p str,
     pub condition: &'p str,
@@ -46,6 +52,8 @@ pub struct Row<'p> {
     pub bandwidth_halved: Option<Change>,
     pub scaling: Option<Scaling>,
     pub efficiency: Option<f64>,
+    /// Of all its points.
+    pub assumptions: Vec<String>,
 }
 
 /// A case, and the first of its points that have no time.
@@ -75,6 +83,8 @@ impl<'p> Results<'p> {
                 case,
                 application: &size.name,
                 ranks: size.facts.ranks,
+                hosts_used: size.hosts(),
+                ranks_per_host: size.most_on_a_host(&plan.placements[case.placement]),
                 platform: &plan.machines[case.machine].name,
                 placement: &plan.placements[case.placement],
                 condition: &plan.conditions[case.condition].name,
@@ -85,6 +95,7 @@ impl<'p> Results<'p> {
                 bandwidth_halved: probe(plan.stated + 1),
                 scaling: size.scaling,
                 efficiency: plan.ideal(case).and_then(|ideal: (Case, f64)| efficiency(ideal)),
+                assumptions: of_case(case).iter().flat_map(|it| it.assumptions(plan, case)).unique().cloned().collect(),
             }
         };
         let failure = |case| {
@@ -93,6 +104,7 @@ impl<'p> Results<'p> {
         };
         let neighbours = plan.conditions.iter().flat_map(|condition| &condition.neighbours);
         let facts = plan.sizes.iter().map(|size| &size.facts).chain(neighbours.map(|neighbour| &neighbour.facts));
+        let cases = plan.cases().filter(|case| case.condition < plan.stated).map(row).collect_vec();
         Results {
             title: &plan.title,
             baseline: &plan.machines[plan.baseline].name,
@@ -101,7 +113,8 @@ impl<'p> Results<'p> {
             criteria: plan.criteria.iter().map(|criterion| criterion.judge(plan, times)).collect(),
             platforms: &plan.machines,
             differences: differences::of(plan),
-            cases: plan.cases().filter(|case| case.condition < plan.stated).map(row).collect(),
+            assumptions: assumptions::of(plan, &cases),
+            cases,
             failures: plan.cases().filter_map(failure).collect(),
             waived: facts.flat_map(|facts| &facts.waived).map(String::as_str).unique().collect(),
             plan,
@@ -109,27 +122,47 @@ impl<'p> Results<'p> {
         }
     }
 
-    /// Whether every criterion is met.
+    /// Whether every criterion is met, and every point has a time.
     pub fn passed(&self) -> bool {
-        self.criteria.iter().all(|verdict| verdict.passed)
+        self.shortfall().is_none()
     }
 
-    /// One sentence on the criteria, if there are any.
+    /// Why the study has not passed, if it has not.
+    pub fn shortfall(&self) -> Option<String> {
+        let missed = self.criteria.iter().filter(|verdict| !verdict.passed).count();
+        let criteria = (missed > 0).then(|| format!("{missed} {} not met", self.of_all_criteria()));
+        let failures = match self.failures.len() {
+            0 => None,
+            1 => Some("1 case has a failed point".into()),
+            cases => Some(format!("{cases} cases have a failed point")),
+        };
+        criteria.into_iter().chain(failures).reduce(|criteria, failures| format!("{criteria}, and {failures}"))
+    }
+
+    /// One sentence, unless there is no criterion and nothing has failed.
     pub fn verdict(&self) -> Option<String> {
-        let (missed, all) = (self.criteria.iter().filter(|verdict| !verdict.passed).count(), self.criteria.len());
-        let of_all = format!("of {all} {}", if all == 1 { "criterion" } else { "criteria" });
-        match missed {
-            0 => (all > 0).then(|| format!("PASS: {all} {of_all} met")),
-            _ => Some(format!("FAIL: {missed} {of_all} not met")),
-        }
+        let all = self.criteria.len();
+        let passed = || (all > 0).then(|| format!("PASS: {all} {} met", self.of_all_criteria()));
+        self.shortfall().map(|cause| format!("FAIL: {cause}")).or_else(passed)
+    }
+
+    fn of_all_criteria(&self) -> String {
+        let all = self.criteria.len();
+        format!("of {all} {}", if all == 1 { "criterion" } else { "criteria" })
     }
 }
 
 impl Outcome {
     pub(crate) fn time(&self) -> Result<f64, &str> {
         match self {
-            Outcome::Time(time) => Ok(*time),
+            Outcome::Finished { time_s, .. } => Ok(*time_s),
             Outcome::Failed(cause) | Outcome::NotRun(cause) => Err(cause),
         }
+    }
+
+    /// What the time of a point of `case` rests on.
+    pub(crate) fn assumptions<'a>(&'a self, plan: &'a Plan, case: Case) -> impl Iterator<Item = &'a String> {
+        let of_replay = if let Outcome::Finished { assumptions, .. } = self { &assumptions[..] } else { &[] };
+        of_replay.iter().chain(plan.conditions[case.condition].validation(case.machine))
     }
 }

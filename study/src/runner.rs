@@ -22,8 +22,13 @@ const OF_LAUNCHERS: [&str; 8] =
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
-    /// The application's time in seconds.
-    Time(f64),
+    /// The replay finished.
+    Finished {
+        /// The application's time in seconds.
+        time_s: f64,
+        /// What the replay says that this rests on.
+        assumptions: Vec<String>,
+    },
     /// The simulated program failed, as it would again.
     Failed(String),
     /// The simulator did not finish. It is not stored, and so is tried again.
@@ -119,7 +124,10 @@ fn outcome_of(Output { status, stdout, stderr }: &Output) -> Outcome {
     let errors = String::from_utf8_lossy(stderr);
     let message = errors.lines().rev().find_map(|line| line.strip_prefix("pdes-sim: "));
     match (status.code(), time, message.map(|message| message.replace(char::is_control, " "))) {
-        (Some(0), Some(time), _) => Outcome::Time(time),
+        (Some(0), Some(time_s), _) => {
+            let sentences = report["assumptions"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+            Outcome::Finished { time_s, assumptions: sentences.map(|it| it.replace(char::is_control, " ")).collect() }
+        }
         (Some(1), _, Some(message)) => Outcome::Failed(message),
         (Some(_), _, Some(message)) => Outcome::NotRun(message),
         _ => Outcome::NotRun(format!("the simulator ended with {status}")),

@@ -31,9 +31,9 @@ impl Source {
             return Err(format!("{}: larger than the limit of 1 MiB", path.display()));
         }
         let source = Source { path: path.into(), text };
-        let file = toml::from_str(&source.text)
+        let file = toml::from_str::<File>(&source.text)
             .map_err(|error| source.blame(error.span().map_or(0, |span| span.start), error.message().trim_end()))?;
-        Ok((source, file))
+        Ok((source, file.with_defaults()))
     }
 
     pub fn at(&self, key: &str) -> Place<'_> {

@@ -21,11 +21,25 @@ impl Store {
         Store { folder: folder.into() }
     }
 
-    /// Makes the folder, and writes the files that the points read. Older ones may have been edited.
+    /// Makes the folder, and writes the files that the points read.
     pub fn prepare(&self, plan: &Plan) -> Result<(), String> {
-        let folders = [INPUTS, POINTS].iter().try_for_each(|name| fs::create_dir_all(self.folder.join(name)));
-        let files = folders.and_then(|()| plan.inputs.iter().try_for_each(|(name, text)| self.write(name, text)));
-        files.map_err(|error| format!("{}: {error}", self.folder.display()))
+        let blame = |name: &str, error: io::Error| format!("{}: {error}", self.folder.join(name).display());
+        for name in [INPUTS, POINTS] {
+            fs::create_dir_all(self.folder.join(name)).map_err(|error| blame(name, error))?;
+        }
+        plan.inputs.iter().try_for_each(|(name, text)| self.provide(name, text).map_err(|error| blame(name, error)))
+    }
+
+    /// An input is named by its content. One that differs from that was cut by a crash, or holds somebody's edits.
+    fn provide(&self, name: &str, text: &str) -> io::Result<()> {
+        match fs::read(self.folder.join(name)) {
+            Ok(old) if old == text.as_bytes() => Ok(()),
+            Ok(old) if !text.as_bytes().starts_with(&old) => {
+                Err(io::Error::other("it has been edited, so it is not overwritten; rename or remove it"))
+            }
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => self.write(name, text),
+        }
     }
 
     /// A file that a crash has left empty or cut counts as missing.

@@ -1,5 +1,6 @@
 //! `pdes-sim study`.
 
+mod basis;
 mod figures;
 mod files;
 mod resuming;
@@ -40,6 +41,10 @@ fn run(study: &Replay, status: i32) -> (Value, usize) {
     let errors = String::from_utf8_lossy(&output.stderr);
     let count = errors.split(" to run").next().and_then(|start| start.rsplit(' ').next()?.parse().ok());
     (serde_json::from_slice(&output.stdout).unwrap(), count.unwrap())
+}
+
+fn column(rows: &Value, key: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
 }
 
 fn written(study: &Replay, name: &str) -> String {

@@ -128,7 +128,7 @@ fn time_also_runs_out_while_a_trace_is_prepared() {
 #[test]
 fn a_receive_of_unknown_size_takes_its_message() {
     for source in ["1", "-333"] {
-        let trace = format!("0 recv {source} 0\n1 send 0 0 4\n");
+        let trace = format!("0 recv {source} 0 -1\n1 send 0 0 4\n");
         let output = Replay::of_line("verify --trace app.tit --dialect tagged")
             .file("app.tit", &trace)
             .command(&[])

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::file::{Application, Scaling};
+use topologies::Placement;
+
+use crate::file::{Application, Compute, Scaling};
 use crate::source::Place;
 
 /// What a job replays.
@@ -20,6 +22,8 @@ pub struct Facts {
     pub ranks: u32,
     /// It changes whenever the content does.
     pub fingerprint: String,
+    /// Whether it holds measured times, and not just flops.
+    pub is_recorded: bool,
     /// What a replay lacks, by the user's leave.
     pub waived: Vec<String>,
 }
@@ -36,6 +40,21 @@ pub struct Size {
     /// The same on all machines, or their times would differ for that reason.
     pub ranks_per_host: u32,
     pub waive: Vec<String>,
+    /// The replay's options that say how computing is timed.
+    pub computing: Vec<String>,
+}
+
+impl Size {
+    /// The hosts that it has ranks on.
+    pub fn hosts(&self) -> u32 {
+        self.facts.ranks.div_ceil(self.ranks_per_host)
+    }
+
+    /// The most ranks on one of them.
+    pub fn most_on_a_host(&self, placement: &str) -> u32 {
+        let is_dealt_out = placement.parse().is_ok_and(|rule: Placement| rule == Placement::Cyclic);
+        if is_dealt_out { self.facts.ranks.div_ceil(self.hosts()) } else { self.ranks_per_host.min(self.facts.ranks) }
+    }
 }
 
 impl Program {
@@ -62,6 +81,10 @@ impl Program {
 
 /// Each with its place in the file. No trace is read yet.
 pub fn programs<'s>(application: &Application, place: &Place<'s>) -> Result<Vec<(Program, Place<'s>)>, String> {
+    if application.compute == Some(Compute::None) && application.compute_speedup.is_some() {
+        let cause = "`compute_speedup` has nothing to speed up with `compute = \"none\"`";
+        return Err(place.at("compute_speedup").refuse(cause));
+    }
     let programs: Vec<_> = match (&application.trace, &application.workload, &application.ranks) {
         (Some(traces), None, None) => {
             let at = |index| place.at("trace").at(index);
@@ -101,11 +124,17 @@ pub fn sizes(
         let facts = examine(&program, &application.waive).map_err(|cause| place.refuse(cause))?;
         if examined.iter().any(|other| other.1.ranks == facts.ranks) {
             return Err(place.refuse(format!("two sizes have {} ranks", facts.ranks)));
+        } else if application.compute == Some(Compute::Recorded) && !facts.is_recorded {
+            return Err(
+                place.refuse("`compute = \"recorded\"` needs a recording; TiT and workloads hold flops, not times")
+            );
         }
         examined.push((program, facts));
     }
     examined.sort_by_key(|size| size.1.ranks);
     let fewest = examined.last().map_or(1, |largest| largest.1.ranks.div_ceil(hosts));
+    let compute = application.compute.map(|how| format!("--compute={how:?}").to_lowercase());
+    let speedup = application.compute_speedup.map(|speedup| format!("--compute-speedup={}", speedup.0));
     let size = |(program, facts)| Size {
         name: application.name.clone(),
         program,
@@ -113,6 +142,7 @@ pub fn sizes(
         scaling: application.scaling,
         ranks_per_host: application.ranks_per_host.map_or(fewest, u32::from),
         waive: application.waive.clone(),
+        computing: compute.iter().chain(&speedup).cloned().collect(),
     };
     Ok(examined.into_iter().map(size).collect())
 }

@@ -30,6 +30,8 @@ pub struct Condition {
 struct Site {
     document: Value,
     model_seed: u64,
+    /// How far its preset was validated. A replay cannot say, since it is given the preset as a file.
+    validation: Option<String>,
     hosts: u32,
     /// The placements that its topology does not have, and why.
     refusals: Vec<(Placement, String)>,
@@ -93,7 +95,9 @@ impl Condition {
             let (Platform { network, .. }, parameters) = machines::parse(&document).map_err(refuse)?;
             let refusal = |rule: Placement| Some((rule, rule.apply(&network, 1, None).err()?.to_string()));
             let refusals = [Placement::Switch, Placement::Group].into_iter().filter_map(refusal).collect();
-            Ok(Site { document, model_seed: parameters.seed, hosts: network.hosts(), refusals })
+            let validation =
+                machine.preset.as_ref().map(|(name, own)| topologies::preset_assumption(name, *own != document));
+            Ok(Site { document, validation, model_seed: parameters.seed, hosts: network.hosts(), refusals })
         };
         let sites = machines.iter().map(checked).collect::<Result<_, String>>()?;
         Ok(Condition { name: name.into(), sites, neighbours: Vec::new() })
@@ -110,6 +114,11 @@ impl Condition {
         let drawn = faults.filter_map(Value::as_table_mut).filter(|fault| fault.contains_key("class"));
         drawn.for_each(|fault| keys::advance_seed(fault, 0, seed));
         root.to_string()
+    }
+
+    /// A sentence on how far a machine was validated, if it is made from a preset.
+    pub fn validation(&self, machine: usize) -> Option<&String> {
+        self.sites[machine].validation.as_ref()
     }
 
     /// The `--jobs` file, if there are other jobs.

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use toml::{Table, Value};
+use topologies::Change;
 use topologies::units::{Bandwidth, Seconds};
 
 use crate::source::Place;
@@ -42,19 +43,9 @@ pub fn axes<'s>(table: &Table, place: &Place<'s>) -> Result<Vec<Vec<Setting<'s>>
 }
 
 impl Setting<'_> {
-    /// A number in the key picks from a list.
     pub fn apply(&self, document: &mut Value) -> Result<(), String> {
-        let mut item = document;
-        for step in self.key.split('.') {
-            item = match item {
-                Value::Table(table) => Some(table.entry(step).or_insert_with(|| Table::new().into())),
-                Value::Array(list) => step.parse().ok().and_then(|index: usize| list.get_mut(index)),
-                _ => None,
-            }
-            .ok_or_else(|| self.place.refuse(format!("`{}`: the platform has no `{step}` there", self.key)))?;
-        }
-        *item = self.value.clone();
-        Ok(())
+        let change = Change { key: self.key.clone(), value: Some(self.value.clone()) };
+        change.apply(document).map_err(|error| self.place.refuse(error))
     }
 
     /// The value on one line, and without quotes.

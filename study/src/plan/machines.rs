@@ -27,6 +27,9 @@ pub struct Machine {
     pub traits: differences::Traits,
     #[serde(skip)]
     pub document: Value,
+    /// The preset that it is made from, if any, and that preset's own document.
+    #[serde(skip)]
+    pub preset: Option<(String, Value)>,
 }
 
 /// Fails with the cause alone: the user has never seen these lines.
@@ -59,7 +62,8 @@ pub fn of(platform: &file::Platform, place: &Place, axes: &[Vec<Setting>]) -> Re
     if let Some(twice) = axes.iter().map(|axis| &axis[0]).duplicates_by(|first| first.key.clone()).next() {
         return Err(twice.place.refuse(format!("`{}` is varied twice", twice.key)));
     }
-    let (base, fixed) = (read(platform, &place.at("file"))?, keys::settings(&platform.set, &place.at("set")));
+    let (base, preset) = read(platform, &place.at("file"))?;
+    let fixed = keys::settings(&platform.set, &place.at("set"));
     let machine = |values: Vec<Setting>| {
         let document = changed(&platform.name, &base, &[&fixed[..], &values].concat())?;
         let (built, parameters) = parse(&document).map_err(|cause| place.refuse(cause))?;
@@ -82,12 +86,14 @@ pub fn of(platform: &file::Platform, place: &Place, axes: &[Vec<Setting>]) -> Re
             bisection_bytes_per_s: measures.bisection,
             traits: differences::traits(&built, &parameters),
             document,
+            preset: preset.clone().map(|name| (name, base.clone())),
         })
     };
     axes.iter().map(|axis| axis.iter().cloned()).multi_cartesian_product().map(machine).collect()
 }
 
-fn read(platform: &file::Platform, place: &Place) -> Result<Value, String> {
+/// The document, and its name if it is a preset.
+fn read(platform: &file::Platform, place: &Place) -> Result<(Value, Option<String>), String> {
     let mut path = place.beside(&platform.file);
     let preset = platform.file.to_str().and_then(topologies::preset).filter(|_| !path.is_file());
     let text = match preset {
@@ -101,5 +107,6 @@ fn read(platform: &file::Platform, place: &Place) -> Result<Value, String> {
         return Err(place.refuse(format!("{}: a study needs its platforms in TOML", path.display())));
     }
     topologies::parse_toml::<Settings>(&path.display().to_string(), &text).map_err(|error| place.refuse(error))?;
-    text.parse::<Table>().map(Value::Table).map_err(|error| place.refuse(error))
+    let document = text.parse::<Table>().map_err(|error| place.refuse(error))?;
+    Ok((document.into(), preset.map(|_| path.display().to_string())))
 }

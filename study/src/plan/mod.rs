@@ -13,6 +13,7 @@ use itertools::{Itertools, iproduct};
 use topologies::Placement;
 
 use crate::criteria::Criterion;
+use crate::differences::Names;
 use crate::file::{File, Scaling};
 use crate::source::Source;
 use applications::Size;
@@ -36,6 +37,8 @@ pub struct Plan {
     /// The conditions that are no probes.
     pub(crate) stated: usize,
     pub(crate) seeds: u32,
+    /// The differences between platforms that the whole study is about.
+    pub(crate) differs_in: Names,
     pub(crate) criteria: Vec<Criterion>,
     /// By case, and then by seed.
     pub points: Vec<Point>,
@@ -99,6 +102,7 @@ impl Plan {
 
         let title = file.title.clone().unwrap_or_else(|| path.file_name().unwrap_or_default().display().to_string());
         let (title, criteria, points, inputs) = (title.replace(char::is_control, " "), vec![], vec![], BTreeMap::new());
+        let differs_in = Names::default().and(&file.differs_in, &machines, &source.at("differs_in"))?;
         let mut plan = Plan {
             title,
             sizes,
@@ -108,6 +112,7 @@ impl Plan {
             conditions,
             stated,
             seeds,
+            differs_in,
             criteria,
             points,
             inputs,
@@ -157,8 +162,7 @@ impl Plan {
     fn check_room(&self, source: &Source, file: &File) -> Result<(), String> {
         for case in self.cases() {
             let (size, placement) = (&self.sizes[case.size], &self.placements[case.placement]);
-            let hosts = size.facts.ranks.div_ceil(size.ranks_per_host);
-            if let Err(cause) = self.conditions[case.condition].check_room(case.machine, hosts, placement) {
+            if let Err(cause) = self.conditions[case.condition].check_room(case.machine, size.hosts(), placement) {
                 let application = file.application.iter().take_while(|other| other.name != size.name).count();
                 let place = match case.condition {
                     0 => source.at("application").at(application),

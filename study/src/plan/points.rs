@@ -48,8 +48,9 @@ pub fn of(plan: &Plan, simulator: &str) -> (Vec<Point>, BTreeMap<String, String>
         arguments.push(named("platform", condition.platform(case.machine, seed)));
         arguments.push(format!("--placement={}", seeded_placement(&plan.placements[case.placement], seed)));
         arguments.push(format!("--ranks-per-host={}", size.ranks_per_host));
+        arguments.extend_from_slice(&size.computing);
         arguments.extend(condition.jobs(seed).map(|text| named("jobs", text)));
-        arguments.extend(size.waive.iter().chain(condition.waive()).map(|name| format!("--waive={name}")));
+        arguments.extend(size.waive.iter().chain(condition.waive()).unique().map(|name| format!("--waive={name}")));
         let others = condition.neighbours.iter().map(|neighbour| (&neighbour.program, &neighbour.facts));
         let jobs: Vec<_> = [(&size.program, &size.facts)].into_iter().chain(others).collect();
         let contents: Vec<_> = jobs.iter().map(|job| &job.1.fingerprint).collect();

@@ -8,6 +8,14 @@ use super::{curves, duration};
 use crate::Results;
 use crate::results::Row;
 
+/// A rule in the head of every study's page, of this release and of earlier ones, and of no other page.
+const MARK: &str = "figcaption span.machine {";
+
+/// Whether a file that starts like this is the page of a study.
+pub(super) fn is_page(start: &str) -> bool {
+    start.starts_with("<!DOCTYPE html>") && start.contains(MARK)
+}
+
 /// The whole of an HTML file.
 pub fn page(results: &Results) -> String {
     let page = html! {

@@ -6,6 +6,9 @@ use crate::Results;
 use crate::plan::Case;
 use crate::spread::Change;
 
+/// The first columns of each sheet.
+const NAMES: [&str; 5] = ["application", "ranks", "placement", "condition", "platform"];
+
 /// A spreadsheet runs a cell that starts with one of these, even in quotes. An apostrophe keeps it text.
 fn text(text: &str) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into() }
@@ -15,24 +18,32 @@ fn optional(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-/// Each row starts with the columns that name its case, one for each varied key among them.
-fn sheet(results: &Results, header: &[String], rows: impl Iterator<Item = (Case, Vec<String>)>) -> Vec<u8> {
+/// Each row starts with the columns that name its case, one for each varied key among them. It ends with what its
+/// figures rest on. `rows` have a case, its figures and its assumptions.
+fn sheet(results: &Results, header: &[String], rows: impl Iterator<Item = (Case, Vec<String>, String)>) -> Vec<u8> {
     let plan = results.plan;
     let keys = plan.machines.iter().flat_map(|machine| &machine.values).map(|value| &value.0).unique().collect_vec();
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let names = ["application", "ranks", "placement", "condition", "platform"];
-    let names = names.into_iter().chain(keys.iter().map(|key| key.as_str())).map(text);
-    writer.write_record(names.chain(header.iter().cloned())).expect("memory takes all");
-    for (case, figures) in rows {
+    let names = NAMES.into_iter().chain(keys.iter().map(|key| key.as_str())).map(text);
+    let basis = ["hosts_used", "ranks_per_host", "assumptions"].map(text);
+    writer.write_record(names.chain(header.iter().cloned()).chain(basis)).expect("memory takes all");
+    for (case, figures, assumptions) in rows {
         let (size, machine) = (&plan.sizes[case.size], &plan.machines[case.machine]);
         let (placement, condition) = (&plan.placements[case.placement], &plan.conditions[case.condition].name);
         let names =
             [&size.name, &size.facts.ranks.to_string(), placement, condition, &machine.platform].map(|it| text(it));
         let value = |key: &&String| optional(machine.values.iter().find(|it| it.0 == **key).map(|it| text(&it.1)));
-        let record = names.into_iter().chain(keys.iter().map(value)).chain(figures);
+        let basis = [size.hosts().to_string(), size.most_on_a_host(placement).to_string(), text(&assumptions)];
+        let record = names.into_iter().chain(keys.iter().map(value)).chain(figures).chain(basis);
         writer.write_record(record).expect("every row has the header's length");
     }
     writer.into_inner().expect("memory takes all")
+}
+
+/// Whether a file that starts like this is a sheet of a study, with this `column` among its figures.
+pub(super) fn is_sheet(start: &str, column: &str) -> bool {
+    let header = start.lines().next().unwrap_or_default();
+    header.starts_with(&NAMES.join(",")) && header.split(',').any(|name| name == column)
 }
 
 /// A row for each case.
@@ -50,7 +61,7 @@ pub fn cases_csv(results: &Results) -> Vec<u8> {
         figures.extend(
             [row.versus_baseline, row.versus_normal, row.latency_doubled, row.bandwidth_halved].map(change).concat(),
         );
-        (row.case, figures)
+        (row.case, figures, row.assumptions.join(" "))
     });
     sheet(results, &plain.map(String::from).into_iter().chain(changes).collect_vec(), rows)
 }
@@ -61,7 +72,8 @@ pub fn points_csv(results: &Results) -> Vec<u8> {
     let rows = points.zip(&results.outcomes).map(|(((case, seed), point), outcome)| {
         let command = shlex::try_join(["pdes-sim"].into_iter().chain(point.arguments.iter().map(String::as_str)));
         let (time, failure) = (optional(outcome.time().ok()), optional(outcome.time().err().map(text)));
-        (case, vec![seed.to_string(), time, failure, command.unwrap_or_default()])
+        let assumptions = outcome.assumptions(results.plan, case).join(" ");
+        (case, vec![seed.to_string(), time, failure, command.unwrap_or_default()], assumptions)
     });
     sheet(results, &["seed", "time_s", "failure", "command"].map(String::from), rows)
 }

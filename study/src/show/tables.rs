@@ -6,7 +6,7 @@ use topologies::Figure;
 
 use super::duration;
 use crate::Results;
-use crate::differences::Difference;
+use crate::differences::{Difference, is_of_model};
 use crate::file::Scaling;
 use crate::results::Row;
 use crate::spread::{Change, Spread};
@@ -85,6 +85,7 @@ pub fn all(results: &Results) -> Vec<Table> {
     tables.extend(results.cases.chunk_by(|a, b| a.case.size == b.case.size).map(times));
     tables.push(sensitivity(results));
     tables.extend(results.cases.chunk_by(|a, b| a.application == b.application).filter_map(scaling));
+    tables.push(assumptions(results));
     tables.retain(|table| !table.rows.is_empty());
     tables
 }
@@ -104,9 +105,29 @@ fn criteria(results: &Results) -> Table {
     let rows = results.criteria.iter().map(|verdict| {
         let met = format!("{} of {}", verdict.cases - verdict.cases_failed, verdict.cases);
         let (limit, worst) = (text(&verdict.limit), number(&verdict.worst));
-        vec![Cell::Verdict(verdict.passed), text(&verdict.name), number(met), limit, worst, text(&verdict.worst_case)]
+        let (case, unlike) = (text(&verdict.worst_case), text(&briefly(&verdict.not_like_for_like)));
+        vec![Cell::Verdict(verdict.passed), text(&verdict.name), number(met), limit, worst, case, unlike]
     });
-    table(Kind::Plain, "Criteria", "", &["", "criterion", "cases met", "limit", "worst", "worst case"], rows)
+    let is_fair = results.criteria.iter().all(|verdict| verdict.not_like_for_like.is_empty());
+    let note = "Platforms that are not like for like fail a criterion. Make them alike, or list in `differs_in` what \
+                is meant to differ.";
+    let header = ["", "criterion", "cases met", "limit", "worst", "worst case", "not like for like in"];
+    table(Kind::Plain, "Criteria", if is_fair { "" } else { note }, &header, rows)
+}
+
+/// The names of some differences, as `differs_in` takes them.
+fn briefly(differences: &[String]) -> String {
+    let is_long = differences.iter().filter(|what| is_of_model(what)).count() > PARAMETERS_SHOWN;
+    differences.iter().map(|what| if is_long && is_of_model(what) { "model" } else { what }).unique().join(", ")
+}
+
+fn assumptions(results: &Results) -> Table {
+    let rows = results.assumptions.iter().map(|it| {
+        let scopes = [&it.applications, &it.platforms, &it.placements, &it.conditions];
+        scopes.into_iter().map(|names| text(&names.join(", "))).chain([text(&it.sentence)]).collect()
+    });
+    let header = ["application", "platform", "placement", "condition", "assumption"];
+    table(Kind::Plain, "What the results rest on", "An empty cell stands for all.", &header, rows)
 }
 
 fn warnings(results: &Results) -> [Table; 3] {
@@ -121,23 +142,26 @@ fn warnings(results: &Results) -> [Table; 3] {
         all if all > FAILURES_SHOWN => format!("The first {FAILURES_SHOWN} of {all} cases; points.csv has all."),
         _ => String::new(),
     };
-    let is_alike = |a: &Difference, b: &Difference| a.platform == b.platform && a.is_of_model() && b.is_of_model();
+    let is_alike = |a: &Difference, b: &Difference| {
+        a.platform == b.platform && a.named == b.named && a.is_of_model() && b.is_of_model()
+    };
     let differences = results.differences.chunk_by(is_alike).flat_map(|run| {
-        let row = |it: &Difference| [&it.platform, &it.what, &it.value, &it.baseline_value].map(|it| text(it)).into();
+        let named = if run[0].named { "yes" } else { "" };
+        let row = |it: &Difference| [&it.platform, &it.what, &it.value, &it.baseline_value, named].map(text).into();
         let summary = format!("{} model parameters; --json lists them", run.len());
         match run.len() {
             ..=PARAMETERS_SHOWN => run.iter().map(row).collect(),
-            _ => vec![vec![text(&run[0].platform), text(&summary), text(""), text("")]],
+            _ => vec![[&run[0].platform, &summary, "", "", named].map(text).into()],
         }
     });
-    let note = "These platforms differ from the baseline in more than the fabric and the varied keys.";
+    let note = "These platforms differ from the baseline in more than the topology, its links and the varied keys.";
     [
         table(Kind::Warning, "Failed points", &more, &["case", "seeds", "cause"], failures),
         table(
             Kind::Warning,
             "Not like for like",
             note,
-            &["platform", "differs in", "it has", "baseline has"],
+            &["platform", "differs in", "it has", "baseline has", "named by the study"],
             differences,
         ),
         table(Kind::Warning, "Waived", "", &["the replays lack"], results.waived.iter().map(|lack| vec![text(lack)])),
@@ -181,7 +205,11 @@ fn times(rows: &[Row]) -> Table {
         ]
     });
     let header = ["placement", "condition", "platform", "", "time", "range of seeds", "vs baseline", "vs normal"];
-    table(Kind::Grouped(2), &format!("{}, {} ranks", rows[0].application, rows[0].ranks), "", &header, cells)
+    let Row { application, ranks, hosts_used: hosts, .. } = rows[0];
+    let most = rows.iter().map(|row| row.ranks_per_host).max().unwrap_or(1);
+    let (plural, up_to) = (if hosts == 1 { "" } else { "s" }, if ranks / hosts == most { "" } else { "up to " });
+    let title = format!("{application}, {ranks} ranks on {hosts} host{plural}, {up_to}{most} a host");
+    table(Kind::Grouped(2), &title, "", &header, cells)
 }
 
 fn sensitivity(results: &Results) -> Table {

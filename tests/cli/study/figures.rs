@@ -1,13 +1,9 @@
 //! Figures and verdicts with known answers.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{MESSAGE, TABLES, assert_near, ping, run, study, written};
+use super::{MESSAGE, TABLES, assert_near, column, ping, run, study, written};
 use crate::support::{FLAT, RING, Replay, example, on_all_ranks};
-
-fn column(rows: &Value, key: &str) -> Value {
-    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
-}
 
 #[test]
 fn times_sensitivities_and_counts_are_those_of_the_formula() {
@@ -105,7 +101,10 @@ fn criteria_give_the_exit_status() {
     ];
     let mut study = study("");
     for (criterion, status) in criteria {
-        study = study.file("study.toml", &format!("{TABLES}[[criterion]]\nname = 'c'\n{criterion}"));
+        study = study.file(
+            "study.toml",
+            &format!("differs_in = 'injection bandwidth'\n{TABLES}[[criterion]]\nname = 'c'\n{criterion}"),
+        );
         assert_eq!(run(&study, status).0["criteria"][0]["passed"], status == 0, "{criterion}");
     }
 }

@@ -38,6 +38,11 @@ fn a_bad_study_is_refused_with_its_line_before_anything_runs() {
         (condition("job = [{ workload = 'barrier', ranks = 15 }]"), 11, "17 hosts are needed"),
         (condition("job = [{ trace = 'app.tit', start = 5 }]"), 13, "a time"),
         (after("[[condition]]\nname = 'normal'"), 12, "built in"),
+        (before("differs_in = ['model',\n'ruting']"), 2, "no difference `ruting`, only `speed of a core`"),
+        (before("compute = 'peak'"), 1, "unknown variant `peak`"),
+        (before("compute = 'recorded'"), 4, "needs a recording"),
+        (application("trace = 'app.tit'\ncompute = 'none'\ncompute_speedup = 2"), 5, "nothing to speed up"),
+        (before("compute_speedup = 0"), 1, "0"),
         (criterion(""), 11, "exactly one of"),
         (criterion("slower_at_most = 5"), 13, "a percentage"),
         (criterion("slower_at_most = '5%'\ncondition = 'cut'"), 14, "no condition `cut`"),
@@ -57,6 +62,34 @@ fn too_many_points_are_refused_without_spelling_them_out() {
     for text in [format!("seeds = 16667\n{TABLES}"), format!("{TABLES}[vary]\n{axes}")] {
         assert_blames(&study(&text).failure(Layout::Default, 2), "study.toml", "the limit of 100000 points");
     }
+}
+
+#[test]
+fn a_file_that_no_study_wrote_is_kept_and_stops_the_study_before_any_point() {
+    let others = [("report.html", "<!DOCTYPE html><p>Mine"), ("cases.csv", "a,b\n1,2\n"), ("points.csv", "x,y\n")];
+    for (name, text) in others {
+        let study = study(TABLES).file(name, text).with(&["--output=."]);
+        assert!(study.failure(Layout::Default, 2).contains("it is not a result of a study"));
+        assert_eq!(std::fs::read_to_string(study.folder.path().join(name)).unwrap(), text);
+        assert!(!study.folder.path().join("points").exists());
+    }
+}
+
+#[test]
+fn an_input_that_a_crash_has_cut_is_written_again_but_an_edited_one_is_kept() {
+    let study = study(&format!("sensitivity = false\n{TABLES}"));
+    run(&study, 0);
+    let input = study.folder.path().join("study-results/inputs").read_dir().unwrap().next().unwrap().unwrap().path();
+    let (read, write) =
+        (|| std::fs::read_to_string(&input).unwrap(), |text: &str| std::fs::write(&input, text).unwrap());
+    let whole = read();
+    write(&whole[..20]);
+    run(&study, 0);
+    assert_eq!(read(), whole);
+    let edited = whole.replace("hosts = 16", "hosts = 32");
+    write(&edited);
+    assert!(study.failure(Layout::Default, 2).contains("it has been edited"));
+    assert_eq!(read(), edited);
 }
 
 #[test]
