@@ -25,7 +25,7 @@ unsafe extern "C" {
     safe fn dl_iterate_phdr(visit: extern "C" fn(&Loaded, usize, &mut Paths) -> c_int, paths: &mut Paths) -> c_int;
     fn dlopen(file: *const c_char, flags: c_int) -> isize;
     fn dlsym(scope: isize, name: *const c_char) -> usize;
-    pub safe fn flock(file: c_int, operation: c_int) -> c_int;
+    pub safe fn lockf(file: c_int, operation: c_int, length: i64) -> c_int;
 }
 
 /// The files of MPI that are loaded. An interpreter loads them privately, so that no global scope has their symbols.

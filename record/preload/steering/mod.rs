@@ -10,7 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_int;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::IntoRawFd;
+use std::mem::ManuallyDrop;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicI32;
@@ -18,14 +19,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
 use crate::abi::{ANY_SOURCE, Comm};
-use crate::ffi::flock;
+use crate::ffi::lockf;
 use crate::protocol::steering::{
     ALIVE, BUFFER, FAILURE, HOST, MATCH, PLAN, SYNCHRONOUS, is_standard_send, wildcard_tag,
 };
 use crate::session::Session;
 pub use parcel::{deliver_all, deliver_on};
 
-const LOCK_EX: c_int = 2;
+const F_LOCK: c_int = 1;
 
 static STEERING: OnceLock<Steering> = OnceLock::new();
 
@@ -65,9 +66,10 @@ pub fn begin(notes: &Path, rank: u32) {
 }
 
 fn show_life(path: &Path) -> io::Result<()> {
-    // It stays open until the process ends.
-    if flock(File::create_new(path)?.into_raw_fd(), LOCK_EX) == 0 {
-        fs::write(path, fs::read(HOST)?)?;
+    // It stays open until the process ends, since to close it would release the lock.
+    let mut note = ManuallyDrop::new(File::create_new(path)?);
+    if lockf(note.as_raw_fd(), F_LOCK, 0) == 0 {
+        note.write_all(&fs::read(HOST)?)?;
     }
     Ok(())
 }

@@ -41,7 +41,9 @@ impl Workers {
 
     /// In a gap that has just ended, and in which they have used `cpu_time` together.
     pub fn busiest(&mut self, cpu_time: f64) -> Busiest {
-        if self.counted.elapsed() > LIFE_OF_A_COUNT * (self.threads.len() as u32 + 1) {
+        // Waits for a core differ from gap to gap, and where they prevail, the run's own speed no longer matters.
+        let is_crowded = self.busiest.ready > 2.0 * self.busiest.running;
+        if is_crowded || self.counted.elapsed() > LIFE_OF_A_COUNT * (self.threads.len() as u32 + 1) {
             let now = Workers::count();
             *self = Workers { busiest: now.busiest_since(self).unwrap_or(self.busiest), ..now };
         }

@@ -1,18 +1,18 @@
 //! Starts the command under a plan, follows its ranks, and ends it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use record::protocol::file_name;
-use record::protocol::steering::{ALIVE, FAILURE, HOST, PLAN};
-use rustix::fs::{FlockOperation, flock};
+use record::protocol::steering::{FAILURE, PLAN};
 use tempfile::TempDir;
 
 use super::Options;
 use super::group::Group;
 use super::input::{Feed, Input};
 use super::journal::Journal;
+use super::lives::Lives;
 use super::plan::Plan;
 use crate::failure::{Failure, in_file};
 use crate::record::{self as recorder, Folder, NOTHING_RECORDED, child};
@@ -48,7 +48,8 @@ impl Setup {
     pub fn start(mut self) -> Result<Job, Failure> {
         let mut group = Group::start(&mut self.command, self.scratch.path())?;
         let feed = group.take_input().map(|pipe| Feed { pipe, sent: 0 });
-        Ok(Job { group, feed, journals: Vec::new(), setup: self })
+        let lives = Lives { notes: self.folder.notes(), ranks: 0 };
+        Ok(Job { group, lives, feed, journals: Vec::new(), setup: self })
     }
 
     /// What has kept the recorder from its work.
@@ -61,6 +62,8 @@ impl Setup {
 /// Dropping it ends its processes.
 pub struct Job {
     pub group: Group,
+    /// Dropped after the launcher has had its turn, and before the notes go.
+    lives: Lives,
     feed: Option<Feed>,
     /// Empty until the first rank has started.
     pub journals: Vec<Journal>,
@@ -72,7 +75,8 @@ impl Job {
     pub fn look(&mut self, input: &mut Input) -> (bool, Option<ExitStatus>) {
         self.feed = self.feed.take().and_then(|feed| input.pass_on(feed));
         let (status, folder) = (self.group.status(), &self.setup.folder);
-        self.journals.resize_with(folder.ranks().unwrap_or(0) as usize, Journal::default);
+        self.lives.ranks = folder.ranks().unwrap_or(0);
+        self.journals.resize_with(self.lives.ranks as usize, Journal::default);
         let journals = (0..).zip(&mut self.journals);
         let grown = journals.map(|(rank, journal)| journal.catch_up(&folder.path().join(file_name(rank))));
         (grown.filter(|&has_grown| has_grown).count() > 0, status)
@@ -87,14 +91,9 @@ impl Job {
         self.setup.problem().map_or(Ok(()), |problem| Err(self.group.failure(problem)))
     }
 
-    /// Whether a rank of this host has ended short of `MPI_Finalize`. Locks of other hosts may not show.
+    /// Whether a rank of this host has ended short of `MPI_Finalize`.
     pub fn has_lost_a_rank(&self) -> bool {
-        let is_gone = |rank: u32| {
-            let path = self.setup.folder.notes().join(format!("{ALIVE}{rank}"));
-            let is_here = fs::read(&path).ok()? == fs::read(HOST).ok()?;
-            Some(is_here && flock(File::open(path).ok()?, FlockOperation::NonBlockingLockShared).is_ok())
-        };
-        (0..).zip(&self.journals).any(|(rank, journal)| !journal.is_finished() && is_gone(rank) == Some(true))
+        (0..).zip(&self.journals).any(|(rank, journal)| !journal.is_finished() && self.lives.has_ended(rank))
     }
 
     /// What a rank has said of its own end.

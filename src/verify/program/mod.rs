@@ -2,7 +2,7 @@
 //!
 //! A [`Plan`] says what to force. `launch` starts and ends the job, whose ranks each write a `journal`. `runner` makes a
 //! `run` of those for the `judge`, and `explore` chooses the next plans. With `--launcher`, it has each trace searched by a
-//! `swarm_job`. Jobs of both kinds run in a process `group`.
+//! `swarm_job`. Jobs of both kinds run in a process `group`, and `lives` follows the ranks.
 
 mod explore;
 mod group;
@@ -10,6 +10,7 @@ mod input;
 mod journal;
 mod judge;
 mod launch;
+mod lives;
 mod plan;
 mod report;
 mod run;

@@ -69,6 +69,7 @@ fn a_rank_that_waits_for_its_threads_computes_for_as_long_as_one_of_them() {
     for case in ["workers", "team"] {
         let [computing, sleep] = Bench::seconds(&crowded(1, case).0.file(0));
         // With a core for each thread, the run takes 0.2 s. Here it takes 0.6 or 0.8 s of CPU time.
-        assert!((0.18..0.3).contains(&(computing + sleep)) && sleep < computing / 2.0, "{case}: {computing}, {sleep}");
+        assert_near(computing, 0.2);
+        assert!(sleep < 0.02, "{case}: {sleep}");
     }
 }

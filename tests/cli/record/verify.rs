@@ -132,6 +132,15 @@ fn a_fault_is_named_although_the_job_ends_before_other_ranks_have_written() {
 }
 
 #[test]
+fn ranks_that_their_launcher_does_not_end_are_killed() {
+    let bench = built();
+    let line = "setsid --wait mpirun -n 2 sh -c 'echo $$ >> ids; exec ./app wait_for_any'";
+    report_with(&bench.command(&[BINARY, "verify", "--json", "--", "sh", "-c", line]).output().unwrap(), "deadlock");
+    let is_gone = |id: &str| fs::read(format!("/proc/{id}/cmdline")).unwrap_or_default().is_empty();
+    assert_eq!(bench.read("ids").lines().map(is_gone).collect::<Vec<_>>(), [true; 2]);
+}
+
+#[test]
 fn the_user_is_told_once_before_the_program_runs_again() {
     let bench = built();
     for (ranks, runs_before_the_note) in [(2, None), (4, Some(1))] {
