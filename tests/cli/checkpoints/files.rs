@@ -142,7 +142,7 @@ fn processes_that_write_back_whole_pages_do_not_spoil_each_others_parts() {
     let replay = halo(30);
     let output = save_at_once(&replay, Layout::Optimistic(3, 1), "whole_pages", &[]);
     assert_eq!(output.status.code(), Some(3), "{output:?}");
-    let resumed = run(&replay, Layout::Optimistic(2, 1), &["--resume", "saved"]);
+    let resumed = run(&replay, Layout::Sequential, &["--resume", "saved"]);
     assert_eq!(results(&resumed), results(&run(&replay, Layout::Sequential, &[])));
 }
 

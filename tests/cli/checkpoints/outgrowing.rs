@@ -1,8 +1,12 @@
 //! A run that outgrows its memory stops near its budget, saves itself, and goes on with more.
 
 use std::process::Output;
+use std::time::Duration;
 
-use super::{command_through, results, run};
+use rustix::process::Signal;
+
+use super::{command, command_through, results, run, signal, wait_until};
+use crate::killing::ids;
 use crate::support::{FLAT, Layout, Replay};
 
 /// Runs the rest of its words, and adds their peak of memory in KiB to the file `peaks`.
@@ -61,11 +65,29 @@ fn a_step_that_is_too_large_to_foresee_leaves_the_start_of_the_run() {
     // One event makes one rank send all these.
     let replay =
         Replay::new("", FLAT).file("app.tit", &format!("0 sleep 1\n{}1 sleep 2\n", "0 isend 1 0 8\n".repeat(600_000)));
-    for layout in [Layout::Sequential, Layout::Optimistic(1, 2)] {
-        let place = place_named(&run(&replay, layout, &["--memory", "100MiB"]));
-        let resumed = results(&run(&replay, Layout::Sequential, &["--resume", &place]));
-        assert!(resumed["messages_unreceived"] == 600_000 && resumed["simulated_time_s"] == 2.0, "{resumed}");
-    }
+    let [_, place] = [Layout::Sequential, Layout::Optimistic(1, 2)].map(|layout| {
+        let output = run(&replay, layout, &["--memory", "80MiB"]);
+        assert!(String::from_utf8_lossy(&output.stderr).contains("at simulated 0 s"), "{layout:?}: {output:?}");
+        place_named(&output)
+    });
+    let resumed = results(&run(&replay, Layout::Sequential, &["--resume", &place]));
+    assert!(resumed["messages_unreceived"] == 600_000 && resumed["simulated_time_s"] == 2.0, "{resumed}");
+}
+
+#[test]
+fn a_run_is_not_saved_under_the_hash_of_an_input_that_has_changed_since() {
+    let replay = burst();
+    let mut job = command(&replay, Layout::Sequential, &["--memory", "140MiB"]).spawn().unwrap();
+    // A second thread watches the simulation, so the inputs have been read.
+    let threads = |id: &String| std::fs::read_dir(format!("/proc/{id}/task")).map_or(0, Iterator::count);
+    wait_until(&mut job, || ids(&replay).iter().any(|id| threads(id) > 1));
+    signal(&replay, 0, Signal::STOP);
+    // A file's time can lag behind the clock by a tick.
+    std::thread::sleep(Duration::from_millis(20));
+    let replay = replay.file("p.toml", FLAT);
+    signal(&replay, 0, Signal::CONT);
+    let message = String::from_utf8(job.wait_with_output().unwrap().stderr).unwrap();
+    assert!(message.contains("no checkpoint could be written: p.toml: it has changed"), "{message}");
 }
 
 #[test]
