@@ -63,11 +63,6 @@ pub fn draft_prefix(path: &Path) -> String {
 }
 
 impl OutputFile {
-    /// Like [`OutputFile::new`], but it replaces a file of any kind.
-    pub fn create<'i>(path: &Path, inputs: impl Iterator<Item = &'i Path>) -> Result<OutputFile, Failure> {
-        OutputFile::new(path, &Kind { name: "", recognises: &|_| true }, inputs)
-    }
-
     /// Fails now, before the work, if `path` cannot be written, is one of the `inputs`, or holds anything but a file
     /// of this `kind`.
     pub fn new<'i>(
