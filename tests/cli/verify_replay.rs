@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use serde_json::Value;
 
+use crate::recordings::with_recording;
 use crate::support::{FLAT, Replay};
 
 /// The arguments of each collective. `s` and `r` are one size to send and to receive, `S` and `R` one for each rank,
@@ -89,6 +90,24 @@ fn sizes_that_fail_a_replay_fail_verify_and_sizes_that_agree_pass_both() {
 }
 
 #[test]
+fn a_recording_overflows_in_both_on_any_communicator_whether_it_blocks_or_not() {
+    // Rank 2 is the first member, and so the root. It takes 8 bytes from itself and `room` from rank 0.
+    for (start, end) in [("", ""), ("i", " 1; wait 1")] {
+        for (room, status) in [(16, 0), (8, 1)] {
+            let call = |sizes: &str| format!("comm 1 2 0; {start}gatherv 1 0 1 {sizes}{end}");
+            let scripts = [call("16 0"), "compute 1".into(), call(&format!("8 [8,{room}]"))];
+            let run = |line| {
+                with_recording(Replay::of_line(line).file("p.toml", FLAT), &scripts).command(&[]).output().unwrap()
+            };
+            let (replay, verify) = (run("--trace run --platform p.toml"), run("verify --trace run"));
+            assert_eq!([replay.status.code(), verify.status.code()], [Some(status); 2], "{replay:?} {verify:?}");
+            let story = "rank 2 calls gatherv with root 2, and has room for 8 bytes from rank 0";
+            assert_eq!(String::from_utf8_lossy(&verify.stdout).contains(story), status == 1, "{verify:?}");
+        }
+    }
+}
+
+#[test]
 fn an_overflow_is_a_truncation_and_any_other_difference_a_mismatch() {
     let cases = [
         ("bcast 1000000 0 6", "bcast 8 0 6", "truncation"),
@@ -97,6 +116,7 @@ fn an_overflow_is_a_truncation_and_any_other_difference_a_mismatch() {
         ("reduce 8 0 0 6", "reduce 16 0 0 6", "truncation"),
         ("allreduce 8 0 6", "allreduce 2 0 1", "collective-mismatch"),
         ("allreduce 8 0 6", "barrier", "collective-mismatch"),
+        ("allreduce 8 0 6\n0 allreduce 8 0 6", "allreduce 16 0 6\n1 barrier", "collective-mismatch"),
         ("scan 8 0 6", "scan 16 0 6", "collective-mismatch"),
         ("alltoall 8 8 6 6", "alltoall 16 16 6 6", "truncation"),
         // The root gathers in place, and the other rank passes anything for what MPI ignores.

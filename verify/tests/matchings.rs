@@ -354,6 +354,39 @@ fn search_and_sat_agree_with_brute_force() {
     assert!(by_sat > 1800 && needing_decisions > 400, "{by_sat} by SAT, {needing_decisions} after decisions");
 }
 
+/// Rounds of a master and its workers, in which the master's receives are all wildcards with a tag.
+fn random_farm(random: &mut Rng) -> Program {
+    let ranks = random.usize(3..5);
+    let mut ops = vec![Vec::new(); ranks];
+    let request = |random: &mut Rng| if random.u8(..4) == 0 { Request::Pooled } else { Request::Blocking };
+    for _ in 0..random.usize(3..10) {
+        let (worker, tag) = (random.usize(1..ranks), random.u32(..2));
+        let (from, to) = if random.u8(..4) == 0 { (0, worker) } else { (worker, 0) };
+        let (mode, pattern) = (SendMode::Standard, Pattern { from: (to != 0).then_some(0), tag: Some(tag) });
+        ops[from].push(Op::Send { to: to as u32, tag, bytes: 4, mode, request: request(random) });
+        ops[to].push(Op::Recv { pattern, capacity: 4, request: request(random) });
+        ops[random.usize(..ranks)].extend((random.u8(..6) == 0).then_some(Op::WaitAll));
+    }
+    ops.iter_mut().for_each(|ops| ops.push(Op::WaitAll));
+    Program(ops)
+}
+
+#[test]
+fn a_proof_by_counting_agrees_with_the_search() {
+    let (mut proofs, mut faults) = (0, 0);
+    for seed in 0..std::env::var("SEEDS").map_or(10_000, |count| count.parse().unwrap()) {
+        let program = random_farm(&mut Rng::with_seed(seed));
+        let buffering = [Buffering::Zero, Buffering::Infinite, Buffering::Any][seed as usize % 3];
+        let trace = Trace::new(&program, &Outline::default(), buffering);
+        let (quick, full) = (trace.decide_by(Method::Search, &Budget::UNLIMITED), trace.search(&Budget::UNLIMITED));
+        let is_right = full.answer == Answer::Complete;
+        assert_eq!(quick.answer == Answer::Complete, is_right, "seed {seed}, {buffering:?}: {program:?}");
+        proofs += u32::from(is_right && quick.states < full.states);
+        faults += u32::from(!is_right);
+    }
+    assert!(proofs > 1000 && faults > 1000, "{proofs} spare the search a branch, {faults} have a fault");
+}
+
 #[test]
 fn a_search_with_pinned_wildcards_agrees_with_brute_force() {
     let (mut saved, mut buffered) = (0, 0);

@@ -111,7 +111,7 @@ pub struct Meeting {
     pub joins: Vec<Place>,
     /// The rank that comes first in its communicator.
     pub first_member: u32,
-    /// Among calls that are all of one kind and root.
+    /// About its sizes.
     pub disagreement: Option<Disagreement>,
 }
 
@@ -225,8 +225,11 @@ impl Scripts {
             scripts.actions.push(actions);
             scripts.cursors.push(cursors);
         }
-        for meeting in 0..scripts.meetings.len() {
-            scripts.meetings[meeting].disagreement = scripts.disagreement(&scripts.meetings[meeting], programs);
+        // Where kinds differ, the ranks' calls are out of step. That is the fault to name, and their sizes mean nothing.
+        if scripts.meetings.iter().all(|meeting| scripts.calls_agree(meeting)) {
+            for meeting in 0..scripts.meetings.len() {
+                scripts.meetings[meeting].disagreement = scripts.disagreement(&scripts.meetings[meeting], programs);
+            }
         }
         Scripts { funnels: Funnels::of(&scripts), ..scripts }
     }
@@ -241,8 +244,7 @@ impl Scripts {
             Some((Op::Collective(arguments, _), _)) => Call { place, arguments },
             _ => unreachable!("a join stands for a collective"),
         };
-        let mut calls: Vec<_> = self.calls_agree(meeting).then(|| meeting.joins.iter().map(call).collect())?;
-        sizes::disagreement(&mut calls)
+        sizes::disagreement(&mut meeting.joins.iter().map(call).collect::<Vec<_>>())
     }
 
     pub fn cursor(&self, place: Place) -> u64 {
