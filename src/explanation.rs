@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use models::explain::{BUSIEST_LINKS, Cause, Explanation, LinkUse, Seconds};
+use models::explain::{BUSIEST_LINKS, Cause, Explanation, LinkUse};
 use pdes_core::time;
 use serde::Serialize;
 
@@ -21,6 +21,9 @@ pub struct ExplanationReport {
     critical_path_s: ByCause<f64>,
     /// These add up to the simulated time exactly.
     critical_path_ps: ByCause<u64>,
+    /// The part of the path's transfer in which the window set the rate.
+    critical_path_window_s: f64,
+    critical_link: Option<NamedLink>,
     calls: Vec<CallReport>,
     busiest_links: Vec<LinkReport>,
     link_classes: Vec<ClassReport>,
@@ -30,6 +33,12 @@ pub struct ExplanationReport {
 struct CallReport {
     name: String,
     mean_rank_s: ByCause<f64>,
+}
+
+#[derive(Serialize)]
+struct NamedLink {
+    name: String,
+    class: String,
 }
 
 #[derive(Serialize)]
@@ -49,13 +58,13 @@ struct ClassReport {
     peak_utilisation: f64,
 }
 
-fn by_cause<T>(values: [T; 5]) -> ByCause<T> {
+fn by_cause<T>(values: [T; Cause::COUNT]) -> ByCause<T> {
     Cause::ALL.map(Cause::name).into_iter().zip(values).collect()
 }
 
 impl ExplanationReport {
     pub fn of(explanation: &Explanation) -> ExplanationReport {
-        let Explanation { mean_rank, critical_path, calls, links, classes, .. } = explanation;
+        let Explanation { mean_rank, critical_path, findings, calls, links, classes, .. } = explanation;
         let link = |link: &LinkUse| LinkReport {
             name: link.name(),
             class: classes[link.class as usize].name.clone(),
@@ -76,6 +85,8 @@ impl ExplanationReport {
             mean_rank_s: by_cause(*mean_rank),
             critical_path_s: by_cause(critical_path.0.map(time::to_seconds)),
             critical_path_ps: by_cause(critical_path.0),
+            critical_path_window_s: time::to_seconds(findings.window),
+            critical_link: findings.link.clone().map(|[name, class]| NamedLink { name, class }),
             calls: calls
                 .iter()
                 .map(|(name, split)| CallReport { name: name.clone(), mean_rank_s: by_cause(*split) })
@@ -100,7 +111,7 @@ impl ExplanationReport {
         });
         let rows = [
             ("verdict", self.verdict.clone()),
-            ("critical path", shares(&self.critical_path_s)),
+            ("critical path", self.path_in_words()),
             ("mean rank", shares(&self.mean_rank_s)),
             ("longest calls", few(calls.collect())),
             ("busiest links", few(links.collect())),
@@ -108,11 +119,27 @@ impl ExplanationReport {
         ];
         rows.into_iter().filter(|row| !row.1.is_empty()).collect()
     }
+
+    fn path_in_words(&self) -> String {
+        let mut words = shares(&self.critical_path_s);
+        let (start, window) = (self.critical_path_s[Cause::BeforeStart.name()], self.critical_path_window_s);
+        if window > 0.0 {
+            let part = window / self.critical_path_s[Cause::Transfer.name()];
+            words += &format!("; the window sets the rate in {:.0}% of the transfer", part * 100.0);
+        }
+        if start > 0.0 && !words.is_empty() {
+            words += &format!("; from its job's start at {}", duration(start));
+        }
+        words
+    }
 }
 
+/// The time before a job's start is left out.
 fn shares(split: &ByCause<f64>) -> String {
-    let (seconds, total): (Seconds, f64) = (Cause::ALL.map(|cause| split[cause.name()]), split.values().sum());
+    let parts = Cause::ALL.into_iter().map(|cause| (cause, split[cause.name()]));
+    let parts = parts.filter(|&(cause, seconds)| cause != Cause::BeforeStart && seconds > 0.0);
+    let total: f64 = parts.clone().map(|part| part.1).sum();
     let share =
         |(cause, seconds): (Cause, f64)| format!("{} {:.1}%", cause.name().replace('_', " "), seconds / total * 100.0);
-    Cause::ALL.into_iter().zip(seconds).filter(|part| part.1 > 0.0).map(share).collect::<Vec<_>>().join(", ")
+    parts.map(share).collect::<Vec<_>>().join(", ")
 }

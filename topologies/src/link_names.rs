@@ -2,24 +2,35 @@
 
 use std::collections::HashMap;
 
+use crate::network::graph::Graph;
 use crate::{Format, Hop, Platform};
 
+type Names = HashMap<Hop, ([String; 2], u32)>;
+
 impl Platform {
-    /// For each of `hops`, its two ends and its number among parallel cables. A link of SimGrid's has one name: that
-    /// of its class, with a number unless it `is_alone` in that class.
+    /// For each of `hops`, its two ends and its number among parallel cables. A link of SimGrid's that `is_alone` in
+    /// its class has one name, that of the class. So has, with a number, any link whose ends are not known.
     pub fn link_names(
         &self,
         hops: impl Iterator<Item = Hop>,
         is_alone: impl Fn(u32) -> bool,
     ) -> HashMap<Hop, ([String; 2], u32)> {
-        let Some(graph) = self.network.graph().filter(|_| self.format == Format::Toml) else {
-            let name = |Hop { block, link, class }| {
-                let own = &self.network.classes()[class as usize].name;
-                if is_alone(class) { own.clone() } else { format!("{own} {block}.{link}") }
-            };
-            return hops.map(|hop| (hop, ([name(hop), String::new()], 0))).collect();
-        };
-        let mut names: HashMap<Hop, ([String; 2], u32)> = hops.map(|hop| (hop, Default::default())).collect();
+        let mut names: Names = hops.map(|hop| (hop, Default::default())).collect();
+        if let Some(graph) = self.network.graph() {
+            self.name_ends(graph, &mut names);
+        }
+        for (&Hop { block, link, class }, name) in &mut names {
+            let own = &self.network.classes()[class as usize].name;
+            if self.format != Format::Toml && is_alone(class) {
+                *name = ([own.clone(), String::new()], 0);
+            } else if name.0[0].is_empty() {
+                name.0[0] = format!("{own} {block}.{link}");
+            }
+        }
+        names
+    }
+
+    fn name_ends(&self, graph: &dyn Graph, names: &mut Names) {
         // A summary names few links of a large network, so most are passed over without a hash.
         let mut is_wanted = vec![false; names.keys().map(|hop| hop.block as usize + 1).max().unwrap_or(0)];
         names.keys().for_each(|hop| is_wanted[hop.block as usize] = true);
@@ -47,6 +58,5 @@ impl Platform {
                 break;
             }
         }
-        names
     }
 }

@@ -82,12 +82,12 @@ impl Platform {
         past.last().copied().unwrap_or(0)..coming.first().copied().unwrap_or(NEVER)
     }
 
-    /// The bytes that a link can carry in a span of time.
+    /// The bytes that a link could carry in a span of time, if it were never cut.
     pub fn capacity(&self, hop: Hop, Range { start: mut time, end }: Range<Time>) -> f64 {
         let mut bytes = 0.0;
         while time < end {
-            let Condition { bandwidth, is_up, until, .. } = self.condition(hop, time);
-            bytes += if is_up { bandwidth * (until.min(end) - time) as f64 / 1e12 } else { 0.0 };
+            let Condition { bandwidth, until, .. } = self.condition(hop, time);
+            bytes += bandwidth * (until.min(end) - time) as f64 / 1e12;
             time = until;
         }
         bytes

@@ -130,6 +130,10 @@ impl<P: Programs> Programs for Jobs<P> {
         self.ask(rank, |application, rank| application.name_tag(rank, tag))
     }
 
+    fn start_time(&self, rank: u32) -> f64 {
+        self.roster.jobs[self.roster.job_of(rank)].start
+    }
+
     fn is_background(&self, rank: u32) -> bool {
         self.roster.jobs[self.roster.job_of(rank)].repeats
     }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use pdes_core::time::{SECOND, Time};
+use pdes_core::state::Memory;
+use pdes_core::time::{self, SECOND, Time};
 use pdes_core::{Job, Outcome};
 use serde::{Deserialize, Serialize};
 use traces::Programs;
 
 use super::traffic::{BINS, Bins, shift_for};
-use super::{Accounts, Call, Explanation, Matrix, Path, RankAccount, Seconds, Segment};
-use crate::host::{Rank, RankDetails};
+use super::{Accounts, Call, Cause, Chain, Explanation, Findings, Matrix, RankAccount, Seconds, Segment, Trail};
+use crate::host::{HostState, Rank, RankDetails, RankNotes};
 use crate::replay::{Role, State};
 use crate::{Ending, Machine, Replay, Scope};
 
@@ -21,14 +22,68 @@ impl Machine {
     }
 }
 
+/// Picoseconds, by call and cause.
+type Calls = [[u128; Cause::COUNT]; Call::COUNT];
+
+/// The end of the chain that leads to a rank's end.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Finish {
+    time: Time,
+    rank: u32,
+    /// Of the rank's job.
+    start: Time,
+    chain: Chain,
+}
+
+/// The totals of some ranks.
+#[derive(Default, Serialize, Deserialize)]
+struct Totals {
+    ranks: u32,
+    calls: Calls,
+    before_start: u128,
+    computing: u128,
+    most_computing: Time,
+}
+
+impl Totals {
+    fn add(&mut self, other: &Totals) {
+        self.ranks += other.ranks;
+        self.calls.as_flattened_mut().iter_mut().zip(other.calls.as_flattened()).for_each(|(sum, more)| *sum += more);
+        self.before_start += other.before_start;
+        self.computing += other.computing;
+        self.most_computing = self.most_computing.max(other.most_computing);
+    }
+
+    /// In seconds.
+    fn mean(&self, sum: u128) -> f64 {
+        sum as f64 / SECOND as f64 / f64::from(self.ranks.max(1))
+    }
+
+    /// The mean rank's time in each call that took any, the longest first.
+    fn by_call(&self) -> Vec<(String, Seconds)> {
+        let named =
+            |(call, sums): (u8, [u128; Cause::COUNT])| (Call(call).name().into(), sums.map(|sum| self.mean(sum)));
+        let mut calls: Vec<(String, Seconds)> =
+            (0..).zip(self.calls).filter(|call| call.1 != [0; Cause::COUNT]).map(named).collect();
+        calls.sort_by(|a, b| b.1.iter().sum::<f64>().total_cmp(&a.1.iter().sum()));
+        calls
+    }
+
+    fn mean_rank(&self) -> Seconds {
+        Cause::ALL.map(|cause| match cause {
+            Cause::BeforeStart => self.mean(self.before_start),
+            _ => self.mean(self.calls.iter().map(|sums| sums[cause as usize]).sum()),
+        })
+    }
+}
+
 /// One process's part. All sums are whole numbers.
 #[derive(Default, Serialize, Deserialize)]
 struct Part {
-    counted_ranks: u32,
+    all_jobs: Totals,
+    /// Of the job that ends last. Its calls include those of other jobs on the same hosts.
+    last_job: Totals,
     ranks: Vec<RankAccount>,
-    /// The path of the rank that ends last; of several, the lowest.
-    last: Option<(Time, u32, Path)>,
-    calls: [[u128; 5]; Call::COUNT],
     timelines: Vec<(u32, Vec<Segment>)>,
     matrix: BTreeMap<(u32, u32), u64>,
     by_class: BTreeMap<u32, Vec<u64>>,
@@ -50,12 +105,12 @@ impl<P: Programs> Replay<'_, P> {
             return None;
         }
         let origin = self.machine.parameters.init;
+        let last = latest(job.share(&latest(self.finishes(outcome, scope))).into_iter().flatten()).unwrap_or_default();
         let mut all = Part::default();
-        for part in job.share(&self.accounts(outcome, scope, origin + time)) {
-            all.counted_ranks += part.counted_ranks;
+        for part in job.share(&self.accounts(outcome, scope, (scope.job_of)(last.rank), origin + time)) {
+            all.all_jobs.add(&part.all_jobs);
+            all.last_job.add(&part.last_job);
             all.ranks.extend(part.ranks);
-            all.last = later(all.last, part.last);
-            all.calls.as_flattened_mut().iter_mut().zip(part.calls.as_flattened()).for_each(|(sum, more)| *sum += more);
             all.timelines.extend(part.timelines);
             part.matrix.into_iter().for_each(|(cell, bytes)| add(all.matrix.entry(cell).or_default(), bytes));
             part.by_class.into_iter().for_each(|(class, bytes)| add_bins(&mut all.by_class, class, &bytes));
@@ -65,25 +120,23 @@ impl<P: Programs> Replay<'_, P> {
         all.timelines.sort_unstable_by_key(|timeline| timeline.0);
         all.links.sort_unstable_by_key(|link| (link.0, link.1));
 
-        let mean = |sums: [u128; 5]| sums.map(|sum| sum as f64 / SECOND as f64 / f64::from(all.counted_ranks.max(1)));
-        let mut calls: Vec<(String, Seconds)> = (0..)
-            .zip(all.calls)
-            .filter(|call| call.1 != [0; 5])
-            .map(|(call, sums)| (Call(call).name().into(), mean(sums)))
-            .collect();
-        calls.sort_by(|a, b| b.1.iter().sum::<f64>().total_cmp(&a.1.iter().sum()));
-        let mean_rank = mean(std::array::from_fn(|cause| all.calls.iter().map(|sums| sums[cause]).sum()));
         let ranks_per_bin = self.machine.ranks_per_bin();
         let bins = if accounts == Accounts::Details { self.machine.mapping.ranks().div_ceil(ranks_per_bin) } else { 0 };
         let cell = |index| all.matrix.get(&(index / bins, index % bins)).copied().unwrap_or(0);
         let matrix = Matrix { ranks_per_bin, bins, bytes: (0..bins * bins).map(cell).collect() };
-        let critical_path = all.last.map_or(Path::default(), |last| last.2).split(time);
-        let (links, classes) = self.machine.link_uses(&all.links, &all.by_class, (origin, origin + time));
+        let (critical_path, Trail { window, link, .. }) = (last.chain.split(last.start, time), last.chain.trail);
+        let (links, classes, link) = self.machine.link_uses(&all.links, &all.by_class, (origin, origin + time), link);
+        let computing = [all.last_job.mean(all.last_job.computing), time::to_seconds(all.last_job.most_computing)];
         Some(Explanation {
             time,
-            mean_rank,
+            mean_rank: all.all_jobs.mean_rank(),
             critical_path,
-            calls,
+            findings: Findings {
+                window,
+                link,
+                ..Findings::of_ranks(&critical_path, &all.last_job.by_call(), computing)
+            },
+            calls: all.all_jobs.by_call(),
             ranks: all.ranks,
             links,
             classes,
@@ -92,24 +145,68 @@ impl<P: Programs> Replay<'_, P> {
         })
     }
 
-    fn accounts(&self, outcome: &Outcome<State>, scope: &Scope, end: Time) -> Part {
+    /// Each host of this process, and its ranks that are not in the background, with their places and notes.
+    fn counted<'o>(
+        &self,
+        outcome: &'o Outcome<State>,
+        scope: &Scope,
+    ) -> impl Iterator<Item = (&'o HostState, &'o Memory, impl Iterator<Item = (u32, &'o Rank, RankNotes)>)> {
+        outcome.lps().filter(|(lp, ..)| matches!(self.machine.role(*lp), Role::Host(_))).map(|(_, state, memory)| {
+            let (host, notes) = (&memory[state.host()], state.rank_notes());
+            let notes_at = move |index| if notes.is_empty() { RankNotes::default() } else { memory[notes.at(index)] };
+            let ranks = (0..).zip(host.ranks(memory)).filter(|(_, rank)| scope.ending_of(rank.id) != Ending::Never);
+            (host, memory, ranks.map(move |(index, rank)| (index, rank, notes_at(index))))
+        })
+    }
+
+    fn start_of(&self, rank: &Rank) -> Time {
+        time::from_seconds(self.programs.start_time(rank.id))
+    }
+
+    fn finishes(&self, outcome: &Outcome<State>, scope: &Scope) -> impl Iterator<Item = Finish> {
+        self.counted(outcome, scope).flat_map(|host| host.2).map(|(_, rank, notes)| Finish {
+            time: rank.account.settled,
+            rank: rank.id,
+            start: self.start_of(rank),
+            chain: Chain { path: rank.account.path, trail: notes.trail },
+        })
+    }
+
+    fn accounts(&self, outcome: &Outcome<State>, scope: &Scope, last_job: usize, end: Time) -> Part {
         let (mut part, origin) = (Part::default(), self.machine.parameters.init);
-        for (host, memory) in self.hosts(outcome) {
+        for (host, memory, ranks) in self.counted(outcome, scope) {
             let ledger = &memory[host.ledger];
-            let is_counted = |rank: &Rank| scope.ending_of(rank.id) != Ending::Never;
-            for rank in host.ranks(memory).filter(|rank| is_counted(rank)) {
-                part.counted_ranks += 1;
-                part.last = later(part.last, Some((rank.account.settled, rank.id, rank.account.path)));
-            }
-            for (sums, of_call) in part.calls.iter_mut().zip(ledger.calls).filter(|call| !call.1.is_null()) {
-                sums.iter_mut().zip(memory[of_call]).for_each(|(sum, more)| *sum += more.get());
-            }
-            let Some(details) = ledger.details.non_null().map(|details| &memory[details]) else { continue };
-            for (rank, own) in host.ranks(memory).zip(details.ranks.iter()).filter(|rank| is_counted(rank.0)) {
-                let (RankDetails { split, messages, bytes, timeline }, rank) = (memory[own], rank.id);
+            let details = ledger.details.non_null().map(|details| &memory[details]);
+            let (mut of_host, mut has_last_job) = (Totals::default(), false);
+            for (index, rank, notes) in ranks {
+                let start = self.start_of(rank);
+                part.all_jobs.ranks += 1;
+                of_host.before_start += u128::from(start);
+                if (scope.job_of)(rank.id) == last_job {
+                    has_last_job = true;
+                    part.last_job.ranks += 1;
+                    part.last_job.computing += u128::from(notes.computed);
+                    part.last_job.most_computing = part.last_job.most_computing.max(notes.computed);
+                }
+                let Some(details) = details else { continue };
+                let (own, rank) = (memory[details.ranks.at(index)], rank.id);
+                let (split, RankDetails { messages, bytes, .. }) = (own.split(notes.slept, start), own);
                 part.ranks.push(RankAccount { rank, host: self.machine.host_of_rank(rank), split, messages, bytes });
-                part.timelines.extend(timeline.segments(memory, origin).map(|segments| (rank, segments)));
+                part.timelines.extend(own.timeline.segments(memory, origin, start).map(|segments| (rank, segments)));
             }
+            for (call, of_call) in (0..).zip(ledger.calls).filter(|call| !call.1.is_null()) {
+                for (cause, sum) in Cause::ALL.into_iter().zip(memory[of_call]) {
+                    of_host.calls[usize::from(call)][Call(call).refined(cause) as usize] = sum.get();
+                }
+            }
+            // A rank sleeps until its job starts, but that is no call of its program.
+            let slept = &mut of_host.calls[usize::from(Call::SLEEP.0)][Cause::Sleep as usize];
+            *slept = slept.saturating_sub(of_host.before_start);
+            part.all_jobs.add(&of_host);
+            if has_last_job {
+                part.last_job.add(&of_host);
+            }
+            let Some(details) = details else { continue };
             for ([from, to, _], bytes) in details.matrix.iter(memory) {
                 add(part.matrix.entry((from, to)).or_default(), memory[bytes]);
             }
@@ -133,8 +230,9 @@ fn narrowed(bins: &Bins, shift: u64) -> Vec<u64> {
     (0..BINS).map(|bin| wide.bytes[bin >> finer] >> finer).collect()
 }
 
-fn later(a: Option<(Time, u32, Path)>, b: Option<(Time, u32, Path)>) -> Option<(Time, u32, Path)> {
-    a.into_iter().chain(b).max_by_key(|&(end, rank, _)| (end, std::cmp::Reverse(rank)))
+/// Of several that end together, that of the lowest rank.
+fn latest(finishes: impl Iterator<Item = Finish>) -> Option<Finish> {
+    finishes.max_by_key(|finish| (finish.time, std::cmp::Reverse(finish.rank)))
 }
 
 fn add(sum: &mut u64, more: u64) {

@@ -7,7 +7,7 @@ use pdes_core::time::{self, Time};
 use topologies::Hop;
 
 use super::traffic::{Bins, shift_for};
-use super::{Accounts, BUSIEST_LINKS, ClassUse, LinkUse};
+use super::{Accounts, BUSIEST_LINKS, ClassUse, LinkNumber, LinkUse};
 use crate::Machine;
 use crate::network::MEMORY_CLASS;
 
@@ -16,12 +16,14 @@ const PARTS: u32 = 64;
 
 impl Machine {
     /// `carried` has the block, link, class and bytes of each link in use, in order; `binned` each class's bytes over time.
+    /// Also gives the name and the class of the link that is `wanted`.
     pub(super) fn link_uses(
         &self,
         carried: &[(u32, u32, u32, f64)],
         binned: &BTreeMap<u32, Vec<u64>>,
         (start, end): (Time, Time),
-    ) -> (Vec<LinkUse>, Vec<ClassUse>) {
+        wanted: LinkNumber,
+    ) -> (Vec<LinkUse>, Vec<ClassUse>, Option<[String; 2]>) {
         let (platform, seconds) = (&self.platform, time::to_seconds(end - start).max(1e-12));
         let (mut links, mut classes, mut known) = (Vec::new(), Vec::<ClassUse>::new(), BTreeMap::new());
         for &(block, link, class, bytes) in carried {
@@ -42,6 +44,8 @@ impl Machine {
             *capacity_of_class += capacity;
             links.push((hop, bytes, utilisation));
         }
+        let is_wanted = |hop: Hop| LinkNumber::of(&platform.network, hop.block, hop.link) == wanted;
+        let wanted = links.iter().copied().find(|link| is_wanted(link.0));
         let busiest_first = |a: &(Hop, f64, f64), b: &(Hop, f64, f64)| {
             b.2.total_cmp(&a.2).then((a.0.block, a.0.link).cmp(&(b.0.block, b.0.link)))
         };
@@ -58,13 +62,14 @@ impl Machine {
         }
         links.sort_unstable_by(busiest_first);
 
-        let hops = links.iter().map(|link| link.0).filter(|hop| hop.class != MEMORY_CLASS);
-        let mut names = platform.link_names(hops, |class| classes[known[&class].0].links_used == 1);
+        let hops = links.iter().chain(&wanted).map(|link| link.0).filter(|hop| hop.class != MEMORY_CLASS);
+        let names = platform.link_names(hops, |class| classes[known[&class].0].links_used == 1);
         let named = |(hop, bytes, utilisation): (Hop, f64, f64)| {
             let memory = || format!("memory of {}", platform.host_name(self.host_of_memory(hop.block, hop.link)));
-            let (ends, cable) = names.remove(&hop).unwrap_or_else(|| ([memory(), String::new()], 0));
+            let (ends, cable) = names.get(&hop).cloned().unwrap_or_else(|| ([memory(), String::new()], 0));
             LinkUse { ends, cable, class: known[&hop.class].0 as u32, bytes, utilisation }
         };
-        (links.into_iter().map(named).collect(), classes)
+        let wanted = wanted.map(named).map(|link| [link.name(), classes[link.class as usize].name.clone()]);
+        (links.into_iter().map(named).collect(), classes, wanted)
     }
 }

@@ -4,6 +4,7 @@
 //! put down to the message that ended it. The critical path needs no log: every message carries the split of the
 //! longest chain that leads to it, and a rank that waits for one takes that split over.
 
+mod chain;
 mod gather;
 mod links;
 mod split;
@@ -13,8 +14,8 @@ mod verdict;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use chain::{Chain, LinkNumber, Path, Trail};
 use pdes_core::time::Time;
-pub(crate) use split::Path;
 pub use split::{Call, Cause, Seconds, Split};
 pub use timeline::Segment;
 
@@ -37,10 +38,12 @@ pub enum Accounts {
 pub struct Explanation {
     /// The simulated time.
     pub time: Time,
-    /// The mean rank's time, from its start to its own end.
+    /// The mean rank's time, up to its own end.
     pub mean_rank: Seconds,
     /// The chain of computations and messages that ends last. It adds up to `time`, and has no late peer.
     pub critical_path: Split,
+    /// What else the verdict rests on.
+    pub findings: Findings,
     /// The mean rank's time in each call that took any, the longest first.
     pub calls: Vec<(String, Seconds)>,
     /// Every rank, in order.
@@ -53,6 +56,22 @@ pub struct Explanation {
     pub matrix: Matrix,
     /// What a sample of the ranks did when, in order of rank.
     pub timelines: Vec<(u32, Vec<Segment>)>,
+}
+
+/// What is known of the critical path beside its split, and of the job that it belongs to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Findings {
+    /// The part of the path's transfer time in which the window set the rate, and not a link.
+    pub window: Time,
+    /// The name and the class of a link at which the path waited. If one link holds more than half of its contention,
+    /// it is that one. It may be `None` if contention is less than a sixteenth of the path.
+    pub link: Option<[String; 2]>,
+    /// The call in which the job's ranks spent most time on the path's [leading cause](Split::leading_cause), if any.
+    pub call: Option<String>,
+    /// The seconds that the job's mean rank computes.
+    pub mean_computing: f64,
+    /// The same for the rank that computes most.
+    pub most_computing: f64,
 }
 
 /// One rank's totals.
@@ -70,7 +89,7 @@ pub struct RankAccount {
     pub bytes: u64,
 }
 
-/// One direction of a link. A message counts, whole, on the route on which it began.
+/// One direction of a link.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LinkUse {
     /// Where it leaves from, and where it leads, if those have names; otherwise its own name, and nothing.
@@ -81,7 +100,7 @@ pub struct LinkUse {
     pub class: u32,
     /// What it carried.
     pub bytes: f64,
-    /// That, as a part of what it could have carried in the simulated time.
+    /// That, as a part of what it could have carried in the simulated time, had it never been cut.
     pub utilisation: f64,
 }
 

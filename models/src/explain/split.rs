@@ -10,7 +10,7 @@ use traces::{CollectiveKind, Request};
 /// Why time passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
-    /// Computing, reducing and sleeping.
+    /// Computing and reducing.
     Compute,
     /// The other side of a message had not reached its call.
     LatePeer,
@@ -20,47 +20,46 @@ pub enum Cause {
     Transfer,
     /// What they took more.
     Contention,
+    /// Sleeping, or being blocked outside MPI.
+    Sleep,
+    /// The job had not started.
+    BeforeStart,
 }
 
 impl Cause {
     /// Each at the index that `as usize` gives it.
-    pub const ALL: [Cause; 5] = [Cause::Compute, Cause::LatePeer, Cause::Latency, Cause::Transfer, Cause::Contention];
+    pub const ALL: [Cause; Cause::COUNT] = [
+        Cause::Compute,
+        Cause::LatePeer,
+        Cause::Latency,
+        Cause::Transfer,
+        Cause::Contention,
+        Cause::Sleep,
+        Cause::BeforeStart,
+    ];
+    /// How many there are.
+    pub const COUNT: usize = 7;
+    /// A host's accounts have room for so many. They book the others as computing in a sleep: see [`Call::refined`].
+    pub(crate) const BOOKED: usize = 5;
 
     /// In lower case, with `_` between words.
     pub fn name(self) -> &'static str {
-        ["compute", "late_peer", "latency", "transfer", "contention"][self as usize]
+        ["compute", "late_peer", "latency", "transfer", "contention", "sleep", "before_start"][self as usize]
     }
 }
 
 /// Seconds, by [`Cause`].
-pub type Seconds = [f64; 5];
+pub type Seconds = [f64; Cause::COUNT];
 
 /// Picoseconds, by [`Cause`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(transparent)]
-pub struct Split(pub [Time; 5]);
+pub struct Split(pub [Time; Cause::COUNT]);
 
 impl Split {
     /// Of all causes.
     pub fn total(&self) -> Time {
         self.0.iter().fold(0, |sum, part| part.saturating_add(sum))
-    }
-}
-
-/// What a chain of computations and messages has spent on the network. It has no late peer, so the rest is computing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
-#[repr(C)]
-pub struct Path {
-    pub(crate) latency: Time,
-    pub(crate) transfer: Time,
-    pub(crate) contention: Time,
-}
-
-impl Path {
-    /// Of a chain that is `total` long.
-    pub(crate) fn split(self, total: Time) -> Split {
-        let Path { latency, transfer, contention } = self;
-        Split([total - latency - transfer - contention, 0, latency, transfer, contention])
     }
 }
 
@@ -113,10 +112,15 @@ impl Call {
         Call(NAMES.len() as u8 + kind as u8)
     }
 
-    /// What the time that a rank spends by itself in such a call is put down to.
+    /// What the time that a rank spends by itself in such a call is booked as.
     #[inline]
     pub(crate) fn own_cause(self) -> Cause {
         if matches!(self, Call::COMPUTE | Call::SLEEP) { Cause::Compute } else { Cause::Latency }
+    }
+
+    /// The true cause of time that was booked as `cause` in such a call.
+    pub(crate) fn refined(self, cause: Cause) -> Cause {
+        if (self, cause) == (Call::SLEEP, Cause::Compute) { Cause::Sleep } else { cause }
     }
 
     /// The call with this [`name`](Self::name).

@@ -27,18 +27,18 @@ pub struct Segment {
 struct Stretch {
     end: Time,
     /// By cause: the time, and the call that took most of it.
-    times: [f32; 5],
-    calls: [Call; 5],
+    times: [f32; Cause::BOOKED],
+    calls: [Call; Cause::BOOKED],
     padding: [u8; 7],
 }
 
 impl Stretch {
     fn cause(&self) -> usize {
-        (0..5).max_by(|&a, &b| self.times[a].total_cmp(&self.times[b])).unwrap_or(0)
+        (0..Cause::BOOKED).max_by(|&a, &b| self.times[a].total_cmp(&self.times[b])).unwrap_or(0)
     }
 
     fn then(mut self, next: Stretch) -> Stretch {
-        for cause in 0..5 {
+        for cause in 0..Cause::BOOKED {
             self.calls[cause] =
                 if next.times[cause] > self.times[cause] { next.calls[cause] } else { self.calls[cause] };
             self.times[cause] += next.times[cause];
@@ -69,7 +69,7 @@ impl Timeline {
         if self.stretches.is_empty() {
             return;
         }
-        let mut stretch = Stretch { end, calls: [call; 5], ..Stretch::zeroed() };
+        let mut stretch = Stretch { end, calls: [call; Cause::BOOKED], ..Stretch::zeroed() };
         stretch.times[cause as usize] = (end - start) as f32;
         // Two neighbours that are left are longer than the grain, so this frees half the array.
         if self.used == STRETCHES {
@@ -95,14 +95,15 @@ impl Timeline {
         self.used += 1;
     }
 
-    /// `None` if the rank is not in the sample. Times count from `origin`.
-    pub fn segments(&self, memory: &Memory, origin: Time) -> Option<Vec<Segment>> {
-        let segment = |stretch: &Stretch| Segment {
-            end: stretch.end - origin,
-            cause: Cause::ALL[stretch.cause()],
-            call: stretch.calls[stretch.cause()],
+    /// `None` if the rank is not in the sample. Times count from `origin`, and so does the `start` of the rank's job.
+    pub fn segments(&self, memory: &Memory, origin: Time, start: Time) -> Option<Vec<Segment>> {
+        let segment = |stretch: &Stretch| {
+            let call = stretch.calls[stretch.cause()];
+            Segment { end: stretch.end - origin, cause: call.refined(Cause::ALL[stretch.cause()]), call }
         };
+        let before = (start > 0).then_some(Segment { end: start, cause: Cause::BeforeStart, call: Call::SLEEP });
+        let kept = self.stretches.iter().take(self.used as usize).map(|at| segment(&memory[at]));
         (!self.stretches.is_empty())
-            .then(|| self.stretches.iter().take(self.used as usize).map(|at| segment(&memory[at])).collect())
+            .then(|| before.into_iter().chain(kept.filter(|segment| segment.end > start)).collect())
     }
 }

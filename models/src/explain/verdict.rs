@@ -1,9 +1,11 @@
 //! One sentence on what limits a run.
 
-use super::{Cause, Explanation, LinkUse};
+use pdes_core::time;
 
-/// Ranks that wait for one another this much of their time are unevenly loaded.
-const UNEVEN: f64 = 0.15;
+use super::{Cause, Explanation, Findings, LinkUse, RankAccount, Seconds, Split};
+
+/// If the mean rank computes this much less than the critical path does, faster cores are not the only cure.
+const IDLE: f64 = 0.15;
 
 impl LinkUse {
     /// Such as `router-0-3 > router-3-0`, with the cable's number if that is not 0.
@@ -14,36 +16,85 @@ impl LinkUse {
     }
 }
 
+impl Split {
+    /// The cause that takes most once the job has started; of equals, the first.
+    pub fn leading_cause(&self) -> Cause {
+        let causes = Cause::ALL.into_iter().filter(|&cause| cause != Cause::BeforeStart);
+        causes.rev().max_by_key(|&cause| self[cause]).unwrap_or(Cause::Compute)
+    }
+}
+
+impl Findings {
+    /// What the accounts of all ranks tell, for a stored result that has no findings of its own.
+    pub fn of_accounts(critical_path: &Split, calls: &[(String, Seconds)], ranks: &[RankAccount]) -> Findings {
+        let computed = || ranks.iter().map(|rank| time::to_seconds(rank.split[Cause::Compute]));
+        let mean = computed().sum::<f64>() / ranks.len().max(1) as f64;
+        Findings::of_ranks(critical_path, calls, [mean, computed().fold(0.0, f64::max)])
+    }
+
+    /// Of some ranks, from their times by call and the `mean` and the `most` of the seconds that they computed.
+    pub(super) fn of_ranks(critical_path: &Split, calls: &[(String, Seconds)], [mean, most]: [f64; 2]) -> Findings {
+        let of_cause = |call: &(String, Seconds)| call.1[critical_path.leading_cause() as usize];
+        let call =
+            calls.iter().rev().filter(|call| of_cause(call) > 0.0).max_by(|a, b| of_cause(a).total_cmp(&of_cause(b)));
+        Findings {
+            call: call.map(|call| call.0.clone()),
+            mean_computing: mean,
+            most_computing: most,
+            ..Findings::default()
+        }
+    }
+}
+
 impl Explanation {
-    /// What takes most of the critical path.
+    /// What takes most of the critical path, from the start of its job on.
     pub fn verdict(&self) -> String {
-        let cause =
-            Cause::ALL.into_iter().rev().max_by_key(|&cause| self.critical_path[cause]).unwrap_or(Cause::Compute);
-        if self.time == 0 {
+        let (path, Findings { window, link, call, .. }) = (&self.critical_path, &self.findings);
+        let (cause, length) = (path.leading_cause(), self.time.saturating_sub(path[Cause::BeforeStart]));
+        if length == 0 {
             return "The run takes no time.".into();
         }
-        let share = format!("{:.0}% of the critical path", self.critical_path[cause] as f64 / self.time as f64 * 100.0);
-        let in_call = self.calls.iter().rev().max_by(|a, b| a.1[cause as usize].total_cmp(&b.1[cause as usize]));
-        let in_call = in_call.map_or(String::new(), |call| format!(", mostly in {}", call.0));
-        let idle =
-            1.0 - self.mean_rank[Cause::Compute as usize] * 1e12 / self.critical_path[Cause::Compute].max(1) as f64;
-        match (cause, self.links.first()) {
-            (Cause::Compute, _) if idle > UNEVEN => {
-                format!(
-                    "Uneven computation limits the run: {share} is computing, and the mean rank computes {:.0}% less.",
-                    idle * 100.0
-                )
+        let share_of = |time: u64| format!("{:.0}% of the critical path", time as f64 / length as f64 * 100.0);
+        let share = share_of(path[cause]);
+        let in_call = call.as_ref().map_or(String::new(), |call| format!(", mostly in {call}"));
+        match cause {
+            Cause::Compute | Cause::LatePeer | Cause::BeforeStart => self.verdict_on_computing(&share),
+            Cause::Sleep => {
+                format!("Sleep and blocked time limit the run: {share}, which faster cores or links do not shorten.")
             }
-            (Cause::Compute | Cause::LatePeer, _) => format!("Computation limits the run: {share}."),
-            (Cause::Latency, _) => format!("Latency limits the run: {share}{in_call}."),
-            (Cause::Transfer, _) => format!("The bandwidth of single messages limits the run: {share}{in_call}."),
-            (Cause::Contention, None) => format!("Contention limits the run: {share}{in_call}."),
-            (Cause::Contention, Some(link)) => format!(
-                "Contention limits the run: {share}{in_call}; the busiest link is {} ({}), at {:.0}%.",
-                link.name(),
-                self.classes[link.class as usize].name,
-                link.utilisation * 100.0
+            Cause::Latency => format!("Latency limits the run: {share}{in_call}."),
+            Cause::Transfer if *window > path[cause] / 2 => format!(
+                "The window limits the run: {}{in_call}. A message moves one window of bytes in a round trip, so \
+                 more bandwidth does not help; raise the model's `window` (SimGrid's network/TCP-gamma).",
+                share_of(*window)
             ),
+            Cause::Transfer => format!("The bandwidth of single messages limits the run: {share}{in_call}."),
+            Cause::Contention => {
+                let at = link.as_ref().map_or(String::new(), |[name, class]| format!("; it waits at {name} ({class})"));
+                format!("Contention limits the run: {share}{in_call}{at}.")
+            }
+        }
+    }
+
+    /// The path computes more than the mean rank for two reasons: some rank computes more than the mean, and the path
+    /// runs through the computing of several ranks in turn. The larger of the two is blamed.
+    fn verdict_on_computing(&self, share: &str) -> String {
+        let on_path = time::to_seconds(self.critical_path[Cause::Compute]);
+        let (mean, most) = (self.findings.mean_computing, self.findings.most_computing.min(on_path));
+        if most == 0.0 || mean >= (1.0 - IDLE) * on_path {
+            format!("Computation limits the run: {share}.")
+        } else if most - mean >= on_path - most {
+            format!(
+                "Uneven computation limits the run: {share} is computing, and the mean rank computes {:.0}% less \
+                 than the busiest.",
+                (1.0 - mean / self.findings.most_computing) * 100.0
+            )
+        } else {
+            format!(
+                "A chain of dependencies limits the run: {share} is computing, but no rank computes more than {:.0}% \
+                 of that. The ranks wait for one another in turn, as in a pipeline.",
+                most / on_path * 100.0
+            )
         }
     }
 }

@@ -4,13 +4,15 @@ use bytemuck::{Pod, Zeroable};
 use pdes_core::Fault;
 use pdes_core::state::{Arena, Map, Ptr};
 use pdes_core::time::Time;
-use traces::{Collective, Communicator, Op, Pattern, Programs, Request, SendMode};
+use topologies::Mapping;
+use traces::{Collective, Op, Pattern, Programs, Request, SendMode};
 
 use super::Host;
 use super::matching::collective_tag;
 use super::rank::{Progress, Rank, SLEEPING, WAITING};
+use crate::Machine;
 use crate::collectives::{self, Phase, Transfer};
-use crate::explain::Path;
+use crate::explain::Chain;
 use crate::replay::event::{Token, Waiter};
 
 /// The stage of a collective whose messages are through. Lower stages count its phases.
@@ -27,6 +29,17 @@ pub struct Schedule {
     outstanding: u32,
     /// For a non-blocking one, its request.
     request: Token,
+}
+
+impl Machine {
+    /// The ranks of a call's communicator unless those are all, where they run, and which member `rank` is.
+    #[inline]
+    pub(crate) fn members_of(&self, call: &Collective, rank: u32) -> (Option<&[u32]>, &Mapping, u32) {
+        match call.on.group.checked_sub(1).map(|index| &self.groups[index as usize]) {
+            Some(group) => (Some(&group.ranks), &group.mapping, call.on.member),
+            None => (None, &self.mapping, rank),
+        }
+    }
 }
 
 impl Rank {
@@ -73,7 +86,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
             self.in_background(|schedules, arena| schedules.insert(arena, [rank.id, schedule.call, 0], at));
             rank.stage = REDUCING;
             rank.next_collective();
-            self.advance_background(rank, schedule.call, rank.account.path)?;
+            self.advance_background(rank, schedule.call, self.chain_of(rank))?;
         }
         Ok(self.compute(rank, call.flops, REDUCING))
     }
@@ -86,8 +99,8 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         arena[self.state.background] = schedules;
     }
 
-    /// One transfer of a non-blocking collective has ended, at the end of `path`.
-    pub(super) fn advance_background(&mut self, rank: &mut Rank, number: u32, path: Path) -> Result<(), Fault> {
+    /// One transfer of a non-blocking collective has ended, at the end of `chain`.
+    pub(super) fn advance_background(&mut self, rank: &mut Rank, number: u32, chain: Chain) -> Result<(), Fault> {
         let key = [rank.id, number, 0];
         let at = self.cx.arena[self.state.background].get(&self.cx.arena, key).expect("the collective is under way");
         let mut schedule = self.cx.arena[at];
@@ -95,7 +108,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         let Some((Op::Collective(call, _), _)) = self.programs.op(rank.id, schedule.cursor) else {
             unreachable!("the cursor was at a collective");
         };
-        self.scratch.notes.background = Some(path);
+        self.scratch.notes.background = Some(chain);
         let posted = self.post_phases(rank, &call, &mut schedule, self.cx.now(), Token::of(Waiter::Background(number)));
         self.scratch.notes.background = None;
         posted?;
@@ -117,10 +130,9 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         mut clock: Time,
         token: Token,
     ) -> Result<Time, Fault> {
-        let (algorithms, Communicator { group, member, serial }) = (&self.machine.parameters.collectives, call.on);
-        let group = group.checked_sub(1).map(|index| &self.machine.groups[index as usize]);
-        let (mapping, me) = group.map_or((&self.machine.mapping, rank.id), |group| (&group.mapping, member));
-        let rank_of = |member: u32| group.map_or(member, |group| group.ranks[member as usize]);
+        let (algorithms, serial) = (&self.machine.parameters.collectives, call.on.serial);
+        let (ranks, mapping, me) = self.machine.members_of(call, rank.id);
+        let rank_of = |member: u32| ranks.map_or(member, |ranks| ranks[member as usize]);
         let tag = collective_tag(if serial == 0 { schedule.call } else { serial }, call.kind);
         let mut transfers = std::mem::take(&mut self.scratch.transfers);
         let per_send = self.machine.parameters.collective_overhead[call.kind as usize];

@@ -25,10 +25,22 @@ pub struct Details {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct RankDetails {
-    pub split: Split,
+    booked: [Time; Cause::BOOKED],
     pub messages: u64,
     pub bytes: u64,
     pub timeline: Timeline,
+}
+
+impl RankDetails {
+    /// For a rank that has `slept` so long, of which `start` was before its job began.
+    pub fn split(&self, slept: Time, start: Time) -> Split {
+        let mut split = Split::default();
+        split.0[..Cause::BOOKED].copy_from_slice(&self.booked);
+        let idle = slept.max(start).min(split[Cause::Compute]);
+        split[Cause::Compute] -= idle;
+        (split[Cause::BeforeStart], split[Cause::Sleep]) = (start.min(idle), idle.saturating_sub(start));
+        split
+    }
 }
 
 /// What one of the maps holds under `key`; zero at first.
@@ -62,7 +74,7 @@ impl Details {
     pub fn book(details: Ptr<Details>, arena: &mut Arena, index: u32, span: (Time, Time), cause: Cause, call: Call) {
         let at = arena[details].ranks.at(index);
         let mut rank = arena[at];
-        rank.split[cause] += span.1 - span.0;
+        rank.booked[cause as usize] += span.1 - span.0;
         rank.timeline.add(arena, span, cause, call);
         arena[at] = rank;
     }

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use pdes_core::state::{Arena, Array, Memory, Ptr};
 use pdes_core::time::{NEVER, Time};
 
-use crate::explain::{Cause, Path};
+use crate::explain::{Cause, Chain, Path};
 use crate::replay::event::Token;
 
 /// When the parts of a transfer begin. Each lasts until the next.
@@ -25,14 +25,14 @@ pub struct Timetable {
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Course {
-    pub path: Path,
+    pub chain: Chain,
     pub times: Timetable,
 }
 
 impl Course {
     /// Of a send, until its receiver's host tells more.
-    pub fn unmatched(path: Path) -> Course {
-        Course { path, times: Timetable { ready: NEVER, start: NEVER, due: NEVER } }
+    pub fn unmatched(chain: Chain) -> Course {
+        Course { chain, times: Timetable { ready: NEVER, start: NEVER, due: NEVER } }
     }
 
     /// When each cause ends, for a transfer that ended at `end`.
@@ -48,13 +48,14 @@ impl Course {
     }
 
     #[inline]
-    pub fn path_to(&self, end: Time) -> Path {
-        let ([ready, start, due, _], path) = (self.stages(end).map(|stage| stage.0), self.path);
-        Path {
+    pub fn chain_to(&self, end: Time) -> Chain {
+        let ([ready, start, due, _], Chain { path, trail }) = (self.stages(end).map(|stage| stage.0), self.chain);
+        let path = Path {
             latency: path.latency + (start - ready),
             transfer: path.transfer + (due - start),
             contention: path.contention + (end - due),
-        }
+        };
+        Chain { path, trail }
     }
 }
 
@@ -62,16 +63,33 @@ impl Course {
 #[repr(C)]
 pub struct Flight {
     pub course: Course,
+    /// What was left of it when its present [stint](super::stints) began.
+    pub volume: f64,
+    /// When that was; 0 in the first stint.
+    pub resumed: Time,
     /// What waits for it.
     pub token: Token,
     /// The sending rank.
     pub from: u32,
-    pub volume: f32,
+    /// 1 at its receiver's host, and 0 at its sender's.
+    pub is_received: u32,
     /// [`IN_USE`], or the number of the next spare flight.
     pub next: u32,
 }
 
-pub const IN_USE: u32 = u32::MAX;
+const IN_USE: u32 = u32::MAX;
+
+impl Flight {
+    #[inline]
+    pub fn new(course: Course, token: Token, from: u32, volume: f64, is_received: bool) -> Flight {
+        Flight { course, volume, resumed: 0, token, from, is_received: is_received.into(), next: IN_USE }
+    }
+
+    #[inline]
+    pub fn stint_start(&self) -> Time {
+        if self.resumed == 0 { self.course.times.start } else { self.resumed }
+    }
+}
 
 /// Flights by number, from 1. A number from an event that is about to be cancelled finds a flight or panics, where a
 /// pointer could damage the arena.
@@ -93,6 +111,11 @@ impl Flights {
         let (number, at) = (self.first_spare, arena[self.by_number.at(self.first_spare - 1)]);
         self.first_spare = arena[at].next;
         (bytemuck::cast(number), at)
+    }
+
+    /// Where the pointer to each flight is kept, whether that is in use or spare.
+    pub fn places(&self) -> impl Iterator<Item = Ptr<Ptr<Flight>>> {
+        self.by_number.iter().take(self.made as usize)
     }
 
     #[inline]

@@ -3,22 +3,27 @@
 use bytemuck::{Pod, Zeroable};
 use pdes_core::LpId;
 use pdes_core::state::Ptr;
-use pdes_core::time::Time;
+use pdes_core::time::{self, Time};
 use traces::Programs;
 
 use super::Host;
 use super::details::Details;
-use super::flights::{Course, Flight, IN_USE, Timetable};
+use super::flights::{Course, Flight, Timetable};
 use super::rank::{Activity, Rank};
-use crate::explain::{Accounts, Call, Cause, Path};
-use crate::network::Passage;
-use crate::replay::event::{Envelope, Event, FlowId, Token};
+use super::stints::Stint;
+use crate::explain::{Accounts, Call, Cause, Chain, Path, Trail};
+use crate::network::{self, Load, Passage};
+use crate::replay::event::{Envelope, Event, Token};
+
+/// A chain forgets the link at which it waited while contention is less than one part in so many of it. Contention
+/// that leads the verdict is always more, and a trail without a link is cheaper to keep and to send.
+const LEAST_CONTENTION: Time = 16;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Ledger {
     /// By call and cause, the picoseconds of all ranks but those in the background. Null for a call that took none.
-    pub calls: [Ptr<[Sum; 5]>; Call::COUNT],
+    pub calls: [Ptr<[Sum; Cause::BOOKED]>; Call::COUNT],
     /// Null unless the parameters ask for them.
     pub details: Ptr<Details>,
 }
@@ -49,23 +54,58 @@ pub struct Account {
     pub settled: Time,
 }
 
+/// The rest of a rank's accounts, for which the rank itself has no room.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct RankNotes {
+    /// It belongs to the path of the rank's [`Account`].
+    pub trail: Trail,
+    pub computed: Time,
+    /// With the time before its job's start.
+    pub slept: Time,
+}
+
+/// The transfer that ended last.
+#[derive(Clone, Copy)]
+enum Ended {
+    Message(Course),
+    /// A message whose last stint has not been looked at. Nobody waits for most, so that is put off.
+    Flow(Flight, Stint),
+    Reduction(Chain),
+}
+
+impl Default for Ended {
+    fn default() -> Ended {
+        Ended::Message(Course::default())
+    }
+}
+
 /// What one event of a step leaves for the accounts of the next.
 #[derive(Default)]
 pub struct Notes {
-    /// From the last [`Event::Path`], until the event that it belongs to takes it.
-    pub path: Option<Path>,
-    /// The transfer that ended last, and whether it was a reduction.
-    ended: (Course, bool),
+    /// From the last [`Event::Path`] and [`Event::Trail`], until the event that they belong to takes it.
+    pub announced: Chain,
+    ended: Ended,
     /// While a non-blocking collective posts, the chain that leads to it. It goes on beside its rank.
-    pub background: Option<Path>,
+    pub background: Option<Chain>,
+    /// A buffer, which holds nothing between uses.
+    pub loads: Vec<Load>,
 }
 
 impl Notes {
-    /// The chain through the transfer that has just ended.
     #[inline]
-    pub fn path_to(&self, now: Time) -> Path {
-        let (course, is_reduction) = &self.ended;
-        if *is_reduction { course.path } else { course.path_to(now) }
+    pub fn clear(&mut self) {
+        (self.announced, self.background) = (Chain::default(), None);
+    }
+
+    /// The chain that leads to an event. Its path, or all of it, may have come `bundled` with the event.
+    #[inline]
+    pub fn take_chain(&mut self, bundled: Option<Chain>) -> Chain {
+        let announced = std::mem::take(&mut self.announced);
+        match bundled {
+            Some(chain) if chain.trail.is_empty() => Chain { path: chain.path, ..announced },
+            _ => bundled.unwrap_or(announced),
+        }
     }
 }
 
@@ -84,23 +124,88 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         let (start, end) = (rank.account.settled, clock.max(now));
         if end > start {
             rank.account.path.latency += if cause == Cause::Latency { end - start } else { 0 };
+            if cause == Cause::Compute {
+                self.note_own_time(rank, start, end);
+            }
             self.book(rank, [(end, cause)]);
         }
     }
 
     /// The parameters are in the cache, and the ledger seldom is.
     #[inline(always)]
-    fn details(&self) -> Option<Ptr<Details>> {
+    pub(super) fn details(&self) -> Option<Ptr<Details>> {
         (self.machine.parameters.accounts == Accounts::Details).then(|| self.cx.arena[self.state.ledger].details)
+    }
+
+    #[inline]
+    fn notes_of(&self, rank: &Rank) -> Ptr<RankNotes> {
+        self.rank_notes.at(self.machine.mapping.seat(rank.id).index)
+    }
+
+    fn start_of(&self, rank: &Rank) -> Time {
+        self.machine.parameters.init.saturating_add(time::from_seconds(self.programs.start_time(rank.id)))
+    }
+
+    /// The rank has computed or slept from `start` to `end`.
+    #[inline]
+    fn note_own_time(&mut self, rank: &mut Rank, start: Time, end: Time) {
+        let notes = self.notes_of(rank);
+        if rank.call != Call::SLEEP {
+            *self.cx.arena.field(notes, |notes| &mut notes.computed) += end - start;
+            return;
+        }
+        *self.cx.arena.field(notes, |notes| &mut notes.slept) += end - start;
+        if end > self.start_of(rank) {
+            let mut trail = self.chain_of(rank).trail;
+            trail.sleep += end - start;
+            self.set_trail(rank, trail);
+        }
+    }
+
+    /// The longest chain that leads to a rank, as far as its time is settled.
+    #[inline]
+    pub(super) fn chain_of(&self, rank: &Rank) -> Chain {
+        let trail =
+            if EXPLAINS && rank.has_trail != 0 { self.cx.arena[self.notes_of(rank)].trail } else { Trail::default() };
+        Chain { path: rank.account.path, trail }
+    }
+
+    /// No chain of a rank in the background is ever looked at, so it keeps no trail.
+    #[inline]
+    fn set_trail(&mut self, rank: &mut Rank, trail: Trail) {
+        if rank.is_background == 0 && (rank.has_trail != 0 || !trail.is_empty()) {
+            let notes = self.notes_of(rank);
+            *self.cx.arena.field(notes, |notes| &mut notes.trail) = trail;
+            rank.has_trail = (!trail.is_empty()).into();
+        }
+    }
+
+    /// The chain through the transfer that has just ended, and the transfer's course unless it was a reduction.
+    pub(super) fn chain_through_ended(&mut self) -> (Chain, Option<Course>) {
+        let course = match self.scratch.notes.ended {
+            Ended::Reduction(chain) => return (chain, None),
+            Ended::Message(course) => course,
+            Ended::Flow(mut flight, stint) => {
+                self.end_stint(&mut flight, stint);
+                flight.course
+            }
+        };
+        (course.chain_to(self.cx.now()), Some(course))
     }
 
     #[inline(never)]
     fn settle_wait(&mut self, rank: &mut Rank) {
-        let (now, notes) = (self.cx.now(), &self.scratch.notes);
-        rank.account.path = notes.path_to(now);
-        match &notes.ended {
-            (course, false) => self.book(rank, course.stages(now)),
-            (_, true) => self.book(rank, [(now, Cause::Compute)]),
+        let (now, (Chain { path, mut trail }, course)) = (self.cx.now(), self.chain_through_ended());
+        if !trail.is_empty() && path.contention < now.saturating_sub(self.start_of(rank)) / LEAST_CONTENTION {
+            trail = trail.without_link();
+        }
+        rank.account.path = path;
+        self.set_trail(rank, trail);
+        if let Some(course) = course {
+            self.book(rank, course.stages(now));
+        } else {
+            self.note_own_time(rank, rank.account.settled, now);
+            self.book(rank, [(now, Cause::Compute)]);
         }
     }
 
@@ -147,51 +252,58 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
 
     /// The chain that leads to what `rank` posts at `clock`.
     #[inline]
-    pub(super) fn path_at(&mut self, rank: &mut Rank, clock: Time) -> Path {
-        if let Some(path) = self.scratch.notes.background {
-            return Path { latency: path.latency + (clock - self.cx.now()), ..path };
+    pub(super) fn chain_at(&mut self, rank: &mut Rank, clock: Time) -> Chain {
+        if let Some(mut chain) = self.scratch.notes.background {
+            chain.path.latency += clock - self.cx.now();
+            return chain;
         }
         self.settle(rank, clock, Cause::Latency);
-        rank.account.path
+        self.chain_of(rank)
     }
 
     /// Sends an envelope with `delay`, and the chain that leads to it.
     #[inline]
-    pub(super) fn post_with_path(&mut self, rank: &mut Rank, mut envelope: Envelope, clock: Time, delay: Time) {
-        let (path, receiver) = (self.path_at(rank, clock), self.machine.lp_of_rank(envelope.to));
+    pub(super) fn post_with_chain(&mut self, rank: &mut Rank, mut envelope: Envelope, clock: Time, delay: Time) {
+        let (chain, receiver) = (self.chain_at(rank, clock), self.machine.lp_of_rank(envelope.to));
         if let Some(details) = self.details() {
             Details::count_message(details, &mut self.cx.arena, self.machine, &envelope);
         }
         if envelope.token != Token::NOBODY {
-            let (course, token) = (Course::unmatched(path), envelope.token);
-            envelope.token = self.keep(Flight { course, token, from: rank.id, volume: 0.0, next: IN_USE });
+            let volume = network::volume_of(&self.machine.parameters, envelope.bytes).0;
+            envelope.token = self.keep(Flight::new(Course::unmatched(chain), envelope.token, rank.id, volume, false));
         }
-        self.send_with_path(receiver, delay, Event::Posted(envelope), path);
+        self.send_with_chain(receiver, delay, Event::Posted(envelope), chain);
     }
 
     #[inline(always)]
-    fn send_with_path(&mut self, to: LpId, delay: Time, event: Event, path: Path) {
-        let event = event.bundled(path, self.cx.now().saturating_add(delay)).unwrap_or_else(|| {
+    fn send_with_chain(&mut self, to: LpId, delay: Time, event: Event, Chain { path, trail }: Chain) {
+        let mut event = event.bundled(path, self.cx.now().saturating_add(delay)).unwrap_or_else(|| {
             self.cx.send(to, delay, Event::Path(path));
             event
         });
+        if !trail.is_empty() {
+            event = event.with_trail(trail).unwrap_or_else(|| {
+                self.cx.send(to, delay, Event::Trail(trail));
+                event
+            });
+        }
         self.cx.send(to, delay, event);
     }
 
     /// An envelope that was sent at `ready` may end a probe.
-    pub(super) fn note_probed(&mut self, path: Path, ready: Time) {
+    pub(super) fn note_probed(&mut self, chain: Chain, ready: Time) {
         let now = self.cx.now();
-        self.scratch.notes.ended = (Course { path, times: Timetable { ready, start: now, due: now } }, false);
+        self.scratch.notes.ended = Ended::Message(Course { chain, times: Timetable { ready, start: now, due: now } });
     }
 
     /// Tells a sender how its message will go, before it can end.
     #[inline]
-    pub(super) fn tell_sender(&mut self, envelope: &Envelope, Course { path, times }: Course) {
+    pub(super) fn tell_sender(&mut self, envelope: &Envelope, Course { chain, times }: Course) {
         // The end of a flow that takes no time at all is on its way already.
         if times.due > self.cx.now() {
             let delay = times.start.min(times.due - 1) - self.cx.now();
             let plan = Event::Plan { flight: envelope.token, times };
-            self.send_with_path(self.machine.lp_of_rank(envelope.from), delay, plan, path);
+            self.send_with_chain(self.machine.lp_of_rank(envelope.from), delay, plan, chain);
         }
     }
 
@@ -204,8 +316,8 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
     /// Gives the token that stands for `token` in the reduction's flow.
     pub(super) fn note_reduction(&mut self, rank: &mut Rank, clock: Time, bytes: u64, token: Token) -> Token {
         let course =
-            Course { path: self.path_at(rank, clock), times: Timetable { ready: clock, start: clock, due: clock } };
-        self.keep(Flight { course, token, from: rank.id, volume: bytes as f32, next: IN_USE })
+            Course { chain: self.chain_at(rank, clock), times: Timetable { ready: clock, start: clock, due: clock } };
+        self.keep(Flight::new(course, token, rank.id, bytes as f64, true))
     }
 
     #[inline]
@@ -217,18 +329,12 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
 
     /// Gives what waits for the flight that has ended.
     #[inline(always)]
-    pub(super) fn note_done(&mut self, flight: Token, flow: FlowId, passage: Passage) -> Token {
+    pub(super) fn note_done(&mut self, flight: Token, stint: Stint) -> Token {
         let flight = self.state.flights.close(&mut self.cx.arena, flight);
-        self.scratch.notes.ended = (flight.course, passage == Passage::REDUCTION && flight.from == flow.to);
-        // A sender's flight has no volume, so that a message counts once.
-        if flight.volume > 0.0
-            && let Some(details) = self.details()
-        {
-            let (trip, span) =
-                (self.machine.trip(flight.from, flow, passage), (flight.course.times.start, self.cx.now()));
-            let route = self.scratch.routes.of(self.machine, trip, span.0);
-            Details::count_traffic(details, &mut self.cx.arena, route, flight.volume.into(), span);
-        }
+        self.count_traffic(&flight, stint);
+        let is_reduction = stint.passage == Passage::REDUCTION && flight.from == stint.flow.to;
+        self.scratch.notes.ended =
+            if is_reduction { Ended::Reduction(flight.course.chain) } else { Ended::Flow(flight, stint) };
         flight.token
     }
 }

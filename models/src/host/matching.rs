@@ -41,7 +41,13 @@ pub struct Receive {
     pub token: Token,
     /// For the matcher.
     pub next: Ptr<Receive>,
+    /// For the accounts: the sleep on the chain that leads to `posted_at`. A receive from a checkpoint of format 1 has
+    /// anything here, since the word was only the slack of its block.
+    pub sleep: Time,
 }
+
+// The arena rounds a block up to an even number of words, and those of format 1 had five.
+const _: () = assert!(size_of::<Receive>() == 48);
 
 /// A message that waits for its receive.
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -35,7 +35,6 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
             receipt: Receipt { from: rank.id, sender: Token::NOBODY, receiver: token },
             volume: bytes as f64,
             passage: Passage::REDUCTION,
-            is_resumed: false,
         };
         network::dispatch(self.machine, &mut self.scratch.routes, self.cx, departure, clock - self.cx.now());
     }

@@ -9,8 +9,10 @@ pub mod matching;
 mod memory;
 mod protocol;
 mod rank;
+mod stints;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 
 use bytemuck::{Pod, Zeroable};
 use pdes_core::state::{Array, Heap, Map, Memory, Ptr};
@@ -18,9 +20,11 @@ use pdes_core::time::{self, NEVER, Time};
 use pdes_core::{Context, Fault};
 use traces::Programs;
 
-use crate::explain::Accounts;
+use crate::explain::{Accounts, LinkNumber};
+use crate::network::Passage;
 use crate::replay::Scratch;
 use crate::replay::event::{Event, Token};
+use crate::replay::progress::MESSAGE_WORK;
 use crate::{Machine, Replay};
 use collective::Schedule;
 use cores::{Cores, Processor};
@@ -29,11 +33,12 @@ pub use details::RankDetails;
 pub use flights::Timetable;
 use flights::{Course, Flights};
 use ledger::Ledger;
-pub use ledger::Notes;
+pub use ledger::{Notes, RankNotes};
 use matching::Matcher;
 pub use matching::is_collective;
 pub use rank::Rank;
 use rank::{Activity, Progress, Slot};
+use stints::Stint;
 
 // Every step copies both in and out, and a larger copy would be a call.
 const _: () = assert!(size_of::<HostState>() <= 128 && size_of::<Rank>() <= 128);
@@ -89,7 +94,13 @@ impl HostState {
 
     /// Loads what a step will need.
     #[inline]
-    pub fn prefetch(&self, round: u8, machine: &Machine, memory: &Memory, event: Option<&Event>) {
+    pub fn prefetch(
+        &self,
+        round: u8,
+        machine: &Machine,
+        (memory, notes): (&Memory, Array<RankNotes>),
+        event: Option<&Event>,
+    ) {
         let (rank, flight) = match event.map(|event| event.unbundled(0).0) {
             Some(Event::Posted(envelope)) => {
                 if round == 0 {
@@ -97,12 +108,16 @@ impl HostState {
                 }
                 (Some(envelope.to), self.flights.next_to_open())
             }
-            Some(Event::Done { rank, token, .. }) => (Some(rank), token),
+            Some(Event::Done { rank, token, .. } | Event::Held { rank, token, .. }) => (Some(rank), token),
             Some(Event::Plan { flight, .. }) => (None, flight),
             _ => return,
         };
         if let Some(rank) = rank.filter(|_| round == 0) {
-            memory.prefetch(self.ranks.at(machine.mapping.seat(rank).index));
+            let index = machine.mapping.seat(rank).index;
+            memory.prefetch(self.ranks.at(index));
+            if !notes.is_empty() {
+                memory.prefetch(notes.at(index));
+            }
             memory.prefetch(self.ledger);
         }
         self.flights.prefetch(round, memory, flight);
@@ -123,6 +138,8 @@ pub struct Host<'a, P, const EXPLAINS: bool> {
     pub machine: &'a Machine,
     pub programs: &'a P,
     pub state: &'a mut HostState,
+    /// In the order of the ranks; empty without `EXPLAINS`.
+    pub rank_notes: Array<RankNotes>,
     pub cx: &'a mut Context<Event>,
     pub scratch: &'a mut Scratch,
 }
@@ -134,22 +151,32 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
             self.wake_ranks()?;
         }
         for event in events {
-            let (event, path) = if EXPLAINS { event.unbundled(self.cx.now()) } else { (event, None) };
+            let (event, bundled) = if EXPLAINS { event.unbundled(self.cx.now()) } else { (event, None) };
             match event {
                 Event::Begin => self.state.ranks.iter().try_for_each(|at| self.resume(at, self.cx.arena[at]))?,
                 Event::Posted(envelope) => {
-                    let path = path.or_else(|| self.scratch.notes.path.take()).unwrap_or_default();
-                    self.visit(envelope.to, Activity::PROBING, |host, rank| host.arrive(rank, envelope, path))?;
+                    let chain = if EXPLAINS { self.scratch.notes.take_chain(bundled) } else { Default::default() };
+                    self.visit(envelope.to, Activity::PROBING, |host, rank| host.arrive(rank, envelope, chain))?;
                 }
-                Event::Path(path) if EXPLAINS => self.scratch.notes.path = Some(path),
+                Event::Path(path) if EXPLAINS => self.scratch.notes.announced.path = path,
+                Event::Trail(trail) if EXPLAINS => self.scratch.notes.announced.trail = trail,
                 Event::Plan { flight, times } if EXPLAINS => {
-                    let path = path.or_else(|| self.scratch.notes.path.take()).unwrap_or_default();
-                    self.note_plan(flight, Course { path, times });
+                    let chain = self.scratch.notes.take_chain(bundled);
+                    self.note_plan(flight, Course { chain, times });
                 }
-
-                Event::Done { rank, token, flow, passage } => {
-                    let token = if EXPLAINS { self.note_done(token, flow, passage) } else { token };
-                    self.visit(rank, Activity::WAITING, |host, rank| host.complete(rank, token, 0))?;
+                Event::Rerouted { flight, flow, passage, link, left } if EXPLAINS => {
+                    self.note_rerouted(flight, Stint { flow, passage, link, left });
+                }
+                Event::Done { rank, token, flow, passage } | Event::Held { rank, token, flow, passage, .. } => {
+                    let link = if let Event::Held { link, .. } = event { link } else { LinkNumber::NONE };
+                    let token =
+                        if EXPLAINS { self.note_done(token, Stint { flow, passage, link, left: 0.0 }) } else { token };
+                    self.visit(rank, Activity::WAITING, |host, rank| {
+                        if rank.id == flow.to && passage != Passage::REDUCTION {
+                            host.progressed(rank, MESSAGE_WORK);
+                        }
+                        host.complete(rank, token, 0)
+                    })?;
                 }
                 Event::Fail => self.fail()?,
                 _ => unreachable!("an event for a block"),
@@ -165,6 +192,11 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         let computed = computed.map_or(NEVER, |(since, duration)| self.cx.after(duration - (self.cx.now() - since)));
         self.cx.set_timer(waking.min(computed));
         Ok(())
+    }
+
+    #[inline]
+    fn progressed(&mut self, rank: &Rank, work: u64) {
+        self.cx.progressed(if rank.is_background == 0 { work } else { 0 });
     }
 
     /// MPI does not survive the loss of a rank.

@@ -9,20 +9,20 @@ use pdes_core::time::{self, NEVER, Time};
 use traces::{Pattern, Programs, SendMode};
 
 use super::Host;
-use super::flights::{Course, Flight, IN_USE, Timetable};
+use super::flights::{Course, Flight, Timetable};
 use super::matching::{Receive, is_collective};
 use super::rank::{Activity, Rank};
-use crate::explain::Path;
+use crate::explain::Chain;
 use crate::network::{self, Passage};
 use crate::replay::event::{Envelope, Event, FlowId, Receipt, Token, Waiter};
 
 /// What a flow's start has waited for, with the chain that leads to that. Only the accounts tell the last two apart.
 #[derive(Clone, Copy)]
 enum Start {
-    Eager(Path),
-    AfterSend(Path),
+    Eager(Chain),
+    AfterSend(Chain),
     /// The receive was posted at this time.
-    AfterReceive(Path, Time),
+    AfterReceive(Chain, Time),
 }
 
 impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
@@ -58,7 +58,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         let envelope = Envelope { from, to, tag, token: if detached { Token::NOBODY } else { token }, bytes };
         let delay = (*clock - self.cx.now()).saturating_add(self.handshake(from, to));
         if EXPLAINS {
-            self.post_with_path(rank, envelope, *clock, delay);
+            self.post_with_chain(rank, envelope, *clock, delay);
         } else {
             self.cx.send(self.machine.lp_of_rank(to), delay, Event::Posted(envelope));
         }
@@ -76,10 +76,11 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         capacity: u64,
         token: Token,
     ) -> Result<Option<Time>, Fault> {
-        let path = if EXPLAINS { self.path_at(rank, clock) } else { Path::default() };
-        let latency = if self.scratch.notes.background.is_none() { path.latency } else { NEVER };
+        let chain = if EXPLAINS { self.chain_at(rank, clock) } else { Chain::default() };
+        let latency = if self.scratch.notes.background.is_none() { chain.path.latency } else { NEVER };
         let (matcher, arena) = (&mut self.state.matcher, &mut self.cx.arena);
-        let receive = Receive { capacity, posted_at: clock, latency, cursor, token, next: Ptr::NULL };
+        let receive =
+            Receive { capacity, posted_at: clock, latency, cursor, token, next: Ptr::NULL, sleep: chain.trail.sleep };
         let Some(arrival) = matcher.take_message(arena, &mut rank.inbox, rank.id, pattern) else {
             matcher.keep_receive(arena, &mut rank.inbox, rank.id, pattern, receive);
             return Ok(None);
@@ -88,7 +89,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         if self.is_eager(&arrival.envelope) {
             return Ok(self.meet_early(rank.id, arrival.serial, token).map(|(_, overhead)| overhead));
         }
-        self.start_matched(rank, &arrival.envelope, &receive, Start::AfterReceive(path, clock));
+        self.start_matched(rank, &arrival.envelope, &receive, Start::AfterReceive(chain, clock));
         Ok(None)
     }
 
@@ -124,31 +125,34 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         }
     }
 
-    /// An envelope reaches its receiver, at the end of `path`.
+    /// An envelope reaches its receiver, at the end of `chain`.
     #[inline]
-    pub(super) fn arrive(&mut self, rank: &mut Rank, envelope: Envelope, path: Path) -> Result<(), Fault> {
+    pub(super) fn arrive(&mut self, rank: &mut Rank, envelope: Envelope, chain: Chain) -> Result<(), Fault> {
         let eager = self.is_eager(&envelope);
         if EXPLAINS && rank.activity == Activity::PROBING {
             let sent_at = self.cx.now() - self.handshake(envelope.from, envelope.to);
-            self.note_probed(path, sent_at);
+            self.note_probed(chain, sent_at);
         }
         let Some(receive) = self.state.matcher.take_receive(&mut self.cx.arena, &mut rank.inbox, &envelope) else {
             let serial = rank.flows;
             self.state.matcher.keep_message(&mut self.cx.arena, &mut rank.inbox, envelope, serial);
             if eager {
-                self.start_flow(rank, &envelope, Token::of(Waiter::Early(serial)), 0, Start::Eager(path));
+                self.start_flow(rank, &envelope, Token::of(Waiter::Early(serial)), 0, Start::Eager(chain));
             }
             return Ok(());
         };
         self.check_fit(&envelope, &receive)?;
         if eager {
-            self.start_flow(rank, &envelope, receive.token, 0, Start::Eager(path))
+            self.start_flow(rank, &envelope, receive.token, 0, Start::Eager(chain))
         } else {
-            // A rank whose receive is still ahead has not waited since, so only the latency on its path can have grown.
+            // A rank whose receive is still ahead has not waited since, so only the latency and the sleep on its
+            // chain can have grown.
             let start = if receive.posted_at >= self.cx.now() && receive.latency != NEVER {
-                Start::AfterReceive(Path { latency: receive.latency, ..rank.account.path }, receive.posted_at)
+                let mut own = self.chain_of(rank);
+                (own.path.latency, own.trail.sleep) = (receive.latency, receive.sleep.min(own.trail.sleep));
+                Start::AfterReceive(own, receive.posted_at)
             } else {
-                Start::AfterSend(path)
+                Start::AfterSend(chain)
             };
             self.start_matched(rank, &envelope, &receive, start)
         }
@@ -226,16 +230,15 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         );
         if EXPLAINS {
             let now = self.cx.now();
-            let (path, ready) = match start {
-                Start::Eager(path) => (path, now - head_start),
-                Start::AfterSend(path) => (path, now - self.handshake(envelope.from, envelope.to)),
-                Start::AfterReceive(path, posted_at) => (path, posted_at),
+            let (chain, ready) = match start {
+                Start::Eager(chain) => (chain, now - head_start),
+                Start::AfterSend(chain) => (chain, now - self.handshake(envelope.from, envelope.to)),
+                Start::AfterReceive(chain, posted_at) => (chain, posted_at),
             };
             let (leaves, alone) =
                 (now.saturating_add(delay), if volume > 0.0 { network::duration(volume / cap) } else { 0 });
-            let course = Course { path, times: Timetable { ready, start: leaves, due: leaves.saturating_add(alone) } };
-            self.cx.arena[flight] =
-                Flight { course, token: receiver, from: envelope.from, volume: volume as f32, next: IN_USE };
+            let course = Course { chain, times: Timetable { ready, start: leaves, due: leaves.saturating_add(alone) } };
+            self.cx.arena[flight] = Flight::new(course, receiver, envelope.from, volume, true);
             if envelope.token != Token::NOBODY {
                 self.tell_sender(envelope, course);
             }

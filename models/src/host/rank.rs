@@ -15,6 +15,7 @@ use super::matching::Inbox;
 use crate::Machine;
 use crate::explain::{Call, Cause};
 use crate::replay::event::{Token, Waiter};
+use crate::replay::progress::OPERATION_WORK;
 
 /// Operations that a rank runs ahead of simulated time at most, so that its future sends do not fill the queue.
 const RUN_AHEAD: u32 = 256;
@@ -47,7 +48,9 @@ pub struct Rank {
     /// For the accounts: the kind of that operation, and whether its job only makes traffic.
     pub(super) call: Call,
     pub(super) is_background: u8,
-    padding: u16,
+    /// Whether the trail in its [`RankNotes`](super::RankNotes) holds anything. If not, they need not be loaded.
+    pub(super) has_trail: u8,
+    padding: u8,
     pub account: Account,
 }
 
@@ -202,7 +205,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
                 return Ok(progress);
             }
             self.settle(rank, rank.clock, rank.call.own_cause());
-            self.cx.progressed(next - rank.cursor);
+            self.progressed(rank, OPERATION_WORK);
             (rank.cursor, rank.stage, ahead) = (next, 0, ahead + 1);
         }
     }
@@ -308,7 +311,8 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         if is_free || poll == 0 {
             Progress::Complete
         } else if rank.is_starting() {
-            rank.spend(poll.saturating_mul(u64::from(rank.failed_tests) + 1));
+            let failed = if self.machine.parameters.polls_grow { rank.failed_tests } else { 0 };
+            rank.spend(poll.saturating_mul(u64::from(failed) + 1));
             SLEEPING
         } else {
             rank.failed_tests = if succeeds { 0 } else { rank.failed_tests.saturating_add(1) };
@@ -325,6 +329,9 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         let (waited, poll) = (self.cx.now().saturating_sub(rank.clock), self.machine.parameters.probe);
         if poll == 0 {
             return rank.spend(waited);
+        }
+        if !self.machine.parameters.polls_grow {
+            return rank.spend(waited.div_ceil(poll).max(1).saturating_mul(poll));
         }
         // n polls take n (n + 1) / 2 units.
         let units = u128::from(waited.div_ceil(poll).max(1));
@@ -368,7 +375,8 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
             }
             Waiter::Slot(slot) => self.cx.arena[rank.slots.at(slot)] = Slot::complete(overhead),
             Waiter::Background(call) => {
-                return self.advance_background(rank, call, self.scratch.notes.path_to(self.cx.now()));
+                let chain = if EXPLAINS { self.chain_through_ended().0 } else { Default::default() };
+                return self.advance_background(rank, call, chain);
             }
             Waiter::Early(serial) => return self.land_early(rank, serial, overhead),
         }

@@ -137,12 +137,8 @@ impl Block<'_> {
     /// The flow has waited out the latency of its first choice, and now waits for what its own has more.
     fn send_on(&mut self, departure: Departure, routes: &mut Routes) {
         let (machine, now, Departure { flow, receipt, volume, passage, .. }) = (self.machine, self.cx.now(), departure);
-        let (trip, mut delay) = (machine.trip(receipt.from, flow, passage), 0);
-        if passage != Passage::USUAL {
-            let paid = routes.of(machine, machine.trip(receipt.from, flow, Passage::USUAL), now).latency;
-            let more = routes.of(machine, trip, now).latency - paid;
-            delay = time::from_seconds(more * machine.parameters.factors_for(volume as u64).latency);
-        }
+        let trip = machine.trip(receipt.from, flow, passage);
+        let delay = routes.further_latency(machine, (receipt.from, flow, passage), volume, now);
         let route = routes.of(machine, trip, now.saturating_add(delay));
         self.promise_route(trip.from, route, 1);
         set_off(machine, self.cx, route, departure, delay);

@@ -13,6 +13,7 @@ use super::route::Routes;
 use super::sharing::Candidate;
 use super::{Departure, Passage, TIME_SLACK, deliver, duration};
 use crate::Machine;
+use crate::explain::LinkNumber;
 use crate::replay::event::Event;
 
 /// What a step still has to look at. Empty between steps.
@@ -56,11 +57,11 @@ impl Block<'_> {
         // A flow may have ended here while an event about it was on its way.
         for event in events {
             match event {
-                Event::Route { flow, receipt, volume, is_resumed } => {
-                    self.lists.requests.push(Departure { flow, receipt, volume, passage: Passage::USUAL, is_resumed });
+                Event::Route { flow, receipt, volume, .. } => {
+                    self.lists.requests.push(Departure { flow, receipt, volume, passage: Passage::USUAL });
                 }
-                Event::Start { flow, receipt, volume, passage, is_resumed } => {
-                    self.lists.starts.push(Departure { flow, receipt, volume, passage, is_resumed });
+                Event::Start { flow, receipt, volume, passage, .. } => {
+                    self.lists.starts.push(Departure { flow, receipt, volume, passage });
                 }
                 Event::Claim { flow, round, owner, level } => {
                     if let Some(leg) = self.state.legs.get(&self.cx.arena, flow.key()) {
@@ -78,10 +79,16 @@ impl Block<'_> {
                     }
                 }
                 Event::Settle { link } => self.unsettle(link),
+                Event::Withdrawn { flow, from, passage, left } => self.withdraw((from, flow, passage), left, routes),
                 Event::Begin
+                | Event::Held { .. }
+                | Event::Trail(_)
+                | Event::Rerouted { .. }
                 | Event::Fail
                 | Event::Posted(_)
                 | Event::Bundle(..)
+                | Event::BundleWithLink(..)
+                | Event::BundleWithSleep(..)
                 | Event::Done { .. }
                 | Event::Path(_)
                 | Event::Plan { .. } => {
@@ -142,16 +149,28 @@ impl Block<'_> {
     /// Ends a flow that this block owns.
     fn finish(&mut self, leg: Ptr<Leg>) {
         let Leg { flow, receipt, seat, .. } = self.cx.arena[leg];
-        deliver(self.machine, self.cx, (flow, receipt, Passage(seat.passage)), 0);
+        let link = self.holding_link(leg);
+        deliver(self.machine, self.cx, (flow, receipt, Passage(seat.passage)), link, 0);
         if seat.contended != 0 {
             self.tell_peers(leg, Event::End { flow });
         }
         self.remove(leg);
     }
 
+    /// The link of this block that last limited a flow among others or, failing that, the one that limits it now.
+    #[inline]
+    pub(super) fn holding_link(&self, leg: Ptr<Leg>) -> LinkNumber {
+        let Leg { seat, tail, .. } = self.cx.arena[leg];
+        let shared = seat.shared_limit.checked_sub(1).map(|index| tail.crossings_of(leg).at(index.into()));
+        shared.or(seat.limit.non_null()).map_or(LinkNumber::NONE, |crossing| {
+            let block = self.machine.block_at(self.cx.lp());
+            LinkNumber::of(&self.machine.platform.network, block, self.cx.arena[crossing].link)
+        })
+    }
+
     fn start(
         &mut self,
-        Departure { flow, receipt, volume, passage, is_resumed }: Departure,
+        Departure { flow, receipt, volume, passage }: Departure,
         routes: &mut Routes,
     ) -> Result<(), Fault> {
         let (trip, me, now) = (self.machine.trip(receipt.from, flow, passage), self.cx.lp(), self.cx.now());
@@ -171,9 +190,7 @@ impl Block<'_> {
             if arena[at].capacity != load.capacity {
                 arena[at] = Link { capacity: load.capacity, class: load.class, ..arena[at] };
             }
-            if !is_resumed {
-                *arena.field(at, |link| &mut link.carried) += volume * part;
-            }
+            *arena.field(at, |link| &mut link.carried) += volume * part;
             match merged.iter_mut().find(|(link, _)| *link == load.link) {
                 Some((_, weight)) => *weight += route.weight * part,
                 None => merged.push((load.link, route.weight * part)),
@@ -271,7 +288,7 @@ impl Block<'_> {
     }
 
     #[inline(always)]
-    fn tell_peers(&mut self, leg: Ptr<Leg>, event: Event) {
+    pub(super) fn tell_peers(&mut self, leg: Ptr<Leg>, event: Event) {
         for pair in self.cx.arena[leg].tail.peers_of(leg).iter() {
             let [first, second] = self.cx.arena[pair];
             self.cx.send(first, 0, event);

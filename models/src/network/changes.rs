@@ -11,8 +11,10 @@ use topologies::Hop;
 use super::block::Block;
 use super::records::{Extras, Leg, Standing, Watch};
 use super::route::{Route, Routes};
-use super::{Departure, Passage, dispatch};
+use super::{Departure, Passage, dispatch, tell_hosts};
 use crate::Machine;
+use crate::explain::Accounts;
+use crate::replay::event::{Event, FlowId};
 
 impl Block<'_> {
     #[cold]
@@ -55,12 +57,29 @@ impl Block<'_> {
             let Watch { weight, leg, .. } = self.cx.arena[watch];
             let Leg { flow, receipt, seat, .. } = self.cx.arena[leg];
             if seat.standing == Standing::CAPPED || seat.standing == Standing::LIMITED {
-                let work = self.unseat(leg).expect("no handover outlasts its instant");
-                let departure =
-                    Departure { flow, receipt, volume: work * weight, passage: Passage::USUAL, is_resumed: true };
+                let (link, passage) = (self.holding_link(leg), Passage(seat.passage));
+                let left = self.unseat(leg).expect("no handover outlasts its instant") * weight;
+                if self.machine.parameters.accounts != Accounts::None {
+                    let rerouted = |_, flight| Event::Rerouted { flight, flow, passage, link, left };
+                    tell_hosts(self.machine, self.cx, (flow, receipt), 0, rerouted);
+                }
+                self.tell_peers(leg, Event::Withdrawn { flow, from: receipt.from, passage, left });
+                self.withdraw((receipt.from, flow, passage), left, routes);
+                let departure = Departure { flow, receipt, volume: left, passage: Passage::USUAL };
                 dispatch(self.machine, routes, self.cx, departure, 0);
             }
             self.remove(leg);
+        }
+    }
+
+    /// Takes the volume that a flow has `left` off what the links of its route until now have carried.
+    #[cold]
+    pub(super) fn withdraw(&mut self, (from, flow, passage): (u32, FlowId, Passage), left: f64, routes: &mut Routes) {
+        let (me, trip) = (self.cx.lp(), self.machine.trip(from, flow, passage));
+        let route = routes.of(self.machine, trip, self.cx.now() - 1);
+        for load in route.loads.iter().filter(|load| load.lp == me && left > 0.0) {
+            let carried = self.cx.arena.field(self.state.links.at(load.link), |link| &mut link.carried);
+            *carried -= left * route.part_for(load, left);
         }
     }
 }

@@ -116,8 +116,11 @@ impl Block<'_> {
         bottleneck.weight += weight;
         bottleneck.lowest_cap = bottleneck.lowest_cap.min(arena[leg].cap);
         arena[at] = bottleneck;
+        let is_shared = bottleneck.flows.len() + arena[self.state.links.at(link)].list.len > 1;
+        let place = arena[leg].tail.place_of(leg, limit);
         let seat = arena.field(leg, |leg| &mut leg.seat);
-        *seat = Seat { limit, standing: Standing::LIMITED, ..*seat };
+        let shared_limit = if is_shared { place } else { seat.shared_limit };
+        *seat = Seat { limit, standing: Standing::LIMITED, shared_limit, ..*seat };
         self.unsettle(link);
     }
 

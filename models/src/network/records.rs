@@ -50,7 +50,7 @@ pub struct Link {
     pub bottleneck: Ptr<Bottleneck>,
     /// Flows that this block has routed over it, and that have not started yet.
     pub promised: u32,
-    /// The bytes of the flows that have started on it.
+    /// The bytes of the flows that have started on it, less what a change of route took elsewhere.
     pub carried: f64,
     /// Set with the capacity.
     pub class: u32,
@@ -181,6 +181,13 @@ impl Tail {
         leg.tail(0, self.crossings)
     }
 
+    /// What [`Seat::shared_limit`] holds for one of the leg's crossings. It is 0 for one that is too far on.
+    #[inline]
+    pub fn place_of(self, leg: Ptr<Leg>, crossing: Ptr<Crossing>) -> u8 {
+        let [first, this] = [self.crossings_of(leg).at(0), crossing].map(bytemuck::cast::<_, u32>);
+        u8::try_from((this - first) / Array::<Crossing>::words(1) + 1).unwrap_or(0)
+    }
+
     /// The flow's other blocks, two to an item, and filled up with [`NO_PEER`].
     #[inline]
     pub fn peers_of(self, leg: Ptr<Leg>) -> Array<[LpId; 2]> {
@@ -231,7 +238,8 @@ pub struct Seat {
     pub contended: u8,
     /// The flow's [`Passage`](super::Passage).
     pub passage: u8,
-    pub padding: u8,
+    /// For the accounts: the crossing whose link last limited the flow among others, counted from 1; or 0.
+    pub shared_limit: u8,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]

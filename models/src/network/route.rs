@@ -1,14 +1,13 @@
 //! What a route means for a flow: its latency, weight and cap, and the links that it loads.
 
 use pdes_core::LpId;
-use pdes_core::time::{NEVER, SECOND, Time};
+use pdes_core::time::{self, NEVER, SECOND, Time};
 use topologies::{Condition, Hop, Loopback, Trip};
 
 use super::Passage;
 use crate::Machine;
+use crate::replay::event::FlowId;
 
-/// A copy inside a host whose platform states nothing better.
-const LOCAL_COPY: Loopback = Loopback { bandwidth: 10e9, latency: 0.0 };
 /// A route is needed by the receiver's host and then by each of its blocks, all within a short time.
 const CACHED_ROUTES: usize = 2048;
 /// The capacity of a link that flows do not share, where a block must still watch it change.
@@ -54,6 +53,8 @@ pub struct Route {
     pub weight: f64,
     /// The rate of a flow that nothing else slows.
     cap: f64,
+    /// Whether the window sets that rate, and not a link.
+    is_windowed: bool,
     /// A smaller flow takes up a port as if it had this volume.
     least_volume: f64,
     /// Of the rate, on the way back or in a host's memory.
@@ -85,6 +86,23 @@ impl Routes {
         }
         route
     }
+
+    /// How much more latency a flow of `volume` has on the route that it chose at `time` than on its first choice.
+    #[inline]
+    pub fn further_latency(
+        &mut self,
+        machine: &Machine,
+        (from, flow, passage): (u32, FlowId, Passage),
+        volume: f64,
+        time: Time,
+    ) -> Time {
+        if passage == Passage::USUAL || !machine.adapts(machine.direct_trip(from, flow.to)) {
+            return 0;
+        }
+        let [first, own] =
+            [Passage::USUAL, passage].map(|passage| self.of(machine, machine.trip(from, flow, passage), time).latency);
+        time::from_seconds((own - first) * machine.parameters.factors_for(volume as u64).latency)
+    }
 }
 
 impl Route {
@@ -95,6 +113,16 @@ impl Route {
             return self.cap;
         }
         self.loads.iter().map(|load| load.capacity / self.part_for(load, volume)).fold(self.cap, f64::min)
+    }
+
+    /// The rate that a flow of `volume` really has if it is alone, and whether the window sets it. It is below the cap
+    /// where the flow loads a link twice, as with its own acknowledgements. `sorted` is a buffer.
+    pub fn rate_alone(&self, volume: f64, sorted: &mut Vec<Load>) -> (f64, bool) {
+        sorted.clone_from(&self.loads);
+        sorted.sort_by_key(|load| (load.lp, load.link));
+        let fills = |same: &[Load]| same[0].capacity / same.iter().map(|load| self.part_for(load, volume)).sum::<f64>();
+        let rate = sorted.chunk_by(|a, b| (a.lp, a.link) == (b.lp, b.link)).map(fills).fold(self.cap, f64::min);
+        (rate, self.is_windowed && rate == self.cap)
     }
 
     /// The part of the rate of a flow of `volume` that the link of `load` carries.
@@ -143,7 +171,8 @@ impl Route {
             } else if class.fatpipe {
                 cap = cap.min(state.bandwidth / parameters.cross_traffic);
             }
-            if !class.fatpipe || state.until != NEVER {
+            // A block counts the bytes of the links that it watches, and their energy follows from those.
+            if !class.fatpipe || state.until != NEVER || parameters.link_energy {
                 let share = match is_forward {
                     true if least_bytes > 0.0 && platform.network.is_port(hop) => Share::Port,
                     true => Share::Whole,
@@ -161,13 +190,15 @@ impl Route {
         if !self.is_local {
             self.least_volume = least_bytes;
         }
-        if parameters.window > 0 && latency > 0.0 && !parameters.constant {
+        let of_links = cap;
+        // As in SimGrid, a message that crosses no link between two hosts takes only its latency.
+        if parameters.window > 0 && latency > 0.0 && (forward > 0 || self.is_local) {
             cap = cap.min(parameters.window as f64 / (2.0 * latency));
         }
         if self.broken.is_some() {
             self.blocks = vec![machine.block_lp_of_host(trip.from)];
         }
-        self.latency = latency;
+        (self.latency, self.is_windowed) = (latency, cap < of_links);
         self.weight = if parameters.weighted && latency > 0.0 { 1.0 / (latency + slowness) } else { 1.0 };
         self.cap = cap * PER_PICOSECOND;
     }
@@ -199,7 +230,8 @@ impl Route {
 
     /// Loads the host's memory, if the flow does. Gives its latency and its cap in bytes per second.
     fn copy(&mut self, machine: &Machine, Trip { from: host, way, .. }: Trip) -> (f64, f64) {
-        let Loopback { latency, bandwidth } = machine.platform.host(host).loopback.unwrap_or(LOCAL_COPY);
+        let Loopback { latency, bandwidth } =
+            machine.platform.host(host).loopback.unwrap_or(machine.parameters.loopback);
         let passage = Passage(way.0 as u8);
         let Some(memory) = machine.memory.filter(|_| passage != Passage::USUAL) else { return (latency, bandwidth) };
         let (lp, link) = machine.memory_link(host);

@@ -1,12 +1,13 @@
 //! An [`Event::Path`] and the event that it belongs to, in the room of one.
 //!
 //! A second event for each message would be most of what the accounts cost. The two travel apart only if a number is
-//! too large for its field here: from a million ranks, 8 MiB, or 17 s of one part of a path on.
+//! too large for its field here: from a million ranks, 8 MiB, or 17 s of one part of a path on. A bundle also has
+//! room for the link or for the sleep of an [`Event::Trail`]; a trail that has more travels apart.
 
 use pdes_core::time::Time;
 
 use super::event::{Envelope, Event, Token};
-use crate::explain::Path;
+use crate::explain::{Chain, LinkNumber, Path, Trail};
 use crate::host::Timetable;
 
 /// Each of the three words holds a part of the path, and above it a small number.
@@ -36,10 +37,31 @@ impl Event {
         (excess == 0).then_some(Event::Bundle(words, large, last))
     }
 
-    /// The event and the path in a bundle that arrives `now`; any other event as it is.
+    /// This bundle and `trail` in one, if they fit.
     #[inline(always)]
-    pub fn unbundled(self, now: Time) -> (Event, Option<Path>) {
-        let Event::Bundle(words, large, [low, middle, high]) = self else { return (self, None) };
+    pub fn with_trail(self, Trail { sleep, window, link, lead }: Trail) -> Option<Event> {
+        let Event::Bundle(words, large, last) = self else { return None };
+        match (sleep, window, link) {
+            (0, 0, _) => Some(Event::BundleWithLink(words, large, last, [bytemuck::cast(link), lead.to_bits()])),
+            (_, 0, LinkNumber::NONE) => Some(Event::BundleWithSleep(words, large, last, bytemuck::cast(sleep))),
+            _ => None,
+        }
+    }
+
+    /// The event and the chain in a bundle that arrives `now`; any other event as it is.
+    #[inline(always)]
+    pub fn unbundled(self, now: Time) -> (Event, Option<Chain>) {
+        let empty = Trail::default();
+        let (words, large, [low, middle, high], trail) = match self {
+            Event::Bundle(words, large, last) => (words, large, last, empty),
+            Event::BundleWithLink(words, large, last, [link, lead]) => {
+                (words, large, last, Trail { link: bytemuck::cast(link), lead: f32::from_bits(lead), ..empty })
+            }
+            Event::BundleWithSleep(words, large, last, sleep) => {
+                (words, large, last, Trail { sleep: bytemuck::cast(sleep), ..empty })
+            }
+            _ => return (self, None),
+        };
         let (part, small) = (|index: usize| words[index] % (1 << PATH_BITS), |index: usize| words[index] >> PATH_BITS);
         let (token, last) = (bytemuck::cast(small(0) as u32), u32::from_le_bytes([low, middle, high, 0]));
         let event = if last == IS_PLAN {
@@ -54,7 +76,7 @@ impl Event {
                 bytes: last.into(),
             })
         };
-        (event, Some(Path { latency: part(0), transfer: part(1), contention: part(2) }))
+        (event, Some(Chain { path: Path { latency: part(0), transfer: part(1), contention: part(2) }, trail }))
     }
 }
 
@@ -74,7 +96,13 @@ fn what_is_bundled_comes_back_whole_and_what_is_too_large_travels_apart() {
             _ => Event::Posted(Envelope { from, to, tag, token, bytes: number(24) }),
         };
         if let Some(bundle) = event.bundled(path, start) {
-            assert_eq!(bundle.unbundled(start), (event, Some(path)));
+            let (empty, link) = (Trail::default(), bytemuck::cast(from + 1));
+            assert_eq!(bundle.unbundled(start), (event, Some(Chain { path, trail: empty })));
+            for trail in [Trail { link, lead: start as f32, ..empty }, Trail { sleep: start + 1, ..empty }] {
+                assert_eq!(bundle.with_trail(trail).unwrap().unbundled(start), (event, Some(Chain { path, trail })));
+                assert_eq!(bundle.with_trail(Trail { window: 1, ..trail }), None);
+                assert_eq!(bundle.with_trail(Trail { sleep: 1, link, ..trail }), None);
+            }
             bundled[kind] += 1;
         }
     }

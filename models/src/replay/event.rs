@@ -6,14 +6,14 @@ use pdes_core::LpId;
 use pdes_core::state::MapKey;
 use serde::{Deserialize, Serialize};
 
-use crate::explain::Path;
+use crate::explain::{LinkNumber, Path, Trail};
 use crate::host::Timetable;
 use crate::network::Passage;
 
-// The queue moves every event several times.
-const _: () = assert!(size_of::<Option<Event>>() == 32);
+// The queue moves every event several times. With its key and its origin, this size fills one cache line.
+const _: () = assert!(size_of::<Option<Event>>() == 40);
 
-/// An event of a replay.
+/// An event of a replay. Checkpoints hold the number of a variant and its fields, so new variants go last.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Event {
     /// From a host to itself: its ranks start their programs.
@@ -30,7 +30,8 @@ pub enum Event {
     Bundle([u64; 3], u32, [u8; 3]),
     /// From a host to itself: it is switched off.
     Fail,
-    /// To the sender's block: a flow needs a route.
+    /// To the sender's block: a flow needs a route. Here and in `Start`, `is_resumed` only fills a place that
+    /// checkpoints have.
     Route { flow: FlowId, receipt: Receipt, volume: f64, is_resumed: bool },
     /// To each block on the route: a flow starts to take bandwidth.
     Start { flow: FlowId, receipt: Receipt, volume: f64, passage: Passage, is_resumed: bool },
@@ -42,6 +43,18 @@ pub enum Event {
     Settle { link: u32 },
     /// From a flow's owner to its other blocks.
     End { flow: FlowId },
+    /// In place of [`Done`](Event::Done), for a flow that `link` has held back.
+    Held { rank: u32, token: Token, flow: FlowId, passage: Passage, link: LinkNumber },
+    /// To a host, for its accounts: like [`Path`](Event::Path), the rest of that chain, if there is any.
+    Trail(Trail),
+    /// To the hosts of a flow, for their accounts: its route has changed, with the volume `left` still to go.
+    Rerouted { flight: Token, flow: FlowId, passage: Passage, link: LinkNumber, left: f64 },
+    /// To the other blocks of that route: their links will not carry that volume.
+    Withdrawn { flow: FlowId, from: u32, passage: Passage, left: f64 },
+    /// A [`Bundle`](Event::Bundle) with a trail that has only a link and its lead.
+    BundleWithLink([u64; 3], u32, [u8; 3], [u32; 2]),
+    /// The same with a trail that has only sleep.
+    BundleWithSleep([u64; 3], u32, [u8; 3], [u32; 2]),
 }
 
 /// A message as its receiver first learns of it.

@@ -8,14 +8,15 @@ pub(crate) mod event;
 mod link_energy;
 mod machine;
 mod mismatch;
+pub(crate) mod progress;
 mod results;
 
 use bytemuck::{Pod, Zeroable};
-use pdes_core::state::{Memory, Ptr};
+use pdes_core::state::{Array, Memory, Ptr};
 use pdes_core::{Context, Fault, LpId, Model};
 use traces::Programs;
 
-use crate::host::{Host, HostState, Notes, Rank};
+use crate::host::{Host, HostState, Notes, Rank, RankNotes};
 use crate::network::{Block, BlockState, Routes, Worklists};
 pub use algorithms::AlgorithmUse;
 pub use energy::Energy;
@@ -33,16 +34,41 @@ pub struct Replay<'a, P> {
     pub programs: &'a P,
 }
 
-/// The state of a block or, in its first bytes, a pointer to that of a host. It is saved at every step, and
+/// The state of a block or, in its first bytes, a host's [`Roots`]. It is saved at every step, and
 /// most steps are a block's.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct State(pub(crate) BlockState);
 
+/// Where a host's state lies in its arena.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Roots {
+    host: Ptr<HostState>,
+    /// Empty until a host that keeps accounts has been [upgraded](HostState::upgrade).
+    rank_notes: Array<RankNotes>,
+}
+
 impl State {
+    fn of_host(roots: Roots) -> State {
+        let mut state = State::zeroed();
+        bytemuck::bytes_of_mut(&mut state)[..size_of::<Roots>()].copy_from_slice(bytemuck::bytes_of(&roots));
+        state
+    }
+
     #[inline]
-    fn host(&self) -> Ptr<HostState> {
-        bytemuck::cast_slice(std::slice::from_ref(self))[0]
+    fn roots(&self) -> Roots {
+        bytemuck::pod_read_unaligned(&bytemuck::bytes_of(self)[..size_of::<Roots>()])
+    }
+
+    #[inline]
+    pub(crate) fn host(&self) -> Ptr<HostState> {
+        self.roots().host
+    }
+
+    #[inline]
+    pub(crate) fn rank_notes(&self) -> Array<RankNotes> {
+        self.roots().rank_notes
     }
 }
 
@@ -75,9 +101,8 @@ impl<P: Programs> Model for Replay<'_, P> {
         match self.machine.role(cx.lp()) {
             Role::Block => State::zeroed(),
             Role::Host(host) => {
-                let (mut state, host) = (State::zeroed(), HostState::start(self, host, cx));
-                bytemuck::cast_slice_mut(std::slice::from_mut(&mut state))[0] = cx.arena.alloc(host);
-                state
+                let host = HostState::start(self, host, cx);
+                State::of_host(Roots { host: cx.arena.alloc(host), rank_notes: Array::zeroed() })
             }
         }
     }
@@ -97,11 +122,16 @@ impl<P: Programs> Model for Replay<'_, P> {
             Role::Host(_) => {
                 let mut host = cx.arena[state.host()];
                 if host.ledger.is_null() {
-                    unexplained_step(Host { machine, programs, state: &mut host, cx, scratch }, events)?;
+                    let rank_notes = Array::zeroed();
+                    unexplained_step(Host { machine, programs, state: &mut host, rank_notes, cx, scratch }, events)?;
                 } else {
+                    if state.rank_notes().is_empty() {
+                        *state = State::of_host(Roots { rank_notes: host.upgrade(&mut cx.arena), ..state.roots() });
+                    }
                     // A speculative step may have been cut short by a panic, or have lost an event to a cancellation.
-                    (scratch.notes.path, scratch.notes.background) = (None, None);
-                    Host::<P, true> { machine, programs, state: &mut host, cx, scratch }.step(events)?;
+                    scratch.notes.clear();
+                    let rank_notes = state.rank_notes();
+                    Host::<P, true> { machine, programs, state: &mut host, rank_notes, cx, scratch }.step(events)?;
                 }
                 cx.arena[state.host()] = host;
                 Ok(())
@@ -116,7 +146,9 @@ impl<P: Programs> Model for Replay<'_, P> {
         match self.machine.role(lp) {
             Role::Block => state.0.prefetch(round, memory, event),
             Role::Host(_) if round == 0 => memory.prefetch(state.host()),
-            Role::Host(_) => memory[state.host()].prefetch(round - 1, self.machine, memory, event),
+            Role::Host(_) => {
+                memory[state.host()].prefetch(round - 1, self.machine, (memory, state.rank_notes()), event)
+            }
         }
     }
 }

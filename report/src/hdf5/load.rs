@@ -4,9 +4,9 @@ use std::mem::take;
 
 use hdf5::{File, Result};
 use models::Energy;
-use models::explain::{Call, Cause, ClassUse, Explanation, LinkUse, Matrix, RankAccount, Segment, Split};
+use models::explain::{Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, RankAccount, Segment, Split};
 
-use super::table::Reader;
+use super::table::{Reader, has_table};
 use crate::{Input, JobTimes, Provenance, Run, Shape};
 
 pub fn run(file: &File) -> Result<Run> {
@@ -14,12 +14,15 @@ pub fn run(file: &File) -> Result<Run> {
     let text = |name| run.texts(name).map(|mut column| column.remove(0));
     let classes = classes(file)?;
     let calls = Reader::new(file, "calls", "name")?;
+    let calls: Vec<_> = calls.texts("name")?.into_iter().zip(calls.causes()?).collect();
+    let (critical_path, ranks) = (Split(Reader::single(file, "critical_path").causes()?[0]), ranks(file)?);
     let explanation = Explanation {
         time: run.numbers("time")?[0],
         mean_rank: Reader::single(file, "mean_rank").causes()?[0],
-        critical_path: Split(Reader::single(file, "critical_path").causes()?[0]),
-        calls: calls.texts("name")?.into_iter().zip(calls.causes()?).collect(),
-        ranks: ranks(file)?,
+        findings: findings(file)?.unwrap_or_else(|| Findings::of_accounts(&critical_path, &calls, &ranks)),
+        critical_path,
+        calls,
+        ranks,
         links: links(file, classes.len())?,
         classes,
         matrix: matrix(file, run.numbers("ranks_per_bin")?[0])?,
@@ -56,10 +59,26 @@ fn triples<T>(file: &File, name: &'static str, [a, b, c]: [&str; 3], make: fn([S
 
 /// Files of the first release lack the table.
 fn assumptions(file: &File) -> Result<Vec<String>> {
-    if !file.member_names()?.iter().any(|name| name == "assumptions") {
+    if !has_table(file, "assumptions")? {
         return Ok(Vec::new());
     }
     Reader::new(file, "assumptions", "sentence")?.texts("sentence")
+}
+
+/// Files of the first release lack the table.
+fn findings(file: &File) -> Result<Option<Findings>> {
+    if !has_table(file, "findings")? {
+        return Ok(None);
+    }
+    let table = Reader::single(file, "findings");
+    let text = |name| table.texts(name).map(|mut column| column.pop().filter(|text| !text.is_empty()));
+    Ok(Some(Findings {
+        window: table.numbers("window")?[0],
+        link: text("link")?.zip(text("link_class")?).map(Into::into),
+        call: text("call")?,
+        mean_computing: table.numbers("mean_computing")?[0],
+        most_computing: table.numbers("most_computing")?[0],
+    }))
 }
 
 fn energy(file: &File) -> Result<Option<Energy>> {

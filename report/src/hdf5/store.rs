@@ -45,11 +45,18 @@ pub fn run(file: &File, run: &Run) -> Result<()> {
 
 fn times(
     file: &File,
-    Explanation { mean_rank, critical_path, calls, ranks, timelines, .. }: &Explanation,
+    Explanation { mean_rank, critical_path, findings, calls, ranks, timelines, .. }: &Explanation,
 ) -> Result<()> {
     Writer::new(file, "mean_rank", "The mean rank's time, by cause", &[mean_rank])?.causes("s", |&&split| split)?;
     Writer::new(file, "critical_path", "The chain that ends last, by cause", &[critical_path])?
         .causes("ps", |split| split.0)?;
+    Writer::new(file, "findings", "What else is known of that chain and of its job", &[findings])?
+        .numbers("window", "ps", |found| found.window)?
+        .texts("link", |found| found.link.as_ref().map_or("", |link| &link[0]))?
+        .texts("link_class", |found| found.link.as_ref().map_or("", |link| &link[1]))?
+        .texts("call", |found| found.call.as_deref().unwrap_or_default())?
+        .numbers("mean_computing", "s", |found| found.mean_computing)?
+        .numbers("most_computing", "s", |found| found.most_computing)?;
     Writer::new(file, "calls", "The mean rank's time in each call, by cause", calls)?
         .texts("name", |call| &call.0)?
         .causes("s", |call| call.1)?;

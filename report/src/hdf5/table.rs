@@ -16,6 +16,10 @@ fn note(object: &Location, name: &str, text: &str) -> Result<()> {
     object.new_attr::<VarLenUnicode>().create(name)?.write_scalar(&text)
 }
 
+pub fn has_table(file: &File, name: &str) -> Result<bool> {
+    Ok(file.member_names()?.iter().any(|member| member == name))
+}
+
 /// Writes a table, column by column.
 pub struct Writer<'r, R> {
     group: Group,
@@ -59,7 +63,7 @@ impl<'r, R> Writer<'r, R> {
     }
 
     /// A column for each cause.
-    pub fn causes<T: H5Type + Copy>(self, units: &str, pick: impl Fn(&R) -> [T; 5]) -> Result<Self> {
+    pub fn causes<T: H5Type + Copy>(self, units: &str, pick: impl Fn(&R) -> [T; Cause::COUNT]) -> Result<Self> {
         let add = |table: Self, cause: Cause| table.numbers(cause.name(), units, |row| pick(row)[cause as usize]);
         Cause::ALL.into_iter().try_fold(self, add)
     }
@@ -120,8 +124,14 @@ impl<'f> Reader<'f> {
         self.column(name, 2, |column| Ok(column.read_2d::<T>()?.rows().into_iter().map(|row| row.to_vec()).collect()))
     }
 
-    pub fn causes<T: H5Type + Copy>(&self) -> Result<Vec<[T; 5]>> {
-        let columns = Cause::ALL.iter().map(|cause| self.numbers::<T>(cause.name())).collect::<Result<Vec<_>>>()?;
+    /// A file without findings is of the first release, which counted the last two causes as computing.
+    pub fn causes<T: H5Type + Copy + Default>(&self) -> Result<Vec<[T; Cause::COUNT]>> {
+        let has_all = has_table(self.file, "findings")?;
+        let column = |cause: Cause| match cause {
+            Cause::Sleep | Cause::BeforeStart if !has_all => Ok(vec![T::default(); self.rows]),
+            _ => self.numbers::<T>(cause.name()),
+        };
+        let columns = Cause::ALL.into_iter().map(column).collect::<Result<Vec<_>>>()?;
         Ok(self.each(|row| std::array::from_fn(|cause| columns[cause][row])))
     }
 

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use models::Energy;
-use models::explain::{Call, Cause, ClassUse, Explanation, LinkUse, Matrix, RankAccount, Segment, Split};
+use models::explain::{Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, RankAccount, Segment, Split};
 use tempfile::TempDir;
 
 use super::*;
@@ -10,14 +10,14 @@ use crate::{Input, JobTimes, Provenance, Shape};
 
 const AWKWARD: &str = "\0a \"b\" 'c' \\0 \\\0\\\\ <é>\n神威 \0";
 
-/// The run in the file of format 1. No two numbers are alike, so that columns cannot change places unnoticed.
+/// The run in the file of format 1, with what has been added since. No two numbers are alike, so that columns cannot change places unnoticed.
 fn sample() -> Run {
     let rank = |rank: u32| {
         let base = u64::from(rank) * 10;
         RankAccount {
             rank,
             host: rank + 7,
-            split: Split([1, 2, 3, 4, 5].map(|t| t + base)),
+            split: Split([1, 2, 3, 4, 5, 101, 102].map(|t| t + base)),
             messages: base + 6,
             bytes: base + 8,
         }
@@ -62,9 +62,19 @@ fn sample() -> Run {
         assumptions: vec!["Routing is minimal.".into(), AWKWARD.into()],
         explanation: Explanation {
             time: 115,
-            mean_rank: [0.1, 0.2, 0.3, 0.4, 0.6],
-            critical_path: Split([50, 0, 30, 20, 15]),
-            calls: vec![("wait".into(), [1.1, 1.2, 1.3, 1.4, 1.5]), ("send".into(), [2.1, 2.2, 2.3, 2.4, 2.5])],
+            mean_rank: [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8],
+            critical_path: Split([50, 0, 30, 20, 15, 41, 42]),
+            findings: Findings {
+                window: 43,
+                link: Some([AWKWARD.into(), "global".into()]),
+                call: Some("wait".into()),
+                mean_computing: 4.4,
+                most_computing: 4.5,
+            },
+            calls: vec![
+                ("wait".into(), [1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7]),
+                ("send".into(), [2.1, 2.2, 2.3, 2.4, 2.5, 2.6, 2.7]),
+            ],
             ranks: (0..3).map(rank).collect(),
             links: vec![link(AWKWARD, 0), link("", 1)],
             classes: vec![class("global", 700.0), class(AWKWARD, 1300.0)],
@@ -104,7 +114,7 @@ fn refusal_after(edit: impl FnOnce(&File) -> hdf5::Result<()>) -> String {
 fn a_run_is_read_back_equal() {
     let mut bare = Run { energy: None, jobs: Vec::new(), waived: Vec::new(), ..sample() };
     (bare.shape.sizes, bare.explanation.links, bare.explanation.classes) = Default::default();
-    (bare.explanation.calls, bare.explanation.timelines) = Default::default();
+    (bare.explanation.calls, bare.explanation.timelines, bare.explanation.findings) = Default::default();
     let mut large = sample();
     large.explanation.ranks = vec![large.explanation.ranks[1]; 70_000];
     large.application = "x".repeat(1 << 20);
@@ -117,7 +127,20 @@ fn a_run_is_read_back_equal() {
 #[test]
 fn a_file_of_format_1_opens() {
     let stored = read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1.h5")).unwrap();
-    assert_eq!(stored, Run { assumptions: Vec::new(), ..sample() });
+    let mut expected = Run { assumptions: Vec::new(), ..sample() };
+    let Explanation { mean_rank, critical_path, findings, calls, ranks, .. } = &mut expected.explanation;
+    let added = Cause::Sleep as usize..;
+    calls.iter_mut().map(|call| &mut call.1).chain([mean_rank]).for_each(|times| times[added.clone()].fill(0.0));
+    ranks
+        .iter_mut()
+        .map(|rank| &mut rank.split)
+        .chain([critical_path])
+        .for_each(|split| split.0[added.clone()].fill(0));
+    // The three ranks compute for 1, 11 and 21 ps.
+    let found = &stored.explanation.findings;
+    assert!((found.mean_computing - 11e-12).abs() < 1e-20 && found.most_computing == 21e-12, "{found:?}");
+    *findings = Findings { window: 0, link: None, call: Some("send".into()), ..found.clone() };
+    assert_eq!(stored, expected);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use models::explain::{Cause, Explanation, Seconds};
 
-use super::causes::{key, legend, meaning, stacked};
+use super::causes::{key, legend, listed, meaning, stacked};
 use super::ranks;
 use super::table::{MOST_ROWS, table};
 use super::units::{part, percent, quantity, seconds};
@@ -18,7 +18,7 @@ fn time_and_share(time: f64, whole: f64) -> Markup {
 
 pub fn of_ranks(explanation: &Explanation) -> Markup {
     let (mean, whole) = (explanation.mean_rank, total(&explanation.mean_rank));
-    let causes = Cause::ALL.into_iter().map(|cause| {
+    let causes = listed(mean).map(|cause| {
         html! { td { (key(cause)) span.note { ": " (meaning(cause)) } } (time_and_share(mean[cause as usize], whole)) }
     });
     let longest = explanation.calls.iter().map(|call| total(&call.1)).fold(0.0, f64::max);
@@ -27,7 +27,7 @@ pub fn of_ranks(explanation: &Explanation) -> Markup {
             td { (name) }
             (time_and_share(total(times), whole))
             td { (stacked(*times, longest)) }
-            @for time in &times[1..] { td { @if *time > 0.0 { (quantity(*time, "s")) } @else { "–" } } }
+            @for time in &times[Cause::LatePeer as usize..=Cause::Contention as usize] { td { @if *time > 0.0 { (quantity(*time, "s")) } @else { "–" } } }
         }
     });
     html! {
@@ -36,15 +36,15 @@ pub fn of_ranks(explanation: &Explanation) -> Markup {
         (table("figures", &["cause", "time", "share"], MOST_ROWS, causes))
         h3 { "The mean rank, by call" }
         (table("figures", &["call", "time", "share", "", "late peer", "latency", "transfer", "contention"], MOST_ROWS, calls))
-        (legend())
-        (ranks::spread(&explanation.ranks))
+        (legend(mean))
+        (ranks::spread(&explanation.ranks, mean))
     }
 }
 
 pub fn critical_path(explanation: &Explanation) -> Markup {
     let (path, mean) = (explanation.critical_path.0.map(seconds), explanation.mean_rank);
     let whole = seconds(explanation.time);
-    let causes = Cause::ALL.into_iter().map(|cause| {
+    let causes = listed(mean).map(|cause| {
         html! {
             td { (key(cause)) }
             (time_and_share(path[cause as usize], whole))

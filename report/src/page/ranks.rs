@@ -1,10 +1,10 @@
 //! Rank by rank: the spread of the totals, and the timeline.
 
 use maud::{Markup, html};
-use models::explain::{Cause, Explanation, RankAccount};
+use models::explain::{Cause, Explanation, RankAccount, Seconds};
 
 use super::axis::Axis;
-use super::causes::{key, legend};
+use super::causes::{key, legend, listed};
 use super::plot::{Areas, FULL, place, plot};
 use super::table::{MOST_ROWS, table};
 use super::units::{count, part, quantity, seconds};
@@ -12,13 +12,12 @@ use crate::timeline::tracks;
 
 const MOST_COLUMNS: usize = 256;
 
-pub fn spread(ranks: &[RankAccount]) -> Markup {
+pub fn spread(ranks: &[RankAccount], mean: Seconds) -> Markup {
     if ranks.is_empty() {
         return html! {};
     }
-    let rows = Cause::ALL.map(|cause| quantiles(key(cause), ranks, |rank| rank.split[cause]));
-    let rows: Vec<_> =
-        rows.into_iter().chain([quantiles(html! { "all causes" }, ranks, |rank| rank.split.total())]).collect();
+    let rows = listed(mean).map(|cause| quantiles(key(cause), ranks, |rank| rank.split[cause]));
+    let rows: Vec<_> = rows.chain([quantiles(html! { "all causes" }, ranks, |rank| rank.split.total())]).collect();
     html! {
         h3 { "The spread over ranks" }
         (columns(ranks))
@@ -83,7 +82,7 @@ pub fn timeline(explanation: &Explanation) -> Markup {
     let height = (tracks.len() as u32 * if tracks.len() > 32 { 8 } else { 16 }).max(48);
     html! {
         (plot(&caption, (FULL, height), [Axis::time("simulated time", end, 12), rows], &areas))
-        (legend())
+        (legend(explanation.mean_rank))
         p.note { "In a long run, short stretches are merged, and take the colour of the cause that took most." }
     }
 }

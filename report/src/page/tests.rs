@@ -4,7 +4,7 @@ use models::explain::{Cause, ClassUse, Explanation, LinkUse, Matrix, RankAccount
 
 use super::heat::Scale;
 use super::page;
-use super::units::{count, percent, quantity};
+use super::units::{count, percent, quantity, seconds};
 use crate::{Provenance, Run, Shape};
 
 const TIME: u64 = 1_024_000_000;
@@ -21,7 +21,8 @@ fn link(from: &str, to: &str, utilisation: f64) -> LinkUse {
 /// With timelines and a matrix as full as they can be.
 fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Run {
     links.sort_by(|a, b| b.utilisation.total_cmp(&a.utilisation));
-    let (split, call) = (Split([TIME / 5; 5]), serde_json::from_str("9").unwrap());
+    let (split, call) =
+        (Split([1, 1, 1, 1, 1, 0, 0].map(|fifths| fifths * TIME / 5)), serde_json::from_str("9").unwrap());
     let segment = |index: u64| Segment { end: (index + 1) * TIME / 1024, cause: Cause::ALL[index as usize % 5], call };
     let class = |index| ClassUse {
         name: format!("class {index}"),
@@ -35,9 +36,10 @@ fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Run {
     let bytes = (0..bins * bins).map(|cell| (scattered(cell) * 1e9).powi(2) as u64 % 1_000_000).collect();
     let explanation = Explanation {
         time: TIME,
-        mean_rank: [2e-4; 5],
+        mean_rank: split.0.map(seconds),
+        findings: Default::default(),
         critical_path: split,
-        calls: vec![("waitall".into(), [2e-4; 5])],
+        calls: vec![("waitall".into(), split.0.map(seconds))],
         ranks: (0..ranks).map(|rank| RankAccount { rank, host: rank, split, messages: 1, bytes: 1 }).collect(),
         links,
         classes: (0..ranks / 16 + 1).map(class).collect(),
@@ -127,7 +129,8 @@ fn one_hot_link_among_many_stays_in_sight() {
 #[test]
 fn a_run_that_takes_no_time_has_a_page_without_bad_numbers() {
     let mut run = run(1, "flat", &[], Vec::new());
-    (run.explanation.time, run.explanation.mean_rank, run.explanation.critical_path) = (0, [0.0; 5], Split::default());
+    (run.explanation.time, run.explanation.mean_rank, run.explanation.critical_path) =
+        (0, [0.0; Cause::COUNT], Split::default());
     (run.explanation.ranks[0].split, run.explanation.timelines[0].1) = (Split::default(), Vec::new());
     let page = page(&run);
     assert!(page.contains("The run takes no time.") && !page.contains("NaN") && !page.contains("inf"), "{page}");

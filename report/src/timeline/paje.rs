@@ -26,7 +26,15 @@ const TYPES: &str = r#"0 RUN 0 Run
 "#;
 
 /// By cause, as on the page.
-const COLOURS: [&str; 5] = ["0.12 0.31 0.55", "0.82 0.82 0.82", "0.95 0.76 0.19", "0.29 0.66 0.88", "0.78 0.27 0.05"];
+const COLOURS: [&str; Cause::COUNT] = [
+    "0.12 0.31 0.55",
+    "0.82 0.82 0.82",
+    "0.95 0.76 0.19",
+    "0.29 0.66 0.88",
+    "0.78 0.27 0.05",
+    "0.44 0.62 0.49",
+    "0.93 0.93 0.93",
+];
 
 /// The format has no escapes, so what would end the string or the line is replaced.
 fn quoted(text: &str) -> String {

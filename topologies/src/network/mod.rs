@@ -242,6 +242,7 @@ impl Network {
     /// What a TOML file calls the routing, if the topology offers a choice.
     pub fn routing_name(&self) -> Option<&'static str> {
         Some(match (self.routing, &self.topology) {
+            (_, Topology::Zones(zones)) if zones.spreads() => "d-mod-k",
             (_, Topology::Flat(_) | Topology::Zones(_)) => return None,
             (Routing::Fixed, Topology::Grid(_)) => "dimension-order",
             (Routing::Fixed, Topology::FatTree(_)) => "d-mod-k",

@@ -1,0 +1,97 @@
+//! What the longest chain of computations and messages that leads to an instant has spent its time on.
+
+use bytemuck::{Pod, Zeroable};
+use pdes_core::time::Time;
+use serde::{Deserialize, Serialize};
+
+use super::{Cause, Split};
+
+/// What a chain has spent on the network. Every message carries it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Path {
+    pub(crate) latency: Time,
+    pub(crate) transfer: Time,
+    pub(crate) contention: Time,
+}
+
+/// What else is known of a chain. In most runs only one of its parts is in use, or none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Trail {
+    pub(crate) sleep: Time,
+    /// The part of the transfer time in which the window set the rate.
+    pub(crate) window: Time,
+    /// A link at which the chain has waited.
+    pub(crate) link: LinkNumber,
+    /// The picoseconds by which that link leads the vote of [`Trail::waited`].
+    pub(crate) lead: f32,
+}
+
+/// Names a link of the machine, or none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct LinkNumber(u32);
+
+impl LinkNumber {
+    pub const NONE: LinkNumber = LinkNumber(0);
+
+    #[inline]
+    pub fn of(network: &topologies::Network, block: u32, link: u32) -> LinkNumber {
+        LinkNumber(network.first_number_in(block).wrapping_add(link + 1))
+    }
+}
+
+impl Trail {
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.sleep | self.window == 0 && self.link == LinkNumber::NONE
+    }
+
+    /// Counts a wait at `link` in Boyer and Moore's majority vote. A link that holds more than half of all the
+    /// waiting wins it, in whatever order the waits come.
+    pub(crate) fn waited(&mut self, link: LinkNumber, time: Time) {
+        if link == LinkNumber::NONE || time == 0 {
+            return;
+        }
+        self.lead += if link == self.link { time as f32 } else { -(time as f32) };
+        if self.lead < 0.0 {
+            (self.link, self.lead) = (link, -self.lead);
+        }
+    }
+
+    pub(crate) fn without_link(self) -> Trail {
+        Trail { link: LinkNumber::NONE, lead: 0.0, ..self }
+    }
+}
+
+/// A chain has no late peer, so whatever these two do not account for is computing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Chain {
+    pub(crate) path: Path,
+    pub(crate) trail: Trail,
+}
+
+impl Chain {
+    /// Of a chain that ends at `end`, in a job that begins at `start`.
+    pub(crate) fn split(self, start: Time, end: Time) -> Split {
+        let (Path { latency, transfer, contention }, mut split) = (self.path, Split::default());
+        (split[Cause::Latency], split[Cause::Transfer], split[Cause::Contention]) = (latency, transfer, contention);
+        split[Cause::BeforeStart] = start.min(end - split.total());
+        split[Cause::Sleep] = self.trail.sleep.min(end - split.total());
+        split[Cause::Compute] = end - split.total();
+        split
+    }
+}
+
+#[test]
+fn the_link_with_most_of_the_waiting_wins_in_any_order() {
+    let mut waits = Vec::from_iter((2..40).map(|link| (link, 10)).chain([(99, 300)]).chain([(1, 1); 700]));
+    for seed in 0..100 {
+        fastrand::Rng::with_seed(seed).shuffle(&mut waits);
+        let mut trail = Trail::default();
+        waits.iter().for_each(|&(link, time)| trail.waited(LinkNumber(link), time));
+        assert_eq!(trail.link, LinkNumber(1), "seed {seed}");
+    }
+}

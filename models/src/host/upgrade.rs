@@ -1,0 +1,47 @@
+//! Brings a host's accounts from the layout of checkpoint format 1 into the present one.
+//!
+//! A host has no [`RankNotes`] when it starts, nor when it comes from such a checkpoint, so both go through here at
+//! their first step. Such a checkpoint has no trails, and knows only how long a host's ranks have computed together, so
+//! each is given an equal part.
+
+use bytemuck::{Pod, Zeroable};
+use pdes_core::state::{Arena, Array, Ptr};
+use pdes_core::time::Time;
+
+use super::HostState;
+use super::flights::{Course, Flight, Timetable};
+use super::ledger::RankNotes;
+use crate::explain::{Call, Cause, Chain, Path};
+use crate::replay::event::Token;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct FlightOfFormat1 {
+    path: Path,
+    times: Timetable,
+    token: Token,
+    from: u32,
+    /// 0 at the sender.
+    volume: f32,
+    next: u32,
+}
+
+impl HostState {
+    #[cold]
+    pub fn upgrade(&self, arena: &mut Arena) -> Array<RankNotes> {
+        for place in self.flights.places() {
+            let old: Ptr<FlightOfFormat1> = bytemuck::cast(arena[place]);
+            let FlightOfFormat1 { path, times, token, from, volume, next } = arena[old];
+            let course = Course { chain: Chain { path, ..Chain::default() }, times };
+            arena.free(old);
+            arena[place] =
+                arena.alloc(Flight { next, ..Flight::new(course, token, from, volume.into(), volume > 0.0) });
+        }
+        let calls = (0..).zip(arena[self.ledger].calls).filter(|call| Call(call.0) != Call::SLEEP);
+        let computed: u128 =
+            calls.filter_map(|call| Some(arena[call.1.non_null()?][Cause::Compute as usize].get())).sum();
+        let counted = self.ranks(arena).filter(|rank| rank.is_background == 0).count().max(1);
+        let notes = RankNotes { computed: (computed / counted as u128) as Time, ..RankNotes::default() };
+        arena.alloc_array(self.ranks.len(), |_| notes)
+    }
+}

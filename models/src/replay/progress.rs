@@ -1,0 +1,85 @@
+//! How much work a replay is, so that a run can say how far it has come.
+//!
+//! An operation counts when it is complete, and a message when it has arrived. So a collective counts by its messages,
+//! while it is under way. Ranks in the background never end, and count for nothing.
+
+use traces::{Collective, Op, Programs};
+
+use super::Replay;
+use crate::collectives::{self, Transfer};
+
+pub(crate) const OPERATION_WORK: u64 = 1;
+pub(crate) const MESSAGE_WORK: u64 = 16;
+/// Once programs have been read for this much work, the rest are taken to be like them.
+const SAMPLED_WORK: u64 = 1 << 23;
+
+impl<P: Programs> Replay<'_, P> {
+    /// What [`Run::work`](pdes_core::Run::work) will be when `ranks` have finished. For long programs or many ranks it
+    /// is estimated from a sample, so that it takes a fraction of a second.
+    pub fn expected_work(&self, ranks: impl Iterator<Item = u32>) -> f64 {
+        let mut ranks = Vec::from_iter(ranks.filter(|&rank| !self.programs.is_background(rank)));
+        let length: f64 = ranks.iter().map(|&rank| self.programs.end(rank) as f64).sum();
+        let (mut random, mut transfers) = (fastrand::Rng::with_seed(0), Vec::new());
+        let (mut work, mut length_read) = (0, 0.0);
+        while !ranks.is_empty() && work < SAMPLED_WORK {
+            let (rank, mut cursor) = (ranks.swap_remove(random.usize(..ranks.len())), 0);
+            while let Some((op, next)) = self.programs.op(rank, cursor).filter(|_| work < 2 * SAMPLED_WORK) {
+                let messages = match op {
+                    Op::Recv { .. } => 1,
+                    Op::Collective(call, _) => self.messages_to(rank, &call, &mut transfers),
+                    _ => 0,
+                };
+                (work, cursor) = (work + OPERATION_WORK + MESSAGE_WORK * messages, next);
+            }
+            length_read += cursor as f64;
+        }
+        work as f64 * length / f64::max(length_read, 1.0)
+    }
+
+    fn messages_to(&self, rank: u32, call: &Collective, transfers: &mut Vec<Transfer>) -> u64 {
+        let (_, mapping, me) = self.machine.members_of(call, rank);
+        let is_receive = |transfer: &Transfer| matches!(transfer, Transfer::Recv { .. } | Transfer::RecvAhead { .. });
+        let in_phase = |phase| {
+            collectives::phase(&self.machine.parameters.collectives, call, mapping, me, phase, transfers)?;
+            Some(transfers.drain(..).filter(is_receive).count() as u64)
+        };
+        (0..).map_while(in_phase).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pdes_core::time::Time;
+    use pdes_core::{Run, run_sequential};
+    use topologies::Mapping;
+    use traces::Workload;
+
+    use crate::{Machine, Preset, Replay, Settings};
+
+    const RANKS: u32 = 192;
+
+    /// The part of the expected work that is done at `end`, and when the last rank finished if all did.
+    fn done(workload: &str, end: Time) -> (f64, Option<Time>) {
+        let (platform, settings) = topologies::load::<Settings>("tianhe-2".as_ref()).unwrap();
+        let machine =
+            Machine::new(platform, Mapping::from_hosts((0..RANKS).collect()), settings.applied_to(Preset::Hpc));
+        let replay = Replay { machine: &machine, programs: &Workload::new(workload, RANKS).unwrap() };
+        let run = Run::until(end);
+        let outcome = run_sequential(&replay, &run).unwrap();
+        let last = replay.finish_times(&outcome).try_fold(0, |last, (_, end)| Some(end?.max(last)));
+        (run.work() as f64 / replay.expected_work(0..RANKS), last)
+    }
+
+    #[test]
+    fn the_work_grows_with_the_time_inside_one_collective_and_ends_at_what_was_expected() {
+        for workload in ["alltoall:bytes=4KiB,steps=1", "permutation:steps=100"] {
+            let (whole, end) = done(workload, pdes_core::time::NEVER);
+            // The engine adds to a run's work only every few thousand events.
+            assert!((0.95..=1.0).contains(&whole), "{workload}: {whole}");
+            for quarters in 1..4 {
+                let (part, _) = done(workload, end.unwrap() * quarters / 4);
+                assert!((part - quarters as f64 / 4.0).abs() < 0.15, "{workload}: {part} after {quarters} quarters");
+            }
+        }
+    }
+}
