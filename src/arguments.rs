@@ -265,7 +265,7 @@ pub struct Execution {
     #[arg(long, conflicts_with_all = ["checkpoint", "resume"])]
     pub profile: bool,
 
-    /// Save the run here: now and then, on SIGUSR1, and before it stops for SIGTERM, SIGINT or Slurm's time limit
+    /// Save the run here: now and then, on SIGUSR1, and before it stops for a signal, for Slurm's time limit or for lack of memory
     #[arg(long, value_name = "PATH")]
     pub checkpoint: Option<PathBuf>,
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use models::listing::Listed;
 use models::{Parameters, Preset, Timing};
@@ -19,35 +20,32 @@ use crate::setup;
 
 const NO_HASH: &str = "none: not a regular file";
 
-enum Source<'a> {
+#[derive(Clone)]
+enum Source {
     File(PathBuf),
     /// A name, and what it stands for.
-    Text(&'a str, &'a str),
+    Text(String, String),
 }
 
 /// A replay's inputs, each with its role, and its options.
-pub struct Sources<'a> {
-    inputs: Vec<(&'static str, Source<'a>)>,
+#[derive(Clone)]
+pub struct Sources {
+    inputs: Vec<(&'static str, Source)>,
     options: Vec<[String; 3]>,
 }
 
-impl<'a> Sources<'a> {
-    pub fn of(
-        arguments: &'a ReplayArguments,
-        platform: &Platform,
-        specs: &'a [JobSpec],
-        surveyed: &[Surveyed],
-    ) -> Self {
+impl Sources {
+    pub fn of(arguments: &ReplayArguments, platform: &Platform, specs: &[JobSpec], surveyed: &[Surveyed]) -> Self {
         let file = |role, path: &PathBuf| (role, Source::File(path.clone()));
         let named = &arguments.platform;
-        let preset =
-            setup::preset_name(named).and_then(|name| Some(("preset", Source::Text(name, topologies::preset(name)?))));
+        let preset = setup::preset_name(named)
+            .and_then(|name| Some(("preset", Source::Text(name.into(), topologies::preset(name)?.into()))));
         let mut inputs = vec![preset.unwrap_or_else(|| file("platform", named))];
         inputs.extend(platform.profile_files.iter().map(|path| file("profile", path)));
         inputs.extend(arguments.jobs.iter().map(|path| file("jobs", path)));
         let mut options = options(arguments);
         for (index, (spec, application)) in specs.iter().zip(surveyed).enumerate() {
-            inputs.extend(spec.workload.iter().map(|text| ("workload", Source::Text(text, text))));
+            inputs.extend(spec.workload.iter().map(|text| ("workload", Source::Text(text.clone(), text.clone()))));
             inputs.extend(spec.trace.iter().filter(|path| !path.is_dir()).map(|path| file("trace", path)));
             if let Surveyed::Trace(survey) = application {
                 inputs.extend(survey.members().iter().map(|path| file("trace", path)));
@@ -69,11 +67,29 @@ impl<'a> Sources<'a> {
         paths.collect()
     }
 
+    /// The [`facts`] of a run that began to read its inputs at `started`, which may be long ago. A file that has changed
+    /// since then would tie the checkpoint to what the run never saw.
+    pub fn late_facts(
+        &self,
+        preset: Preset,
+        parameters: &Parameters,
+        started: SystemTime,
+    ) -> Result<Vec<(String, String)>, Failure> {
+        let provenance = self.clone().provenance(preset, parameters)?;
+        let (found, since) = (facts(&provenance)?, started..=SystemTime::now());
+        let has_changed =
+            |path: &&Path| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| since.contains(&at));
+        match self.files().into_iter().find(has_changed) {
+            Some(path) => Err(Failure::Input(format!("{}: it has changed since the run read it", path.display()))),
+            None => Ok(found),
+        }
+    }
+
     /// Reads every file.
     pub fn provenance(self, preset: Preset, parameters: &Parameters) -> Result<Provenance, Failure> {
         let input = |(role, source): (&str, Source)| {
             let (name, hash) = match source {
-                Source::Text(name, text) => (name.to_owned(), spelt(Sha256::new_with_prefix(text))),
+                Source::Text(name, text) => (name, spelt(Sha256::new_with_prefix(text))),
                 Source::File(path) => {
                     let name = path.display().to_string();
                     let hash = hash_of(&path).map_err(|error| Failure::Input(format!("{name}: {error}")))?;

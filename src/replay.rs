@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use human_repr::HumanCount;
 use models::explain::{Accounts, Explanation};
@@ -55,6 +56,7 @@ struct Report {
 }
 
 pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) -> Result<String, Failure> {
+    let started = SystemTime::now();
     let (platform, settings) =
         agree(job, setup::platform(&arguments.setup, &arguments.platform).map_err(Failure::input))?;
     let (preset, mut parameters) = setup::model(&arguments.setup, &platform, settings);
@@ -76,8 +78,8 @@ pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) ->
     arguments.computing.check(&surveyed)?;
     let applications: Vec<_> =
         specs.iter().zip(&surveyed).map(|(spec, it)| Application::of(spec, it, &arguments.computing)).collect();
-    let prepare = || {
-        let sources = Sources::of(arguments, &platform, specs, &surveyed);
+    let sources = (job.process() == 0).then(|| Sources::of(arguments, &platform, specs, &surveyed));
+    let prepare = |sources: Sources| {
         let others = execution.checkpoint.iter().chain(&execution.resume).map(PathBuf::as_path);
         outputs.check(&sources.files().into_iter().chain(others).collect::<Vec<_>>())?;
         sources.provenance(preset, &parameters)
@@ -85,11 +87,13 @@ pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) ->
     let is_kept = execution.checkpoint.is_some() || execution.resume.is_some();
     let provenance = match outputs.is_empty() && !is_kept {
         true => None,
-        false => agree(job, (job.process() == 0).then(prepare).transpose())?,
+        false => agree(job, sources.clone().map(prepare).transpose())?,
     };
     let facts =
         if is_kept { agree(job, provenance.as_ref().map_or(Ok(Vec::new()), provenance::facts))? } else { Vec::new() };
-    let checkpoints = &Checkpoints::open(execution, job, Label::new(job.share(&facts).swap_remove(0), accounts as u8))?;
+    let listed = parameters.clone();
+    let checkpoints = &Checkpoints::open(execution, job, Label::new(job.share(&facts).swap_remove(0), accounts as u8))?
+        .identified_by(move || sources.as_ref().map_or(Ok(Vec::new()), |it| it.late_facts(preset, &listed, started)));
     parameters.accounts =
         [Accounts::None, Accounts::Summary, Accounts::Details][usize::from(checkpoints.accounts().min(2))];
     let stage = Stage { checkpoints, ..stage };
