@@ -47,7 +47,7 @@ impl Basis<'_> {
                 .then(|| "TiT has no communicators, so every collective is taken to run on all ranks.".to_owned());
             on_all_ranks.into_iter().chain(application.outline.caveats.iter().map(|caveat| sentence(caveat))).collect()
         }));
-        sentences.extend(self.validation());
+        sentences.extend(self.preset.map(|name| topologies::preset_assumption(name, !self.changes.is_empty())));
         if !self.changes.is_empty() {
             let changes: Vec<_> = self.changes.iter().map(Change::to_string).collect();
             sentences.push(format!("The platform is changed by --set: {}.", changes.join(", ")));
@@ -134,15 +134,6 @@ impl Basis<'_> {
                 let each = |it: &AlgorithmUse| format!("as {} in {}", it.algorithm, counted(it.calls, "call"));
                 format!("The {} runs {}.", uses[0].collective, uses.iter().map(each).collect::<Vec<_>>().join(", and "))
             }
-        })
-    }
-
-    fn validation(&self) -> Option<String> {
-        let name = self.preset?;
-        Some(match topologies::preset_validation(name) {
-            None => format!("The preset {name} was never validated against its machine."),
-            Some(_) if !self.changes.is_empty() => format!("The preset {name} was not validated with these changes."),
-            Some(scope) => format!("The preset {name} was validated only on {scope}."),
         })
     }
 }

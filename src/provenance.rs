@@ -10,7 +10,7 @@ use models::listing::Listed;
 use models::{Parameters, Preset, Timing};
 use report::{Input, Provenance};
 use sha2::{Digest, Sha256};
-use topologies::{Change, Placement, Platform};
+use topologies::{Change, Placement, Platform, Routing};
 
 use crate::application::Surveyed;
 use crate::arguments::{ReadingArguments, ReplayArguments};
@@ -44,6 +44,11 @@ impl Sources {
         inputs.extend(platform.profile_files.iter().map(|path| file("profile", path)));
         inputs.extend(arguments.jobs.iter().map(|path| file("jobs", path)));
         let mut options = options(arguments);
+        // The first release let what these know follow the size of their blocks.
+        let is_dragonfly = platform.network.arrangement().is_some_and(|(kind, _)| kind == "dragonfly");
+        if platform.network.routing() == Routing::Adaptive && !is_dragonfly {
+            options.push(["revision of adaptive routing".into(), "2".into(), String::new()]);
+        }
         for (index, (spec, application)) in specs.iter().zip(surveyed).enumerate() {
             inputs.extend(spec.workload.iter().map(|text| ("workload", Source::Text(text.clone(), text.clone()))));
             inputs.extend(spec.trace.iter().filter(|path| !path.is_dir()).map(|path| file("trace", path)));

@@ -169,7 +169,7 @@ impl Report {
         explanation: Explanation,
         provenance: Provenance,
     ) -> Run {
-        // SimGrid's links have no named ends.
+        // The maps place switches by the names that TOML gives them.
         let arrangement = platform.network.arrangement().filter(|_| platform.format == Format::Toml);
         let (kind, sizes) = arrangement.unwrap_or(("other", Vec::new()));
         Run {

@@ -1,5 +1,7 @@
 //! One run of the engine: read the applications, place their ranks, replay.
 
+use std::sync::LazyLock;
+
 use models::explain::Explanation;
 use models::{AlgorithmUse, Ending, Machine, Parameters, Replay, Results, Scope, Stuck};
 use pdes_core::time::Time;
@@ -108,7 +110,8 @@ impl Stage<'_> {
         };
 
         let model = Replay { machine: &machine, programs: &programs };
-        let work: f64 = my_ranks().map(|rank| programs.end(rank) as f64).sum();
+        // It reads a sample of the programs, which a run that is too short to show its progress need not wait for.
+        let work = LazyLock::new(|| model.expected_work(my_ranks()));
         let done = |run: &Run, before| before + run.work() as f64 / work.max(1.0);
         let (outcome, engine) = engine.run(&model, end, &Gauges { done: &done, name: &|lp| machine.name_of(lp) })?;
         let scope = Scope { job_of: &|rank| if is_lone { 0 } else { roster.job_of(rank) }, endings: &endings };

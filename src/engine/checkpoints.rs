@@ -87,8 +87,9 @@ fn look_at_target(path: &Path, label: &Label) -> Result<Option<Mark>, Failure> {
     }
     let refusal = |failure: Failure| Failure::Input(format!("{}; it is not overwritten", failure.message()));
     let (theirs, stored) = open(path, label).map_err(refusal)?;
-    // One that lacks accounts is of no use to this command.
-    Ok((theirs.accounts >= label.accounts).then(|| theirs.mark(stored.time())))
+    // One that lacks accounts, or is of a model that has since been mended, is of no use to this command.
+    Ok((theirs.accounts >= label.accounts && label.revised_since(&theirs).is_none())
+        .then(|| theirs.mark(stored.time())))
 }
 
 /// What the first process finds, on all. Every process must call it.
@@ -123,7 +124,12 @@ impl Checkpoints {
         let Some((path, (mut theirs, stored))) = resumed.zip(source) else {
             return Ok(Checkpoints { label: label.into(), ..checkpoints });
         };
-        if theirs.accounts < label.accounts {
+        if let Some(part) = label.revised_since(&theirs) {
+            if job.process() == 0 {
+                say(format_args!("{} is from before {part} was mended, so the run starts again", path.display()));
+            }
+            return Ok(Checkpoints { label: label.into(), ..checkpoints });
+        } else if theirs.accounts < label.accounts {
             let cure = if theirs.accounts == 0 { "with --no-explain" } else { "without --output and drawings" };
             let cause =
                 format!("the checkpoint lacks accounts that are asked for: it was made {cure}, so resume it so");

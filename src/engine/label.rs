@@ -61,15 +61,18 @@ impl Label {
         Mark { is_past_named_runs, runs: if is_past_named_runs { self.earlier.len() } else { self.named.len() }, time }
     }
 
+    /// What has been mended in the model since `stored` was saved, such as `adaptive routing`. A revision is listed
+    /// once the results of a part were found to be wrong, so that no state from before it is worth going on from.
+    pub(super) fn revised_since(&self, stored: &Label) -> Option<&str> {
+        let mut unlisted = self.facts.iter().filter(|fact| !stored.facts.contains(fact));
+        unlisted.find_map(|fact| fact.0.strip_prefix("parameter revision of "))
+    }
+
     /// Fails with the first fact in which `stored` differs.
     pub(super) fn check(&self, stored: &Label) -> Result<(), String> {
         let now: HashMap<_, _> = self.facts.iter().map(|(what, value)| (what, value.as_str())).collect();
         let listed: HashSet<_> = stored.facts.iter().map(|fact| &fact.0).collect();
         let unlisted = self.facts.iter().filter(|fact| !listed.contains(&fact.0));
-        // A revision is listed once a model has changed so much that the states of earlier releases cannot go on.
-        if let Some((what, _)) = unlisted.clone().find(|fact| fact.0.starts_with("revision of ")) {
-            return Err(format!("it is from before a {what}, which changed the result; start the run again"));
-        }
         let implied = unlisted.filter_map(|(what, _)| Some((what, value_before_it_was_listed(what)?)));
         let mut facts = stored.facts.iter().map(|(what, then)| (what, then.as_str())).chain(implied);
         let Some((what, then)) = facts.find(|(what, then)| now.get(what) != Some(then)) else { return Ok(()) };
@@ -95,6 +98,6 @@ fn a_fact_that_an_older_label_lacks_had_its_older_value() {
     let refusal = label(&[("model", "hpc"), ("job.1.compute", "recorded")]).check(&older).unwrap_err();
     assert!(refusal.ends_with("is `flops`, and here it is `recorded`; resume it with --compute flops"), "{refusal}");
     assert!(label(&[("model", "hpc"), ("compute_speedup", "2")]).check(&older).is_err());
-    let revised = Label::new([older.facts[0].clone(), ("revision of routing".into(), "1".into())].into(), 0);
-    assert!(revised.check(&older).is_err_and(|cause| cause.starts_with("it is from before a revision of routing")));
+    let revised = label(&[("model", "hpc"), ("revision of routing", "2")]);
+    assert_eq!((revised.revised_since(&older), revised.revised_since(&revised)), (Some("routing"), None));
 }

@@ -43,7 +43,7 @@ pub use mapping::{Mapping, Seat};
 pub use network::{Figure, Hop, LinkClass, Measures, Network, PortRule, Ports, Routing, Trip, Way};
 pub use placement::{Allocator, Placement};
 pub use platform::{Format, LinkPower, Platform, Setting};
-pub use presets::{preset, preset_assumption, preset_names, preset_validation};
+pub use presets::{preset, preset_assumption, preset_names};
 pub use profile::Profile;
 pub use simgrid::{parse_xml, simgrid_time};
 pub use text::read as read_text;

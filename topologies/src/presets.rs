@@ -31,6 +31,6 @@ pub fn preset_assumption(name: &str, is_changed: bool) -> String {
 }
 
 /// What a preset's predictions were compared with. `None` if they never were.
-pub fn preset_validation(name: &str) -> Option<&'static str> {
+fn preset_validation(name: &str) -> Option<&'static str> {
     (name == "archer2").then_some("collectives of 2 to 16 nodes")
 }
