@@ -19,17 +19,17 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
     let started = Instant::now();
     let (beacon, mut failure) = (run.beacons.add(), None);
     let earlier = from.as_ref().map_or(Statistics::default(), |from| from.statistics);
-    let from_time = from.as_ref().map_or(0, |from| from.time);
+    let (is_starting, mut now) = (from.is_none(), from.as_ref().map_or(0, |from| from.time));
     let mut shard = match from.and_then(|mut from| from.cargo.pop()) {
-        Some(cargo) => Shard::adopt(model, 0, cargo.lps, cargo.pending),
-        None => Shard::start(model, 0..model.lps(), |_, fault| failure = failure.take().or(Some(fault))),
+        Some(cargo) => Shard::adopt(model, 0, cargo.lps, cargo.pending, run.allowance()),
+        None => {
+            Shard::start(model, 0..model.lps(), run.allowance(), |_, fault| failure = failure.take().or(Some(fault)))
+        }
     };
     assert_eq!(shard.lps.len(), model.lps() as usize, "the pause is of another layout");
-    failure.map_or(Ok(()), Err)?;
+    failure.or((is_starting && shard.lacks_memory()).then_some(Fault::OutOfMemory)).map_or(Ok(()), Err)?;
 
-    shard.runner.cx.arena.allowance = run.allowance();
     let (mut events, mut handled, mut shown) = (Vec::new(), 0, Shown::default());
-    let mut now = from_time;
     let paused_at = loop {
         let key = shard.front();
         if key.time >= run.end {

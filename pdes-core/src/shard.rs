@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
+use crate::allowance::Allowance;
 use crate::fault::{hold_panic, install_panic_hook};
 use crate::queue::{Entry, Ladder, Origin, Queue};
 use crate::raw::prefetch;
@@ -95,27 +96,40 @@ pub struct Shard<'m, M: Model> {
 
 impl<'m, M: Model> Shard<'m, M> {
     /// Starts the LPs `ids`, and tells `failed` of each that fails. Events for other LPs are left in the outbox.
-    pub fn start(model: &'m M, ids: Range<LpId>, mut failed: impl FnMut(Key, Fault)) -> Self {
+    /// If the shard then [lacks memory](Shard::lacks_memory), some have not started.
+    pub fn start(model: &'m M, ids: Range<LpId>, allowance: Allowance, mut failed: impl FnMut(Key, Fault)) -> Self {
         let mut runner = Runner::new(model, ids.clone());
+        runner.cx.arena.allowance = allowance;
         let start = |id| {
             let (key, current) = (Key::new(0, 0, id), Snapshot { state: Zeroable::zeroed(), sent: 0, timer: NEVER });
             let mut lp = Lp::new(current, Memory::default());
+            if !runner.cx.arena.allowance.claim(size_of_val(&lp)) {
+                return lp;
+            }
             let started = runner.enter(&mut lp, key, |model, state, cx, _| {
                 *state = model.start(cx);
                 Ok(())
             });
-            started.unwrap_or_else(|fault| failed(key, *fault));
+            if let Some(fault) = started.err().filter(|fault| **fault != Fault::OutOfMemory) {
+                failed(key, *fault);
+            }
             lp.remind(id, &mut runner.cx.queue);
-            runner.cx.queue.unstage();
+            runner.cx.queue.unstage_within(&mut runner.cx.arena.allowance);
             lp
         };
         Shard::new(ids.start, ids.map(start).collect(), runner)
     }
 
     /// Takes over LPs that another shard has run.
-    pub fn adopt(model: &'m M, first: LpId, mut lps: Vec<Lp<M::State>>, pending: Ladder<M::Event>) -> Self {
+    pub fn adopt(
+        model: &'m M,
+        first: LpId,
+        mut lps: Vec<Lp<M::State>>,
+        pending: Ladder<M::Event>,
+        allowance: Allowance,
+    ) -> Self {
         let mut runner = Runner::new(model, first..first + lps.len() as LpId);
-        runner.cx.queue = Queue::new(pending);
+        (runner.cx.queue, runner.cx.arena.allowance) = (Queue::new(pending), allowance);
         lps.iter_mut().for_each(|lp| (lp.last_step, lp.load) = (StepRef::NONE, 0));
         Shard::new(first, lps, runner)
     }
@@ -306,7 +320,7 @@ mod tests {
 
     #[test]
     fn stale_reminders_do_not_pile_up() {
-        let mut shard = Shard::start(&Restless, 0..1, |_, fault| panic!("{fault}"));
+        let mut shard = Shard::start(&Restless, 0..1, Allowance::default(), |_, fault| panic!("{fault}"));
         for time in 1..5000 {
             let (key, mut events) = (shard.front(), Vec::new());
             assert_eq!(key.time, time);

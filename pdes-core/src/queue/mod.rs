@@ -143,7 +143,7 @@ impl<E: Copy> Queue<E> {
 
     /// Moves the staged entries to where they belong.
     #[inline(never)]
-    pub fn unstage(&mut self) {
+    fn unstage(&mut self) {
         if std::mem::replace(&mut self.staged_earliest, Time::MAX) < self.horizon {
             for index in (0..self.staged.len()).rev() {
                 if self.staged[index].key.time < self.horizon {

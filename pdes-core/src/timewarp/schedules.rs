@@ -244,16 +244,23 @@ impl MemoryGauge for Dwindling {
 fn a_run_that_is_refused_memory_at_any_claim_goes_on_from_its_checkpoint_to_the_same_result() {
     let digests =
         |outcome: crate::Outcome<Memo>| Vec::from_iter(outcome.lps().map(|(_, memo, memory)| digest(memo, memory)));
+    // Only a refusal while the LPs start leaves nothing to save. Each of 13 makes 4 claims at most.
+    const START_READINGS: u32 = 60;
     let mut stops = 0;
     for seed in 0..1200 {
         let random = &mut Rng::with_seed(seed);
         let model = &Chaos { failure_odds: u32::MAX, ..Chaos::random(random) };
         let expected = digests(run_sequential(model, &Run::to_completion()).unwrap());
-        let run = &Run::to_completion().within(Arc::new(Dwindling(random.u32(..400).into())));
+        let readings = random.u32(..600);
+        let run = &Run::to_completion().within(Arc::new(Dwindling(readings.into())));
         let paused = if seed % 2 == 0 {
-            match advance_sequential(model, run, None).unwrap() {
-                Progress::Paused(paused) => paused,
-                Progress::Finished(outcome) => {
+            match advance_sequential(model, run, None) {
+                Ok(Progress::Paused(paused)) => paused,
+                Err(fault) => {
+                    assert!(fault == Fault::OutOfMemory && readings < START_READINGS, "seed {seed}: {fault}");
+                    continue;
+                }
+                Ok(Progress::Finished(outcome)) => {
                     assert_eq!(digests(outcome), expected, "seed {seed}");
                     continue;
                 }
@@ -261,7 +268,9 @@ fn a_run_that_is_refused_memory_at_any_claim_goes_on_from_its_checkpoint_to_the_
         } else {
             let bounds = &[0, random.u32(..=model.lps), model.lps];
             let remains = run_stretch(&Crew { model, run, bounds, budget: 1 << 20, heavy: 256 }, Vec::new(), random);
-            if !remains[0].paused {
+            let is_spoilt = remains.iter().any(|part| part.shortage == Shortage::Spoilt);
+            assert!(!is_spoilt || readings < START_READINGS, "seed {seed}");
+            if is_spoilt || !remains[0].paused {
                 continue;
             }
             let lacks_memory = remains.iter().any(|part| part.shortage == Shortage::Stopped);

@@ -56,7 +56,7 @@ pub enum Shortage {
     None,
     /// It has stopped between two steps.
     Stopped,
-    /// It has stopped in a step that cannot be undone.
+    /// It has stopped in a step that cannot be undone, or before all its LPs had started.
     Spoilt,
 }
 
@@ -119,14 +119,17 @@ impl<'a, M: Model> Worker<'a, M> {
         cargo: Option<Cargo<M>>,
     ) -> Self {
         let (beacon, mut faults) = (run.beacons.add(), BTreeMap::new());
-        let mut shard = match cargo {
+        let (is_starting, allowance) = (cargo.is_none(), run.allowance());
+        let shard = match cargo {
             Some(cargo) => {
                 faults.extend(cargo.faults);
-                Shard::adopt(model, cargo.first, cargo.lps, cargo.pending)
+                Shard::adopt(model, cargo.first, cargo.lps, cargo.pending, allowance)
             }
-            None => Shard::start(model, bounds[index]..bounds[index + 1], |key, fault| drop(faults.insert(key, fault))),
+            None => Shard::start(model, bounds[index]..bounds[index + 1], allowance, |key, fault| {
+                drop(faults.insert(key, fault))
+            }),
         };
-        shard.runner.cx.arena.allowance = run.allowance();
+        let is_spoilt = is_starting && shard.lacks_memory();
         Worker {
             run,
             shard,
@@ -139,7 +142,7 @@ impl<'a, M: Model> Worker<'a, M> {
             budget,
             heavy,
             phase: Phase::Running,
-            is_spoilt: false,
+            is_spoilt,
             furthest: Key::FIRST,
             faults,
             statistics: Statistics::default(),
