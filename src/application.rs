@@ -9,7 +9,7 @@ use crate::jobs::JobSpec;
 
 /// An application whose size is known, so that its ranks can be placed before they are loaded.
 pub enum Surveyed {
-    Trace(Survey),
+    Trace(Box<Survey>),
     Workload(Workload),
 }
 
@@ -42,7 +42,9 @@ impl Surveyed {
     pub fn open(spec: &JobSpec, reading: &ReadingArguments, job: &dyn Job) -> Result<Surveyed, Failure> {
         let options = reading.options();
         match (&spec.trace, &spec.workload, spec.ranks) {
-            (Some(path), ..) => Survey::take(path, &options, &Readers(job)).map(Surveyed::Trace),
+            (Some(path), ..) => {
+                Survey::take(path, &options, &Readers(job)).map(|survey| Surveyed::Trace(survey.into()))
+            }
             (None, Some(spec), Some(ranks)) => Workload::new(spec, ranks).map(Surveyed::Workload),
             _ => unreachable!("the parser asks for a trace, or for a workload and its ranks"),
         }

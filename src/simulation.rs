@@ -7,7 +7,7 @@ use models::{AlgorithmUse, Ending, Machine, Parameters, Replay, Results, Scope, 
 use pdes_core::time::Time;
 use pdes_core::{Job, Run};
 use topologies::{Mapping, Platform};
-use traces::{Jobs, Programs, Roster};
+use traces::{Jobs, Roster};
 
 use crate::application::{Application, Surveyed};
 use crate::arguments::{Execution, ReplayArguments};
@@ -118,7 +118,7 @@ impl Stage<'_> {
         let results = model.results_of(&outcome, self.job, &scope);
         let explanation =
             results.as_ref().ok().and_then(|results| model.explanation(&outcome, self.job, &scope, results.time));
-        drop(outcome);
+        drop((outcome, work));
         let algorithms = model.algorithms(&mine, self.job);
         Ok(Simulated { machine, results, explanation, algorithms, engine })
     }
