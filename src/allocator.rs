@@ -3,7 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::process::{Resource, getrlimit};
+use pdes_core::driver::address_limits;
 
 /// It backs the heap with huge pages, and frees across threads without a lock.
 #[global_allocator]
@@ -21,11 +21,6 @@ unsafe extern "C" {
 /// Returns freed memory to the system now, which the allocator would put off for seconds.
 pub fn give_back() {
     mi_collect(true);
-}
-
-/// The limits of `ulimit -v` and `ulimit -d`, in bytes.
-pub fn address_limits() -> [Option<u64>; 2] {
-    [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current)
 }
 
 /// By default the allocator reserves a gibibyte of addresses at a time, which hides how near a limit on them is. It

@@ -2,15 +2,20 @@
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, value_parser};
-use models::Preset;
-use serde::Serialize;
+use pdes_core::{Failure, Processes};
+use simulator::{
+    Accounts, Application, Compute, Computing, Control, Executor, Hosts, Job, PlatformSource, Reading, Scenario,
+};
 use topologies::{Change, Setting};
+use units::Speedup;
 
-use crate::computing::ComputeArguments;
+use crate::progress::Progress;
 use crate::smpirun::AsSmpirun;
+use crate::{allocator, launch};
 
 /// Replays the trace of an MPI application on a simulated supercomputer.
 ///
@@ -231,9 +236,111 @@ pub struct ReadingArguments {
 }
 
 impl ReadingArguments {
+    pub fn reading(&self) -> Reading {
+        let &ReadingArguments { derived_type_size, dialect, whole_run, ref waive } = self;
+        Reading { derived_type_size, dialect, whole_run, waive: waive.clone() }
+    }
+
     pub fn options(&self) -> traces::Options {
-        let (derived_type_bytes, dialect) = (self.derived_type_size, self.dialect);
-        traces::Options { derived_type_bytes, dialect, whole_run: self.whole_run, keeps_wildcards: false }
+        self.reading().options()
+    }
+}
+
+/// How computing is timed.
+#[derive(Args)]
+pub struct ComputeArguments {
+    /// How long computing takes [default: recorded for a recording, otherwise flops]
+    #[arg(long, value_name = "HOW")]
+    compute: Option<ComputeName>,
+
+    /// How many times faster the machine computes [default: for recorded times the host's compute_speedup, or 1]
+    #[arg(long, value_name = "X")]
+    compute_speedup: Option<Speedup>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ComputeName {
+    /// The times that were measured, on any platform
+    Recorded,
+    /// Flops at the peak speed of the platform's cores
+    Flops,
+    /// No time
+    None,
+}
+
+impl SetupArguments {
+    /// It has no job yet.
+    pub fn scenario(&self, platform: PathBuf) -> Scenario {
+        let (changes, model, settings) = (self.set.clone(), self.model.map(Into::into), self.cfg.clone());
+        Scenario { changes, model, settings, ..Scenario::on(PlatformSource::Named(platform)) }
+    }
+
+    pub fn job(&self, application: Application) -> Job {
+        let hosts = match (&self.hostfile, self.placement) {
+            (Some(path), _) => Hosts::File(path.clone()),
+            (None, None) if self.as_smpirun.is_some() => Hosts::Alphabetical,
+            (None, placement) => Hosts::Free(placement.unwrap_or_default()),
+        };
+        Job { hosts, ranks_per_host: self.ranks_per_host, ..Job::new(application) }
+    }
+}
+
+impl ReplayArguments {
+    pub fn scenario(&self) -> Result<Scenario, Failure> {
+        let (setup, DrawingArguments { report, perfetto, paje }) = (&self.setup, &self.drawings);
+        let workload = self.workload.clone().zip(self.ranks).map(|(spec, ranks)| Application::Workload { spec, ranks });
+        let application = self.trace.clone().map(Application::Trace).or(workload);
+        let is_placed = setup.hostfile.is_some() || setup.placement.is_some() || setup.ranks_per_host.is_some();
+        if application.is_none() && (is_placed || self.copies.is_some()) {
+            return Err(Failure::input(
+                "placement options and --copies are for --trace or --workload; a [[job]] has keys of its own",
+            ));
+        }
+        let job = application.map(|it| Job { copies: self.copies.unwrap_or(NonZeroU32::MIN), ..setup.job(it) });
+        let compute = self.computing.compute.map(|name| match name {
+            ComputeName::Recorded => Compute::Recorded,
+            ComputeName::Flops => Compute::Flops,
+            ComputeName::None => Compute::None,
+        });
+        let accounts = match [&self.output, report, perfetto, paje].iter().any(|path| path.is_some()) {
+            true => Accounts::Details,
+            false if self.no_explain => Accounts::None,
+            false => Accounts::Summary,
+        };
+        Ok(Scenario {
+            jobs: job.into_iter().collect(),
+            jobs_file: self.jobs.clone(),
+            reading: self.reading.reading(),
+            computing: Computing { compute, speedup: self.computing.compute_speedup },
+            accounts,
+            ..setup.scenario(self.platform.clone())
+        })
+    }
+}
+
+impl Execution {
+    pub fn options(&self, processes: &dyn Processes, control: Control) -> simulator::Execution {
+        let mut allocation = launch::allocation();
+        if self.checkpoint.is_some() && processes.index() == 0 {
+            allocation.end = slurm::time_left(launch::variable).and_then(|left| Instant::now().checked_add(left));
+        }
+        simulator::Execution {
+            executor: match self.engine {
+                EngineName::Auto => Executor::Auto,
+                EngineName::Sequential => Executor::Sequential,
+                EngineName::Optimistic => Executor::Optimistic,
+            },
+            threads: self.threads,
+            profile: self.profile,
+            checkpoint: self.checkpoint.clone(),
+            checkpoint_every: self.checkpoint_every,
+            resume: self.resume.clone(),
+            memory: self.memory.map(|size| size.0),
+            release_memory: allocator::give_back,
+            allocation,
+            control,
+            observer: Arc::new(Progress::new(processes.count())),
+        }
     }
 }
 
@@ -292,18 +399,17 @@ pub enum ModelName {
     Plain,
 }
 
-impl From<ModelName> for Preset {
-    fn from(name: ModelName) -> Preset {
+impl From<ModelName> for models::ModelName {
+    fn from(name: ModelName) -> Self {
         match name {
-            ModelName::Hpc => Preset::Hpc,
-            ModelName::Smpi => Preset::Smpi,
-            ModelName::Plain => Preset::Plain,
+            ModelName::Hpc => Self::Hpc,
+            ModelName::Smpi => Self::Smpi,
+            ModelName::Plain => Self::Plain,
         }
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum EngineName {
     /// Optimistic if several workers are asked for, or the model is large enough to gain
     Auto,

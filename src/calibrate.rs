@@ -8,9 +8,9 @@ use calibration::{Comparison, Measurements, Place, PlatformFile, Reading, Unfitt
 use clap::{ArgGroup, Args};
 use serde::Serialize;
 
-use crate::failure::Failure;
-use crate::output_file::{Existing, Kind, OutputFile};
 use crate::summary;
+use pdes_core::Failure;
+use pdes_core::output_file::{Existing, Kind, OutputFile};
 
 /// Of the flat cluster that stands in for a platform.
 const USUAL_HOSTS: u32 = 1024;

@@ -3,11 +3,13 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use pdes_core::{Job, Solo};
+use pdes_core::driver::{Allocation, Control, signals};
+use pdes_core::{Processes, Solo};
 use slurm::{Launch, Miswired};
 
-use crate::failure::{Failure, say};
-use crate::{allocator, engine, supervisor};
+use crate::progress::say;
+use crate::{allocator, supervisor};
+use pdes_core::Failure;
 
 /// A launcher kills all tasks when one fails, so the others leave the first this long to print its advice.
 const TIME_FOR_ADVICE: Duration = Duration::from_millis(500);
@@ -16,15 +18,21 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok()
 }
 
+/// What Slurm has given this process, if it runs in a job. The time limit is left out, since it may take a while to learn.
+pub fn allocation() -> Allocation {
+    let (cpus_per_process, memory_per_node) = (slurm::cpus_per_task(variable), slurm::memory_per_node(variable));
+    Allocation { cpus_per_process, memory_per_node, node: variable("SLURMD_NODENAME"), end: None }
+}
+
 /// Runs `work`, which must succeed or fail on all processes alike, and reports a failure once. If it
 /// `heeds_signals`, they do not end the process.
-pub fn run_job(heeds_signals: bool, work: impl FnOnce(&dyn Job) -> Result<(), Failure>) -> ExitCode {
+pub fn run_job(heeds_signals: bool, work: impl FnOnce(&dyn Processes, Control) -> Result<(), Failure>) -> ExitCode {
     allocator::fit_to_address_limit();
     if let Some(status) = slurm::step_of_several_tasks(variable).and_then(supervisor::supervise) {
         return status.unwrap_or_else(|failure| fail(&failure, true));
     }
     // Before MPI starts, which can take seconds.
-    let caught = match heeds_signals.then(engine::catch).transpose() {
+    let caught = match heeds_signals.then(signals::catch).transpose() {
         Ok(caught) => caught,
         Err(error) => return fail(&Failure::Internal(format!("cannot listen for signals: {error}")), true),
     };
@@ -33,9 +41,10 @@ pub fn run_job(heeds_signals: bool, work: impl FnOnce(&dyn Job) -> Result<(), Fa
         Err(miswired) => return refuse(&Failure::input(miswired)),
     };
     // Only now, because a second thread would have taken signals to the handlers that MPI installs as it starts.
-    caught.into_iter().for_each(engine::listen);
+    let control = Control::default();
+    caught.into_iter().for_each(|caught| signals::listen(caught, control.clone()));
     // Printed before the job is dropped: that waits for all processes, so none is killed before it.
-    work(&*job).map_or_else(|failure| fail(&failure, job.process() == 0), |()| ExitCode::SUCCESS)
+    work(&*job, control).map_or_else(|failure| fail(&failure, job.index() == 0), |()| ExitCode::SUCCESS)
 }
 
 /// Fails with one message from all tasks, although they have not joined.
@@ -53,16 +62,16 @@ fn fail(failure: &Failure, speak: bool) -> ExitCode {
 }
 
 #[cfg(feature = "mpi")]
-fn join(launch: Launch) -> Result<Box<dyn Job>, Miswired> {
+fn join(launch: Launch) -> Result<Box<dyn Processes>, Miswired> {
     let Launch::Job { tasks } = launch else { return Ok(Box::new(Solo)) };
-    slurm::check_library(variable, Some(&pdes_core::MpiJob::library()))?;
-    let job = pdes_core::MpiJob::join().expect("MPI is initialised once");
-    slurm::check_world(tasks, job.processes() as u32)?;
+    slurm::check_library(variable, Some(&pdes_core::MpiProcesses::library()))?;
+    let job = pdes_core::MpiProcesses::join().expect("MPI is initialised once");
+    slurm::check_world(tasks, job.count() as u32)?;
     Ok(Box::new(job))
 }
 
 #[cfg(not(feature = "mpi"))]
-fn join(launch: Launch) -> Result<Box<dyn Job>, Miswired> {
+fn join(launch: Launch) -> Result<Box<dyn Processes>, Miswired> {
     if launch != Launch::Alone {
         slurm::check_library(variable, None)?;
     }

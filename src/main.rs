@@ -1,37 +1,25 @@
 //! The `pdes-sim` command: arguments and wiring.
 
 mod allocator;
-mod application;
 mod arguments;
-mod assumptions;
 mod calibrate;
 mod check;
-mod computing;
-mod engine;
 mod explanation;
 mod export;
-mod failure;
-mod jobs;
 mod launch;
 mod manual;
-mod output_file;
-mod output_folder;
 mod outputs;
 mod pack;
 mod phold;
-mod provenance;
+mod progress;
 mod record;
 mod replay;
-mod setup;
-mod sharing;
-mod simulation;
 mod slurm;
 mod smpirun;
 mod study;
 mod summary;
 mod supervisor;
 mod verify;
-mod waiver;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -39,7 +27,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use arguments::{Arguments, Command};
-use failure::Failure;
+use pdes_core::Failure;
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
@@ -53,10 +41,10 @@ fn main() -> ExitCode {
     {
         return verify::program::run(inputs);
     }
-    launch::run_job(arguments.keeps_checkpoints(), |job| {
+    launch::run_job(arguments.keeps_checkpoints(), |job, control| {
         // A job has one output, from its first process.
         let once = |write: &dyn Fn() -> Result<(), Failure>| {
-            failure::agree(job, if job.process() == 0 { write() } else { Ok(()) })
+            pdes_core::agree(job, if job.index() == 0 { write() } else { Ok(()) })
         };
         let text = match (&arguments.command, &arguments.replay) {
             (Some(Command::Check(inputs)), _) => {
@@ -76,7 +64,7 @@ fn main() -> ExitCode {
             (Some(Command::Report(what)), _) => {
                 return once(&|| printed(writeln!(io::stdout(), "{}", outputs::redraw(what)?)));
             }
-            (Some(Command::Phold(phold)), _) => phold::run(phold, job)?,
+            (Some(Command::Phold(phold)), _) => phold::run(phold, job, control)?,
             (Some(Command::Preset { name }), _) => export::preset(name.as_deref())?,
             (Some(Command::Slurm(what)), _) => return once(&|| slurm::run(what)),
             (Some(Command::Study(what)), _) => return study::run(what, job),
@@ -84,9 +72,14 @@ fn main() -> ExitCode {
             (Some(Command::WriteTrace(what)), _) => return once(&|| export::write_trace(what)),
             (Some(Command::Smpirun { words }), _) => {
                 let Arguments { replay, execution, .. } = smpirun::translate(words)?;
-                replay::run(&replay.ok_or_else(|| Failure::input("smpirun: -replay is missing"))?, &execution, job)?
+                replay::run(
+                    &replay.ok_or_else(|| Failure::input("smpirun: -replay is missing"))?,
+                    &execution,
+                    job,
+                    control,
+                )?
             }
-            (None, Some(replay)) => replay::run(replay, &arguments.execution, job)?,
+            (None, Some(replay)) => replay::run(replay, &arguments.execution, job, control)?,
             (Some(Command::Record(_)), _) => unreachable!("it has run above"),
             (None, None) => unreachable!("the parser asks for the replay's arguments"),
         };

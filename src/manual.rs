@@ -9,8 +9,8 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use crate::arguments::Arguments;
-use crate::failure::{Failure, in_file};
-use crate::output_file::{self, Kind};
+use pdes_core::output_file::{self, Kind};
+use pdes_core::{Failure, in_file};
 
 const PROGRAM: &str = env!("CARGO_BIN_NAME");
 const PAGE: Kind = Kind { name: "a man page of pdes-sim", recognises: &|old| old.start.contains(".TH PDES-SIM") };

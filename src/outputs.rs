@@ -11,9 +11,9 @@ use report::hdf5;
 
 use crate::arguments::DrawingArguments;
 use crate::explanation::ExplanationReport;
-use crate::failure::{Failure, in_file};
-use crate::output_file::{Kind, OutputFile};
 use crate::summary;
+use pdes_core::output_file::{Kind, OutputFile};
+use pdes_core::{Failure, in_file};
 
 const RESULT: Kind = Kind { name: "a result that --output wrote", recognises: &|old| hdf5::is_result(old.path) };
 const PAGE: Kind = Kind {

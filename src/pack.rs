@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use human_repr::HumanCount;
-use traces::{Alone, Packer, Survey};
+use traces::{Packer, Survey};
 
 use crate::arguments::ReadingArguments;
-use crate::failure::Failure;
-use crate::output_file::{Kind, OutputFile};
 use crate::summary::counted;
+use pdes_core::Failure;
+use pdes_core::output_file::{Kind, OutputFile};
 
 const PACKED: Kind = Kind { name: "a packed trace", recognises: &|old| traces::is_packed(old.path) };
 
@@ -33,7 +33,7 @@ pub fn run(Arguments { trace, output, reading }: &Arguments) -> Result<String, F
     }
     let file = OutputFile::new(output, &PACKED, [trace.as_path()])?;
     file.remove_other_drafts();
-    let survey = Survey::take(trace, &reading.options(), &Alone).map_err(Failure::input)?;
+    let survey = Survey::take(trace, &reading.options(), &pdes_core::Solo).map_err(Failure::input)?;
     let (ranks, packer) = (counted(survey.ranks(), "rank"), Packer::new(survey).map_err(Failure::input)?);
     let bytes = file.finish_with(|out| packer.write(out))?;
     Ok(format!("{}: {ranks} in {}", output.display(), bytes.human_count_bytes()))

@@ -2,13 +2,13 @@
 
 use clap::{Args, value_parser};
 use models::Phold;
-use pdes_core::{Job, MAX_LPS, Run, time};
+use pdes_core::{MAX_LPS, Processes, Run, time};
 use serde::Serialize;
 
 use crate::arguments::Execution;
-use crate::engine::{Checkpoints, Engine, EngineReport, Gauges, Label, Shape};
-use crate::failure::Failure;
 use crate::summary;
+use pdes_core::Failure;
+use pdes_core::driver::{Checkpoints, Control, Engine, EngineReport, Gauges, Label, Loads};
 
 /// Pending events, and events in all, that a worker needs to be worth its synchronisation.
 const POPULATION_PER_WORKER: u64 = 512;
@@ -59,17 +59,17 @@ struct Report {
     engine: EngineReport,
 }
 
-pub fn run(arguments: &Arguments, job: &dyn Job) -> Result<String, Failure> {
+pub fn run(arguments: &Arguments, job: &dyn Processes, control: Control) -> Result<String, Failure> {
     let &Arguments { lps, events_per_lp, remote, lookahead, end, ref execution } = arguments;
     let population = u64::from(lps) * u64::from(events_per_lp);
-    if population > MAX_POPULATION * job.processes() as u64 {
+    if population > MAX_POPULATION * job.count() as u64 {
         return Err(Failure::Input(format!(
             "{population} pending events are too many: a process holds {MAX_POPULATION}"
         )));
     }
     let worthy = (population / POPULATION_PER_WORKER).min((population as f64 * end / EVENTS_PER_WORKER) as u64);
     let worthy_workers = worthy.min(lps.into()) as usize;
-    let shape = Shape { loads: vec![1; lps as usize], seams: vec![0; lps as usize], worthy_workers };
+    let loads = Loads { by_lp: vec![1; lps as usize], seams: vec![0; lps as usize], worthy_workers };
 
     let model = Phold { lps, events_per_lp, remote, lookahead };
     let facts = [
@@ -80,8 +80,9 @@ pub fn run(arguments: &Arguments, job: &dyn Job) -> Result<String, Failure> {
         ("end", end),
     ];
     let facts = facts.map(|(option, value)| (format!("phold --{option}"), value.to_string()));
-    let checkpoints = Checkpoints::open(execution, job, Label::new(facts.into(), 0))?;
-    let engine = Engine::choose(execution, job, &checkpoints, shape)?;
+    let options = &execution.options(job, control);
+    let checkpoints = Checkpoints::open(options, job, Label::new(facts.into(), 0))?;
+    let engine = Engine::choose(options, job, &checkpoints, loads)?;
     engine.admit(engine.lps().len() as u64 * (BYTES_PER_LP + BYTES_PER_EVENT * u64::from(events_per_lp)))?;
     let gauges = Gauges { done: &|run: &Run, _| time::to_seconds(run.time()) / end, name: &|lp| format!("LP {lp}") };
     let (outcome, engine) = engine.run(&model, time::from_seconds(end), &gauges)?;

@@ -1,232 +1,150 @@
-//! The main job: read the inputs, place the ranks, replay, report.
+//! The main command: a replay, its output files, and its summary.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use human_repr::HumanCount;
-use models::explain::{Accounts, Explanation};
-use models::{AlgorithmUse, Energy, LinkEnergy, Machine, Preset, Results};
-use pdes_core::{Job, time};
-use report::{JobTimes, Provenance, Run, Shape};
+use models::{AlgorithmUse, Energy, LinkEnergy, ModelName};
+use pdes_core::{Failure, Processes, agree};
+use report::Run;
 use serde::Serialize;
-use topologies::{Format, Platform};
+use simulator::{Control, EngineReport, JobTimes, Report};
 
-use crate::application::Surveyed;
 use crate::arguments::{Execution, ReplayArguments};
-use crate::assumptions::{Application, Basis};
-use crate::engine::{Checkpoints, EngineReport, Label};
 use crate::explanation::ExplanationReport;
-use crate::failure::{Failure, agree};
-use crate::jobs::JobSpec;
 use crate::outputs::Outputs;
-use crate::provenance::{self, Sources};
-use crate::sharing;
-use crate::simulation::{Cast, Simulated, Stage};
-use crate::{setup, summary, waiver};
+use crate::summary;
 
-#[derive(Serialize)]
-struct Report {
-    simulated_time_s: f64,
-    ranks: u32,
-    /// Those that have ranks.
-    hosts: u32,
-    /// On the fullest host.
-    ranks_per_host: u32,
-    messages: u64,
-    bytes: u128,
-    messages_unreceived: u64,
-    model: Preset,
-    collectives: BTreeMap<&'static str, &'static str>,
-    algorithms: Vec<AlgorithmUse>,
-    assumptions: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    energy: Option<Energy>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    link_energy: Option<LinkEnergy>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    jobs: Vec<JobTimes>,
-    /// What the replay lacks, by the user's leave.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    waived: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    explanation: Option<ExplanationReport>,
-    digest: String,
-    engine: EngineReport,
-}
-
-pub fn run(arguments: &ReplayArguments, execution: &Execution, job: &dyn Job) -> Result<String, Failure> {
-    let started = SystemTime::now();
-    let (platform, settings) =
-        agree(job, setup::platform(&arguments.setup, &arguments.platform).map_err(Failure::input))?;
-    let (preset, mut parameters) = setup::model(&arguments.setup, &platform, settings);
-    parameters.configure(&setup::settings(&arguments.setup, &platform)).map_err(Failure::Input)?;
-    parameters.fit_hosts(&platform).map_err(Failure::Input)?;
+pub fn run(
+    arguments: &ReplayArguments,
+    execution: &Execution,
+    processes: &dyn Processes,
+    control: Control,
+) -> Result<String, Failure> {
+    let (scenario, is_first) = (arguments.scenario()?, processes.index() == 0);
+    let simulation = scenario.prepare(processes)?;
+    arguments.setup.as_smpirun.map_or(Ok(()), |smpirun| smpirun.check_ranks(simulation.ranks()))?;
     let outputs = Outputs::of(arguments.output.as_deref(), &arguments.drawings);
-    let accounts = match (outputs.is_empty(), arguments.no_explain) {
-        (true, true) => Accounts::None,
-        (true, false) => Accounts::Summary,
-        (false, _) => Accounts::Details,
-    };
-    let (stage, specs) = (
-        Stage { arguments, execution, job, checkpoints: &Checkpoints::default() },
-        &agree(job, JobSpec::all(arguments))?,
-    );
-    let surveyed = stage.survey(specs)?;
-    let waivers = surveyed.iter().map(|application| waiver::check(&application.outline(), &arguments.reading.waive));
-    let waived = waivers.collect::<Result<Vec<_>, _>>()?.concat();
-    arguments.computing.check(&surveyed)?;
-    let applications: Vec<_> =
-        specs.iter().zip(&surveyed).map(|(spec, it)| Application::of(spec, it, &arguments.computing)).collect();
-    let sources = (job.process() == 0).then(|| Sources::of(arguments, &platform, specs, &surveyed));
-    let prepare = |sources: Sources| {
-        let others = execution.checkpoint.iter().chain(&execution.resume).map(PathBuf::as_path);
-        outputs.check(&sources.files().into_iter().chain(others).collect::<Vec<_>>())?;
-        sources.provenance(preset, &parameters)
-    };
-    let is_kept = execution.checkpoint.is_some() || execution.resume.is_some();
-    let provenance = match outputs.is_empty() && !is_kept {
-        true => None,
-        false => agree(job, sources.clone().map(prepare).transpose())?,
-    };
-    let facts =
-        if is_kept { agree(job, provenance.as_ref().map_or(Ok(Vec::new()), provenance::facts))? } else { Vec::new() };
-    let listed = parameters.clone();
-    let checkpoints = &Checkpoints::open(execution, job, Label::new(job.share(&facts).swap_remove(0), accounts as u8))?
-        .identified_by(move || sources.as_ref().map_or(Ok(Vec::new()), |it| it.late_facts(preset, &listed, started)));
-    parameters.accounts =
-        [Accounts::None, Accounts::Summary, Accounts::Details][usize::from(checkpoints.accounts().min(2))];
-    let stage = Stage { checkpoints, ..stage };
-    let (simulated, jobs) = if arguments.jobs.is_none() && specs[0].copies() == 1 {
-        let ranks = surveyed[0].ranks();
-        arguments.setup.as_smpirun.map_or(Ok(()), |smpirun| smpirun.check_ranks(ranks))?;
-        let mapping =
-            agree(job, setup::place(&arguments.setup, &platform, &parameters, ranks).map_err(Failure::input))?;
-        (stage.simulate((platform, parameters), Cast { specs, surveyed, mapping }, time::NEVER)?, Vec::new())
-    } else {
-        let sized: Vec<_> = specs.iter().zip(surveyed.iter().map(Surveyed::ranks)).collect();
-        let mapping = agree(job, setup::place_jobs(&sized, &platform, &parameters))?;
-        sharing::run(stage, (platform, parameters), Cast { specs, surveyed, mapping })?
-    };
-    let Simulated { machine, results, explanation, algorithms, engine } = simulated;
-    let Results { time, messages, bytes, unreceived, digest, energy, link_energy, .. } =
-        results.map_err(|stuck| Failure::Program(stuck.0))?;
-    let basis = Basis {
-        machine: &machine,
-        applications: &applications,
-        algorithms: &algorithms,
-        preset: setup::preset_name(&arguments.platform),
-        changes: &arguments.setup.set,
-    };
-    let (assumptions, hosts) = (basis.sentences(), machine.mapping.occupied());
-    let report = Report {
-        simulated_time_s: time::to_seconds(time),
-        ranks: machine.mapping.ranks(),
-        hosts,
-        ranks_per_host: (0..hosts).map(|host| machine.mapping.ranks_on(host)).max().unwrap_or(0),
-        messages,
-        bytes,
-        messages_unreceived: unreceived,
-        model: preset,
-        collectives: machine.parameters.collectives.in_force().into_iter().collect(),
-        algorithms,
-        assumptions,
-        energy,
-        link_energy,
-        jobs,
-        waived,
-        explanation: explanation.as_ref().filter(|_| !arguments.no_explain).map(ExplanationReport::of),
-        digest: digest.to_string(),
-        engine,
-    };
-    if !outputs.is_empty() {
-        let write = |provenance| {
-            let explanation = explanation.expect("a replay with outputs is explained");
-            outputs.write(&report.kept(arguments, specs, &machine.platform, explanation, provenance))
-        };
-        // Days of work must not go with a full disk.
-        let with_result = |failure: Failure| {
-            let (time, digest) = (report.simulated_time_s, &report.digest);
-            Failure::Input(format!("{}; the simulated time is {time} s, and the digest {digest}", failure.message()))
-        };
-        agree(job, provenance.map_or(Ok(()), write)).map_err(with_result)?;
+    let checkpoints = execution.checkpoint.iter().chain(&execution.resume).map(PathBuf::as_path);
+    let inputs: Vec<_> = simulation.files().into_iter().chain(checkpoints).collect();
+    agree(processes, if is_first { outputs.check(&inputs) } else { Ok(()) })?;
+
+    let report = simulation.run(&execution.options(processes, control))?;
+    let written = if is_first && !outputs.is_empty() { outputs.write(&kept(&report)) } else { Ok(()) };
+    // Days of work must not go with a full disk.
+    agree(processes, written).map_err(|failure| {
+        Failure::Input(format!(
+            "{failure}; the simulated time is {} s, and the digest {}",
+            report.seconds(),
+            report.digest
+        ))
+    })?;
+    if arguments.setup.as_smpirun.is_some() && is_first {
+        // Scripts look for these lines.
+        eprintln!("Simulation time {:.6}", report.seconds());
+        report.energy.inspect(|energy| eprintln!("Total energy consumption: {:.6} Joules", energy.joules));
+        report.link_energy.inspect(|energy| eprintln!("Total energy over all links: {:.6}", energy.joules));
     }
-    if arguments.setup.as_smpirun.is_some() && job.process() == 0 {
-        // Scripts look for this line.
-        eprintln!("Simulation time {:.6}", report.simulated_time_s);
-        energy.inspect(|energy| eprintln!("Total energy consumption: {:.6} Joules", energy.joules));
-        link_energy.inspect(|energy| eprintln!("Total energy over all links: {:.6}", energy.joules));
-    }
-    Ok(if execution.json { summary::json(&report) } else { report.summary(&machine) })
+    Ok(if execution.json { json(&report) } else { text(&report) })
 }
 
-impl Report {
-    fn kept(
-        &self,
-        arguments: &ReplayArguments,
-        specs: &[JobSpec],
-        platform: &Platform,
-        explanation: Explanation,
-        provenance: Provenance,
-    ) -> Run {
-        // The maps place switches by the names that TOML gives them.
-        let arrangement = platform.network.arrangement().filter(|_| platform.format == Format::Toml);
-        let (kind, sizes) = arrangement.unwrap_or(("other", Vec::new()));
-        Run {
-            application: specs.iter().map(JobSpec::title).collect::<Vec<_>>().join(", "),
-            platform: arguments.platform.display().to_string(),
-            description: summary::platform(platform),
-            shape: Shape { kind: kind.into(), sizes },
-            ranks: self.ranks,
-            messages: self.messages,
-            bytes: self.bytes.try_into().unwrap_or(u64::MAX),
-            digest: self.digest.clone(),
-            energy: self.energy,
-            jobs: self.jobs.clone(),
-            waived: self.waived.clone(),
-            assumptions: self.assumptions.clone(),
-            explanation,
-            provenance,
-        }
-    }
-
-    fn summary(&self, Machine { platform, mapping, parameters, .. }: &Machine) -> String {
-        let (ranks, hosts) = (summary::counted(self.ranks, "rank"), summary::counted(mapping.occupied(), "host"));
-        let seats =
-            (0..mapping.occupied()).map(|host| (mapping.ranks_on(host), platform.host(mapping.host(host)).cores));
-        let mut placement = format!("{ranks} on {hosts}");
-        if let Some((most, cores)) = seats.filter(|(ranks, cores)| ranks > cores).max() {
-            placement += &format!(", up to {most} of them sharing {}", summary::counted(cores, "core"));
-        }
-        let mut traffic = format!("{}, {}", summary::counted(self.messages, "message"), self.bytes.human_count_bytes());
-        if self.messages_unreceived > 0 {
-            traffic += &format!("; {} never received", summary::counted(self.messages_unreceived, "message"));
-        }
-        let mut rows = vec![
-            ("simulated time", summary::duration(self.simulated_time_s)),
-            ("application", placement),
-            ("traffic", traffic),
-            ("platform", summary::platform(platform)),
-            ("model", format!("{:?}", self.model).to_lowercase()),
-            ("collectives", collectives(&parameters.collectives)),
-        ];
-        rows.extend(self.energy.map(|energy| ("energy", describe_energy(energy))));
-        rows.extend(self.link_energy.map(|energy| ("link energy", describe_link_energy(energy))));
-        rows.extend(self.jobs.iter().map(|job| ("job", describe_job(job))));
-        rows.extend(self.waived.iter().map(|lack| ("waived", lack.clone())));
-        rows.extend(self.explanation.iter().flat_map(ExplanationReport::rows));
-        rows.extend(self.assumptions.iter().map(|sentence| ("assumption", sentence.clone())));
-        rows.push(("digest", self.digest.clone()));
-        summary::table(rows, &self.engine)
+fn kept(report: &Report) -> Run {
+    let report = report.clone();
+    Run {
+        application: report.application,
+        platform: report.platform,
+        description: report.description,
+        shape: report.arrangement,
+        ranks: report.ranks,
+        messages: report.messages,
+        bytes: report.bytes.try_into().unwrap_or(u64::MAX),
+        digest: report.digest,
+        energy: report.energy,
+        jobs: report.jobs,
+        waived: report.waived,
+        assumptions: report.assumptions,
+        explanation: report.explanation.expect("a replay with outputs is explained"),
+        provenance: report.provenance.expect("the first process has the provenance"),
     }
 }
 
-/// The selector, and the algorithms that are named instead.
-fn collectives(algorithms: &models::collectives::Algorithms) -> String {
-    let choices = algorithms.in_force().into_iter().enumerate();
-    let choices =
-        choices.map(|(index, (what, name))| if index == 0 { name.to_owned() } else { format!("{what}: {name}") });
-    choices.collect::<Vec<_>>().join(", ")
+fn json(report: &Report) -> String {
+    #[derive(Serialize)]
+    struct Json<'a> {
+        simulated_time_s: f64,
+        ranks: u32,
+        hosts: u32,
+        ranks_per_host: u32,
+        messages: u64,
+        bytes: u128,
+        messages_unreceived: u64,
+        model: ModelName,
+        collectives: BTreeMap<String, String>,
+        algorithms: &'a [AlgorithmUse],
+        assumptions: &'a [String],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        energy: Option<Energy>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        link_energy: Option<LinkEnergy>,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        jobs: &'a [JobTimes],
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        waived: &'a [String],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        explanation: Option<ExplanationReport>,
+        digest: &'a str,
+        engine: &'a EngineReport,
+    }
+    summary::json(&Json {
+        simulated_time_s: report.seconds(),
+        ranks: report.ranks,
+        hosts: report.hosts,
+        ranks_per_host: report.ranks_per_host,
+        messages: report.messages,
+        bytes: report.bytes,
+        messages_unreceived: report.unreceived,
+        model: report.model,
+        collectives: report.collectives.iter().cloned().collect(),
+        algorithms: &report.algorithms,
+        assumptions: &report.assumptions,
+        energy: report.energy,
+        link_energy: report.link_energy,
+        jobs: &report.jobs,
+        waived: &report.waived,
+        explanation: report.explanation.as_ref().map(ExplanationReport::of),
+        digest: &report.digest,
+        engine: &report.engine,
+    })
+}
+
+fn text(report: &Report) -> String {
+    let mut placement =
+        format!("{} on {}", summary::counted(report.ranks, "rank"), summary::counted(report.hosts, "host"));
+    if let Some((most, cores)) = report.ranks_sharing_cores {
+        placement += &format!(", up to {most} of them sharing {}", summary::counted(cores, "core"));
+    }
+    let mut traffic = format!("{}, {}", summary::counted(report.messages, "message"), report.bytes.human_count_bytes());
+    if report.unreceived > 0 {
+        traffic += &format!("; {} never received", summary::counted(report.unreceived, "message"));
+    }
+    let choices = report.collectives.iter();
+    let choices = choices.map(|(what, name)| if what == "selector" { name.clone() } else { format!("{what}: {name}") });
+    let mut rows = vec![
+        ("simulated time", summary::duration(report.seconds())),
+        ("application", placement),
+        ("traffic", traffic),
+        ("platform", report.description.clone()),
+        ("model", format!("{:?}", report.model).to_lowercase()),
+        ("collectives", choices.collect::<Vec<_>>().join(", ")),
+    ];
+    rows.extend(report.energy.map(|energy| ("energy", describe_energy(energy))));
+    rows.extend(report.link_energy.map(|energy| ("link energy", describe_link_energy(energy))));
+    rows.extend(report.jobs.iter().map(|job| ("job", describe_job(job))));
+    rows.extend(report.waived.iter().map(|lack| ("waived", lack.clone())));
+    rows.extend(report.explanation.iter().flat_map(|explanation| ExplanationReport::of(explanation).rows()));
+    rows.extend(report.assumptions.iter().map(|sentence| ("assumption", sentence.clone())));
+    rows.push(("digest", report.digest.clone()));
+    summary::table(rows, &report.engine)
 }
 
 fn describe_job(job: &JobTimes) -> String {

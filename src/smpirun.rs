@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use clap::Parser;
-use topologies::{Mapping, Platform};
 
 use crate::arguments::Arguments;
-use crate::failure::Failure;
+use pdes_core::Failure;
 
 /// Options that say how SimGrid runs or what it logs.
 const IGNORED: [&str; 8] =
@@ -71,12 +70,5 @@ impl AsSmpirun {
         stated.map_or(Ok(()), |ranks| {
             Err(Failure::Input(format!("smpirun: -np is {ranks}, but the trace has {in_trace} ranks")))
         })
-    }
-
-    /// Without a host file, ranks go round the hosts in alphabetical order.
-    pub fn mapping(platform: &Platform, ranks: u32) -> Mapping {
-        let mut hosts: Vec<_> = (0..platform.network.hosts()).collect();
-        hosts.sort_by_cached_key(|&host| platform.host_name(host));
-        Mapping::from_hosts(hosts.into_iter().cycle().take(ranks as usize).collect())
     }
 }

@@ -11,13 +11,13 @@ use ::study::{Facts, Outcome, Plan, Point, Program, Results, Runner, Store, fing
 use clap::{Args, value_parser};
 use indicatif::ProgressBar;
 use partition::Cores;
-use pdes_core::Job;
-use traces::{Alone, Options, Packer, Survey, Workload};
+use pdes_core::Processes;
+use traces::{Options, Packer, Survey, Workload};
 
-use crate::failure::{Failure, agree, in_file};
-use crate::output_file::{Kind, OutputFile};
 use crate::summary::{self, counted};
-use crate::waiver;
+use pdes_core::output_file::{Kind, OutputFile};
+use pdes_core::{Failure, agree, in_file};
+use simulator::waiver;
 
 pub use ::study::end_with_study;
 
@@ -76,18 +76,18 @@ struct Lead {
     known: HashMap<String, Outcome>,
 }
 
-pub fn run(arguments: &Arguments, job: &dyn Job) -> Result<(), Failure> {
+pub fn run(arguments: &Arguments, job: &dyn Processes) -> Result<(), Failure> {
     let (study, folder) = (&arguments.files.study, arguments.files.folder());
     let (store, simulator) = (Store::at(&folder), agree(job, std::env::current_exe().map_err(Failure::input))?);
-    let lead = agree(job, (job.process() == 0).then(|| Lead::new(study, &simulator, &folder)).transpose())?;
+    let lead = agree(job, (job.index() == 0).then(|| Lead::new(study, &simulator, &folder)).transpose())?;
     let pending = job.share(&lead.as_ref().map_or(Vec::new(), |lead| lead.pending(arguments.share))).swap_remove(0);
 
     // Points are dealt to the workers of all processes in turn. Neighbours in the list cost about the same.
     let cores = cores(job);
     let workers = job.share(&arguments.threads.map_or(cores, |threads| threads as usize));
     let owners = workers.iter().enumerate().flat_map(|(process, &count)| std::iter::repeat_n(process, count)).cycle();
-    let mine: Vec<_> = pending.iter().zip(owners).filter(|it| it.1 == job.process()).map(|it| it.0).collect();
-    let runner = Runner { simulator: &simulator, store: &store, workers: workers[job.process()] };
+    let mine: Vec<_> = pending.iter().zip(owners).filter(|it| it.1 == job.index()).map(|it| it.0).collect();
+    let runner = Runner { simulator: &simulator, store: &store, workers: workers[job.index()] };
     let outcomes = job.share(&runner.run(&mine, &progress(job, mine.len())));
     agree(job, lead.map_or(Ok(()), |lead| lead.report(outcomes.concat(), &folder, arguments)))
 }
@@ -173,7 +173,7 @@ fn examine(program: &Program, waive: &[String]) -> Result<Facts, String> {
             return Ok(Facts { ranks: *ranks, fingerprint: spec.clone(), is_recorded: false, waived: Vec::new() });
         }
     };
-    let survey = Survey::take(path, &Options::default(), &Alone).map_err(|error| error.to_string())?;
+    let survey = Survey::take(path, &Options::default(), &pdes_core::Solo).map_err(|error| error.to_string())?;
     let waived = waiver::check(survey.outline(), waive)
         .map_err(|failure| failure.message().replace("give --waive", "list in `waive`:"))?;
     let is_recorded = survey.outline().core_speed.is_some();
@@ -187,16 +187,16 @@ fn examine(program: &Program, waive: &[String]) -> Result<Facts, String> {
 }
 
 /// Processes of one machine with the same CPU mask divide it. Every process must call it.
-fn cores(job: &dyn Job) -> usize {
+fn cores(job: &dyn Processes) -> usize {
     let cores = Cores::detect();
     let seats = job.share(&(job.machine(), cores.mask()));
-    let alike = |seats_of: &[_]| seats_of.iter().filter(|&seat| *seat == seats[job.process()]).count();
-    cores.share(alike(&seats[..job.process()]), alike(&seats)).count()
+    let alike = |seats_of: &[_]| seats_of.iter().filter(|&seat| *seat == seats[job.index()]).count();
+    cores.share(alike(&seats[..job.index()]), alike(&seats)).count()
 }
 
 /// What to call after each of this process's `points`: a bar on a terminal, a line now and then in a log.
-fn progress(job: &dyn Job, points: usize) -> impl Fn() + Sync + use<> {
-    let (speaks, whose) = (job.process() == 0, if job.processes() > 1 { " of the first process" } else { "" });
+fn progress(job: &dyn Processes, points: usize) -> impl Fn() + Sync + use<> {
+    let (speaks, whose) = (job.index() == 0, if job.count() > 1 { " of the first process" } else { "" });
     let bar = if speaks { ProgressBar::new(points as u64) } else { ProgressBar::hidden() };
     let last_line = Mutex::new(Instant::now());
     move || {

@@ -9,8 +9,9 @@ use std::process::{Command, ExitCode, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::iterator::Signals;
 
-use crate::engine::heeded;
-use crate::failure::{Failure, say};
+use crate::progress::say;
+use pdes_core::Failure;
+use pdes_core::driver::signals::heeded;
 
 /// Set for the process that works.
 const SUPERVISED: &str = "PDES_SIM_SUPERVISED";

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use models::{Preset, Settings};
+use models::{ModelName, Settings};
 use toml_edit::{DocumentMut, Item, Table, Value};
 
 use crate::predict::Model;
@@ -71,7 +71,7 @@ impl PlatformFile {
     pub(crate) fn model(&self) -> Result<Model, String> {
         let (platform, settings) =
             topologies::parse_toml::<Settings>(&self.name, &self.to_string()).map_err(|error| error.to_string())?;
-        let preset = settings.base.unwrap_or(Preset::Hpc);
+        let preset = settings.base.unwrap_or(ModelName::Hpc);
         Ok(Model { platform, parameters: settings.applied_to(preset) })
     }
 

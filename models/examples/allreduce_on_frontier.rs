@@ -1,6 +1,6 @@
 //! Replays an allreduce on 64 hosts of a built-in machine.
 
-use models::{Machine, Preset, Replay, Settings};
+use models::{Machine, ModelName, Replay, Settings};
 use pdes_core::{Run, Solo, run_sequential, time};
 use topologies::Mapping;
 use traces::Workload;
@@ -10,7 +10,7 @@ const RANKS: u32 = 64;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (platform, settings) = topologies::load::<Settings>("frontier".as_ref())?;
     let mapping = Mapping::fill(RANKS, platform.network.hosts(), Some(1))?;
-    let machine = Machine::new(platform, mapping, settings.applied_to(Preset::Hpc));
+    let machine = Machine::new(platform, mapping, settings.applied_to(ModelName::Hpc));
     let replay = Replay { machine: &machine, programs: &Workload::new("allreduce:bytes=8,steps=1", RANKS)? };
 
     let outcome = run_sequential(&replay, &Run::to_completion())?;

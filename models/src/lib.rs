@@ -29,7 +29,7 @@ pub use computing::{Computing, Timing};
 pub use digest::Digest;
 pub use host::matching;
 pub use noise::Noise;
-pub use parameters::{Factors, Overhead, Overheads, Parameters, Preset};
+pub use parameters::{Factors, ModelName, Overhead, Overheads, Parameters};
 pub use phold::Phold;
 pub use replay::{AlgorithmUse, Ending, Energy, LinkEnergy, Machine, Replay, Results, Scope, Stuck};
 pub use settings::Settings;

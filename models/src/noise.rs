@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use pdes_core::time::{self, NEVER, Time};
 use serde::Deserialize;
-use topologies::units::Seconds;
+use units::Seconds;
 
 use crate::Parameters;
 

@@ -4,8 +4,8 @@ use pdes_core::time::{self, Time};
 use serde::de::{self, Deserializer, IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use topologies::Loopback;
-use topologies::units::{Bytes, Seconds};
 use traces::CollectiveKind;
+use units::{Bytes, Seconds};
 
 use crate::collectives::{Algorithms, Selector};
 use crate::explain::Accounts;
@@ -21,7 +21,7 @@ pub(crate) const LOOPBACK: Loopback = Loopback { bandwidth: 10e9, latency: 0.0 }
 /// A named set of parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Preset {
+pub enum ModelName {
     /// MPI on an HPC fabric.
     Hpc,
     /// What SimGrid's replay computes by default.
@@ -214,7 +214,7 @@ pub struct Parameters {
 
 impl Parameters {
     /// The values of a named set.
-    pub fn of(preset: Preset) -> Parameters {
+    pub fn of(preset: ModelName) -> Parameters {
         let plain = Parameters {
             eager_below: 0,
             detached_below: 65536,
@@ -252,15 +252,15 @@ impl Parameters {
             ignored: Vec::new(),
         };
         match preset {
-            Preset::Plain => plain,
-            Preset::Smpi => Parameters {
+            ModelName::Plain => plain,
+            ModelName::Smpi => Parameters {
                 cross_traffic: 0.05,
                 window: 4 << 20,
                 weight_bytes: 8775,
                 factors: SMPI_FACTORS.map(|(above, latency, bandwidth)| Factors { above, latency, bandwidth }).into(),
                 ..plain
             },
-            Preset::Hpc => Parameters {
+            ModelName::Hpc => Parameters {
                 eager_below: 65536,
                 detached_below: 0,
                 handshake: true,

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use pdes_core::time::{self, Time};
-use pdes_core::{Context, Fault, Job, LpId, Model, Outcome};
+use pdes_core::{Context, Fault, LpId, Model, Outcome, Processes};
 
 use crate::digest::{Digest, scramble};
 
@@ -39,7 +39,7 @@ impl Phold {
     }
 
     /// A hash of every LP's final state. Every process must call it.
-    pub fn digest(&self, outcome: &Outcome<Stream>, job: &dyn Job) -> Digest {
+    pub fn digest(&self, outcome: &Outcome<Stream>, job: &dyn Processes) -> Digest {
         let (mut mine, mut all) = (Digest::default(), Digest::default());
         outcome.lps().for_each(|(lp, stream, _)| mine.add(lp, stream.0));
         job.share(&mine).into_iter().for_each(|part| all.merge(part));

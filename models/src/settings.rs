@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 
 use pdes_core::time;
 use serde::Deserialize;
-use topologies::units::{Bytes, Fraction, Seconds};
 use traces::CollectiveKind;
+use units::{Bytes, Fraction, Seconds};
 
 use crate::collectives::{Choices, Thresholds};
 use crate::noise::Noise;
 use crate::parameters::check_length;
 use crate::staging::Staging;
-use crate::{Factors, Overhead, Overheads, Parameters, Preset};
+use crate::{Factors, ModelName, Overhead, Overheads, Parameters};
 
 /// A named set, and changes to it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     /// The named set, if the file chooses one.
-    pub base: Option<Preset>,
+    pub base: Option<ModelName>,
     eager_below: Option<Bytes>,
     detached_below: Option<Bytes>,
     envelope: Option<Bytes>,
@@ -54,7 +54,7 @@ pub struct Settings {
 
 impl Settings {
     /// The set `preset`, with the file's changes.
-    pub fn applied_to(self, preset: Preset) -> Parameters {
+    pub fn applied_to(self, preset: ModelName) -> Parameters {
         let base = Parameters::of(preset);
         let bytes = |stated: Option<Bytes>, base| stated.map_or(base, |bytes| bytes.0);
         let overhead = |stated: Option<Overhead>, base| stated.or_else(|| self.overhead.clone()).unwrap_or(base);

@@ -1,8 +1,8 @@
 //! The copying that an MPI library does inside a host for a collective, beyond the messages of its algorithm.
 
 use serde::Deserialize;
-use topologies::units::Bytes;
 use traces::{Collective, CollectiveKind as Kind};
+use units::Bytes;
 
 use crate::parameters::check_length;
 

@@ -6,7 +6,7 @@ use std::io::Write as _;
 use std::process::Command;
 
 use models::collectives::Algorithms;
-use models::{Machine, Parameters, Preset, Replay};
+use models::{Machine, ModelName, Parameters, Replay};
 use pdes_core::{Run, run_sequential, time};
 use topologies::{Mapping, Setting};
 use traces::Trace;
@@ -150,7 +150,7 @@ impl Case {
         text
     }
 
-    fn ends_here(self, trace: &str, preset: Preset) -> Vec<f64> {
+    fn ends_here(self, trace: &str, preset: ModelName) -> Vec<f64> {
         let mut parameters = Parameters::of(preset);
         let setting =
             |&(key, value): &(&str, &str)| Setting { key: key.into(), value: value.into(), place: "--cfg".into() };
@@ -201,7 +201,7 @@ impl Case {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let on_all = |action| (0..self.ranks).fold(String::new(), |text, rank| text + &format!("{rank} {action}\n"));
         let trace = on_all("init") + &self.calls(rng) + &on_all("finalize");
-        let (theirs, ours) = (self.ends_in_simgrid(&trace)?, self.ends_here(&trace, Preset::Plain));
+        let (theirs, ours) = (self.ends_in_simgrid(&trace)?, self.ends_here(&trace, ModelName::Plain));
         let agrees = |rank: usize| (ours[rank] / theirs[rank] - 1.0).abs() <= TOLERANCE;
         match (0..ours.len()).find(|&rank| !agrees(rank)) {
             Some(rank) => Err(format!("rank {rank} ends at {} s here, and at {} s there", ours[rank], theirs[rank])),
@@ -277,7 +277,7 @@ fn every_name_finishes_under_the_hpc_model() {
             settings: &[],
             is_slowed: false,
         }) {
-            let ends = case.ends_here(&case.calls(&mut fastrand::Rng::with_seed(1)), Preset::Hpc);
+            let ends = case.ends_here(&case.calls(&mut fastrand::Rng::with_seed(1)), ModelName::Hpc);
             assert!(ends.iter().all(|&end| end > 0.0), "{case:?}: {ends:?}");
         }
     }

@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use partition::Cores;
 
-use crate::{Job, LpId};
+use crate::{LpId, Processes};
 
 /// The workers of a job, and the contiguous range of LPs that each starts with.
 pub struct Layout {
@@ -18,8 +18,8 @@ impl Layout {
     /// Spreads LPs over the job by their expected `loads`. `seams[lp]` says how bad a cut just before that
     /// LP is (see [`partition::split`]). A process gets a worker for each core of its share of the launcher's
     /// CPU mask, as far as `threads` allows. Every process must call it, with the same loads and seams.
-    pub fn plan(job: &dyn Job, threads: RangeInclusive<usize>, loads: &[u64], seams: &[u8]) -> Layout {
-        let (cores, process) = (Layout::cores_of(job), job.process());
+    pub fn plan(job: &dyn Processes, threads: RangeInclusive<usize>, loads: &[u64], seams: &[u8]) -> Layout {
+        let (cores, process) = (Layout::cores_of(job), job.index());
         let machine = job.share(&cores.workers_by_node(cores.count().clamp(*threads.start(), *threads.end())));
         let workers = machine.iter().map(|nodes| nodes.iter().sum::<u32>() as usize);
         let assignment = Assignment::new(process, workers, partition::split(loads, seams, &machine));
@@ -28,8 +28,8 @@ impl Layout {
     }
 
     /// This process's share of the launcher's CPU mask. Every process must call it.
-    pub fn cores_of(job: &dyn Job) -> Cores {
-        let (cores, process) = (Cores::detect(), job.process());
+    pub fn cores_of(job: &dyn Processes) -> Cores {
+        let (cores, process) = (Cores::detect(), job.index());
         let seats = job.share(&(job.machine(), cores.mask()));
         let same_seat = |processes: Range<usize>| processes.filter(|&other| seats[other] == seats[process]).count();
         cores.share(same_seat(0..process), same_seat(0..seats.len()))
@@ -76,10 +76,10 @@ impl Assignment {
     }
 
     /// Puts together the bounds that each process has chosen for its own workers. All must call it.
-    pub fn gather(job: &dyn Job, mine: Vec<LpId>) -> Assignment {
+    pub fn gather(job: &dyn Processes, mine: Vec<LpId>) -> Assignment {
         let all = job.share(&mine);
         let bounds = [0].into_iter().chain(all.iter().flat_map(|bounds| bounds[1..].iter().copied())).collect();
-        Assignment::new(job.process(), all.iter().map(|bounds| bounds.len() - 1), bounds)
+        Assignment::new(job.index(), all.iter().map(|bounds| bounds.len() - 1), bounds)
     }
 
     /// The workers of this process.

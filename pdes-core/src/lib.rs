@@ -18,12 +18,16 @@
 
 mod allowance;
 pub mod checkpoint;
+pub mod driver;
+mod failure;
 mod fault;
-mod job;
 mod layout;
 mod model;
 mod outcome;
+pub mod output_file;
+pub mod output_folder;
 mod pause;
+mod processes;
 pub mod profile;
 mod queue;
 mod raw;
@@ -35,14 +39,15 @@ pub mod time;
 mod timewarp;
 
 pub use allowance::{MemoryGauge, Room};
+pub use failure::{Failure, agree, agree_on_first, in_file};
 pub use fault::Fault;
-#[cfg(feature = "mpi")]
-pub use job::MpiJob;
-pub use job::{Job, Solo};
 pub use layout::Layout;
 pub use model::{Context, LpId, MAX_LPS, Model};
 pub use outcome::{Awaited, Outcome, Position, Run, Statistics};
 pub use pause::{Paused, Progress};
+#[cfg(feature = "mpi")]
+pub use processes::MpiProcesses;
+pub use processes::{Processes, Solo};
 pub use sequential::{advance_sequential, run_sequential};
 pub use stepper::{LpState, Stepper};
 pub use timewarp::{advance_optimistic, run_optimistic};

@@ -1,7 +1,7 @@
 //! Replays a halo exchange, and prints the page that explains it: `cargo run --example page_of_a_replay > run.html`.
 
 use models::explain::Accounts;
-use models::{Ending, Machine, Preset, Replay, Scope, Settings};
+use models::{Ending, Machine, ModelName, Replay, Scope, Settings};
 use pdes_core::{Solo, run_sequential};
 use report::{Provenance, Run, Shape};
 
@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (platform, settings) = topologies::load::<Settings>(PLATFORM.as_ref())?;
     let (kind, sizes) = platform.network.arrangement().ok_or("the network has no regular shape")?;
     let mapping = topologies::Mapping::fill(RANKS, platform.network.hosts(), Some(1))?;
-    let mut parameters = settings.applied_to(Preset::Hpc);
+    let mut parameters = settings.applied_to(ModelName::Hpc);
     parameters.accounts = Accounts::Details;
     let machine = Machine::new(platform, mapping, parameters);
     let replay = Replay { machine: &machine, programs: &traces::Workload::new(WORKLOAD, RANKS)? };

@@ -4,14 +4,15 @@ mod platform;
 mod text;
 
 use models::listing::Listed;
-use models::{Parameters, Preset, Settings};
+use models::{ModelName, Parameters};
 use serde::Serialize;
 use topologies::{Error, Platform};
 
 use crate::arguments::{CheckArguments, SetupArguments};
-use crate::failure::Failure;
-use crate::{setup, summary, waiver};
+use crate::summary;
+use pdes_core::Failure;
 use platform::PlatformReport;
+use simulator::{Application, Scenario, setup, waiver};
 
 /// A part is absent if its input was not given, or could not be read.
 #[derive(Default, Serialize)]
@@ -26,7 +27,7 @@ pub struct Report {
 
 #[derive(Serialize)]
 struct ModelReport {
-    name: Preset,
+    name: ModelName,
     parameters: Vec<Listed>,
 }
 
@@ -38,8 +39,9 @@ impl Report {
             (report.trace, report.problems) = (contents, problems);
             report.add_lacks(&arguments.reading.waive);
         }
-        match arguments.platform.as_ref().and_then(|path| report.note(setup::platform(&arguments.setup, path))) {
-            Some((platform, table)) => report.add_platform(&arguments.setup, &platform, table),
+        let scenario = arguments.platform.clone().map(|path| arguments.setup.scenario(path));
+        match scenario.and_then(|scenario| Some((report.note(setup::platform(&scenario))?, scenario))) {
+            Some((loaded, scenario)) => report.add_platform(&arguments.setup, &scenario, loaded),
             None => report.add_options_alone(&arguments.setup),
         }
         if arguments.platform.is_none() && !arguments.setup.set.is_empty() {
@@ -67,21 +69,26 @@ impl Report {
         self.problems.extend(refusal.map(|refusal| refusal.message().to_owned()));
     }
 
-    fn add_platform(&mut self, arguments: &SetupArguments, platform: &Platform, table: Settings) {
-        let (name, mut parameters) = setup::model(arguments, platform, table);
-        self.problems.extend(parameters.configure_what_is_good(&setup::settings(arguments, platform)));
-        self.problems.extend(parameters.fit_hosts(platform).err());
+    fn add_platform(
+        &mut self,
+        arguments: &SetupArguments,
+        scenario: &Scenario,
+        loaded: (Platform, ModelName, Parameters),
+    ) {
+        let (ref platform, name, mut parameters) = loaded;
+        self.problems.extend(parameters.configure_what_is_good(&setup::settings(scenario, platform)));
+        self.problems.extend(parameters.fit_hosts(platform).err().map(|error| error.to_string()));
         self.ignored = [&platform.ignored[..], &parameters.ignored].concat();
         self.model = Some(ModelReport { name, parameters: parameters.listed() });
         // One rank fits anywhere, and still has the host file read.
         let ranks = self.trace.as_ref().map_or(1, |trace| trace.ranks);
-        self.note(setup::place(arguments, platform, &parameters, ranks));
+        self.note(setup::place(&arguments.job(Application::Text(String::new())), ranks, platform, &parameters));
         self.platform = Some(PlatformReport::of(platform));
     }
 
     /// Without a platform, settings and host files can still be wrong in themselves.
     fn add_options_alone(&mut self, arguments: &SetupArguments) {
-        let mut parameters = Parameters::of(Preset::Smpi);
+        let mut parameters = Parameters::of(ModelName::Smpi);
         self.problems.extend(parameters.configure_what_is_good(&arguments.cfg));
         self.ignored = parameters.ignored;
         self.note(arguments.hostfile.as_deref().map_or(Ok(()), topologies::check_hostfile));

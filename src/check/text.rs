@@ -6,7 +6,7 @@ use topologies::Figure;
 
 use super::platform::{ClassReport, MemoryReport, PlatformReport, PortsReport};
 use super::{ModelReport, Report};
-use crate::summary::{counted, damaged, duration};
+use crate::summary::{counted, duration};
 
 /// A platform of zones can have a class for every link.
 const CLASSES_SHOWN: usize = 20;
@@ -69,7 +69,7 @@ fn platform(report: &PlatformReport) -> String {
     text.extend(report.memory.as_ref().map(memory));
     text += &ports(&report.ports);
     text.extend(report.routing.map(|name| row("routing", name)));
-    text.extend(report.faulty_links.map(|damage| row("faults", damaged(damage))));
+    text.extend(report.faulty_links.map(|damage| row("faults", damage.to_string())));
     text += &row("switches", grouped(report.switches));
     text += &row("links", grouped(report.links));
     text.extend(report.link_classes.iter().take(CLASSES_SHOWN).map(link_class));

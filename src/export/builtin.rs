@@ -7,8 +7,8 @@ use std::path::Path;
 use traces::Workload;
 
 use crate::arguments::WriteTraceArguments;
-use crate::failure::{Failure, in_file};
-use crate::output_file::{Existing, Kind, OutputFile};
+use pdes_core::output_file::{Existing, Kind, OutputFile};
+use pdes_core::{Failure, in_file};
 
 /// The first line of a written trace. It is all that tells one from the trace of a real application.
 const MARK: &str = "# Written by pdes-sim write-trace\n";

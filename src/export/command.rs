@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use models::Parameters;
 use topologies::Setting;
-use traces::{Alone, Programs, Survey};
+use traces::{Programs, Survey};
 
 use super::changes::Changes;
 use super::collective::Lowering;
@@ -16,10 +16,10 @@ use super::inventory::{Channel, Inventory};
 use super::rank::Export;
 use super::tags::Tags;
 use crate::arguments::{ModelName, ReadingArguments, setting};
-use crate::failure::{Failure, in_file};
-use crate::output_folder::OutputFolder;
 use crate::summary::counted;
-use crate::waiver;
+use pdes_core::output_folder::OutputFolder;
+use pdes_core::{Failure, in_file};
+use simulator::waiver;
 
 /// Its name sorts before those of the ranks. It so reaches an existing folder first, and shows if any of them did not.
 const INDEX: &str = "index.txt";
@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> Result<String, Failure> {
     let folder = OutputFolder::new(output)?;
     let mut parameters = Parameters::of(arguments.model.into());
     parameters.configure(&arguments.cfg).map_err(Failure::Input)?;
-    let survey = Survey::take(&arguments.trace, &reading.options(), &Alone).map_err(Failure::input)?;
+    let survey = Survey::take(&arguments.trace, &reading.options(), &pdes_core::Solo).map_err(Failure::input)?;
     let outline = survey.outline().clone();
     let waived = waiver::check(&outline, &reading.waive)?;
     let programs = &survey.into_trace(&|_| true).map_err(Failure::input)?;

@@ -15,11 +15,11 @@ use std::process::{Command, ExitCode};
 use clap::{Args, ValueHint};
 use record::Mpi;
 use tempfile::TempDir;
-use topologies::units::Speed;
+use units::Speed;
 
-use crate::failure::Failure;
 use crate::summary;
 pub use folder::Folder;
+use pdes_core::Failure;
 use report::Report;
 
 #[derive(Args)]

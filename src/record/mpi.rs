@@ -13,7 +13,7 @@ pub fn parser() -> impl TypedValueParser<Value = Mpi> {
 /// That of this build. Most libraries that are not Open MPI derive from MPICH, under names of their own.
 pub fn own() -> Mpi {
     #[cfg(feature = "mpi")]
-    if !pdes_core::MpiJob::library().contains(Mpi::OpenMpi.name()) {
+    if !pdes_core::MpiProcesses::library().contains(Mpi::OpenMpi.name()) {
         return Mpi::Mpich;
     }
     Mpi::OpenMpi

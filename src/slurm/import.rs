@@ -9,10 +9,10 @@ use ::slurm::hostlist;
 use ::slurm::topology::{Figures, Link, Topology};
 use clap::Args;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
-use topologies::units::{Bandwidth, Seconds, Speed};
+use units::{Bandwidth, Seconds, Speed};
 
-use crate::failure::Failure;
-use crate::output_file::{self, Kind};
+use pdes_core::Failure;
+use pdes_core::output_file::{self, Kind};
 
 const PLATFORM: Kind = Kind {
     name: "a platform that `slurm platform` wrote",

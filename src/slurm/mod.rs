@@ -9,7 +9,7 @@ mod submission;
 
 use clap::Subcommand;
 
-use crate::failure::Failure;
+use pdes_core::Failure;
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -7,7 +7,7 @@ use clap::{Args, value_parser};
 
 use super::simulation::{self, Simulation};
 use super::submission::{Submission, make_folder};
-use crate::failure::Failure;
+use pdes_core::Failure;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -11,9 +11,9 @@ use clap::{Args, value_parser};
 
 use super::simulation::{self, Simulation};
 use super::submission::{Submission, make_folder, write};
-use crate::failure::Failure;
-use crate::output_file::Kind;
 use crate::summary;
+use pdes_core::Failure;
+use pdes_core::output_file::Kind;
 
 const HEADER: [&str; 9] =
     ["nodes", "processes", "threads", "events", "wall_s", "speedup", "efficiency", "rollback_share", "digest"];

@@ -6,13 +6,9 @@ use ::slurm::batch::Step;
 use clap::{Args, Parser, value_parser};
 use pdes_core::Solo;
 
-use crate::application::Surveyed;
 use crate::arguments::{Arguments, ReplayArguments};
-use crate::failure::Failure;
-use crate::jobs::JobSpec;
 use crate::outputs::Outputs;
-use crate::provenance::Sources;
-use crate::{setup, waiver};
+use pdes_core::Failure;
 
 #[derive(Args)]
 pub struct Simulation {
@@ -59,23 +55,5 @@ pub fn check(words: &[OsString], added: &[&str], step: Step) -> Result<(), Failu
 }
 
 fn check_inputs(replay: &ReplayArguments) -> Result<(), Failure> {
-    let (platform, table) = setup::platform(&replay.setup, &replay.platform).map_err(Failure::input)?;
-    let mut parameters = setup::model(&replay.setup, &platform, table).1;
-    let configured = parameters.configure(&setup::settings(&replay.setup, &platform));
-    configured.and_then(|()| parameters.fit_hosts(&platform)).map_err(Failure::Input)?;
-    let (specs, mut surveyed) = (JobSpec::all(replay)?, Vec::new());
-    for spec in &specs {
-        let application = Surveyed::open(spec, &replay.reading, &Solo)?;
-        waiver::check(&application.outline(), &replay.reading.waive)?;
-        surveyed.push(application);
-    }
-    replay.computing.check(&surveyed)?;
-    let sources = Sources::of(replay, &platform, &specs, &surveyed);
-    Outputs::of(replay.output.as_deref(), &replay.drawings).check(&sources.files())?;
-    match specs.iter().zip(surveyed.iter().map(Surveyed::ranks)).collect::<Vec<_>>()[..] {
-        [(spec, ranks)] if replay.jobs.is_none() && spec.copies() == 1 => {
-            setup::place(&replay.setup, &platform, &parameters, ranks).map(drop).map_err(Failure::input)
-        }
-        ref jobs => setup::place_jobs(jobs, &platform, &parameters).map(drop),
-    }
+    Outputs::of(replay.output.as_deref(), &replay.drawings).check(&replay.scenario()?.prepare(&Solo)?.files())
 }

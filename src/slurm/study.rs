@@ -3,8 +3,8 @@
 use clap::{Args, value_parser};
 
 use super::submission::{Submission, absolute};
-use crate::failure::Failure;
 use crate::study::Files;
+use pdes_core::Failure;
 
 #[derive(Args)]
 pub struct Arguments {

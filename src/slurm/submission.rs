@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use ::slurm::batch::{self, Batch, Script};
 use clap::{Args, value_parser};
 
-use crate::failure::{Failure, in_file};
-use crate::output_file::{self, Kind};
+use pdes_core::output_file::{self, Kind};
+use pdes_core::{Failure, in_file};
 
 const SCRIPT: Kind = Kind {
     name: "a script that `pdes-sim slurm` wrote",

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use ::verify::mpi::{Buffering, Trace};
-use traces::{Alone, Outline, Survey};
+use traces::{Outline, Survey};
 
 use super::Arguments;
-use crate::failure::Failure;
-use crate::waiver;
+use pdes_core::Failure;
+use simulator::waiver;
 
 pub struct Loaded {
     pub trace: Trace,
@@ -20,7 +20,7 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn read(path: &Path, arguments: &Arguments) -> Result<Loaded, Failure> {
-        let survey = Survey::take(path, &arguments.reading(), &Alone).map_err(Failure::input)?;
+        let survey = Survey::take(path, &arguments.reading(), &pdes_core::Solo).map_err(Failure::input)?;
         // Computing orders nothing, so it does not matter whether its times are right.
         let (outline, buffering) =
             (Outline { oversubscribed: None, ..survey.outline().clone() }, arguments.buffering());

@@ -14,12 +14,12 @@ use std::time::{Duration, Instant};
 use ::verify::Budget;
 use ::verify::mpi::{Buffering, Finding, Method, Trace};
 use clap::{Args, ValueEnum};
-use pdes_core::{Job, Solo};
+use pdes_core::{Processes, Solo};
 
 use crate::arguments::ReadingArguments;
-use crate::failure::{Failure, agree};
-use crate::{engine, summary};
+use crate::summary;
 use loaded::Loaded;
+use pdes_core::{Failure, agree};
 use report::Report;
 use swarm::Effort;
 
@@ -112,11 +112,11 @@ impl Arguments {
     }
 
     /// Does `work`. If that overruns `--time`, the first process says that nothing was found, and ends the job.
-    fn in_time<T>(&self, job: &dyn Job, work: impl FnOnce() -> T) -> T {
+    fn in_time<T>(&self, job: &dyn Processes, work: impl FnOnce() -> T) -> T {
         let (started, buffering, json) = (Instant::now(), self.buffering(), self.json);
         let give_up =
             move || speak(&Report::out_of_time(buffering, started.elapsed()), json).expect_err("there is no answer");
-        if job.process() == 0 { watchdog::limit(self.time, give_up, work) } else { work() }
+        if job.index() == 0 { watchdog::limit(self.time, give_up, work) } else { work() }
     }
 
     fn budget(&self) -> Budget {
@@ -125,19 +125,19 @@ impl Arguments {
 }
 
 fn budget(start: Instant, time: Duration, bytes: Option<u64>) -> Budget {
-    let bytes = bytes.unwrap_or_else(|| engine::memory_limit() / 2);
+    let bytes = bytes.unwrap_or_else(|| pdes_core::driver::memory_limit(&crate::launch::allocation()) / 2);
     Budget { deadline: start.checked_add(time), bytes, ..Budget::UNLIMITED }
 }
 
 /// Every process must call it.
-pub fn run(arguments: &Arguments, job: &dyn Job) -> Result<(), Failure> {
+pub fn run(arguments: &Arguments, job: &dyn Processes) -> Result<(), Failure> {
     if let Some(folder) = &arguments.swarm_order {
         return program::swarm_job::serve(folder, job);
     }
     let path = arguments.trace.as_ref().expect("there is no command");
     let swarmed = matches!(arguments.method, MethodName::Swarm).then(|| swarm::check_trace(path, arguments, job));
     let report = || swarmed.unwrap_or_else(|| arguments.in_time(job, || check_trace(path, arguments)));
-    agree(job, if job.process() == 0 { report().and_then(|report| speak(&report, arguments.json)) } else { Ok(()) })
+    agree(job, if job.index() == 0 { report().and_then(|report| speak(&report, arguments.json)) } else { Ok(()) })
 }
 
 /// Prints the report, and gives its exit status.

@@ -7,15 +7,15 @@ use ::verify::Budget;
 use ::verify::mpi::{Finding, Trace};
 use ::verify::swarm::{Coverage, Plan};
 use clap::{Args, value_parser};
-use pdes_core::{Job, Layout};
+use pdes_core::{Layout, Processes};
 use serde::{Deserialize, Serialize};
 
 use super::Arguments;
 use super::loaded::Loaded;
 use super::report::Report;
-use crate::failure::{Failure, agree};
 use crate::launch::variable;
 use crate::summary::counted;
+use pdes_core::{Failure, agree};
 
 pub const NO_PROOF: &str = "a swarm proves nothing; another --method can, and another --seed searches elsewhere";
 
@@ -73,7 +73,7 @@ impl Effort {
 }
 
 /// Every process must call it, and gets the same verdict.
-pub fn check_trace(path: &Path, arguments: &Arguments, job: &dyn Job) -> Result<Report, Failure> {
+pub fn check_trace(path: &Path, arguments: &Arguments, job: &dyn Processes) -> Result<Report, Failure> {
     let (started, budget) = (Instant::now(), arguments.budget());
     let loaded = arguments.in_time(job, || agree(job, Loaded::read(path, arguments)))?;
     let (finding, effort) = search(&loaded.trace, &arguments.swarm, budget, job);
@@ -81,12 +81,17 @@ pub fn check_trace(path: &Path, arguments: &Arguments, job: &dyn Job) -> Result<
 }
 
 /// Every process must call it.
-pub fn search(trace: &Trace, &Options { threads, seed }: &Options, budget: Budget, job: &dyn Job) -> (Finding, Effort) {
+pub fn search(
+    trace: &Trace,
+    &Options { threads, seed }: &Options,
+    budget: Budget,
+    job: &dyn Processes,
+) -> (Finding, Effort) {
     let cores = Layout::cores_of(job).count().clamp(1, slurm::cpus_per_task(variable).unwrap_or(usize::MAX).max(1));
     let plan = Plan { seed: seed.unwrap_or(0), ..Plan::on(threads.map_or(cores, |threads| threads as usize)) };
     // As for a replay, --memory is for all processes of a machine.
     let machine = job.machine();
     let sharers = job.share(&machine).iter().filter(|other| **other == machine).count();
     let (finding, coverage) = trace.swarm(&plan, &Budget { bytes: budget.bytes / sharers as u64, ..budget }, job);
-    (finding, Effort { processes: job.processes(), threads: job.share(&plan.threads).iter().sum(), coverage })
+    (finding, Effort { processes: job.count(), threads: job.share(&plan.threads).iter().sum(), coverage })
 }

@@ -3,8 +3,8 @@
 use ::verify::mpi::Line;
 use serde::Serialize;
 
-use crate::failure::Failure;
 use crate::summary::{aligned, counted};
+use pdes_core::Failure;
 
 pub const OUT_OF_BUDGET: &str = "not every matching has been tried; allow more --time or --memory";
 /// Of the decisions and of the end, in the text.

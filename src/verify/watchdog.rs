@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use crate::failure::Failure;
+use pdes_core::Failure;
 
 /// A search that notices the deadline itself has this long to stop and to say how far it came.
 const GRACE: Duration = Duration::from_millis(750);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
 use toml::{Table, Value};
-use topologies::units::{Seconds, Speedup};
+use units::{Seconds, Speedup};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

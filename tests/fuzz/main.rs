@@ -9,7 +9,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use fastrand::Rng;
-use models::{Parameters, Preset, Settings};
+use models::{ModelName, Parameters, Settings};
 use topologies::{Error, Mapping, Platform, Setting, Trip, parse_toml, parse_xml};
 
 const USUAL_CASES: u64 = 5000;
@@ -170,7 +170,7 @@ fn toml_platforms() {
     );
     fuzz(seeds, |text, rng| {
         let Some((platform, table)) = accepted(parse_toml::<Settings>("p", text), "p:") else { return false };
-        assert!(!table.applied_to(Preset::Hpc).listed().is_empty());
+        assert!(!table.applied_to(ModelName::Hpc).listed().is_empty());
         exercise(&platform, rng);
         true
     });
@@ -208,7 +208,7 @@ fn settings() {
     fuzz(vec![SETTINGS.into()], |text, _| {
         let setting = |(key, value): (&str, &str)| Setting { key: key.into(), value: value.into(), place: "p".into() };
         let settings = Vec::from_iter(text.lines().filter_map(|line| line.split_once(':')).map(setting));
-        let mut parameters = Parameters::of(Preset::Smpi);
+        let mut parameters = Parameters::of(ModelName::Smpi);
         let is_accepted = parameters.configure(&settings).is_ok();
         assert!(parameters.factors.is_sorted_by(|a, b| a.above < b.above) && !parameters.factors.is_empty());
         // JSON has no numbers that are not finite, and writes them as null.

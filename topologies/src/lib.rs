@@ -28,7 +28,6 @@ mod reroute;
 mod simgrid;
 mod text;
 mod toml_file;
-pub mod units;
 mod variation;
 
 use std::path::Path;
@@ -58,16 +57,24 @@ pub fn load<M: DeserializeOwned + Default>(path: &Path) -> Result<(Platform, M),
 
 /// Like [`load`], with `changes` made in order. Only TOML can be changed.
 pub fn load_with<M: DeserializeOwned + Default>(path: &Path, changes: &[Change]) -> Result<(Platform, M), Error> {
-    let (name, text) = (path.display().to_string(), source(path)?);
+    parse(&path.display().to_string(), &source(path)?, changes)
+}
+
+/// Like [`load_with`], for the `text` of a file. `name` is the file's name in errors.
+pub fn parse<M: DeserializeOwned + Default>(
+    name: &str,
+    text: &str,
+    changes: &[Change],
+) -> Result<(Platform, M), Error> {
     match text.trim_start().chars().next() {
-        None => Err(Error::in_file(&name, "the platform file is empty")),
+        None => Err(Error::in_file(name, "the platform file is empty")),
         // No TOML document starts like this, and every XML document does.
-        Some('<') if changes.is_empty() => Ok((parse_xml(&name, &text)?, M::default())),
+        Some('<') if changes.is_empty() => Ok((parse_xml(name, text)?, M::default())),
         Some('<') => {
-            Err(Error::in_file(&name, "--set changes TOML platforms and presets; for SimGrid's XML there is --cfg"))
+            Err(Error::in_file(name, "--set changes TOML platforms and presets; for SimGrid's XML there is --cfg"))
         }
-        Some(_) if changes.is_empty() => parse_toml(&name, &text),
-        Some(_) => toml_file::parse_changed(&name, &text, changes),
+        Some(_) if changes.is_empty() => parse_toml(name, text),
+        Some(_) => toml_file::parse_changed(name, text, changes),
     }
 }
 

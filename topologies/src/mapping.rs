@@ -50,6 +50,14 @@ impl Mapping {
         Ok(Mapping { ranks, seating: Seating::Filled { per_host: Divisor::new(per_host) } })
     }
 
+    /// Like [`from_hosts`](Self::from_hosts), for a list that is still to be checked against the `ranks` and `hosts`.
+    pub fn listed(host_of_rank: &[u32], ranks: u32, hosts: u32) -> Result<Mapping, Error> {
+        if host_of_rank.len() != ranks as usize || host_of_rank.iter().any(|&host| host >= hosts) {
+            return Err(Error::new(format_args!("expected a host below {hosts} for each of {ranks} ranks")));
+        }
+        Ok(Mapping::from_hosts(host_of_rank.into()))
+    }
+
     /// Runs rank `r` on the platform's host `host_of_rank[r]`.
     pub fn from_hosts(host_of_rank: Vec<u32>) -> Mapping {
         let mut numbers = HashMap::new();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::names::{Names, Numbered};
 use crate::variation::Variations;
-use crate::{Details, Error, Host, Mapping, Network};
+use crate::{Details, Error, Host, Mapping, Network, Routing};
 
 /// The kind of file that a platform came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,6 +126,15 @@ impl Platform {
     /// The host with this name.
     pub fn host_named(&self, name: &str) -> Option<u32> {
         self.names.host(name)
+    }
+
+    /// [`describe`](Self::describe), with the routing and the faults unless those are as by default.
+    pub fn describe_in_full(&self) -> String {
+        let routing = self.network.routing_name().filter(|_| self.network.routing() != Routing::Fixed);
+        let mut text = self.describe();
+        text.extend(routing.map(|name| format!(", {name} routing")));
+        text.extend(self.damage().map(|damage| format!("; faults: {damage}")));
+        text
     }
 
     /// One short line, such as `dragonfly, 8 groups x 16 routers x 4 hosts`.

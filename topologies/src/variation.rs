@@ -41,6 +41,13 @@ pub struct Damage {
     pub cut: usize,
 }
 
+/// Such as `2 links slowed, 1 cut`.
+impl std::fmt::Display for Damage {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} slowed, {} cut", units::counted(self.slowed as u64, "link"), units::grouped(self.cut as u64))
+    }
+}
+
 /// A link as it is at some time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Condition {

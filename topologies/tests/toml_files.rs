@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use serde::Deserialize;
-use topologies::units::{Bandwidth, Bytes, Seconds, Speed};
 use topologies::{Format, Host, Loopback, Platform, load, parse_toml};
+use units::{Bandwidth, Bytes, Seconds, Speed};
 
 const DRAGONFLY: &str = r#"[host]
 speed = "3 Tflop/s"

@@ -31,8 +31,8 @@ mod packed;
 mod parallel;
 mod program;
 mod recording;
+mod shares;
 mod survey;
-mod team;
 mod tit;
 mod trace;
 mod workload;
@@ -46,7 +46,6 @@ pub use op::{
 pub use outline::{Outline, Unmodelled};
 pub use packed::{Packer, is_packed};
 pub use survey::Survey;
-pub use team::{Alone, Team};
 pub use tit::{Checked, Contents, Dialect, Options};
 pub use trace::Trace;
 pub use workload::Workload;

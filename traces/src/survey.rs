@@ -1,8 +1,9 @@
 //! A trace of any format, before its ranks are placed.
 
+use pdes_core::Processes;
 use std::path::{Path, PathBuf};
 
-use crate::{Dialect, Error, Options, Outline, Team, Trace, packed, recording, tit};
+use crate::{Dialect, Error, Options, Outline, Trace, packed, recording, tit};
 
 /// What is known of a trace before its ranks are placed. It is the same on every process.
 #[derive(Debug)]
@@ -19,22 +20,30 @@ enum Format {
 }
 
 impl Survey {
-    /// Reads the trace at `path`, each process of `team` its share. All return the same result; of the lines that
+    /// Reads the trace at `path`, each process of `processes` its share. All return the same result; of the lines that
     /// cannot be understood, the error names the first.
-    pub fn take(path: &Path, options: &Options, team: &dyn Team) -> Result<Survey, Error> {
-        if let Some(survey) = packed::Survey::take(path, options, team)? {
+    pub fn take(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Survey, Error> {
+        if let Some(survey) = packed::Survey::take(path, options, processes)? {
             if options.keeps_wildcards && survey.dialect() == "recording" {
                 let cause = "packing has replaced this recording's wildcards by their matches; verify its folder";
                 return Err(Error::in_file(path.display(), cause));
             }
             return Ok(Survey { outline: survey.outline().clone(), format: Format::Packed(survey) });
         }
-        if let Some((survey, outline)) = recording::Survey::take(path, options, team)? {
+        if let Some((survey, outline)) = recording::Survey::take(path, options, processes)? {
             return Ok(Survey { format: Format::Recording(survey), outline });
         }
-        let survey = tit::Survey::take(path, options, team)?;
+        tit::Survey::take(path, options, processes).map(Survey::of_tit)
+    }
+
+    /// Reads plain TiT from memory. `name` stands for a file's in messages.
+    pub fn of_text(name: &str, text: &str) -> Result<Survey, Error> {
+        tit::Survey::of_text(name, text).map(Survey::of_tit)
+    }
+
+    fn of_tit(survey: tit::Survey) -> Survey {
         let outline = Outline { unmodelled: survey.unmodelled.clone(), ..Outline::default() };
-        Ok(Survey { format: Format::Tit(survey), outline })
+        Survey { format: Format::Tit(survey), outline }
     }
 
     /// The dialect in which the trace is read.

@@ -4,10 +4,11 @@
 #[path = "common/peak.rs"]
 mod peak;
 
+use pdes_core::Solo;
 use std::io::{BufWriter, Write};
 
 use peak::peak_bytes;
-use traces::{Alone, Options, Programs, Survey};
+use traces::{Options, Programs, Survey};
 
 #[test]
 fn a_new_tag_on_every_exchange_takes_under_16_bytes_an_action() {
@@ -20,7 +21,7 @@ fn a_new_tag_on_every_exchange_takes_under_16_bytes_an_action() {
         }
     }
     let (file, before) = (file.into_inner().unwrap(), peak_bytes());
-    let trace = Survey::take(file.path(), &Options::default(), &Alone).unwrap().into_trace(&|_| true).unwrap();
+    let trace = Survey::take(file.path(), &Options::default(), &Solo).unwrap().into_trace(&|_| true).unwrap();
     let bytes = (peak_bytes() - before) as f64 / (8 * EXCHANGES) as f64;
     assert_eq!(trace.slots(0), 2);
     assert!(bytes < 16.0, "{bytes} bytes an action");

@@ -1,8 +1,9 @@
 //! Synthetic workloads, through the public interface.
 
+use pdes_core::Solo;
 use std::collections::{BTreeMap, BTreeSet};
 
-use traces::{Alone, CollectiveKind, Op, Options, Programs, Sizes, Survey, Workload};
+use traces::{CollectiveKind, Op, Options, Programs, Sizes, Survey, Workload};
 
 const POINT_TO_POINT: [&str; 4] = ["halo3d", "sweep", "permutation", "incast"];
 
@@ -44,7 +45,7 @@ fn a_written_trace_reads_back_as_the_same_operations_and_loads() {
         for ranks in [1, 2, 3, 12].into_iter().skip(needs_two.into()) {
             let workload = Workload::new(spec, ranks).unwrap();
             workload.write_tit(&mut std::fs::File::create(file.path()).unwrap()).unwrap();
-            let survey = Survey::take(file.path(), &Options::default(), &Alone).unwrap();
+            let survey = Survey::take(file.path(), &Options::default(), &Solo).unwrap();
             assert_eq!(survey.ranks(), ranks);
             assert!((0..ranks).all(|rank| survey.load(rank) == workload.load(rank)), "{spec} on {ranks}");
             let trace = survey.into_trace(&|_| true).unwrap();
@@ -137,7 +138,7 @@ fn noise_is_seeded_even_and_bounded() {
     assert_eq!(flops, computes("halo3d:seed=1"));
     assert_ne!(flops, computes("halo3d:seed=2"));
     assert_eq!(computes("halo3d:noise=0,flops=1e3"), [1e3; 1500]);
-    assert_eq!(computes("halo3d:flops=0"), []);
+    assert_eq!(computes("halo3d:flops=0"), [0.0; 0]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Whole messages: matching, flows and the ripple of their rates.
 
 use criterion::{Criterion, Throughput};
-use models::{Machine, Parameters, Preset, Replay};
+use models::{Machine, ModelName, Parameters, Replay};
 use pdes_core::{Run, Solo, run_sequential};
 use topologies::Mapping;
 use traces::Workload;
@@ -14,7 +14,7 @@ pub fn messages(criterion: &mut Criterion) {
         let platform = example("dragonfly");
         let ranks = platform.network.hosts();
         let mapping = Mapping::fill(ranks, ranks, None).expect("a host for each rank");
-        let machine = Machine::new(platform, mapping, Parameters::of(Preset::Hpc));
+        let machine = Machine::new(platform, mapping, Parameters::of(ModelName::Hpc));
         let model = Replay { machine: &machine, programs: &Workload::new(spec, ranks).expect("a valid workload") };
         let replay = || run_sequential(&model, &Run::to_completion()).expect("the workload runs");
         group.throughput(Throughput::Elements(model.results(&replay(), &Solo).expect("it finishes").messages));

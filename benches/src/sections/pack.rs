@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use traces::{Alone, Programs, Survey, Trace};
+use traces::{Programs, Survey, Trace};
 
 use crate::inputs::{FEW_STEPS, write_halo};
 use crate::options::Options;
@@ -70,7 +70,7 @@ impl Costs {
 /// All ranks, and the seconds that it took.
 fn load(path: &Path) -> Result<(Trace, f64)> {
     let start = Instant::now();
-    let trace = Survey::take(path, &traces::Options::default(), &Alone)?.into_trace(&|_| true)?;
+    let trace = Survey::take(path, &traces::Options::default(), &pdes_core::Solo)?.into_trace(&|_| true)?;
     Ok((trace, start.elapsed().as_secs_f64()))
 }
 

@@ -27,7 +27,7 @@ pub fn plan(schedule: &mut Schedule, call: &Call) {
         Kind::Allgatherv => match call.total().div_ceil(call.element()) {
             0 => return,
             elements if is_doubled(elements) => const { row(allgather::VECTOR_NAMES, "mpich_rdb") },
-            ..=81_920 => const { row(allgather::VECTOR_NAMES, "ompi_bruck") },
+            1..=81_920 => const { row(allgather::VECTOR_NAMES, "ompi_bruck") },
             _ => const { row(allgather::VECTOR_NAMES, "mpich_ring") },
         },
         Kind::Alltoall => match call.bytes() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pdes_core::state::Memory;
 use pdes_core::time::{self, SECOND, Time};
-use pdes_core::{Job, Outcome};
+use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use traces::Programs;
 
@@ -96,7 +96,7 @@ impl<P: Programs> Replay<'_, P> {
     pub fn explanation(
         &self,
         outcome: &Outcome<State>,
-        job: &dyn Job,
+        job: &dyn Processes,
         scope: &Scope,
         time: Time,
     ) -> Option<Explanation> {

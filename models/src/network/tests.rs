@@ -10,7 +10,7 @@ use topologies::{Hop, Mapping};
 use traces::Trace;
 
 use crate::replay::Role;
-use crate::{Machine, Parameters, Preset, Replay};
+use crate::{Machine, ModelName, Parameters, Replay};
 
 /// Flow `n` goes from rank `2n` to rank `2n + 1`. Times are in seconds, and rates in bytes a second.
 struct Flow {
@@ -51,7 +51,7 @@ impl Case {
             weighted: random.bool(),
             window: [0, 3000, 9000][random.usize(..3)],
             tolerance,
-            ..Parameters::of(if random.bool() { Preset::Smpi } else { Preset::Plain })
+            ..Parameters::of(if random.bool() { ModelName::Smpi } else { ModelName::Plain })
         };
 
         // Few distinct sizes and starts make ties; few distinct hosts make crowded links.
@@ -191,7 +191,7 @@ fn with_no_tolerance_flows_end_when_the_central_solver_says() {
 
 #[test]
 fn the_default_tolerance_keeps_every_flow_within_a_thousandth() {
-    let tolerance = Parameters::of(Preset::Plain).tolerance;
+    let tolerance = Parameters::of(ModelName::Plain).tolerance;
     for seed in 2000..2100 {
         let worst = Case::random(&mut Rng::with_seed(seed), tolerance).errors().into_iter().fold(0.0, f64::max);
         assert!(worst < 1e-3, "seed {seed}: {worst}");
@@ -204,7 +204,7 @@ fn a_stream_through_equal_links_costs_events_in_proportion_and_takes_its_bytes_t
     let machine = Machine::new(
         topologies::parse_xml("flat.xml", xml).unwrap(),
         Mapping::from_hosts(vec![0, 62]),
-        Parameters::of(Preset::Hpc),
+        Parameters::of(ModelName::Hpc),
     );
     let events = [2000, 8000].map(|messages| {
         let text = "0 compute 100\n0 send 1 0 31984\n1 recv 0 0 31984\n".repeat(messages);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pdes_core::Job;
+use pdes_core::Processes;
 use serde::{Deserialize, Serialize};
 use traces::{Collective, Op, Programs};
 
@@ -34,7 +34,7 @@ impl<P: Programs> Replay<'_, P> {
     /// In order of name. Every process must call it, and `is_mine` says which ranks' programs it holds.
     ///
     /// All members of a call choose alike, so only the first member of each group is asked.
-    pub fn algorithms(&self, is_mine: &dyn Fn(u32) -> bool, job: &dyn Job) -> Vec<AlgorithmUse> {
+    pub fn algorithms(&self, is_mine: &dyn Fn(u32) -> bool, job: &dyn Processes) -> Vec<AlgorithmUse> {
         let machine = self.machine;
         let firsts: BTreeSet<_> = machine.groups.iter().map(|group| group.ranks[0]).chain([0]).collect();
         let mut counts = BTreeMap::<_, u64>::new();

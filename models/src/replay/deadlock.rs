@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pdes_core::{Job, Outcome};
+use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use traces::{Pattern, Programs};
 
@@ -28,7 +28,7 @@ impl<P: Programs> Replay<'_, P> {
         &self,
         blocked: u64,
         outcome: &Outcome<State>,
-        job: &dyn Job,
+        job: &dyn Processes,
         scope: &Scope,
     ) -> String {
         let ranks = self.hosts(outcome).flat_map(|(host, memory)| host.ranks(memory));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pdes_core::time::{self, Time};
-use pdes_core::{Job, Outcome};
+use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use topologies::{Hop, Platform};
 use traces::Programs;
@@ -23,7 +23,7 @@ pub struct LinkEnergy {
 
 impl<P: Programs> Replay<'_, P> {
     /// The energy up to `end`, if the parameters ask for it. Every process must call it.
-    pub fn link_energy(&self, outcome: &Outcome<State>, job: &dyn Job, end: Time) -> Option<LinkEnergy> {
+    pub fn link_energy(&self, outcome: &Outcome<State>, job: &dyn Processes, end: Time) -> Option<LinkEnergy> {
         if !self.machine.parameters.link_energy {
             return None;
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use pdes_core::{Job, Outcome};
+use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use traces::{CollectiveKind, Programs};
 
@@ -45,7 +45,12 @@ fn describe((kind, root): (CollectiveKind, u32)) -> String {
 
 impl<P: Programs> Replay<'_, P> {
     /// The first collective that ranks have reached and disagree about. Every process must call it, and gets the same.
-    pub(super) fn describe_mismatch(&self, outcome: &Outcome<State>, job: &dyn Job, scope: &Scope) -> Option<String> {
+    pub(super) fn describe_mismatch(
+        &self,
+        outcome: &Outcome<State>,
+        job: &dyn Processes,
+        scope: &Scope,
+    ) -> Option<String> {
         let ranks = self.hosts(outcome).flat_map(|(host, memory)| host.ranks(memory));
         let ranks: Vec<_> = ranks.filter(|rank| scope.ending_of(rank.id) == Ending::Whole).collect();
         let mut mine = BTreeMap::<CallId, Calls>::new();

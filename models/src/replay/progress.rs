@@ -54,7 +54,7 @@ mod tests {
     use topologies::Mapping;
     use traces::Workload;
 
-    use crate::{Machine, Preset, Replay, Settings};
+    use crate::{Machine, ModelName, Replay, Settings};
 
     const RANKS: u32 = 192;
 
@@ -62,7 +62,7 @@ mod tests {
     fn done(workload: &str, end: Time) -> (f64, Option<Time>) {
         let (platform, settings) = topologies::load::<Settings>("tianhe-2".as_ref()).unwrap();
         let machine =
-            Machine::new(platform, Mapping::from_hosts((0..RANKS).collect()), settings.applied_to(Preset::Hpc));
+            Machine::new(platform, Mapping::from_hosts((0..RANKS).collect()), settings.applied_to(ModelName::Hpc));
         let replay = Replay { machine: &machine, programs: &Workload::new(workload, RANKS).unwrap() };
         let run = Run::until(end);
         let outcome = run_sequential(&replay, &run).unwrap();

@@ -2,7 +2,7 @@
 
 use pdes_core::state::Memory;
 use pdes_core::time::Time;
-use pdes_core::{Job, Outcome};
+use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use traces::Programs;
 
@@ -84,12 +84,12 @@ impl<P: Programs> Replay<'_, P> {
     }
 
     /// Gathers the results of all processes, each of which must call it.
-    pub fn results(&self, outcome: &Outcome<State>, job: &dyn Job) -> Result<Results, Stuck> {
+    pub fn results(&self, outcome: &Outcome<State>, job: &dyn Processes) -> Result<Results, Stuck> {
         self.results_of(outcome, job, &Scope { job_of: &|_| 0, endings: &[Ending::Whole] })
     }
 
     /// Like [`results`](Self::results), for any jobs.
-    pub fn results_of(&self, outcome: &Outcome<State>, job: &dyn Job, scope: &Scope) -> Result<Results, Stuck> {
+    pub fn results_of(&self, outcome: &Outcome<State>, job: &dyn Processes, scope: &Scope) -> Result<Results, Stuck> {
         let mut all = Part::default();
         all.results.ends = vec![0; scope.endings.len()];
         for part in job.share(&self.part(outcome, scope)) {

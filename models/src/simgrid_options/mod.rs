@@ -13,7 +13,7 @@ use topologies::{Format, Platform, Setting};
 
 use crate::collectives::Algorithms;
 use crate::parameters::LOOPBACK;
-use crate::{Factors, Parameters, Preset};
+use crate::{Factors, ModelName, Parameters};
 use precedence::Stated;
 use values::{Table, boolean, number, overhead_rows, size, table};
 
@@ -149,7 +149,7 @@ impl Parameters {
     }
 
     fn set_network_model(&mut self, name: &str, models: &mut Models) -> Result<(), String> {
-        let smpi = Parameters::of(Preset::Smpi);
+        let smpi = Parameters::of(ModelName::Smpi);
         let constant = |latency, bandwidth| vec![Factors { above: 0, latency, bandwidth }];
         (self.factors, self.weight_bytes) = match name {
             "SMPI" => (smpi.factors, smpi.weight_bytes),

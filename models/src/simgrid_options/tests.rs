@@ -5,14 +5,14 @@ use super::*;
 fn configured(settings: &[(&str, &str)]) -> Result<Parameters, String> {
     let setting =
         |&(key, value): &(&str, &str)| Setting { key: key.into(), value: value.into(), place: "p.xml:3".into() };
-    let mut parameters = Parameters::of(Preset::Smpi);
+    let mut parameters = Parameters::of(ModelName::Smpi);
     parameters.configure(&settings.iter().map(setting).collect::<Vec<_>>()).map(|()| parameters)
 }
 
 #[test]
 fn cm02_without_cross_traffic_or_window_is_plain_in_any_order() {
     let settings = [("network/TCP_gamma", "0"), ("network/crosstraffic", "no"), ("network/model", "CM02")];
-    assert_eq!(configured(&settings), Ok(Parameters::of(Preset::Plain)));
+    assert_eq!(configured(&settings), Ok(Parameters::of(ModelName::Plain)));
     let settings = [("network/weight-S", "7"), ("network/model", "LV08"), ("smpi/lat-factor", "0:2")];
     assert_eq!(configured(&settings).map(|p| (p.weight_bytes, p.factors_for(9).latency)), Ok((7, 13.01)));
 }
@@ -65,7 +65,7 @@ fn a_later_setting_overrides_a_bad_one_under_any_spelling() {
 #[test]
 fn one_value_can_carry_further_settings() {
     let joined = configured(&[("network/model", "CM02,network/crosstraffic:0  network/TCP-gamma:0")]);
-    assert_eq!(joined, Ok(Parameters::of(Preset::Plain)));
+    assert_eq!(joined, Ok(Parameters::of(ModelName::Plain)));
     assert_eq!(configured(&[("network/model", "raw")]), joined);
     let both = configured(&[("plugin", "host_energy,plugin:link_energy")]).unwrap();
     assert!(both.energy && both.link_energy);
@@ -81,7 +81,7 @@ fn tables_take_units_spare_fields_and_repeated_sizes() {
 
 #[test]
 fn a_setting_without_effect_is_named_if_one_could_be_expected() {
-    let smpi = Parameters::of(Preset::Smpi);
+    let smpi = Parameters::of(ModelName::Smpi);
     for setting in
         [("tracing/precision", "9"), ("workstation/model", "compound"), ("smpi/bcast", ""), ("tracing", "no")]
     {

@@ -1,6 +1,6 @@
 //! The values of SimGrid's settings: numbers, switches and tables by size.
 
-use topologies::units::{Bytes, Seconds};
+use units::{Bytes, Seconds};
 
 use crate::parameters::{MAX_ROWS, OverheadRow};
 

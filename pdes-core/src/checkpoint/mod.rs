@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 use crate::queue::Ladder;
 use crate::time::Time;
 use crate::timewarp::Cargo;
-use crate::{Job, Layout, LpId, Model, Paused, Statistics};
+use crate::{Layout, LpId, Model, Paused, Processes, Statistics};
 use chunk::Tally;
 use sorted::Sorted;
 
@@ -131,7 +131,7 @@ fn checker(of_index: u32, first: LpId) -> Hasher {
 /// Writes `paused` into the empty file `path`, down to the disk, with a `label` that says what it is a run of, and
 /// reads it back. `None` stands for the start of the run. Every process must call it with the same `label` and `path`,
 /// and the file is whole only if all succeed.
-pub fn write<M: Model>(paused: Option<&Paused<M>>, job: &dyn Job, label: &[u8], path: &Path) -> io::Result<()> {
+pub fn write<M: Model>(paused: Option<&Paused<M>>, job: &dyn Processes, label: &[u8], path: &Path) -> io::Result<()> {
     let parts: Vec<_> = paused.iter().flat_map(|paused| &paused.cargo).map(Sorted::of).collect();
     let lps = || parts.iter().flat_map(Sorted::by_lp);
     let mut sizes: Vec<(LpId, u64)> = Vec::new();
@@ -145,7 +145,7 @@ pub fn write<M: Model>(paused: Option<&Paused<M>>, job: &dyn Job, label: &[u8], 
     }
     let (time, state_bytes) = (paused.map_or(0, Paused::time), size_of::<M::State>() as u64);
     let mut index = Index { time, label: label.into(), state_bytes, chunks: Vec::new() };
-    let mine = if paused.is_some() { index.arrange(job.share(&sizes)).swap_remove(job.process()) } else { 0..0 };
+    let mine = if paused.is_some() { index.arrange(job.share(&sizes)).swap_remove(job.index()) } else { 0..0 };
     let head = index.head();
     let check = crc32fast::hash(&head);
     let places: Vec<_> = index.places(head.len() as u64 + CHECK_BYTES).take(mine.end).skip(mine.start).collect();
@@ -153,7 +153,7 @@ pub fn write<M: Model>(paused: Option<&Paused<M>>, job: &dyn Job, label: &[u8], 
     let write_mine = || {
         let file = File::options().write(true).open(path)?;
         let (mut out, mut lps) = (BufWriter::with_capacity(1 << 20, &file), lps());
-        if job.process() == 0 {
+        if job.index() == 0 {
             out.write_all(&[&head[..], &check.to_le_bytes()].concat())?;
         } else if let Some(first) = places.first() {
             out.seek(SeekFrom::Start(first.offset))?;

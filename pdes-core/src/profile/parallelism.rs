@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::owner_of;
-use crate::{Context, Fault, Job, LpId, Model, Outcome};
+use crate::{Context, Fault, LpId, Model, Outcome, Processes};
 
 /// The numbers of workers for which the cut is measured.
 pub const CUT_WORKERS: [u32; 3] = [16, 256, 4096];
@@ -59,7 +59,7 @@ impl<'m, M: Model> Measured<'m, M> {
     }
 
     /// The counts of all processes, each of which must call it.
-    pub fn parallelism(outcome: &Outcome<MeasuredState<M::State>>, job: &dyn Job) -> Parallelism {
+    pub fn parallelism(outcome: &Outcome<MeasuredState<M::State>>, job: &dyn Processes) -> Parallelism {
         let mine = outcome.lps().map(|(_, state, _)| state.1).fold(Parallelism::default(), Parallelism::merged);
         job.share(&mine).into_iter().fold(Parallelism::default(), Parallelism::merged)
     }

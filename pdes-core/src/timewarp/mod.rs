@@ -25,7 +25,7 @@ use worker::{Crew, Remains, Shortage, Turn, Worker};
 
 use crate::layout::Assignment;
 use crate::pause::to_the_end;
-use crate::{Awaited, Fault, Job, Layout, Model, Outcome, Paused, Progress, Run, Statistics};
+use crate::{Awaited, Fault, Layout, Model, Outcome, Paused, Processes, Progress, Run, Statistics};
 
 /// Bytes of history at which a worker stops breaking new ground.
 const HISTORY_BUDGET: usize = 32 << 20;
@@ -42,7 +42,7 @@ pub fn run_optimistic<M: Model>(
     model: &M,
     run: &Run,
     layout: &Layout,
-    job: &dyn Job,
+    job: &dyn Processes,
 ) -> Result<Outcome<M::State>, Fault> {
     to_the_end(|from| advance_optimistic(model, run, layout, job, from))
 }
@@ -52,7 +52,7 @@ pub fn advance_optimistic<M: Model>(
     model: &M,
     run: &Run,
     layout: &Layout,
-    job: &dyn Job,
+    job: &dyn Processes,
     from: Option<Paused<M>>,
 ) -> Result<Progress<M>, Fault> {
     let started = Instant::now();
@@ -118,7 +118,7 @@ struct Stretch<'a, M> {
 
 impl<M: Model> Stretch<'_, M> {
     /// `cargo` is by worker, and empty at the start of the run.
-    fn run(&self, cargo: Vec<Cargo<M>>, job: &dyn Job, balancer: &mut Balancer) -> Vec<Remains<M>> {
+    fn run(&self, cargo: Vec<Cargo<M>>, job: &dyn Processes, balancer: &mut Balancer) -> Vec<Remains<M>> {
         let (seats, mailboxes) = (self.assignment.workers().len(), &Mailboxes::new(self.assignment.workers()));
         let meters: &Vec<_> = &(0..seats).map(|_| Meter::default()).collect();
         let (mut gateway, mut cargo) = (Gateway::new(mailboxes, self.assignment, job), cargo.into_iter());

@@ -6,7 +6,7 @@ use crossbeam_deque::Injector;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::post::{Packet, Port};
-use crate::Job;
+use crate::Processes;
 use crate::layout::Assignment;
 
 /// The packets under way inside a process.
@@ -57,12 +57,12 @@ impl<E: Serialize> Port<E> for ThreadPort<'_, E> {
 pub struct Gateway<'a, E> {
     port: ThreadPort<'a, E>,
     assignment: &'a Assignment,
-    job: &'a dyn Job,
+    job: &'a dyn Processes,
     buffer: Vec<u8>,
 }
 
 impl<'a, E> Gateway<'a, E> {
-    pub fn new(mailboxes: &'a Mailboxes<E>, assignment: &'a Assignment, job: &'a dyn Job) -> Self {
+    pub fn new(mailboxes: &'a Mailboxes<E>, assignment: &'a Assignment, job: &'a dyn Processes) -> Self {
         Gateway { port: mailboxes.port(0), assignment, job, buffer: Vec::new() }
     }
 

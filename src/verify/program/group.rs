@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
-use crate::failure::{Failure, in_file};
+use pdes_core::{Failure, in_file};
 
 /// Between two looks at a job.
 pub const TICK: Duration = Duration::from_millis(10);

@@ -14,8 +14,8 @@ use super::input::{Feed, Input};
 use super::journal::Journal;
 use super::lives::Lives;
 use super::plan::Plan;
-use crate::failure::{Failure, in_file};
 use crate::record::{self as recorder, Folder, NOTHING_RECORDED, child};
+use pdes_core::{Failure, in_file};
 
 /// No computing is recorded, so any speed of a core will do.
 pub const CORE_SPEED: u64 = 1;

@@ -32,13 +32,13 @@ use slurm::Launch;
 use tempfile::TempDir;
 
 use super::{Arguments, MethodName};
-use crate::failure::Failure;
 use crate::launch::{refuse, variable};
-use crate::output_file::{Kind, OutputFile};
 use crate::record::mpi;
 use crate::summary;
 use explore::Explorer;
 use launch::Setup;
+use pdes_core::Failure;
+use pdes_core::output_file::{Kind, OutputFile};
 use plan::Plan;
 use report::Report;
 use runner::Runner;

@@ -7,7 +7,7 @@ use std::path::Path;
 use record::protocol::steering::{BUFFER, MATCH, SYNCHRONOUS};
 use serde::Deserialize;
 
-use crate::failure::Failure;
+use pdes_core::Failure;
 
 /// The first line of a counterexample.
 pub const HEADING: &str = "# For pdes-sim verify --replay.";

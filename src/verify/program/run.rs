@@ -6,15 +6,15 @@ use std::path::Path;
 
 use ::verify::mpi::{Buffering, Course, Decision, Matching, Place, Trace};
 use record::protocol::{FORMAT_VERSION, file_name};
-use traces::{Alone, Outline, Survey};
+use traces::{Outline, Survey};
 
 use super::journal::{Call, Journal, State};
 use super::launch::{CORE_SPEED, Job};
 use super::plan::{Plan, Turn};
 use super::source::{Site, Sources};
-use crate::failure::{Failure, in_file};
 use crate::verify::Arguments;
-use crate::waiver;
+use pdes_core::{Failure, in_file};
+use simulator::waiver;
 
 pub struct Run {
     pub journals: Vec<Journal>,
@@ -156,7 +156,8 @@ fn load(
         text.split(&prefix).map(|part| locate(part).unwrap_or_else(|| part.into())).collect::<String>()
     };
     let refusal = |cause: &str| Failure::Input(in_the_program(cause));
-    let survey = Survey::take(folder, &arguments.reading(), &Alone).map_err(|error| refusal(&error.to_string()))?;
+    let survey =
+        Survey::take(folder, &arguments.reading(), &pdes_core::Solo).map_err(|error| refusal(&error.to_string()))?;
     let outline = Outline { cut_at: None, ..survey.outline().clone() };
     let waived = waiver::check(&outline, &arguments.reading.waive).map_err(|failure| refusal(failure.message()))?;
     let programs = survey.into_trace(&|_| true).map_err(|error| refusal(&error.to_string()))?;

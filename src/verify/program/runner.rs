@@ -19,10 +19,10 @@ use super::plan::Plan;
 use super::run::Run;
 use super::source::Sources;
 use super::stop::{Stop, Witness};
-use crate::failure::Failure;
 use crate::verify::swarm::Effort;
 use crate::verify::verdict::{OUT_OF_BUDGET, Verdict};
 use crate::verify::{Arguments, MethodName};
+use pdes_core::Failure;
 
 /// Ranks that have all waited this long are worth a look at their trace.
 const LULL: Duration = Duration::from_millis(50);

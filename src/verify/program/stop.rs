@@ -1,8 +1,8 @@
 //! The early ends of an exploration.
 
 use super::plan::Plan;
-use crate::failure::Failure;
 use crate::verify::verdict::Verdict;
+use pdes_core::Failure;
 
 pub enum Stop {
     Ended(Box<Verdict>, Option<Box<Witness>>),

@@ -11,14 +11,14 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use ::verify::mpi::{Finding, Trace};
-use pdes_core::Job;
+use pdes_core::Processes;
 use serde::{Deserialize, Serialize};
 
 use super::group::{Group, TICK};
 use super::stop::Stop;
-use crate::failure::{Failure, agree, in_file};
 use crate::verify::swarm::{self, Effort};
 use crate::verify::{Arguments, budget};
+use pdes_core::{Failure, agree, in_file};
 
 const ORDER: &str = "order";
 const ANSWER: &str = "answer";
@@ -78,7 +78,7 @@ impl Launcher {
 }
 
 /// The job's side. Every process must call it.
-pub fn serve(folder: &Path, job: &dyn Job) -> Result<(), Failure> {
+pub fn serve(folder: &Path, job: &dyn Processes) -> Result<(), Failure> {
     let started = Instant::now();
     let unseen = |error| Failure::Input(format!("{}: {error}; all hosts must see --scratch", folder.display()));
     let order = fs::read(folder.join(ORDER)).map_err(unseen);
@@ -86,8 +86,5 @@ pub fn serve(folder: &Path, job: &dyn Job) -> Result<(), Failure> {
     let Order { trace, options, time, memory } = agree(job, order)?;
     let answer = swarm::search(&trace, &options, budget(started, time, memory), job);
     let answer = serde_json::to_vec(&answer).expect("an answer is plain data");
-    agree(
-        job,
-        if job.process() == 0 { fs::write(folder.join(ANSWER), answer).map_err(in_file(folder)) } else { Ok(()) },
-    )
+    agree(job, if job.index() == 0 { fs::write(folder.join(ANSWER), answer).map_err(in_file(folder)) } else { Ok(()) })
 }

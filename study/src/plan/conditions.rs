@@ -5,8 +5,8 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 use toml::{Table, Value};
-use topologies::units::Seconds;
 use topologies::{Placement, Platform};
+use units::Seconds;
 
 use super::applications::{Examine, Facts, Program};
 use super::keys;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use toml::{Table, Value};
 use topologies::Change;
-use topologies::units::{Bandwidth, Seconds};
+use units::{Bandwidth, Seconds};
 
 use crate::source::Place;
 

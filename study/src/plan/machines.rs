@@ -1,7 +1,7 @@
 //! A machine is a platform with one value for each key that is varied.
 
 use itertools::Itertools;
-use models::{Parameters, Preset, Settings};
+use models::{ModelName, Parameters, Settings};
 use serde::Serialize;
 use toml::{Table, Value};
 use topologies::{Figure, Platform};
@@ -37,7 +37,7 @@ pub fn parse(document: &Value) -> Result<(Platform, Parameters), String> {
     let cause = |error: topologies::Error| error.to_string().split_once(": ").map_or("", |parts| parts.1).to_owned();
     let text = toml::to_string(document).map_err(|error| error.to_string())?;
     let (platform, settings) = topologies::parse_toml::<Settings>("", &text).map_err(cause)?;
-    let preset = settings.base.unwrap_or(Preset::Hpc);
+    let preset = settings.base.unwrap_or(ModelName::Hpc);
     let mut parameters = settings.applied_to(preset);
     parameters.fit_hosts(&platform)?;
     Ok((platform, parameters))

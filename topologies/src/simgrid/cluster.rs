@@ -7,8 +7,8 @@ use super::values::{self, Policy, count, policy, radical, size_of_radical};
 use super::{Element, Ignored};
 use crate::names::Numbered;
 use crate::network::{Shape, Sharing, dragonfly, fat_tree, flat, grid};
-use crate::units::BANDWIDTH_LIMITS;
 use crate::{Error, Host, LinkClass, Loopback, Network};
+use ::units::BANDWIDTH_LIMITS;
 
 pub(super) fn read(cluster: Element, ignored: &mut Ignored) -> Result<(Host, Network, Numbered), Error> {
     let loopback = optional_link(cluster, "loopback_bw", "loopback_lat")?;

@@ -1,6 +1,6 @@
 //! SimGrid's spelling of quantities. A bare number is in the base unit.
 
-use crate::units::{
+use ::units::{
     BANDWIDTH_LIMITS, Quantity, SPEED_LIMITS, STATED_BANDWIDTH_LIMITS, TIME_LIMITS, decimal_prefix, power, prefixed,
     second_or_less, size_prefix,
 };

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::faults::{Fault, Target};
 use crate::profile::picoseconds;
-use crate::units::{Fraction, Seconds};
+use units::{Fraction, Seconds};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [[fault]] table")]

@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use super::count::Count;
 use super::network::Channel;
-use crate::units::{Bandwidth, Bytes, Speed, Speedup, Watts};
 use crate::{Details, Host, Loopback, Memory, Power};
+use units::{Bandwidth, Bytes, Speed, Speedup, Watts};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [host] table")]

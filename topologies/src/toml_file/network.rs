@@ -5,8 +5,8 @@ use serde::Deserialize;
 use super::Kind;
 use super::count::Count;
 use crate::network::{Shape, Sharing, dragonfly, fat_tree, flat, grid};
-use crate::units::{BANDWIDTH_LIMITS, Bandwidth, Rate, Seconds};
 use crate::{LinkClass, PortRule, Ports, Routing};
+use units::{BANDWIDTH_LIMITS, Bandwidth, Rate, Seconds};
 
 const MAX_PORTS: u32 = 256;
 

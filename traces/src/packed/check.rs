@@ -1,5 +1,6 @@
 //! Checks a packed trace: all its bytes, and then what its ranks must agree on.
 
+use pdes_core::Solo;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -10,11 +11,11 @@ use crate::op::{CollectiveKind, Op, Request, SendMode, tag_name};
 use crate::tit::check::agreement::{self, Rank, Ranks};
 use crate::tit::check::problems::{Position, Problems};
 use crate::trace::Sources;
-use crate::{Alone, Checked, Contents, Error, Options, Outline, Trace};
+use crate::{Checked, Contents, Error, Options, Outline, Trace};
 
 /// `None` if `path` is not a packed trace.
 pub(crate) fn check(path: &Path, options: &Options) -> Option<Checked> {
-    let checked = Survey::take(path, options, &Alone).transpose()?.and_then(check_whole);
+    let checked = Survey::take(path, options, &Solo).transpose()?.and_then(check_whole);
     Some(checked.unwrap_or_else(|error| Checked { contents: None, problems: vec![error.to_string()] }))
 }
 

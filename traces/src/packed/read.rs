@@ -1,5 +1,6 @@
 //! Reading a packed trace: every process the index, then each the chunks of its own ranks.
 
+use pdes_core::Processes;
 use std::fs::File;
 use std::path::Path;
 
@@ -8,7 +9,6 @@ use super::envelope;
 use super::index::{Chunk, Index};
 use super::stream::{Flaw, Source};
 use crate::program::Program;
-use crate::team::{self, Team};
 use crate::trace::Sources;
 use crate::{Error, Options, Outline, Trace, parallel};
 
@@ -24,14 +24,14 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    /// `None` if `path` is not a packed trace. All processes of `team` return the same.
-    pub fn take(path: &Path, options: &Options, team: &dyn Team) -> Result<Option<Survey>, Error> {
+    /// `None` if `path` is not a packed trace. All processes of `processes` return the same.
+    pub fn take(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Option<Survey>, Error> {
         let name = path.display().to_string();
         let open =
             |(file, length)| Self::open(&name, file, length, options).map_err(|cause| Error::in_file(&name, cause));
         let survey = envelope::open(path).map(open).transpose();
         let seen = survey.as_ref().map(|survey| survey.as_ref().map(|survey| survey.checksum)).map_err(Error::clone);
-        let seen = team::exchange(team, seen).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let seen = processes.exchange(seen).into_iter().collect::<Result<Vec<_>, _>>()?;
         if seen.iter().any(|&checksum| checksum != seen[0]) {
             return Err(Error::in_file(name, "the processes see different files under this name"));
         }

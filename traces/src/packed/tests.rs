@@ -1,3 +1,4 @@
+use pdes_core::Solo;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
@@ -12,7 +13,7 @@ use super::{Packer, encode, envelope};
 use crate::op::{Collective, CollectiveKind as Kind, Communicator, MAX_TAG, Op, Pattern, Request, SendMode, Sizes};
 use crate::program::Writer;
 use crate::trace::Sources;
-use crate::{Alone, Error, Options, Outline, Programs, Survey, Trace, Unmodelled};
+use crate::{Error, Options, Outline, Programs, Survey, Trace, Unmodelled};
 
 /// Two ranks share each file.
 #[derive(Debug)]
@@ -102,7 +103,7 @@ fn bytes_of(packer: Packer) -> Vec<u8> {
 }
 
 fn survey(file: &NamedTempFile) -> Result<Survey, Error> {
-    Survey::take(file.path(), &Options::default(), &Alone)
+    Survey::take(file.path(), &Options::default(), &Solo)
 }
 
 fn load(file: &NamedTempFile) -> Result<Trace, Error> {
@@ -142,7 +143,7 @@ fn a_million_ranks_and_a_list_longer_than_a_block_come_back() {
 fn a_process_reads_only_the_chunks_of_its_own_ranks() {
     let ops = |rank| (0..3000).map(|step| Op::Compute(f64::from(step + rank) + 0.5)).collect();
     let (mut bytes, whole) = (bytes_of(packer(24, Outline::default(), ops)), packer(24, Outline::default(), ops).trace);
-    let index = super::Survey::take(stored(&bytes).path(), &Options::default(), &Alone).unwrap().unwrap().index;
+    let index = super::Survey::take(stored(&bytes).path(), &Options::default(), &Solo).unwrap().unwrap().index;
     let mine = |rank| [5, 6, 19].contains(&rank);
     let others: Vec<_> = index.chunks.iter().filter(|chunk| !chunk.ranks.clone().any(mine)).collect();
     assert_eq!((others.len(), index.chunks.len()), (4, 6));

@@ -1,5 +1,6 @@
 //! Finds all the problems of a recording at once.
 
+use pdes_core::Solo;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -14,7 +15,7 @@ use crate::op::Op;
 use crate::program::{Program, Writer};
 use crate::tit::check::agreement::{self, Rank, Ranks};
 use crate::tit::check::problems::Problems;
-use crate::{Alone, Checked, Contents, Options, Outline};
+use crate::{Checked, Contents, Options, Outline};
 
 struct Findings<'f> {
     folder: &'f Folder,
@@ -90,7 +91,7 @@ fn whole_rank(draft: &Draft, program: Program) -> Rank {
 }
 
 fn messages(folder: &Folder, census: &Census, whole: &[Draft], problems: &mut Problems) {
-    let numbering = match Numbering::agree(census, whole, folder.header.ranks, &Alone) {
+    let numbering = match Numbering::agree(census, whole, folder.header.ranks, &Solo) {
         Ok((numbering, _)) => numbering,
         Err(cause) => return problems.at(folder, (0, 1), cause),
     };

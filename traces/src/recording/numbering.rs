@@ -1,5 +1,6 @@
 //! The job's numbers for what belongs to a communicator: its group, its tags and the serials of its collectives.
 
+use pdes_core::Processes;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
@@ -9,7 +10,6 @@ use super::draft::{Draft, Identity, tag_of};
 use super::members::Members;
 use crate::error::Cause;
 use crate::op::MAX_TAG;
-use crate::team::{self, Team};
 
 /// Serials are told apart by their low 27 bits.
 const SERIALS: u64 = 1 << 27;
@@ -43,11 +43,11 @@ impl Numbering {
         census: &Census,
         drafts: &[Draft],
         ranks: u32,
-        team: &dyn Team,
+        processes: &dyn Processes,
     ) -> Result<(Self, Vec<Vec<u32>>), Cause> {
         let mut taken = BTreeSet::new();
         if census.communicators.values().any(|usage| !usage.tags.is_empty()) {
-            taken.extend(team::exchange(team, world_tags(drafts)).into_iter().flatten());
+            taken.extend(processes.exchange(world_tags(drafts)).into_iter().flatten());
         }
         let mut free_tags = (0..=MAX_TAG).filter(|tag| !taken.contains(tag));
         let mut lengths = (0..SERIALS.ilog2()).map(|halvings| SERIALS >> halvings);

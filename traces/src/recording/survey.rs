@@ -1,5 +1,7 @@
 //! Reading a recording as a team: each process a share of the files, then its own ranks.
 
+use crate::shares;
+use pdes_core::Processes;
 use std::path::{Path, PathBuf};
 
 use super::census::Census;
@@ -9,7 +11,6 @@ use super::leeway::Leeway;
 use super::numbering::Numbering;
 use super::parse::Parser;
 use crate::program::Program;
-use crate::team::{self, Team};
 use crate::trace::Sources;
 use crate::{Error, Options, Outline, Trace, parallel};
 
@@ -28,28 +29,28 @@ pub(crate) struct Survey {
 
 impl Survey {
     /// `None` if `path` is no recording. All processes return the same.
-    pub fn take(path: &Path, options: &Options, team: &dyn Team) -> Result<Option<(Survey, Outline)>, Error> {
+    pub fn take(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Option<(Survey, Outline)>, Error> {
         let folder = Folder::find(path).and_then(|folder| {
             let flaw = folder.as_ref().and_then(|folder| folder.flaws().next());
             flaw.map_or(Ok(folder), |(_, error)| Err(error))
         });
         // A file may be missing on one node only, and nobody must be left waiting for that node.
         let header = folder.as_ref().map(|folder| folder.as_ref().map(|folder| folder.header)).map_err(Error::clone);
-        let headers = team::exchange(team, header).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let headers = processes.exchange(header).into_iter().collect::<Result<Vec<_>, _>>()?;
         if headers.iter().any(|&header| header != headers[0]) {
             return Err(Error::in_file(path.display(), "the processes see different files under this name"));
         }
         let Some(folder) = folder? else { return Ok(None) };
 
         let (mut drafts, mut census) = (Vec::new(), Census::default());
-        let mine = read_share(&folder, options, team, &mut drafts);
-        for share in team::exchange(team, mine) {
+        let mine = read_share(&folder, options, processes, &mut drafts);
+        for share in processes.exchange(mine) {
             census.append(share?);
         }
         if let Some((_, error)) = census.flaws(&folder).min_by_key(|flaw| flaw.0) {
             return Err(error);
         }
-        let numbering = Numbering::agree(&census, &drafts, folder.header.ranks, team);
+        let numbering = Numbering::agree(&census, &drafts, folder.header.ranks, processes);
         let (numbering, groups) = numbering.map_err(|cause| Error::in_file(path.display(), cause))?;
         let own_tags = numbering.origins().map(|(tag, (_, own))| (tag, own)).collect();
         let outline = Outline { own_tags, ..census.outline(&folder, groups) };
@@ -93,8 +94,13 @@ impl Survey {
     }
 }
 
-fn read_share(folder: &Folder, options: &Options, team: &dyn Team, drafts: &mut Vec<Draft>) -> Result<Census, Error> {
-    let share: Vec<_> = team::share(team, folder.header.ranks as usize).collect();
+fn read_share(
+    folder: &Folder,
+    options: &Options,
+    processes: &dyn Processes,
+    drafts: &mut Vec<Draft>,
+) -> Result<Census, Error> {
+    let share: Vec<_> = shares::share(processes, folder.header.ranks as usize).collect();
     let (mut census, is_large) = (Census::default(), folder.is_large());
     for wave in share.chunks(WAVE) {
         let read = |parser: &mut Parser, rank: usize| parser.read(folder, rank as u32, options, &mut ());

@@ -10,7 +10,7 @@ use super::pass::Pass;
 use super::scan::Fault;
 use super::script::Script;
 use crate::Error;
-use crate::team::{self, Team};
+use pdes_core::Processes;
 
 /// The dialects that write lines in another way than `tagged`, in the order in which they are tried.
 pub(super) const OLDER: [Dialect; 3] = [Dialect::Converted, Dialect::Untagged, Dialect::Msg];
@@ -19,12 +19,12 @@ pub(super) const OLDER: [Dialect; 3] = [Dialect::Converted, Dialect::Untagged, D
 pub(super) type Read<'a> = &'a dyn Fn(Dialect) -> Result<Pass, Fault>;
 
 /// The first dialect whose lines are like the trace's, and the pass in it. It is the same on every process.
-pub(super) fn recognise(files: &Files, read: Read, team: &dyn Team) -> Result<(Dialect, Pass), Error> {
+pub(super) fn recognise(files: &Files, read: Read, processes: &dyn Processes) -> Result<(Dialect, Pass), Error> {
     let tagged = match read(Dialect::Tagged) {
         Ok(pass) => pass,
         Err(fault) => return older_dialect(files, read, fault),
     };
-    let evidence = team::exchange(team, tags_are_certain(&tagged.scripts));
+    let evidence = processes.exchange(tags_are_certain(&tagged.scripts));
     if evidence.contains(&Some(true)) || !evidence.contains(&Some(false)) {
         return Ok((Dialect::Tagged, tagged));
     }

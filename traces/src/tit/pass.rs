@@ -1,11 +1,11 @@
 //! One pass of a team over the whole text.
 
+use pdes_core::Processes;
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
 use super::scan::{Extent, Fault, Scan};
 use super::script::{Script, Summary};
-use crate::team::{self, Team};
 
 /// What a process has after a pass. Only `scripts` differs between processes.
 pub(super) struct Pass {
@@ -26,7 +26,7 @@ struct Report {
 
 impl Pass {
     /// Joins each process's `scan` of its share. All get the first fault in the text, if there is one.
-    pub fn join(files: &Files, scan: Result<Scan, Fault>, team: &dyn Team) -> Result<Self, Fault> {
+    pub fn join(files: &Files, scan: Result<Scan, Fault>, processes: &dyn Processes) -> Result<Self, Fault> {
         let mut scripts = Vec::new();
         let report = scan.map(|scan| {
             scripts = scan.scripts;
@@ -34,7 +34,7 @@ impl Pass {
             Report { summaries, extents: scan.extents }
         });
         let (mut summaries, mut extents, mut lines) = (Vec::new(), Vec::new(), 0);
-        for report in team::exchange(team, report) {
+        for report in processes.exchange(report) {
             let mut report = report.map_err(|fault| fault.shift(lines))?;
             if files.is_single() {
                 report.summaries.iter_mut().for_each(|summary| summary.shift(lines));

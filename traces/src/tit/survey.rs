@@ -1,5 +1,7 @@
 //! Reading a trace as a team: one shared pass over the text, then each process's own ranks.
 
+use crate::shares;
+use pdes_core::{Processes, Solo};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +13,6 @@ use super::script::{self, Script, Summary};
 use super::unnamed::Unnamed;
 use super::{Dialect, Options, grammar, roll, waits};
 use crate::program::Program;
-use crate::team::{self, Alone, Team};
 use crate::{Error, Trace, Unmodelled, parallel};
 
 /// With fewer bytes of actions than this, starting threads takes longer than lowering them.
@@ -36,38 +37,43 @@ pub struct Survey {
 type ScanShare<'a> = &'a dyn Fn(&Files, &Options) -> Result<Scan, Fault>;
 
 impl Survey {
-    /// Reads the trace or index at `path`, each process of `team` its share. All return the same result;
+    /// Reads the trace or index at `path`, each process of `processes` its share. All return the same result;
     /// of the lines that cannot be understood, the error names the first.
-    pub fn take(path: &Path, options: &Options, team: &dyn Team) -> Result<Survey, Error> {
+    pub fn take(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Survey, Error> {
         // A file may be missing on one node only, and nobody must be left waiting for that node.
         let files = Files::find(path);
         let pieces = files.as_ref().map(Files::pieces).map_err(Error::clone);
-        let pieces = team::exchange(team, pieces).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let pieces = processes.exchange(pieces).into_iter().collect::<Result<Vec<_>, _>>()?;
         if pieces.iter().any(|&count| count != pieces[0]) {
             return Err(Error::in_file(path.display(), "the processes see different files under this name"));
         }
         let files = files?;
-        let share: Vec<_> = team::share(team, pieces[0]).collect();
-        Self::conclude(files, &|files, options| Scan::of_pieces(files, &share, None, options, &|_| true), options, team)
+        let share: Vec<_> = shares::share(processes, pieces[0]).collect();
+        Self::conclude(
+            files,
+            &|files, options| Scan::of_pieces(files, &share, None, options, &|_| true),
+            options,
+            processes,
+        )
     }
 
     pub(crate) fn of_text(name: &str, text: &str) -> Result<Survey, Error> {
         let scan = |files: &Files, options: &Options| Scan::of_text(files, text, options);
-        Self::conclude(Files::named(Path::new(name)), &scan, &Options::default(), &Alone)
+        Self::conclude(Files::named(Path::new(name)), &scan, &Options::default(), &Solo)
     }
 
-    fn conclude(files: Files, scan: ScanShare, options: &Options, team: &dyn Team) -> Result<Survey, Error> {
+    fn conclude(files: Files, scan: ScanShare, options: &Options, processes: &dyn Processes) -> Result<Survey, Error> {
         let in_dialect = |dialect| Options { dialect: Some(dialect), ..*options };
-        let read = |dialect| Pass::join(&files, scan(&files, &in_dialect(dialect)), team);
+        let read = |dialect| Pass::join(&files, scan(&files, &in_dialect(dialect)), processes);
         let (dialect, Pass { mut scripts, summaries, extents }) = match options.dialect {
             Some(dialect) => (dialect, read(dialect).map_err(|fault| fault.into_error(&files))?),
-            None => grammar::recognise(&files, &read, team)?,
+            None => grammar::recognise(&files, &read, processes)?,
         };
         let summaries = one_for_each_rank(summaries, &files)?;
-        let unnamed = Unnamed::settle(&summaries, &scripts, team);
+        let unnamed = Unnamed::settle(&summaries, &scripts, processes);
         let candidates =
-            if options.dialect.is_none() { waits::candidates(dialect, &scripts, team) } else { Vec::new() };
-        if files.is_cut() && team.size() > 1 {
+            if options.dialect.is_none() { waits::candidates(dialect, &scripts, processes) } else { Vec::new() };
+        if files.is_cut() && processes.count() > 1 {
             // Any of them may go on in another process's share.
             scripts = Vec::new();
         }
@@ -75,20 +81,20 @@ impl Survey {
         let unmodelled = script::unmodelled(&summaries, &files);
         let mut survey = Survey { files, options: in_dialect(dialect), loads, extents, unnamed, unmodelled, scripts };
         if candidates.len() > 1 {
-            survey.options.dialect = Some(survey.choose(&candidates, team)?);
+            survey.options.dialect = Some(survey.choose(&candidates, processes)?);
         }
         Ok(survey)
     }
 
     /// Chooses between dialects that differ in their waits only, which takes whole scripts.
-    fn choose(&mut self, candidates: &[Dialect], team: &dyn Team) -> Result<Dialect, Error> {
-        if self.files.is_cut() && team.size() > 1 {
-            let share = team::share(team, self.loads.len());
+    fn choose(&mut self, candidates: &[Dialect], processes: &dyn Processes) -> Result<Dialect, Error> {
+        if self.files.is_cut() && processes.count() > 1 {
+            let share = shares::share(processes, self.loads.len());
             let scripts = self.take_scripts(&|rank| share.contains(&(rank as usize)));
-            team::exchange(team, scripts.as_ref().err().cloned()).into_iter().flatten().next().map_or(Ok(()), Err)?;
+            processes.exchange(scripts.as_ref().err().cloned()).into_iter().flatten().next().map_or(Ok(()), Err)?;
             self.scripts = scripts?;
         }
-        waits::choose(candidates, &self.scripts, &self.unnamed, team)
+        waits::choose(candidates, &self.scripts, &self.unnamed, processes)
             .map_err(|cause| Error::in_file(self.files.trace_name(), cause))
     }
 

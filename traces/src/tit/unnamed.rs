@@ -3,6 +3,7 @@
 //! If the messages sent to a rank exceed its other receives by as many as there are such `irecv`s, they are
 //! wildcards. If no message is left over, they are null. Messages are counted by tag where possible.
 
+use pdes_core::Processes;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
@@ -10,7 +11,6 @@ use rustc_hash::FxHashMap;
 use super::action::{ANY_TAG, Action, Message, Peer};
 use super::script::{Script, Summary};
 use crate::error::Cause;
-use crate::team::{self, Team};
 
 /// A receiving rank, and a tag or [`ANY_TAG`].
 type Mailbox = (u32, u32);
@@ -28,7 +28,7 @@ pub(super) struct Unnamed(FxHashMap<Mailbox, Balance>);
 
 impl Unnamed {
     /// `summaries` has all ranks; the `scripts` of the team hold each line once.
-    pub fn settle(summaries: &[Summary], scripts: &[Script], team: &dyn Team) -> Self {
+    pub fn settle(summaries: &[Summary], scripts: &[Script], processes: &dyn Processes) -> Self {
         if !summaries.iter().any(|summary| summary.has_unnamed) {
             return Self::default();
         }
@@ -46,7 +46,7 @@ impl Unnamed {
                 }
             });
         }
-        let receives = sum(team, receives);
+        let receives = sum(processes, receives);
 
         // Spare messages. The mailbox of any tag counts those of all tags.
         let mut spare: FxHashMap<Mailbox, i64> = receives.keys().map(|&mailbox| (mailbox, 0)).collect();
@@ -69,7 +69,7 @@ impl Unnamed {
                 }
             });
         }
-        Self::from_counts(&receives, &sum(team, spare))
+        Self::from_counts(&receives, &sum(processes, spare))
     }
 
     fn from_counts(receives: &BTreeMap<Mailbox, i64>, spare: &BTreeMap<Mailbox, i64>) -> Self {
@@ -125,9 +125,9 @@ fn messages(action: Action) -> (Option<Message>, Option<Message>) {
     }
 }
 
-fn sum(team: &dyn Team, mine: FxHashMap<Mailbox, i64>) -> BTreeMap<Mailbox, i64> {
+fn sum(processes: &dyn Processes, mine: FxHashMap<Mailbox, i64>) -> BTreeMap<Mailbox, i64> {
     let mut sums = BTreeMap::new();
-    for (mailbox, count) in team::exchange(team, mine).into_iter().flatten() {
+    for (mailbox, count) in processes.exchange(mine).into_iter().flatten() {
         *sums.entry(mailbox).or_default() += count;
     }
     sums

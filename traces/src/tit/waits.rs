@@ -1,5 +1,6 @@
 //! Tells apart the dialects whose lines look alike, by finding the one in which every wait has a request.
 
+use pdes_core::Processes;
 use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
@@ -11,13 +12,12 @@ use super::script::Script;
 use super::steps;
 use super::unnamed::Unnamed;
 use crate::error::Cause;
-use crate::team::{self, Team};
 
 /// The dialects that a trace with the lines of `grammar` may be in, the usual one first. The `scripts` of the
-/// team hold each line once. A tagged trace nearly always rules out the others with its first waits.
-pub(super) fn candidates(grammar: Dialect, scripts: &[Script], team: &dyn Team) -> Vec<Dialect> {
+/// processes hold each line once. A tagged trace nearly always rules out the others with its first waits.
+pub(super) fn candidates(grammar: Dialect, scripts: &[Script], processes: &dyn Processes) -> Vec<Dialect> {
     let with_claims = || scripts.iter().filter(|script| script.summary.has_claims);
-    let anywhere = |found: bool| team::exchange(team, found).contains(&true);
+    let anywhere = |found: bool| processes.exchange(found).contains(&true);
     let mut candidates = vec![grammar];
     if !anywhere(with_claims().next().is_some()) {
         return candidates;
@@ -117,13 +117,13 @@ pub(super) fn choose(
     candidates: &[Dialect],
     scripts: &[Script],
     unnamed: &Unnamed,
-    team: &dyn Team,
+    processes: &dyn Processes,
 ) -> Result<Dialect, Cause> {
     let mut requests = Requests::default();
     let fit = |&dialect: &Dialect| {
         let with_claims = scripts.iter().filter(|script| script.summary.has_claims);
         let mine = with_claims.map(|script| Fit::of(script, dialect, unnamed, &mut requests));
-        let all = team::exchange(team, mine.fold(Fit::default(), Fit::add));
+        let all = processes.exchange(mine.fold(Fit::default(), Fit::add));
         (dialect, all.into_iter().fold(Fit::default(), Fit::add))
     };
     let fits: Vec<_> = candidates.iter().map(fit).collect();

@@ -1,10 +1,11 @@
 //! What must hold of any files, whether they are a trace or not.
 
+use pdes_core::Solo;
 use std::fs;
 use std::path::Path;
 
 use fastrand::Rng;
-use traces::{Alone, Dialect, Op, Options, Programs, Request, Survey, check};
+use traces::{Dialect, Op, Options, Programs, Request, Survey, check};
 
 /// Names and contents.
 pub type Files = Vec<(String, Vec<u8>)>;
@@ -29,7 +30,7 @@ pub fn judge(random: &mut Rng, files: &Files, name: &str) -> bool {
         ..Options::default()
     };
     let path = folder.path().join(name);
-    let loaded = Survey::take(&path, &options, &Alone).and_then(|survey| {
+    let loaded = Survey::take(&path, &options, &Solo).and_then(|survey| {
         let is_recording = survey.outline().core_speed.is_some();
         let dialect = if is_recording { "recording".into() } else { survey.dialect().to_string() };
         Ok((survey.into_trace(&|_| true)?, dialect))

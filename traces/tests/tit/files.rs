@@ -1,9 +1,10 @@
 //! Indexes, and the ways in which text is saved.
 
+use pdes_core::Solo;
 use std::fs;
 use std::path::Path;
 
-use traces::{Alone, Error, Op, Options, Programs, Survey, Trace};
+use traces::{Error, Op, Options, Programs, Survey, Trace};
 
 use crate::ops;
 
@@ -18,7 +19,7 @@ pub fn read_with(options: Options, files: &[(&str, &[u8])]) -> Result<Trace, Err
     for (name, bytes) in files {
         fs::write(folder.path().join(name), bytes).unwrap();
     }
-    Survey::take(&folder.path().join(files[0].0), &options, &Alone)?.into_trace(&|_| true)
+    Survey::take(&folder.path().join(files[0].0), &options, &Solo)?.into_trace(&|_| true)
 }
 
 fn read_index(index: &str) -> Result<Trace, Error> {
@@ -77,7 +78,7 @@ fn a_trace_that_has_been_moved_is_found_beside_its_index() {
         }
         let index: String = (0..RANKS.len()).map(|rank| format!("{from}/r{rank}\n")).collect();
         fs::write(top.path().join("app"), index).unwrap();
-        Survey::take(&top.path().join("app"), &Options::default(), &Alone)?.into_trace(&|_| true)
+        Survey::take(&top.path().join("app"), &Options::default(), &Solo)?.into_trace(&|_| true)
     };
     assert_clean(read("app_files", "/no/such/run/app_files"));
     assert_clean(read("app_files", "../old/app_files"));
@@ -97,7 +98,7 @@ fn a_name_may_repeat_the_folders_of_the_index() {
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("index"), "runs/first/all\n").unwrap();
     fs::write(folder.join("all"), RANKS.concat()).unwrap();
-    let survey = Survey::take(&folder.join("index"), &Options::default(), &Alone);
+    let survey = Survey::take(&folder.join("index"), &Options::default(), &Solo);
     assert_clean(survey.unwrap().into_trace(&|_| true));
 }
 
@@ -124,7 +125,7 @@ fn what_is_not_a_text_file_is_refused() {
     assert!(binary.unwrap_err().to_string().contains("t.zip:1: this is binary data"));
     for (path, expected) in [("src", "the folder has no file of actions"), ("missing.tit", "missing.tit: cannot read")]
     {
-        let error = Survey::take(Path::new(path), &Options::default(), &Alone).unwrap_err();
+        let error = Survey::take(Path::new(path), &Options::default(), &Solo).unwrap_err();
         assert!(error.to_string().contains(expected), "{error}");
     }
 }

@@ -1,8 +1,9 @@
 //! A folder in place of an index.
 
+use pdes_core::Solo;
 use std::fs;
 
-use traces::{Alone, Error, Op, Options, Programs, Survey, Trace};
+use traces::{Error, Op, Options, Programs, Survey, Trace};
 
 use crate::ops;
 
@@ -17,7 +18,7 @@ fn read(others: &[(&str, &str)]) -> Result<Trace, Error> {
     for (name, text) in others {
         fs::write(folder.join(name), text).unwrap();
     }
-    Survey::take(&folder, &Options::default(), &Alone)?.into_trace(&|_| true)
+    Survey::take(&folder, &Options::default(), &Solo)?.into_trace(&|_| true)
 }
 
 #[test]

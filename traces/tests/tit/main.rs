@@ -8,10 +8,10 @@ mod compression;
 mod dialects;
 mod files;
 mod folders;
+mod processes;
 mod recordings;
 mod refusals;
 mod requests;
-mod teams;
 
 use traces::{Op, Programs, Request, Trace};
 

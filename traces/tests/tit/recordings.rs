@@ -1,13 +1,14 @@
 //! Reading and checking recordings.
 
+use pdes_core::Solo;
 use std::fs;
 use std::path::Path;
 
 use tempfile::TempDir;
-use traces::{Alone, Communicator, Op, Options, Outline, Programs, Survey, Trace, check};
+use traces::{Communicator, Op, Options, Outline, Programs, Survey, Trace, check};
 
 use crate::compress::FORMATS;
-use crate::teams::surveys;
+use crate::processes::surveys;
 use crate::{ops, outline};
 
 /// A folder with a file for each script, whose actions are separated by `; `.
@@ -26,7 +27,7 @@ fn relative(folder: &TempDir, message: impl ToString) -> String {
 }
 
 fn read(path: &Path) -> Result<(Outline, Trace), traces::Error> {
-    let survey = Survey::take(path, &Options::default(), &Alone)?;
+    let survey = Survey::take(path, &Options::default(), &Solo)?;
     Ok((survey.outline().clone(), survey.into_trace(&|_| true)?))
 }
 

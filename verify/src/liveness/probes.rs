@@ -1,7 +1,7 @@
 //! Liveness for a swarm: short random walks from every state that its searches reach.
 
 use fastrand::Rng;
-use pdes_core::Job;
+use pdes_core::Processes;
 
 use super::walks::Walker;
 use super::{Liveness, Violation, ViolationOf, Walks};
@@ -15,7 +15,7 @@ pub fn probes<S: Liveness>(
     walks: &Walks,
     plan: &Plan,
     budget: &Budget,
-    job: &dyn Job,
+    job: &dyn Processes,
 ) -> (Answer<ViolationOf<S>>, Coverage) {
     let mut walker = Walker::new(space, walks);
     let probed = Probed { space, walks };

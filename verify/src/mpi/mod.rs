@@ -19,7 +19,7 @@ mod sizes;
 mod story;
 mod world;
 
-use pdes_core::{Job, Solo};
+use pdes_core::{Processes, Solo};
 use serde::{Deserialize, Serialize};
 use traces::{Outline, Programs};
 
@@ -159,7 +159,7 @@ impl Trace {
     }
 
     /// By a [`swarm()`] of any size. Every process of the `job` must call it, on the same trace.
-    pub fn swarm(&self, plan: &Plan, budget: &Budget, job: &dyn Job) -> (Finding, Coverage) {
+    pub fn swarm(&self, plan: &Plan, budget: &Budget, job: &dyn Processes) -> (Finding, Coverage) {
         let harvest = swarm(self, plan, budget, job);
         let coverage = harvest.coverage;
         let answer = harvest.answer().map(|(choices, _)| self.retrace(&choices));

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
-use pdes_core::Job;
+use pdes_core::Processes;
 
 use crate::space::{follow, scramble};
 use crate::{Answer, Budget, Space};
@@ -77,10 +77,10 @@ struct Hive<'a> {
 
 /// Searches until it has the faults of the `plan`, time is up, or searches stop meeting new states. Every process of
 /// the `job` must call it. The `budget`'s bytes are for this process, and its states for each search.
-pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, job: &dyn Job) -> Harvest<S> {
+pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, job: &dyn Processes) -> Harvest<S> {
     assert!(plan.threads > 0, "a swarm needs a thread");
     let threads = job.share(&plan.threads);
-    let (first, all) = (threads[..job.process()].iter().sum::<usize>(), threads.iter().sum());
+    let (first, all) = (threads[..job.index()].iter().sum::<usize>(), threads.iter().sum());
     let hive = &Hive { plan, budget, routes: Mutex::default(), stop: AtomicBool::new(false) };
     let mine: Vec<Census> = std::thread::scope(|scope| {
         // Nothing is sent: the channel closes when the last thread ends.

@@ -144,7 +144,7 @@ impl<'w> Reader<'w> {
     fn read_line<'t>(&mut self, words: &mut Words<'t>, lists: &mut [Vec<u64>; 2]) -> Result<&'t [u8], Cause> {
         let (rank, name) = (number(words, "a rank number")?, words.word());
         self.draft.last_line = self.line;
-        if rank != self.draft.rank.into() {
+        if rank != u64::from(self.draft.rank) {
             return Err(format!("this is a line of rank {rank} in the file of rank {}", self.draft.rank));
         } else if !self.has_header {
             return self.read_header(name, words).map(|()| name);

@@ -9,6 +9,7 @@ mod losses;
 pub(crate) mod problems;
 mod reading;
 
+use pdes_core::Solo;
 use std::path::Path;
 
 use self::agreement::{Rank, Ranks};
@@ -22,7 +23,7 @@ use super::scan::Scan;
 use super::script::{self, Script, Summary};
 use super::unnamed::Unnamed;
 use super::{Dialect, Files, Options, grammar, waits};
-use crate::{Alone, Error};
+use crate::Error;
 
 /// The result of [`check`](crate::check()).
 #[derive(Clone, Debug, PartialEq)]
@@ -80,8 +81,8 @@ fn read(files: &Files, first_file: u32, options: &Options) -> Reading {
     let reading = |dialect, enough| Reading::of(files, first_file, in_dialect(dialect), enough);
     let pieces: Vec<_> = (first_file as usize..files.pieces()).collect();
     let pass =
-        |dialect| Pass::join(files, Scan::of_pieces(files, &pieces, None, &in_dialect(dialect), &|_| true), &Alone);
-    let recognised = options.dialect.map_or_else(|| grammar::recognise(files, &pass, &Alone).map(|found| found.0), Ok);
+        |dialect| Pass::join(files, Scan::of_pieces(files, &pieces, None, &in_dialect(dialect), &|_| true), &Solo);
+    let recognised = options.dialect.map_or_else(|| grammar::recognise(files, &pass, &Solo).map(|found| found.0), Ok);
     let refusal = match recognised {
         Ok(dialect) => return reading(dialect, u64::MAX),
         Err(refusal) => refusal,
@@ -146,13 +147,13 @@ fn settle_unnamed(count: u32, scripts: &[Script]) -> Unnamed {
     }
     let mut summaries = vec![Summary::default(); count as usize];
     scripts.iter().for_each(|script| summaries[script.summary.rank as usize] = script.summary);
-    Unnamed::settle(&summaries, scripts, &Alone)
+    Unnamed::settle(&summaries, scripts, &Solo)
 }
 
 fn choose_waits(files: &Files, scripts: &[Script], unnamed: &Unnamed, reading: &mut Reading) {
-    let candidates = waits::candidates(reading.options.dialect(), scripts, &Alone);
+    let candidates = waits::candidates(reading.options.dialect(), scripts, &Solo);
     if candidates.len() > 1 {
-        match waits::choose(&candidates, scripts, unnamed, &Alone) {
+        match waits::choose(&candidates, scripts, unnamed, &Solo) {
             Ok(dialect) => reading.options.dialect = Some(dialect),
             // A line that is at fault may be the one that settles it.
             Err(_) if reading.problems.count() > 0 => {}

@@ -1,0 +1,281 @@
+//! When a run is saved, and where.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::checkpoint::{self, Stored};
+use crate::time::{self, Time};
+use crate::{Layout, Model, Paused, Processes};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+use super::control::{Control, Request};
+use super::execution::Execution;
+use super::label::{Facts, Label, Mark};
+use super::memory::Budget;
+use crate::failure::{Failure, agree, in_file};
+use crate::output_file::{Kind, OutputFile};
+use units::duration;
+
+/// In a folder that is given for a file.
+const USUAL_NAME: &str = "pdes-sim.checkpoint";
+/// Before a job's time limit, the run stops with this part of its time left, but no more than the next.
+const MARGIN_PART: u32 = 5;
+const LONGEST_MARGIN: Duration = Duration::from_secs(300);
+/// Whose checkpoint an existing file is, and how far, is asked apart, because the answer says what differs.
+const ANY: Kind = Kind { name: "a file", recognises: &|_| true };
+const CHECKPOINT: Kind =
+    Kind { name: "a checkpoint", recognises: &|old| !matches!(Stored::open(old.path), Err(checkpoint::Error::Other)) };
+
+/// When the first process asks for a pause by itself.
+#[derive(Clone, Copy, Default)]
+pub struct Alarms {
+    period: Option<Instant>,
+    limit: Option<Instant>,
+}
+
+impl Alarms {
+    pub fn ring(&mut self, control: &Control) {
+        for (alarm, request) in [(&mut self.period, Request::Period), (&mut self.limit, Request::TimeLimit)] {
+            alarm.take_if(|at| *at <= Instant::now()).inspect(|_| control.request(request));
+        }
+    }
+
+    pub fn next(&self) -> Option<Instant> {
+        self.period.into_iter().chain(self.limit).min()
+    }
+}
+
+/// The checkpoints of one command. The default has none, and cannot find a place for one.
+#[derive(Default)]
+pub struct Checkpoints {
+    target: OnceCell<PathBuf>,
+    period: Duration,
+    label: RefCell<Label>,
+    /// Finds the facts, if the label has none yet.
+    identify: Option<Box<dyn Fn() -> Result<Facts, Failure>>>,
+    /// The file of `--resume`, and how far it is.
+    resumed: Option<(PathBuf, Mark)>,
+    /// That file and the name of the run that it is of, until that run has taken it.
+    source: RefCell<Option<(Stored, Option<String>)>>,
+    /// The runs that have asked for [`Checkpoints::remembered`].
+    runs: Cell<usize>,
+    /// How far the file at `target` is. It is never replaced by an earlier state.
+    kept: Cell<Option<Mark>>,
+    alarms: Cell<Alarms>,
+}
+
+fn file_of(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(USUAL_NAME) } else { path.into() }
+}
+
+/// Fails unless the file is a checkpoint of the run that has `label`.
+fn open(path: &Path, label: &Label) -> Result<(Label, Stored), Failure> {
+    let stored = Stored::open(path).map_err(in_file(path))?;
+    let theirs = Label::of(&stored).and_then(|theirs| label.check(&theirs).map(|()| theirs));
+    Ok((theirs.map_err(in_file(path))?, stored))
+}
+
+/// Fails unless the run that has `label` can be saved at `path`. Gives how far a checkpoint that is there has come.
+fn look_at_target(path: &Path, label: &Label) -> Result<Option<Mark>, Failure> {
+    OutputFile::new(path, &ANY, [])?.remove_other_drafts();
+    if !path.metadata().is_ok_and(|file| file.len() > 0) {
+        return Ok(None);
+    }
+    let refusal = |failure: Failure| Failure::Input(format!("{}; it is not overwritten", failure.message()));
+    let (theirs, stored) = open(path, label).map_err(refusal)?;
+    // One that lacks accounts, or is of a model that has since been mended, is of no use to this command.
+    Ok((theirs.accounts >= label.accounts && label.revised_since(&theirs).is_none())
+        .then(|| theirs.mark(stored.time())))
+}
+
+/// What the first process finds, on all. Every process must call it.
+fn from_first<T: Clone + Serialize + DeserializeOwned>(
+    job: &dyn Processes,
+    find: impl FnOnce() -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    job.share(&(job.index() == 0).then(find)).swap_remove(0).expect("the first process has an answer")
+}
+
+impl Checkpoints {
+    /// Checks both files against `label`. Every process must call it.
+    pub fn open(options: &Execution, job: &dyn Processes, label: Label) -> Result<Checkpoints, Failure> {
+        let (target, resumed) = (options.checkpoint.as_deref().map(file_of), options.resume.as_deref().map(file_of));
+        let source = agree(job, resumed.as_deref().map(|path| open(path, &label)).transpose())?;
+        let mut checkpoints = Checkpoints { period: options.checkpoint_every, ..Checkpoints::default() };
+        if let Some(target) = target {
+            let kept = from_first(job, || look_at_target(&target, &label))?;
+            if job.index() == 0 {
+                if kept.is_some() && resumed.is_none() {
+                    options.observer.notice(&format!(
+                        "{} is of this run, which starts again; --resume would go on from it",
+                        target.display()
+                    ));
+                }
+                let stop = |left: Duration| Instant::now().checked_add(left - (left / MARGIN_PART).min(LONGEST_MARGIN));
+                let limit = options.allocation.end.and_then(|end| stop(end.duration_since(Instant::now())));
+                checkpoints.alarms.set(Alarms { period: Instant::now().checked_add(checkpoints.period), limit });
+            }
+            (checkpoints.target, checkpoints.kept) = (target.into(), kept.into());
+        }
+        let Some((path, (mut theirs, stored))) = resumed.zip(source) else {
+            return Ok(Checkpoints { label: label.into(), ..checkpoints });
+        };
+        if let Some(part) = label.revised_since(&theirs) {
+            if job.index() == 0 {
+                options
+                    .observer
+                    .notice(&format!("{} is from before {part} was mended, so the run starts again", path.display()));
+            }
+            return Ok(Checkpoints { label: label.into(), ..checkpoints });
+        } else if theirs.accounts < label.accounts {
+            let cure = if theirs.accounts == 0 { "with --no-explain" } else { "without --output and drawings" };
+            let cause =
+                format!("the checkpoint lacks accounts that are asked for: it was made {cure}, so resume it so");
+            return Err(in_file(&path)(cause));
+        }
+        let resumed = Some((path, theirs.mark(stored.time())));
+        let source = Some((stored, theirs.within.take())).into();
+        Ok(Checkpoints { resumed, source, label: Label { facts: label.facts, ..theirs }.into(), ..checkpoints })
+    }
+
+    /// For a run whose facts take time to find, and which was opened without them since it keeps no checkpoint. The
+    /// first process calls `identify` if the run has to be saved after all.
+    pub fn identified_by(self, identify: impl Fn() -> Result<Facts, Failure> + 'static) -> Checkpoints {
+        Checkpoints { identify: Some(Box::new(identify)), ..self }
+    }
+
+    /// Chooses a file for a run that must be saved, if it was given none. Every process must call it.
+    pub(super) fn find_target(&self, job: &dyn Processes) -> Result<(), Failure> {
+        let mut label = self.label.borrow_mut();
+        if self.target.get().is_some() {
+            return Ok(());
+        } else if label.facts.is_empty() {
+            label.facts = from_first(job, || self.identify.as_ref().map_or(Ok(Vec::new()), |identify| identify()))?;
+        }
+        if label.facts.is_empty() {
+            return Ok(());
+        }
+        // Other runs may use the same folder, and each has a name of its own there.
+        let hash = Sha256::digest(serde_json::to_vec(&label.facts).expect("facts are plain data"));
+        let name = format!("pdes-sim-{:02x}{:02x}{:02x}{:02x}.checkpoint", hash[0], hash[1], hash[2], hash[3]);
+        let (target, kept) = from_first(job, || {
+            let attempt = |folder: &Path| {
+                let path = std::path::absolute(folder.join(&name)).map_err(in_file(folder))?;
+                Ok((path.clone().into_os_string(), look_at_target(&path, &label)?))
+            };
+            attempt(Path::new(".")).or_else(|failure: Failure| attempt(&std::env::temp_dir()).map_err(|_| failure))
+        })?;
+        self.target.get_or_init(|| target.into());
+        self.kept.set(kept);
+        Ok(())
+    }
+
+    /// The accounts that the run must keep: those of the checkpoint, if it has more than were asked for.
+    pub fn accounts(&self) -> u8 {
+        self.label.borrow().accounts
+    }
+
+    pub(super) fn alarms(&self) -> Alarms {
+        self.alarms.get()
+    }
+
+    /// The result of a run that prepares the main one. It is not run again after a resume.
+    pub fn remembered(
+        &self,
+        run: impl FnOnce() -> Result<Result<Time, String>, Failure>,
+    ) -> Result<Result<Time, String>, Failure> {
+        let number = self.runs.replace(self.runs.get() + 1);
+        if number == self.label.borrow().earlier.len() {
+            let result = run()?;
+            self.label.borrow_mut().earlier.push(result);
+        }
+        Ok(self.label.borrow().earlier[number].clone())
+    }
+
+    /// Like [`Checkpoints::remembered`], for a run that is known by its `name`, so that it can be missing from an older
+    /// checkpoint. All such runs must come before the others.
+    pub fn remembered_as(
+        &self,
+        name: &str,
+        run: impl FnOnce() -> Result<Result<Time, String>, Failure>,
+    ) -> Result<Result<Time, String>, Failure> {
+        if let Some(result) = self.label.borrow().named.get(name) {
+            return Ok(result.clone());
+        }
+        self.label.borrow_mut().within = Some(name.into());
+        let result = run()?;
+        let mut label = self.label.borrow_mut();
+        label.within = None;
+        label.named.insert(name.into(), result.clone());
+        Ok(result)
+    }
+
+    /// What a run starts from, and how far that is. Every process must call it.
+    pub(super) fn start<M: Model>(
+        &self,
+        model: &M,
+        layout: Option<&Layout>,
+        job: &dyn Processes,
+        budget: &Budget,
+    ) -> Result<(Option<Paused<M>>, f64), Failure> {
+        let label = self.label.borrow();
+        let source = self.source.borrow_mut().take_if(|source| source.1 == label.within);
+        let Some(((stored, _), (path, _))) = source.zip(self.resumed.as_ref()) else { return Ok((None, 0.0)) };
+        budget.admit(job, stored.least_bytes(layout.map_or(0..model.lps(), Layout::lps)))?;
+        Ok((agree(job, stored.load(model, layout).map_err(in_file(path)))?, label.done))
+    }
+
+    /// Saves the run if there is a file for it, and says which file holds its furthest state. Without a pause, all that
+    /// can be saved is that the run under way starts. Every process must call it.
+    pub(super) fn save<M: Model>(
+        &self,
+        paused: Option<&Paused<M>>,
+        done: f64,
+        job: &dyn Processes,
+    ) -> Result<Option<String>, Failure> {
+        let Some(target) = self.target.get() else { return Ok(None) };
+        let holds = |path: &Path, Mark { time, .. }: Mark| {
+            Some(format!("{} holds the run at simulated {}", path.display(), duration(time::to_seconds(time))))
+        };
+        let (started, here) = (Instant::now(), self.label.borrow().mark(paused.map_or(0, Paused::time)));
+        let furthest = self.kept.get().map_or(here, |kept| kept.max(here));
+        if let Some((path, resumed)) = self.resumed.as_ref().filter(|resumed| paused.is_none() && resumed.1 >= furthest)
+        {
+            return Ok(holds(path, *resumed));
+        }
+        let done = if paused.is_some() { done } else { 0.0 };
+        let written = if here < furthest { Ok(()) } else { self.write(target, paused, done, job) };
+        if job.index() == 0 {
+            // However short the period, the run gets as much time as its checkpoints.
+            let period = Instant::now().checked_add(self.period.max(started.elapsed()));
+            self.alarms.set(Alarms { period, ..self.alarms.get() });
+        }
+        written?;
+        self.kept.set(Some(furthest));
+        Ok(holds(target, furthest))
+    }
+
+    fn write<M: Model>(
+        &self,
+        target: &Path,
+        paused: Option<&Paused<M>>,
+        done: f64,
+        job: &dyn Processes,
+    ) -> Result<(), Failure> {
+        let file = agree(job, (job.index() == 0).then(|| OutputFile::new(target, &CHECKPOINT, [])).transpose())?;
+        let first = file.as_ref().map(|file| (file.draft_path().as_os_str().to_owned(), done));
+        let (draft, done) = job.share(&first).swap_remove(0).expect("the first process has the file");
+        let label = serde_json::to_vec(&Label { done, ..self.label.borrow().clone() }).expect("a label is plain data");
+        let written = checkpoint::write(paused, job, &label, Path::new(&draft)).map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => {
+                in_file(target)("all nodes must share its folder, and no other run may use the file")
+            }
+            _ => in_file(target)(error),
+        });
+        agree(job, written)?;
+        agree(job, file.map_or(Ok(()), OutputFile::place))
+    }
+}

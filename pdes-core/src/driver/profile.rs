@@ -1,0 +1,67 @@
+//! Where the engine's time went, and the parallelism that the model offers.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use crate::profile::{Activity, CUT_WORKERS, Parallelism, TimeSplit};
+use crate::{Processes, Run};
+use serde::Serialize;
+
+const SAMPLE_PERIOD: Duration = Duration::from_micros(500);
+
+/// The names are those of the JSON report.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Profile {
+    samples: u64,
+    time_share: BTreeMap<&'static str, f64>,
+    longest_chain: u64,
+    parallelism: f64,
+    cut_share: BTreeMap<u32, f64>,
+}
+
+/// Calls `simulate` while sampling what the workers of `run` do. Every process must call it.
+pub fn sampling<T>(job: &dyn Processes, run: &Run, simulate: impl FnOnce() -> T) -> (T, TimeSplit) {
+    let (running, ended) = channel::<()>();
+    let (result, split) = std::thread::scope(|scope| {
+        let sampler = scope.spawn(move || {
+            let mut split = TimeSplit::default();
+            while ended.recv_timeout(SAMPLE_PERIOD) == Err(RecvTimeoutError::Timeout) {
+                run.sample(&mut split);
+            }
+            split
+        });
+        let result = simulate();
+        drop(running);
+        (result, sampler.join().expect("sampling does not panic"))
+    });
+    (result, job.share(&split).into_iter().fold(TimeSplit::default(), TimeSplit::merged))
+}
+
+impl Profile {
+    pub(super) fn new(split: &TimeSplit, offered: &Parallelism) -> Profile {
+        let of_events = |count: u64| count as f64 / offered.events.max(1) as f64;
+        Profile {
+            samples: split.samples(),
+            time_share: Activity::ALL.map(|(activity, name)| (name, split.share(activity))).into(),
+            longest_chain: offered.longest_chain,
+            parallelism: offered.events as f64 / offered.longest_chain.max(1) as f64,
+            cut_share: CUT_WORKERS.into_iter().zip(offered.crossing.map(of_events)).collect(),
+        }
+    }
+
+    /// Labelled lines for a summary.
+    pub fn rows(&self) -> [(&'static str, String); 3] {
+        let percent = |share: f64| format!("{:.1}%", share * 100.0);
+        let times = Activity::ALL.map(|(_, name)| format!("{name} {}", percent(self.time_share[name])));
+        let cuts = CUT_WORKERS.map(|workers| format!("{} at {workers} workers", percent(self.cut_share[&workers])));
+        [
+            ("engine time", format!("{} ({} samples)", times.join(", "), self.samples)),
+            (
+                "parallelism",
+                format!("{:.0} events for each of the {} in the longest chain", self.parallelism, self.longest_chain),
+            ),
+            ("cut crossed by", cuts.join(", ")),
+        ]
+    }
+}

@@ -1,0 +1,168 @@
+//! A job over MPI.
+
+#![allow(unsafe_code, reason = "the safe bindings cannot keep a buffer together with the request that borrows it")]
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::mem::{MaybeUninit, zeroed};
+use std::ptr::{null, null_mut};
+
+use mpi::collective::SystemOperation;
+use mpi::datatype::PartitionMut;
+use mpi::environment::Universe;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives, Equivalence, Source};
+use mpi::{Count, Threading, ffi};
+
+use super::Processes;
+
+/// Testing a send that is not complete is slow, so the newest are left alone.
+const UNTESTED_SENDS: usize = 32;
+
+/// The processes of `MPI_COMM_WORLD`. Dropping it finalises MPI, which all must do together.
+pub struct MpiProcesses {
+    world: SimpleCommunicator,
+    traffic: RefCell<Traffic>,
+    _universe: Universe,
+}
+
+struct Traffic {
+    /// Sends that MPI may still be reading from, oldest first.
+    sending: VecDeque<(ffi::MPI_Request, Vec<u8>)>,
+    sent_to: Vec<u64>,
+    received: u64,
+}
+
+impl MpiProcesses {
+    /// The MPI library's description of itself. It needs no initialisation.
+    pub fn library() -> String {
+        mpi::environment::library_version().unwrap_or_default()
+    }
+
+    /// Initialises MPI for use from the calling thread. `None` if that has been done before. Of the signals that users
+    /// and batch systems send, those that the program handles or ignores stay so.
+    pub fn join() -> Option<MpiProcesses> {
+        let (universe, _) = keeping_handlers(|| mpi::initialize_with_threading(Threading::Funneled))?;
+        let world = universe.world();
+        let traffic = Traffic { sending: VecDeque::new(), sent_to: vec![0; world.size() as usize], received: 0 };
+        Some(MpiProcesses { world, traffic: RefCell::new(traffic), _universe: universe })
+    }
+}
+
+/// Intel MPI and MPICH take SIGUSR1 as news that a process has died, and UCX takes SIGHUP as a request for its log. So
+/// the signals wait while `start` runs, and then get their handlers back. They wait only if there is no other thread.
+fn keeping_handlers<T>(start: impl FnOnce() -> T) -> T {
+    use libc::{SIG_BLOCK, SIG_DFL, SIG_SETMASK, SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+    // SAFETY: all zeros are a valid set and a valid action, and every pointer is to a local or is a null that the call
+    // allows. The only actions that are installed are those that the process had a moment before.
+    unsafe {
+        let (mut waiting, mut mask, mut handlers) = (zeroed(), zeroed(), Vec::new());
+        libc::sigemptyset(&mut waiting);
+        for signal in [SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU] {
+            let mut action: libc::sigaction = zeroed();
+            libc::sigaction(signal, null(), &mut action);
+            if action.sa_sigaction != SIG_DFL {
+                libc::sigaddset(&mut waiting, signal);
+                handlers.push((signal, action));
+            }
+        }
+        libc::pthread_sigmask(SIG_BLOCK, &waiting, &mut mask);
+        let started = start();
+        handlers.iter().for_each(|(signal, action)| _ = libc::sigaction(*signal, action, null_mut()));
+        libc::pthread_sigmask(SIG_SETMASK, &mask, null_mut());
+        started
+    }
+}
+
+fn count(bytes: usize) -> Count {
+    Count::try_from(bytes).expect("a message is under 2 GiB")
+}
+
+impl Traffic {
+    /// Frees the oldest sends, as far as they are complete, down to `keep`.
+    fn release_finished_sends(&mut self, keep: usize) {
+        while self.sending.len() > keep {
+            let (request, _) = &mut self.sending[0];
+            let mut done = 0;
+            // SAFETY: the request came from MPI_Isend and has not completed; its buffer is still held.
+            unsafe { ffi::MPI_Test(request, &mut done, ffi::RSMPI_STATUS_IGNORE) };
+            if done == 0 {
+                return;
+            }
+            self.sending.pop_front();
+        }
+    }
+}
+
+impl Processes for MpiProcesses {
+    fn index(&self) -> usize {
+        self.world.rank() as usize
+    }
+
+    fn count(&self) -> usize {
+        self.world.size() as usize
+    }
+
+    fn machine(&self) -> String {
+        mpi::environment::processor_name().unwrap_or_default()
+    }
+
+    fn all_gather(&self, mine: Vec<u8>) -> Vec<Vec<u8>> {
+        let mut sizes = vec![0; self.count()];
+        self.world.all_gather_into(&count(mine.len()), &mut sizes[..]);
+        let (mut starts, mut total) = (Vec::new(), 0);
+        for &size in &sizes {
+            starts.push(count(total));
+            total += size as usize;
+        }
+        let mut all = vec![0u8; total];
+        self.world.all_gather_varcount_into(&mine[..], &mut PartitionMut::new(&mut all[..], &sizes[..], &starts[..]));
+        starts.iter().zip(&sizes).map(|(&start, &size)| all[start as usize..][..size as usize].to_vec()).collect()
+    }
+
+    fn send(&self, process: usize, bytes: Vec<u8>) {
+        let (datatype, world) = (u8::equivalent_datatype().as_raw(), self.world.as_raw());
+        let (buffer, len, mut request) = (bytes.as_ptr().cast(), count(bytes.len()), MaybeUninit::uninit());
+        // SAFETY: `bytes` moves into `sending`, which leaves its buffer in place, and stays there unchanged
+        // until the request completes. MPI_Isend fills in the request or ends the job.
+        let request = unsafe {
+            ffi::MPI_Isend(buffer, len, datatype, process as Count, 0, world, request.as_mut_ptr());
+            request.assume_init()
+        };
+        let mut traffic = self.traffic.borrow_mut();
+        traffic.sending.push_back((request, bytes));
+        traffic.sent_to[process] += 1;
+    }
+
+    fn receive(&self, bytes: &mut Vec<u8>) -> bool {
+        let mut traffic = self.traffic.borrow_mut();
+        if traffic.sending.len() > UNTESTED_SENDS {
+            traffic.release_finished_sends(UNTESTED_SENDS / 2);
+        }
+        let Some((message, status)) = self.world.any_process().immediate_matched_probe() else { return false };
+        bytes.resize(status.count(u8::equivalent_datatype()) as usize, 0);
+        message.matched_receive_into(&mut bytes[..]);
+        traffic.received += 1;
+        true
+    }
+
+    fn drain(&self) {
+        let mut expected = 0u64;
+        self.world.reduce_scatter_block_into(&self.traffic.borrow().sent_to[..], &mut expected, SystemOperation::sum());
+        while self.traffic.borrow().received < expected || !self.traffic.borrow().sending.is_empty() {
+            self.receive(&mut Vec::new());
+            self.traffic.borrow_mut().release_finished_sends(0);
+        }
+    }
+}
+
+impl Drop for MpiProcesses {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            // Finalising would wait for ever for processes that wait for this one.
+            self.world.abort(101);
+        }
+        // Empty after a drain. Otherwise MPI may still read the buffers while it finalises.
+        std::mem::forget(std::mem::take(&mut self.traffic.get_mut().sending));
+    }
+}

@@ -1,0 +1,141 @@
+//! What a replay's result rests on, as sentences for the user.
+
+use human_repr::HumanCount;
+use models::{AlgorithmUse, Machine, Timing};
+use topologies::Change;
+use traces::Outline;
+use units::counted;
+
+use crate::{Application, Job, Scenario};
+
+/// One job, and what its trace says of it.
+type Outlined<'a> = (&'a Job, &'a Outline);
+
+pub struct Basis<'a> {
+    pub machine: &'a Machine,
+    pub scenario: &'a Scenario,
+    pub jobs: Vec<Outlined<'a>>,
+    pub algorithms: &'a [AlgorithmUse],
+}
+
+impl Basis<'_> {
+    pub fn sentences(&self) -> Vec<String> {
+        let mut sentences = self.of_each_job(|(_, outline)| vec![self.computing(outline)]);
+        sentences.extend([self.placement(), self.routing()]);
+        sentences.extend(self.collectives());
+        sentences.extend(self.of_each_job(|(job, outline)| {
+            let is_tit = !matches!(job.application, Application::Workload { .. }) && outline.core_speed.is_none();
+            let on_all_ranks = (is_tit && !self.algorithms.is_empty())
+                .then(|| "TiT has no communicators, so every collective is taken to run on all ranks.".to_owned());
+            on_all_ranks.into_iter().chain(outline.caveats.iter().map(|caveat| sentence(caveat))).collect()
+        }));
+        sentences.extend(
+            self.scenario
+                .platform
+                .preset()
+                .map(|name| topologies::preset_assumption(name, !self.scenario.changes.is_empty())),
+        );
+        if !self.scenario.changes.is_empty() {
+            let changes: Vec<_> = self.scenario.changes.iter().map(Change::to_string).collect();
+            sentences.push(format!("The platform is changed by --set: {}.", changes.join(", ")));
+        }
+        let ignored = self.machine.platform.ignored.iter().chain(&self.machine.parameters.ignored);
+        sentences.extend(ignored.map(|fact| format!("{fact}.")));
+        sentences
+    }
+
+    /// What holds for all jobs is said once. Otherwise each sentence names its job.
+    fn of_each_job(&self, sentences_of: impl Fn(Outlined) -> Vec<String>) -> Vec<String> {
+        let mut all: Vec<_> = self.jobs.iter().copied().map(sentences_of).collect();
+        if all.iter().all(|sentences| *sentences == all[0]) {
+            return all.swap_remove(0);
+        }
+        let named = self.jobs.iter().zip(all).flat_map(|((job, _), sentences)| {
+            sentences.into_iter().map(|sentence| format!("Job {}: {sentence}", job.title().escape_debug()))
+        });
+        named.collect()
+    }
+
+    /// The least and the most of a figure, over the hosts that have ranks. `figure` gets a host's number among those.
+    fn range(&self, figure: impl Fn(u32) -> f64) -> (f64, f64) {
+        let figures = (0..self.machine.mapping.occupied()).map(figure);
+        figures.fold((f64::INFINITY, 0.0), |(least, most), figure| (least.min(figure), most.max(figure)))
+    }
+
+    fn computing(&self, outline: &Outline) -> String {
+        let Machine { platform, mapping, parameters, .. } = self.machine;
+        let speeds = self.range(|host| platform.host(mapping.host(host)).speed);
+        let peak = span(speeds, |speed| speed.human_count("flop/s").to_string());
+        match (self.scenario.computing.timing(outline), outline.core_speed) {
+            _ if !parameters.computes => "Computing takes no time: smpi/simulate-computation is off.".into(),
+            (Timing::None, _) => "Computing takes no time (--compute none).".into(),
+            (Timing::Recorded { speedup, .. }, _) => {
+                let of_host = |host| platform.details()[platform.kind_of(mapping.host(host)) as usize].compute_speedup;
+                match self.range(|host| speedup.or(of_host(host)).unwrap_or(1.0)) {
+                    (1.0, 1.0) => "Computing takes as long as it was recorded to take; for faster cores, give \
+                                   --compute-speedup."
+                        .into(),
+                    speedups => format!("Computing is {} times as fast as it was recorded.", span(speedups, factor)),
+                }
+            }
+            (Timing::Flops { speedup }, Some(recorded)) => format!(
+                "Computing is scaled by peak flops, from the recording's {} to {peak} a core: it is {} times as fast \
+                 as it was recorded.",
+                recorded.human_count("flop/s"),
+                span(speeds, |speed| factor(speed * speedup / recorded)),
+            ),
+            (Timing::Flops { speedup: 1.0 }, None) => format!("Flops are computed at a core's peak speed, {peak}."),
+            (Timing::Flops { speedup }, None) => {
+                format!("Flops are computed at {} times a core's peak speed of {peak}.", factor(speedup))
+            }
+        }
+    }
+
+    fn placement(&self) -> String {
+        let Machine { platform, mapping, .. } = self.machine;
+        let counts = |range: (f64, f64), noun| match (range.0 as u32, range.1 as u32) {
+            (least, most) if least == most => counted(most, noun),
+            (least, most) => format!("{least} to {}", counted(most, noun)),
+        };
+        format!(
+            "The ranks are on {} of {}, with {} a host.",
+            counted(mapping.occupied(), "host"),
+            counts(self.range(|host| platform.host(mapping.host(host)).cores.into()), "core"),
+            counts(self.range(|host| mapping.ranks_on(host).into()), "rank"),
+        )
+    }
+
+    fn routing(&self) -> String {
+        if self.machine.parameters.constant {
+            return "Every message takes the same time, so routing plays no part.".into();
+        }
+        let routing = self.machine.platform.network.routing_name().unwrap_or("fixed by the platform");
+        format!("Routing is {routing}, and each message is one flow on one route.")
+    }
+
+    /// One sentence for each kind of collective.
+    fn collectives(&self) -> impl Iterator<Item = String> {
+        self.algorithms.chunk_by(|a, b| a.collective == b.collective).map(|uses| match uses {
+            [only] => format!("Each {} runs as {}.", only.collective, only.algorithm),
+            _ => {
+                let each = |it: &AlgorithmUse| format!("as {} in {}", it.algorithm, counted(it.calls, "call"));
+                format!("The {} runs {}.", uses[0].collective, uses.iter().map(each).collect::<Vec<_>>().join(", and "))
+            }
+        })
+    }
+}
+
+/// With a capital and a full stop.
+fn sentence(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+fn span((least, most): (f64, f64), show: impl Fn(f64) -> String) -> String {
+    if least == most { show(most) } else { format!("{} to {}", show(least), show(most)) }
+}
+
+/// To four digits.
+fn factor(value: f64) -> String {
+    format!("{value:.3e}").parse::<f64>().unwrap_or(value).to_string()
+}

@@ -1,0 +1,141 @@
+//! An application, and where and when it runs; and files that list several.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use pdes_core::Failure;
+use serde::Deserialize;
+use toml::Spanned;
+use topologies::Placement;
+use units::Seconds;
+
+/// What a job's ranks do.
+#[derive(Clone, Debug)]
+pub enum Application {
+    /// A trace of any format: a file, an index or a folder.
+    Trace(PathBuf),
+    /// The lines of a time-independent trace.
+    Text(String),
+    /// A synthetic application.
+    Workload {
+        /// Such as `halo3d:steps=10`.
+        spec: String,
+        /// Its number of ranks.
+        ranks: u32,
+    },
+}
+
+/// Which hosts a job gets.
+#[derive(Clone, Debug)]
+pub enum Hosts {
+    /// Free ones, by a policy.
+    Free(Placement),
+    /// Those of a host file.
+    File(PathBuf),
+    /// The host of each rank, by its number.
+    Listed(Vec<u32>),
+    /// As SimGrid's `smpirun` without a host file: ranks go round the hosts in alphabetical order.
+    Alphabetical,
+}
+
+/// An application, and where and when it runs.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// In reports. By default it is the application's.
+    pub name: Option<String>,
+    /// What its ranks do.
+    pub application: Application,
+    /// Where they run.
+    pub hosts: Hosts,
+    /// By default as few as makes all ranks fit.
+    pub ranks_per_host: Option<NonZeroU32>,
+    /// How many run side by side.
+    pub copies: NonZeroU32,
+    /// When its ranks start.
+    pub start: Seconds,
+    /// It starts again whenever it ends, for as long as another job runs.
+    pub background: bool,
+}
+
+impl Job {
+    /// One copy, on the first free hosts, from time 0.
+    pub fn new(application: Application) -> Job {
+        let (hosts, copies, start) = (Hosts::Free(Placement::default()), NonZeroU32::MIN, Seconds(0.0));
+        Job { name: None, application, hosts, ranks_per_host: None, copies, start, background: false }
+    }
+
+    /// A job of [`Application::Trace`].
+    pub fn trace(path: impl Into<PathBuf>) -> Job {
+        Job::new(Application::Trace(path.into()))
+    }
+
+    /// A job of [`Application::Workload`].
+    pub fn workload(spec: impl Into<String>, ranks: u32) -> Job {
+        Job::new(Application::Workload { spec: spec.into(), ranks })
+    }
+
+    /// Its name, or else that of its application.
+    pub fn title(&self) -> String {
+        match (&self.name, &self.application) {
+            (Some(name), _) | (None, Application::Workload { spec: name, .. }) => name.clone(),
+            (None, Application::Trace(path)) => path.display().to_string(),
+            (None, Application::Text(_)) => "trace".into(),
+        }
+    }
+
+    /// Whether it is a single run from time 0, so that its ranks need no translation if it is the only job.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.copies.get() == 1 && self.start.0 == 0.0
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    job: Vec<Spanned<JobTable>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [[job]] table")]
+struct JobTable {
+    name: Option<String>,
+    trace: Option<PathBuf>,
+    workload: Option<String>,
+    ranks: Option<u32>,
+    hostfile: Option<PathBuf>,
+    placement: Option<Placement>,
+    ranks_per_host: Option<NonZeroU32>,
+    copies: Option<NonZeroU32>,
+    #[serde(default)]
+    start: Seconds,
+    #[serde(default)]
+    background: bool,
+}
+
+/// The jobs of a file. Its paths count from its folder.
+pub(crate) fn read(path: &Path) -> Result<Vec<Job>, Failure> {
+    let (name, text) = (path.display(), topologies::read_text(path).map_err(Failure::input)?);
+    let at = |offset: usize, cause: &str| {
+        Failure::Input(format!("{name}:{}: {}", 1 + text[..offset].matches('\n').count(), cause.trim_end()))
+    };
+    let file: File =
+        toml::from_str(&text).map_err(|error| at(error.span().map_or(0, |span| span.start), error.message()))?;
+    let beside = |other: PathBuf| path.parent().unwrap_or(path).join(other);
+    let job = |table: Spanned<JobTable>| {
+        let (offset, table) = (table.span().start, table.into_inner());
+        let hosts = match (table.hostfile, table.placement) {
+            (Some(_), Some(_)) => return Err(at(offset, "a job has a `hostfile` or a `placement`, not both")),
+            (Some(hostfile), None) => Hosts::File(beside(hostfile)),
+            (None, placement) => Hosts::Free(placement.unwrap_or_default()),
+        };
+        let application = match (table.trace, table.workload, table.ranks) {
+            (Some(trace), None, None) => Application::Trace(beside(trace)),
+            (None, Some(spec), Some(ranks)) => Application::Workload { spec, ranks },
+            _ => return Err(at(offset, "a job needs a `trace`, or a `workload` and its `ranks`")),
+        };
+        let JobTable { name, ranks_per_host, copies, start, background, .. } = table;
+        let copies = copies.unwrap_or(NonZeroU32::MIN);
+        Ok(Job { name, application, hosts, ranks_per_host, copies, start, background })
+    };
+    file.job.into_iter().map(job).collect()
+}

@@ -1,0 +1,36 @@
+//! Replays MPI applications on simulated supercomputers.
+//!
+//! A [`Scenario`] says what to simulate: a platform, one or more [`Job`]s, and the model. Running it gives a [`Report`]
+//! or a [`Failure`]. An [`Execution`] says how to run it, which changes no result: on how many threads, with which
+//! checkpoint, who is told of its progress, and the [`Control`] that cancels it.
+//!
+//! # Example
+//!
+//! ```
+#![doc = include_str!("../examples/halo_on_a_torus.rs")]
+//! ```
+
+mod application;
+mod assumptions;
+mod computing;
+mod jobs;
+mod provenance;
+mod reading;
+mod replay;
+mod report;
+mod scenario;
+pub mod setup;
+mod simulation;
+mod slowdown;
+pub mod waiver;
+
+pub use computing::{Compute, Computing};
+pub use jobs::{Application, Hosts, Job};
+pub use models::ModelName;
+pub use models::explain::Accounts;
+pub use pdes_core::Failure;
+pub use pdes_core::driver::{Control, EngineReport, Execution, Executor, Observer, Status};
+pub use reading::Reading;
+pub use report::{Arrangement, Input, JobTimes, Provenance, Report};
+pub use scenario::{PlatformSource, Scenario};
+pub use simulation::Simulation;

@@ -1,0 +1,209 @@
+//! What a replay's results come from.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use models::listing::Listed;
+use models::{ModelName, Parameters, Timing};
+use sha2::{Digest, Sha256};
+use topologies::{Change, Placement, Platform, Routing};
+
+use crate::application::Surveyed;
+use crate::{Application, Hosts, Input, Job, PlatformSource, Provenance, Reading, Scenario};
+use pdes_core::Failure;
+
+const NO_HASH: &str = "none: not a regular file";
+
+#[derive(Clone)]
+enum Source {
+    File(PathBuf),
+    /// A name, and what it stands for.
+    Text(String, String),
+    /// A platform that was built in code, by its description.
+    Built(String),
+}
+
+/// A replay's inputs, each with its role, and its options.
+#[derive(Clone)]
+pub struct Sources {
+    inputs: Vec<(&'static str, Source)>,
+    options: Vec<[String; 3]>,
+}
+
+impl Sources {
+    pub fn of(scenario: &Scenario, platform: &Platform, jobs: &[Job], surveyed: &[Surveyed]) -> Self {
+        let file = |role, path: &PathBuf| (role, Source::File(path.clone()));
+        let text = |role, name: &str, text: &str| (role, Source::Text(name.into(), text.into()));
+        let preset = scenario.platform.preset().and_then(|name| Some(text("preset", name, topologies::preset(name)?)));
+        let mut inputs = vec![preset.unwrap_or_else(|| match &scenario.platform {
+            PlatformSource::Named(path) => file("platform", path),
+            PlatformSource::Text { name, text: content } => text("platform", name, content),
+            PlatformSource::Built { .. } => ("platform", Source::Built(platform.describe())),
+        })];
+        inputs.extend(platform.profile_files.iter().map(|path| file("profile", path)));
+        inputs.extend(scenario.jobs_file.iter().map(|path| file("jobs", path)));
+        let mut options = options(scenario);
+        // The first release let what these know follow the size of their blocks.
+        let is_dragonfly = platform.network.arrangement().is_some_and(|(kind, _)| kind == "dragonfly");
+        if platform.network.routing() == Routing::Adaptive && !is_dragonfly {
+            options.push(["revision of adaptive routing".into(), "2".into(), String::new()]);
+        }
+        for (index, (job, application)) in jobs.iter().zip(surveyed).enumerate() {
+            inputs.extend(match &job.application {
+                Application::Trace(path) => (!path.is_dir()).then(|| file("trace", path)),
+                Application::Text(lines) => Some(text("trace", &job.title(), lines)),
+                Application::Workload { spec, .. } => Some(text("workload", spec, spec)),
+            });
+            if let Surveyed::Trace(survey) = application {
+                inputs.extend(survey.members().iter().map(|path| file("trace", path)));
+            }
+            match &job.hosts {
+                Hosts::File(path) => inputs.push(file("hostfile", path)),
+                Hosts::Listed(hosts) => inputs.push(text("hostfile", "a list", &format!("{hosts:?}"))),
+                Hosts::Free(_) | Hosts::Alphabetical => {}
+            }
+            let rows = job_options(job, application, scenario);
+            options.extend(
+                rows.into_iter().map(|(name, value, unit)| [format!("job.{index}.{name}"), value, unit.into()]),
+            );
+        }
+        Sources { inputs, options }
+    }
+
+    pub fn files(&self) -> Vec<&Path> {
+        let paths = self.inputs.iter().filter_map(|input| match &input.1 {
+            Source::File(path) => Some(path.as_path()),
+            Source::Text(..) | Source::Built(_) => None,
+        });
+        paths.collect()
+    }
+
+    /// The [`facts`] of a run that began to read its inputs at `started`, which may be long ago. A file that has changed
+    /// since then would tie the checkpoint to what the run never saw.
+    pub fn late_facts(
+        &self,
+        model: ModelName,
+        parameters: &Parameters,
+        started: SystemTime,
+    ) -> Result<Vec<(String, String)>, Failure> {
+        let provenance = self.clone().provenance(model, parameters)?;
+        let (found, since) = (facts(&provenance)?, started..=SystemTime::now());
+        let has_changed =
+            |path: &&Path| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| since.contains(&at));
+        match self.files().into_iter().find(has_changed) {
+            Some(path) => Err(Failure::Input(format!("{}: it has changed since the run read it", path.display()))),
+            None => Ok(found),
+        }
+    }
+
+    /// Reads every file.
+    pub fn provenance(self, model: ModelName, parameters: &Parameters) -> Result<Provenance, Failure> {
+        let input = |(role, source): (&str, Source)| {
+            let (name, hash) = match source {
+                Source::Text(name, text) => (name, spelt(Sha256::new_with_prefix(text))),
+                Source::Built(name) => (name, NO_HASH.into()),
+                Source::File(path) => {
+                    let name = path.display().to_string();
+                    let hash = hash_of(&path).map_err(|error| Failure::Input(format!("{name}: {error}")))?;
+                    (name, hash)
+                }
+            };
+            Ok(Input { role: role.into(), name, hash })
+        };
+        let row = |Listed { name, value, unit }| {
+            let value = serde_json::to_value(value).expect("a parameter is plain data");
+            [name, value.as_str().map_or_else(|| value.to_string(), str::to_owned), unit.into()]
+        };
+        let model = ["model".into(), format!("{model:?}").to_lowercase(), String::new()];
+        Ok(Provenance {
+            version: env!("CARGO_PKG_VERSION").into(),
+            inputs: self.inputs.into_iter().map(input).collect::<Result<_, Failure>>()?,
+            parameters: [model]
+                .into_iter()
+                .chain(self.options)
+                .chain(parameters.listed().into_iter().map(row))
+                .collect(),
+        })
+    }
+}
+
+/// What a checkpoint is tied to: each role's inputs by their content alone, so that they can be moved, and the parameters.
+pub fn facts(Provenance { inputs, parameters, .. }: &Provenance) -> Result<Vec<(String, String)>, Failure> {
+    let mut by_role = BTreeMap::<&str, Sha256>::new();
+    for Input { role, name, hash } in inputs {
+        if hash == NO_HASH {
+            return Err(Failure::Input(format!(
+                "{name}: a run with checkpoints cannot read from a pipe; save it as a file"
+            )));
+        }
+        by_role.entry(if role == "preset" { "platform" } else { role }).or_default().update(hash);
+    }
+    let mut settings = BTreeMap::<String, Vec<&str>>::new();
+    parameters.iter().for_each(|[name, value, _]| settings.entry(format!("parameter {name}")).or_default().push(value));
+    let roles = by_role.keys().copied().collect::<Vec<_>>().join(", ");
+    let hashes = by_role.into_iter().map(|(role, hasher)| (role.into(), spelt(hasher)));
+    let settings = settings.into_iter().map(|(name, values)| (name, values.join(" ")));
+    Ok([("list of inputs".into(), roles)].into_iter().chain(hashes).chain(settings).collect())
+}
+
+/// Those that hold for all jobs.
+fn options(Scenario { changes, settings, reading, computing, .. }: &Scenario) -> Vec<[String; 3]> {
+    // No `..`, so that a new option does not compile until it is listed. Each job lists the dialect in force.
+    let Reading { derived_type_size, dialect: _, whole_run, waive } = reading;
+    let rows = [
+        ("derived_type_size", derived_type_size.map_or("none".into(), |bytes| bytes.to_string()), "B"),
+        ("whole_run", whole_run.to_string(), ""),
+        ("waive", waive.join(","), ""),
+        ("compute_speedup", computing.speedup.map_or("none".into(), |speedup| speedup.0.to_string()), "times"),
+        ("set", changes.iter().map(Change::to_string).collect::<Vec<_>>().join(" "), ""),
+    ];
+    let settings = settings.iter().map(|setting| ("cfg", format!("{}:{}", setting.key, setting.value), ""));
+    rows.into_iter().chain(settings).map(|(name, value, unit)| [name.into(), value, unit.into()]).collect()
+}
+
+fn job_options(job: &Job, application: &Surveyed, scenario: &Scenario) -> Vec<(&'static str, String, &'static str)> {
+    let placement = match job.hosts {
+        Hosts::File(_) | Hosts::Listed(_) => "hostfile".into(),
+        Hosts::Alphabetical => "smpirun".into(),
+        Hosts::Free(Placement::Random(seed)) => format!("random:{seed}"),
+        Hosts::Free(other) => format!("{other:?}").to_lowercase(),
+    };
+    let compute = match scenario.computing.timing(&application.outline()) {
+        Timing::Recorded { .. } => "recorded",
+        Timing::Flops { .. } => "flops",
+        Timing::None => "none",
+    };
+    let mut rows = vec![
+        ("ranks", application.ranks().to_string(), ""),
+        ("copies", job.copies.to_string(), ""),
+        ("placement", placement, ""),
+        ("ranks_per_host", job.ranks_per_host.map_or("as few as fit".into(), |ranks| ranks.to_string()), ""),
+        ("compute", compute.into(), ""),
+        ("start", job.start.0.to_string(), "s"),
+        ("background", job.background.to_string(), ""),
+    ];
+    if let Surveyed::Trace(survey) = application {
+        rows.push(("dialect", survey.dialect().to_string(), ""));
+    }
+    rows
+}
+
+fn hash_of(path: &Path) -> io::Result<String> {
+    // A pipe gives its content once, and opening it again could wait for ever.
+    if !path.metadata()?.is_file() {
+        return Ok(NO_HASH.into());
+    }
+    let (mut file, mut hasher) = (BufReader::with_capacity(1 << 16, File::open(path)?), Sha256::new());
+    while let length @ 1.. = file.fill_buf()?.len() {
+        hasher.update(file.buffer());
+        file.consume(length);
+    }
+    Ok(spelt(hasher))
+}
+
+fn spelt(hasher: Sha256) -> String {
+    hasher.finalize().iter().fold("sha256:".into(), |text, byte| text + &format!("{byte:02x}"))
+}

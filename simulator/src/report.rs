@@ -1,0 +1,117 @@
+//! What a simulation found.
+
+use models::explain::Explanation;
+use models::{AlgorithmUse, Energy, LinkEnergy, ModelName};
+use pdes_core::driver::EngineReport;
+use pdes_core::time::{self, Time};
+use serde::{Deserialize, Serialize};
+
+/// A simulation's results, and what they came from. Only `engine` depends on the layout of workers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    /// The titles of the jobs.
+    pub application: String,
+    /// The platform, as the user named it.
+    pub platform: String,
+    /// One line on the platform.
+    pub description: String,
+    /// How its switches are arranged.
+    pub arrangement: Arrangement,
+    /// The model that was in force.
+    pub model: ModelName,
+    /// When the last rank ends, in picoseconds.
+    pub time: Time,
+    /// Of all jobs.
+    pub ranks: u32,
+    /// The hosts that have ranks.
+    pub hosts: u32,
+    /// The ranks on the fullest host.
+    pub ranks_per_host: u32,
+    /// If some host has more ranks than cores, those two numbers for the fullest such host.
+    pub ranks_sharing_cores: Option<(u32, u32)>,
+    /// Transfers from a rank to a rank.
+    pub messages: u64,
+    /// Their payload.
+    pub bytes: u128,
+    /// Messages that were sent and never received.
+    pub unreceived: u64,
+    /// `("selector", its name)`, then each collective whose algorithm was named.
+    pub collectives: Vec<(String, String)>,
+    /// What each collective really ran.
+    pub algorithms: Vec<AlgorithmUse>,
+    /// What the result rests on, as sentences.
+    pub assumptions: Vec<String>,
+    /// What the replay lacks, by the user's leave.
+    pub waived: Vec<String>,
+    /// That of the hosts, if it was counted.
+    pub energy: Option<Energy>,
+    /// That of the links, likewise.
+    pub link_energy: Option<LinkEnergy>,
+    /// Empty for a lone job.
+    pub jobs: Vec<JobTimes>,
+    /// Where the time went, unless no accounts were kept.
+    pub explanation: Option<Explanation>,
+    /// A hash of every rank's finish time.
+    pub digest: String,
+    /// What would make the same run again. Only the first process has it, and only if the details were asked for.
+    pub provenance: Option<Provenance>,
+    /// What the engine did.
+    pub engine: EngineReport,
+}
+
+impl Report {
+    /// The simulated time.
+    pub fn seconds(&self) -> f64 {
+        time::to_seconds(self.time)
+    }
+}
+
+/// Enough of a topology to place its switches by their names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arrangement {
+    /// `dragonfly`, `fat-tree`, `grid`, `flat`, or `other` where links have no named ends.
+    pub kind: String,
+    /// The groups and the routers of each; the switches of each level from the leaves up; the size of each axis.
+    pub sizes: Vec<u32>,
+}
+
+/// One of several jobs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobTimes {
+    /// As the user named it.
+    pub name: String,
+    /// How many run side by side.
+    pub copies: u32,
+    /// Of each copy.
+    pub ranks: u32,
+    /// When it starts.
+    pub start_s: f64,
+    /// From its start to the end of its slowest copy. A job in the background has no times.
+    pub time_s: Option<f64>,
+    /// Of that copy, alone on the same hosts.
+    pub alone_s: Option<f64>,
+    /// The largest ratio, over the copies, of a copy's time to its own time alone.
+    pub slowdown: Option<f64>,
+}
+
+/// The program, its inputs and its parameters.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// Of pdes-sim.
+    pub version: String,
+    /// Every input.
+    pub inputs: Vec<Input>,
+    /// Every parameter and option that can change the result, as name, value and unit.
+    pub parameters: Vec<[String; 3]>,
+}
+
+/// A trace, a workload, a platform, a host file or a file of jobs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    /// Which of those it is.
+    pub role: String,
+    /// As the user named it.
+    pub name: String,
+    /// Of its content, with the name of the hash function.
+    pub hash: String,
+}

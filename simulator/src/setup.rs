@@ -1,0 +1,95 @@
+//! What a scenario makes of its platform: the model's parameters, and where the ranks run.
+
+use models::{ModelName, Parameters, Settings};
+use pdes_core::Failure;
+use topologies::{Allocator, Error, Format, Mapping, Platform, Setting};
+
+use crate::{Hosts, Job, PlatformSource, Scenario};
+
+/// Of several jobs together.
+const MAX_RANKS: u128 = 1 << 24;
+
+/// The platform with its changes, the model that is in force, and its parameters before SimGrid's [`settings`].
+pub fn platform(scenario: &Scenario) -> Result<(Platform, ModelName, Parameters), Error> {
+    let ((platform, table), given): ((_, Settings), _) = match &scenario.platform {
+        PlatformSource::Named(path) => (topologies::load_with(path, &scenario.changes)?, None),
+        PlatformSource::Text { name, text } => (topologies::parse(name, text, &scenario.changes)?, None),
+        PlatformSource::Built { platform, parameters } => {
+            (((**platform).clone(), Settings::default()), parameters.clone())
+        }
+    };
+    let usual =
+        if platform.format == Format::SimGrid && !platform.asks_for_hpc { ModelName::Smpi } else { ModelName::Hpc };
+    let model = scenario.model.or(table.base).unwrap_or(usual);
+    Ok((platform, model, given.map_or_else(|| table.applied_to(model), |given| *given)))
+}
+
+/// SimGrid's settings: those of the platform, then those of the scenario.
+pub fn settings(scenario: &Scenario, platform: &Platform) -> Vec<Setting> {
+    // A model that the user names is not changed by the platform's choice of one.
+    let chooses_model = |key: &str| matches!(key, "network/model" | "host/model" | "workstation/model");
+    let in_platform = platform.config.iter().filter(|setting| !chooses_model(&setting.key) || scenario.model.is_none());
+    in_platform.chain(&scenario.settings).cloned().collect()
+}
+
+/// Places one copy of a job that has the platform to itself.
+pub fn place(job: &Job, ranks: u32, platform: &Platform, parameters: &Parameters) -> Result<Mapping, Error> {
+    joined(mapping_of(job, ranks, platform)?, platform, parameters)
+}
+
+fn mapping_of(job: &Job, ranks: u32, platform: &Platform) -> Result<Mapping, Error> {
+    let per_host = job.ranks_per_host.map(u32::from);
+    match &job.hosts {
+        Hosts::Free(placement) => placement.apply(&platform.network, ranks, per_host),
+        Hosts::File(path) => Mapping::read(path, platform, ranks, per_host),
+        Hosts::Listed(hosts) => Mapping::listed(hosts, ranks, platform.network.hosts()),
+        Hosts::Alphabetical => {
+            let mut hosts: Vec<_> = (0..platform.network.hosts()).collect();
+            hosts.sort_by_cached_key(|&host| platform.host_name(host));
+            Ok(Mapping::from_hosts(hosts.into_iter().cycle().take(ranks as usize).collect()))
+        }
+    }
+}
+
+fn joined(mapping: Mapping, platform: &Platform, parameters: &Parameters) -> Result<Mapping, Error> {
+    if parameters.constant { Ok(mapping) } else { platform.check_routes(&mapping).map(|()| mapping) }
+}
+
+/// Places several jobs, each with its number of ranks. A job that names its hosts gets those; the others, in order,
+/// get free ones of their own.
+pub(crate) fn place_jobs(
+    jobs: &[(&Job, u32)],
+    platform: &Platform,
+    parameters: &Parameters,
+) -> Result<Mapping, Failure> {
+    let total = jobs.iter().map(|(job, ranks)| u128::from(job.copies.get()) * u128::from(*ranks)).sum::<u128>();
+    if total > MAX_RANKS {
+        return Err(Failure::Input(format!("the jobs have {total} ranks, more than the limit of {MAX_RANKS}")));
+    }
+    let blame = |job: &Job, error: Error| Failure::Input(format!("job {}: {error}", job.title()));
+    let (mut allocator, mut hosts, mut free) =
+        (Allocator::of(&platform.network), vec![Vec::new(); jobs.len()], Vec::new());
+    for (index, &(job, ranks)) in jobs.iter().enumerate() {
+        if let Hosts::Free(placement) = job.hosts {
+            free.push((index, job, ranks, placement));
+            continue;
+        }
+        let named = mapping_of(job, ranks * job.copies.get(), platform).map_err(|error| blame(job, error))?;
+        hosts[index].extend((0..named.ranks()).map(|rank| named.host(named.seat(rank).occupied)));
+        allocator.reserve(hosts[index].iter().copied());
+    }
+    // By default, as few ranks share a host as makes all fit.
+    let per_host = |job: &Job, usual| job.ranks_per_host.map_or(usual, u32::from);
+    let needed = |usual| {
+        free.iter().map(|(_, job, ranks, _)| job.copies.get() * ranks.div_ceil(per_host(job, usual))).sum::<u32>()
+    };
+    let most = free.iter().map(|job| job.2).max().unwrap_or(1);
+    let usual = (1..most).find(|&usual| needed(usual) <= allocator.free()).unwrap_or(most);
+    for (index, job, ranks, placement) in free {
+        for _ in 0..job.copies.get() {
+            let placed = allocator.place(placement, ranks, per_host(job, usual));
+            hosts[index].extend(placed.map_err(|error| blame(job, error))?);
+        }
+    }
+    joined(Mapping::from_hosts(hosts.concat()), platform, parameters).map_err(Failure::input)
+}
