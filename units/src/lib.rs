@@ -6,8 +6,10 @@
 #![doc = include_str!("../examples/parse_and_print.rs")]
 //! ```
 
+pub mod notation;
 mod parse;
 mod print;
 
+pub use notation::Error;
 pub use parse::*;
-pub use print::{counted, duration, grouped};
+pub use print::*;

@@ -1,14 +1,11 @@
 //! Quantities written with their units, such as `"200 Gb/s"`. Case matters: `B` is a byte and `b` a bit.
 
 use std::fmt;
-use std::ops::RangeInclusive;
+use std::str::FromStr;
 
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
-/// Why a text is not the quantity that was expected.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+use crate::notation::{Error, Limits, Notation, decimal_prefix, power, prefixed, second_or_less, size_prefix};
 
 /// A duration in seconds, from `"500 ns"`. May be zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -42,133 +39,70 @@ pub struct Speedup(pub f64);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Bytes(pub u64);
 
-/// A kind of quantity: how it is spelled, and which values make sense.
-pub struct Quantity {
-    /// Completes "expected ...".
-    pub expected: &'static str,
-    /// The value of a unit, in base units.
-    pub unit: fn(&str) -> Option<f64>,
-    pub limits: Limits,
-}
-
-pub struct Limits(RangeInclusive<f64>, &'static str);
-
-/// A simulated clock in picoseconds must hold several of these.
-pub const TIME_LIMITS: Limits = Limits(0.0..=1e6, "0 and 1e6 seconds");
-pub const BANDWIDTH_LIMITS: Limits = Limits(1.0..=1e18, "1 and 1e18 bytes per second");
-/// SimGrid's files write a link that never limits as `1000EBps` and the like.
-pub const STATED_BANDWIDTH_LIMITS: Limits = Limits(1.0..=f64::MAX, "1 and 1e308 bytes per second");
-pub const SPEED_LIMITS: Limits = Limits(1.0..=1e24, "1 and 1e24 flop/s");
-
-impl Limits {
-    pub fn most(&self) -> f64 {
-        *self.0.end()
-    }
-
-    pub fn check(&self, value: f64, what: impl fmt::Display) -> Result<f64, String> {
-        // `abs` turns -0 into 0.
-        if self.0.contains(&value) { Ok(value.abs()) } else { Err(format!("{what} is not between {}", self.1)) }
-    }
-}
-
-impl Quantity {
-    pub fn parse(&self, text: &str) -> Result<f64, String> {
-        let (number, unit) = split_number(text.trim());
-        let (Ok(number), Some(unit)) = (number.parse::<f64>(), (self.unit)(unit.trim_start())) else {
-            return Err(format!("expected {}, found {text:?}", self.expected));
-        };
-        // 1e9 is exact and 1e-9 is not, so dividing makes "500 ns" the same number as 500e-9.
-        let value = if unit < 1.0 { number / unit.recip().round() } else { number * unit };
-        self.limits.check(value, format_args!("{text:?}"))
-    }
-}
-
-/// An `E` is an exponent in `1E9Bps` and a prefix in `1EBps`.
-fn split_number(text: &str) -> (&str, &str) {
-    let numeric = |c: char| c.is_ascii_digit() || matches!(c, '.' | '+' | '-');
-    let mut unit = text.trim_start_matches(numeric);
-    if let Some(exponent) = unit.strip_prefix(['e', 'E']).filter(|rest| rest.starts_with(numeric)) {
-        unit = exponent.trim_start_matches(numeric);
-    }
-    text.split_at(text.len() - unit.len())
-}
-
-/// The value of `prefix` in a list of the successive powers of `base`, starting at the power 0.
-pub fn power(base: f64, prefixes: &[&str], prefix: &str) -> Option<f64> {
-    Some(base.powi(prefixes.iter().position(|&known| known == prefix)? as i32))
-}
-
-pub fn decimal_prefix(prefix: &str) -> Option<f64> {
-    power(1000.0, &["", "k", "M", "G", "T", "P", "E", "Z", "Y"], prefix)
-}
-
-/// A bare `K` is left out: it means 1000 to some and 1024 to others.
-pub fn size_prefix(prefix: &str) -> Option<f64> {
-    decimal_prefix(prefix).or_else(|| power(1024.0, &["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "Zi", "Yi"], prefix))
-}
-
-pub fn second_or_less(unit: &str) -> Option<f64> {
-    power(1000.0, &["s", "ms", "us", "ns", "ps"], unit).map(f64::recip)
-}
-
-/// The value of a unit that is a prefix and then one of `spellings`.
-pub fn prefixed(unit: &str, spellings: &[&str], prefix: fn(&str) -> Option<f64>) -> Option<f64> {
-    spellings.iter().find_map(|spelling| prefix(unit.strip_suffix(spelling)?))
-}
-
-const TIME: Quantity = Quantity {
+const TIME: Notation = Notation {
     expected: "a time with a unit (s, ms, us, ns, ps), such as \"500 ns\"",
     // The micro sign and the Greek letter look alike.
     unit: |unit| second_or_less(&unit.replace(['\u{b5}', '\u{3bc}'], "u")),
-    limits: TIME_LIMITS,
+    limits: Limits::TIME,
 };
 
-const BANDWIDTH: Quantity = Quantity {
+const BANDWIDTH: Notation = Notation {
     expected: "a bandwidth with a unit, such as \"200 Gb/s\" (bits) or \"25 GB/s\" (bytes)",
     unit: |unit| {
         prefixed(unit, &["B/s", "Bps"], size_prefix)
             .or_else(|| Some(prefixed(unit, &["b/s", "bit/s", "bps"], size_prefix)? / 8.0))
     },
-    limits: BANDWIDTH_LIMITS,
+    limits: Limits::BANDWIDTH,
 };
 
-const SPEED: Quantity = Quantity {
+const SPEED: Notation = Notation {
     expected: "a speed with a unit, such as \"3 Tflop/s\"",
     unit: |unit| prefixed(unit, &["flop/s", "Flop/s", "FLOP/s", "flops", "Flops", "FLOPS", "f"], decimal_prefix),
-    limits: SPEED_LIMITS,
+    limits: Limits::SPEED,
 };
 
-const RATE: Quantity = Quantity {
+const RATE: Notation = Notation {
     expected: "messages per second, such as \"100 M/s\"",
     unit: |unit| prefixed(&unit.replace(' ', ""), &["/s", "msg/s", "messages/s"], decimal_prefix),
     limits: Limits(1.0..=1e15, "1 and 1e15 a second"),
 };
 
-const POWER: Quantity = Quantity {
+const POWER: Notation = Notation {
     expected: "a power with a unit, such as \"250 W\"",
     unit: |unit| prefixed(unit, &["W"], decimal_prefix),
     limits: Limits(0.0..=1e9, "0 and 1e9 watts"),
 };
 
-const FRACTION: Quantity = Quantity {
+const FRACTION: Notation = Notation {
     expected: "a number from 0 to 1, or a percentage such as \"25%\"",
     unit: |unit| power(100.0, &["", "%"], unit).map(f64::recip),
     limits: Limits(0.0..=1.0, "0 and 1"),
 };
 
-const SPEEDUP: Quantity = Quantity {
+const SPEEDUP: Notation = Notation {
     expected: "a factor, such as 2.5",
     unit: |unit| matches!(unit, "" | "x").then_some(1.0),
     limits: Limits(1e-6..=1e6, "1e-6 and 1e6"),
 };
 
-const SIZE: Quantity = Quantity {
+const SIZE: Notation = Notation {
     expected: "a number of bytes, such as 65536, \"64 KiB\" or \"64 kB\"",
     unit: |unit| prefixed(unit, &["B"], size_prefix),
     limits: Limits(0.0..=(1u64 << 63) as f64, "0 and 8 EiB"),
 };
 
-impl Visitor<'_> for Quantity {
+const LENIENT_SIZE: Notation = Notation {
+    expected: "a size, such as 8GiB or 500M",
+    unit: |unit| {
+        let unit = unit.to_ascii_lowercase();
+        let prefix = unit.strip_suffix('b').unwrap_or(&unit);
+        power(1000.0, &["", "k", "m", "g", "t", "p", "e"], prefix)
+            .or_else(|| power(1024.0, &["", "ki", "mi", "gi", "ti", "pi", "ei"], prefix))
+    },
+    limits: Limits(0.0..=f64::MAX, "0 and 1e308 bytes"),
+};
+
+impl Visitor<'_> for Notation {
     type Value = f64;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -180,38 +114,13 @@ impl Visitor<'_> for Quantity {
     }
 }
 
-impl<'de> Deserialize<'de> for Seconds {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(TIME).map(Seconds)
-    }
+/// Reads a quantity that always has a unit, and so is text in a file.
+fn text<'de, D: Deserializer<'de>>(deserializer: D, notation: Notation) -> Result<f64, D::Error> {
+    deserializer.deserialize_str(notation)
 }
 
-impl<'de> Deserialize<'de> for Bandwidth {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(BANDWIDTH).map(Bandwidth)
-    }
-}
-
-impl<'de> Deserialize<'de> for Speed {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(SPEED).map(Speed)
-    }
-}
-
-impl<'de> Deserialize<'de> for Rate {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(RATE).map(Rate)
-    }
-}
-
-impl<'de> Deserialize<'de> for Watts {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(POWER).map(Watts)
-    }
-}
-
-/// A quantity without a dimension, which may be a bare number too.
-fn number_or_text<'de, D: Deserializer<'de>>(deserializer: D, quantity: &Quantity) -> Result<f64, D::Error> {
+/// Reads a quantity without a dimension, which may be a bare number too.
+fn number_or_text<'de, D: Deserializer<'de>>(deserializer: D, notation: Notation) -> Result<f64, D::Error> {
     #[derive(serde::Deserialize)]
     #[serde(untagged)]
     enum Written {
@@ -219,30 +128,53 @@ fn number_or_text<'de, D: Deserializer<'de>>(deserializer: D, quantity: &Quantit
         Text(String),
     }
     match Written::deserialize(deserializer) {
-        Ok(Written::Number(number)) => quantity.limits.check(number, number),
-        Ok(Written::Text(text)) => quantity.parse(&text),
-        Err(_) => Err(format!("expected {}", quantity.expected)),
-    }
-    .map_err(de::Error::custom)
-}
-
-impl<'de> Deserialize<'de> for Fraction {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        number_or_text(deserializer, &FRACTION).map(Fraction)
+        Ok(Written::Number(number)) => notation.limits.check(number, number).map_err(de::Error::custom),
+        Ok(Written::Text(text)) => notation.visit_str(&text),
+        Err(_) => Err(de::Error::custom(format_args!("expected {}", notation.expected))),
     }
 }
 
-impl<'de> Deserialize<'de> for Speedup {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        number_or_text(deserializer, &SPEEDUP).map(Speedup)
+/// Lets a quantity be parsed from text and read from a file, both in one notation.
+macro_rules! written_in {
+    ($quantity:ident, $notation:ident, $deserialize:ident) => {
+        impl FromStr for $quantity {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self, Error> {
+                $notation.parse(text).map($quantity)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $quantity {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                $deserialize(deserializer, $notation).map($quantity)
+            }
+        }
+    };
+}
+
+written_in!(Seconds, TIME, text);
+written_in!(Bandwidth, BANDWIDTH, text);
+written_in!(Speed, SPEED, text);
+written_in!(Rate, RATE, text);
+written_in!(Watts, POWER, text);
+written_in!(Fraction, FRACTION, number_or_text);
+written_in!(Speedup, SPEEDUP, number_or_text);
+
+impl Bytes {
+    /// Reads a size as people type it on a command line: in any case, with or without the `B`, and with any
+    /// underscores or spaces. `8G` is 8,000,000,000 bytes, and `8Gi` is 8 GiB. It rounds to the nearest byte.
+    pub fn parse_lenient(text: &str) -> Result<Bytes, Error> {
+        LENIENT_SIZE.parse(&text.replace(['_', ' '], "")).map(|bytes| Bytes(bytes.round() as u64))
     }
 }
 
-impl std::str::FromStr for Speedup {
+/// The strict spelling of files, which refuses what is ambiguous, such as `64k` and `64 KB`.
+impl FromStr for Bytes {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        SPEEDUP.parse(text).map(Speedup).map_err(Error)
+        SIZE.parse(text).map(|bytes| Bytes(bytes.round() as u64))
     }
 }
 
@@ -270,6 +202,22 @@ impl Visitor<'_> for BytesVisitor {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<u64, E> {
-        Ok(SIZE.visit_str::<E>(text)?.round() as u64)
+        text.parse().map(|Bytes(bytes)| bytes).map_err(E::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_line_takes_sizes_that_a_file_refuses() {
+        for (text, bytes) in
+            [("8G", 8_000_000_000), ("1m", 1_000_000), ("64 KB", 64_000), ("1.5ki", 1536), ("1_024", 1024)]
+        {
+            assert_eq!(Bytes::parse_lenient(text), Ok(Bytes(bytes)));
+            assert!(text.parse::<Bytes>().is_err(), "{text}");
+        }
+        assert!(["", "G", "-1", "8 GBs"].iter().all(|text| Bytes::parse_lenient(text).is_err()));
     }
 }

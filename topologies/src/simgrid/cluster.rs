@@ -8,7 +8,7 @@ use super::{Element, Ignored};
 use crate::names::Numbered;
 use crate::network::{Shape, Sharing, dragonfly, fat_tree, flat, grid};
 use crate::{Error, Host, LinkClass, Loopback, Network};
-use ::units::BANDWIDTH_LIMITS;
+use ::units::notation::Limits;
 
 pub(super) fn read(cluster: Element, ignored: &mut Ignored) -> Result<(Host, Network, Numbered), Error> {
     let loopback = optional_link(cluster, "loopback_bw", "loopback_lat")?;
@@ -27,7 +27,7 @@ pub(super) fn read(cluster: Element, ignored: &mut Ignored) -> Result<(Host, Net
         limiter: optional_bandwidth(cluster, "limiter_link")?,
         ..Sharing::default()
     };
-    let shape = match cluster.optional("topology", Ok)?.unwrap_or("FLAT") {
+    let shape = match cluster.optional_text("topology").unwrap_or("FLAT") {
         "FLAT" => flat_shape(cluster, &numbers, &link)?,
         "TORUS" => cluster.required("topo_parameters", |text| torus_shape(text, link))?,
         "FAT_TREE" => cluster.required("topo_parameters", |text| fat_tree_shape(text, &link))?,
@@ -142,8 +142,8 @@ fn dragonfly_shape(text: &str, link: &LinkClass) -> Result<Shape, String> {
     };
     let widened = |name, cables: u32| {
         let total =
-            BANDWIDTH_LIMITS.check(link.bandwidth * f64::from(cables), format_args!("the total {name} bandwidth"));
-        total.map(|bandwidth| LinkClass { bandwidth, ..renamed(link, name) })
+            Limits::BANDWIDTH.check(link.bandwidth * f64::from(cables), format_args!("the total {name} bandwidth"));
+        total.map(|bandwidth| LinkClass { bandwidth, ..renamed(link, name) }).map_err(|error| error.to_string())
     };
     Ok(Shape::Dragonfly(dragonfly::Shape {
         groups,

@@ -66,13 +66,25 @@ impl<'a> Element<'a> {
         Error::at_line(self.file, line_at(self.node.document().input_text(), offset), cause)
     }
 
-    /// Parses an attribute. As in SimGrid, an empty one counts as absent.
-    pub fn optional<T>(self, name: &str, parse: impl FnOnce(&'a str) -> Result<T, String>) -> Result<Option<T>, Error> {
-        let value = self.node.attribute(name).map(str::trim).filter(|value| !value.is_empty());
-        value.map(parse).transpose().map_err(|cause| self.attribute_error(name, cause))
+    /// The value of an attribute. As in SimGrid, an empty one counts as absent.
+    pub fn optional_text(self, name: &str) -> Option<&'a str> {
+        self.node.attribute(name).map(str::trim).filter(|value| !value.is_empty())
     }
 
-    pub fn required<T>(self, name: &str, parse: impl FnOnce(&'a str) -> Result<T, String>) -> Result<T, Error> {
-        self.optional(name, parse)?.ok_or_else(|| self.attribute_error(name, "a value is required"))
+    pub fn required_text(self, name: &str) -> Result<&'a str, Error> {
+        self.optional_text(name).ok_or_else(|| self.attribute_error(name, "a value is required"))
+    }
+
+    /// Parses an attribute, and adds its place to an error.
+    pub fn optional<T, E: Display>(
+        self,
+        name: &str,
+        parse: impl FnOnce(&'a str) -> Result<T, E>,
+    ) -> Result<Option<T>, Error> {
+        self.optional_text(name).map(parse).transpose().map_err(|cause| self.attribute_error(name, cause))
+    }
+
+    pub fn required<T, E: Display>(self, name: &str, parse: impl FnOnce(&'a str) -> Result<T, E>) -> Result<T, Error> {
+        parse(self.required_text(name)?).map_err(|cause| self.attribute_error(name, cause))
     }
 }

@@ -38,14 +38,14 @@ impl<'a> Profiles<'a> {
         let of_kind = |kind| root.descendants().filter(move |element| element.kind() == kind);
         let (mut traces, mut connected) = (HashMap::new(), HashMap::new());
         for trace in of_kind("trace") {
-            if traces.insert(trace.required("id", Ok)?, trace).is_some() {
+            if traces.insert(trace.required_text("id")?, trace).is_some() {
                 return Err(trace.attribute_error("id", "another <trace> has it already"));
             }
         }
         for connection in of_kind("trace_connect") {
             let (owner, subject) = connection.optional("kind", kind)?.unwrap_or((Owner::Host, Subject::State));
             let named = |id| traces.get(id).copied().ok_or_else(|| format!("no <trace> is named `{id}`"));
-            let (trace, element) = (connection.required("trace", named)?, connection.required("element", Ok)?);
+            let (trace, element) = (connection.required("trace", named)?, connection.required_text("element")?);
             if connected.insert((owner, subject, element), [connection, trace]).is_some() {
                 return Err(connection.error(format_args!("`{element}` has such a profile already")));
             }
@@ -69,13 +69,13 @@ impl<'a> Profiles<'a> {
         subject: Subject,
     ) -> Result<Option<Arc<Profile>>, Error> {
         let attribute = match subject {
-            Subject::Speed if element.optional("speed_file", Ok)?.is_none() => "availability_file",
+            Subject::Speed if element.optional_text("speed_file").is_none() => "availability_file",
             Subject::Speed => "speed_file",
             Subject::Bandwidth => "bandwidth_file",
             Subject::Latency => "latency_file",
             Subject::State => "state_file",
         };
-        match (element.optional(attribute, Ok)?, self.connected.remove(&(owner, subject, name))) {
+        match (element.optional_text(attribute), self.connected.remove(&(owner, subject, name))) {
             (None, None) => Ok(None),
             (Some(_), None) => self.read(element, attribute, subject).map(Some),
             (None, Some([_, trace])) => self.read(trace, "file", subject).map(Some),
@@ -94,7 +94,7 @@ impl<'a> Profiles<'a> {
 
     /// Reads the file that `attribute` names, or else the element's own text.
     fn read(&mut self, element: Element<'a>, attribute: &str, subject: Subject) -> Result<Arc<Profile>, Error> {
-        let file = element.optional(attribute, Ok)?;
+        let file = element.optional_text(attribute);
         let key = (file.ok_or(element.node.range().start), subject);
         if let Some(profile) = self.known.get(&key) {
             return Ok(profile.clone());
@@ -111,8 +111,7 @@ impl<'a> Profiles<'a> {
                     .map_err(|(line, cause)| Error::at_line(&path.display().to_string(), line, cause))?
             }
             None => {
-                let period =
-                    element.optional("periodicity", |text| text.parse().map_err(|_| "expected seconds".into()))?;
+                let period = element.optional("periodicity", |text| text.parse().map_err(|_| "expected seconds"))?;
                 let text: String =
                     element.node.children().filter(|node| node.is_text()).filter_map(|node| node.text()).collect();
                 Pattern::parse(&text, subject, period.filter(|&period| period > 0.0)).map_err(|(line, cause)| {

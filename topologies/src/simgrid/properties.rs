@@ -23,8 +23,8 @@ pub(super) fn settings(root: Element) -> impl Iterator<Item = Element> {
 
 fn setting(property: Element, lines: &Lines) -> Result<Setting, Error> {
     Ok(Setting {
-        key: property.required("id", Ok)?.into(),
-        value: property.optional("value", Ok)?.unwrap_or("").into(),
+        key: property.required_text("id")?.into(),
+        value: property.optional_text("value").unwrap_or("").into(),
         place: format!("{}:{}", property.file, lines.at(property.node.range().start)),
     })
 }

@@ -16,7 +16,7 @@ impl Reader<'_> {
 
     fn add_spoke(&mut self, zone: usize, element: Element) -> Result<(), Error> {
         let point = element.required("id", |name| self.member(zone, name))?;
-        let link = |attribute: &str| element.required(attribute, |name| Ok(self.link(name, "NONE")?[0]));
+        let link = |attribute: &str| element.required(attribute, |name| self.link(name, "NONE").map(|links| links[0]));
         let spoke = [link("up")?, link("down")?];
         match self.zones[zone].spokes.insert(point.member, spoke) {
             Some(_) => Err(element.attribute_error("id", "it has its links already")),
@@ -46,7 +46,7 @@ impl Reader<'_> {
         if zone.add_route(there) && (is_loop || symmetrical == Some(false) || zone.add_route(back)) {
             return Ok(());
         }
-        let (from, to) = (element.required("src", Ok)?, element.required("dst", Ok)?);
+        let (from, to) = (element.required_text("src")?, element.required_text("dst")?);
         Err(element.error(format_args!(
             "`{from}` and `{to}` have a route already; one holds in both directions unless it says symmetrical=\"NO\""
         )))

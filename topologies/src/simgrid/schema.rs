@@ -79,7 +79,7 @@ fn check_element(element: Element, nesting: u32, errors: &mut Vec<Error>) {
             continue;
         }
         if child.kind() == "prop" {
-            errors.extend(child.required("id", Ok).err());
+            errors.extend(child.required_text("id").err());
         }
         check_element(child, nesting, errors);
     }

@@ -1,11 +1,8 @@
 //! SimGrid's spelling of quantities. A bare number is in the base unit.
 
-use ::units::{
-    BANDWIDTH_LIMITS, Quantity, SPEED_LIMITS, STATED_BANDWIDTH_LIMITS, TIME_LIMITS, decimal_prefix, power, prefixed,
-    second_or_less, size_prefix,
-};
+use ::units::notation::{Limits, Notation, decimal_prefix, power, prefixed, second_or_less, size_prefix};
 
-pub(super) const TIME: Quantity = Quantity {
+pub(super) const TIME: Notation = Notation {
     expected: "a time such as \"10us\"",
     unit: |unit| match unit {
         "" => Some(1.0),
@@ -15,30 +12,31 @@ pub(super) const TIME: Quantity = Quantity {
         "w" => Some(604_800.0),
         _ => second_or_less(unit),
     },
-    limits: TIME_LIMITS,
+    limits: Limits::TIME,
 };
 
 /// In bytes per second. One beyond the limit counts as the limit, at which a megabyte takes a picosecond.
-pub(super) fn bandwidth(text: &str) -> Result<f64, String> {
-    BANDWIDTH.parse(text).map(|rate| rate.min(BANDWIDTH_LIMITS.most()))
+pub(super) fn bandwidth(text: &str) -> Result<f64, ::units::Error> {
+    BANDWIDTH.parse(text).map(|rate| rate.min(*Limits::BANDWIDTH.0.end()))
 }
 
-const BANDWIDTH: Quantity = Quantity {
+const BANDWIDTH: Notation = Notation {
     expected: "a bandwidth such as \"125MBps\" (bytes) or \"1Gbps\" (bits)",
     unit: |unit| match unit {
         "" => Some(1.0),
         _ => prefixed(unit, &["Bps"], size_prefix).or_else(|| Some(prefixed(unit, &["bps"], size_prefix)? / 8.0)),
     },
-    limits: STATED_BANDWIDTH_LIMITS,
+    // SimGrid's files write a link that never limits as `1000EBps` and the like.
+    limits: Limits(1.0..=f64::MAX, "1 and 1e308 bytes per second"),
 };
 
-pub(super) const SPEED: Quantity = Quantity {
+pub(super) const SPEED: Notation = Notation {
     expected: "a speed such as \"1Gf\"",
     unit: |unit| match unit {
         "" => Some(1.0),
         _ => prefixed(unit, &["f"], decimal_prefix).or_else(|| prefixed(unit, &["flops"], spelled_prefix)),
     },
-    limits: SPEED_LIMITS,
+    limits: Limits::SPEED,
 };
 
 fn spelled_prefix(prefix: &str) -> Option<f64> {

@@ -132,7 +132,7 @@ impl<'a> Reader<'a> {
         if let Some(routing) = needed {
             return Err(element.error(format_args!("<{}> needs a zone with routing=\"{routing}\"", element.tag())));
         }
-        let id = || element.required("id", Ok);
+        let id = || element.required_text("id");
         match element.kind() {
             "config" | "prop" | "trace" | "trace_connect" => {}
             _ if is_inert(element) => {}
@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add_single_host(&mut self, element: Element<'a>, zone: usize) -> Result<Point, Error> {
-        let id = element.required("id", Ok)?;
+        let id = element.required_text("id")?;
         let mut profile = |subject| self.profiles.find(element, (Owner::Host, id), subject);
         let (speed, state) = (profile(Subject::Speed)?, profile(Subject::State)?);
         let details = Details { speed, state, ..properties::details(element, self.lines)? };
@@ -167,7 +167,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add_single_link(&mut self, element: Element<'a>) -> Result<(), Error> {
-        let (id, first) = (element.required("id", Ok)?, self.links.len());
+        let (id, first) = (element.required_text("id")?, self.links.len());
         let policy = element.optional("sharing_policy", values::policy)?.unwrap_or(Policy::Shared);
         let link = link_class(element, id.into(), "bandwidth", "latency")?;
         if policy == Policy::SplitDuplex {
@@ -221,7 +221,7 @@ impl<'a> Reader<'a> {
 
     fn add_zone(&mut self, element: Element, outer: usize, routing: Routing) -> Result<usize, Error> {
         let index = self.zones.len();
-        let place = self.add_point(element, outer, element.required("id", Ok)?.into(), Member::Zone(index))?;
+        let place = self.add_point(element, outer, element.required_text("id")?.into(), Member::Zone(index))?;
         self.zones.push(Zone::new(place, routing));
         Ok(index)
     }
@@ -263,11 +263,11 @@ impl<'a> Reader<'a> {
             self.add_host(element, zone, names.name(index), &kind)?;
         }
         if has_router {
-            let usual = affixed(element, format_args!("{}_router", element.required("id", Ok)?));
+            let usual = affixed(element, format_args!("{}_router", element.required_text("id")?));
             self.add_point(
                 element,
                 zone,
-                element.optional("router_id", Ok)?.map_or(usual, Into::into),
+                element.optional_text("router_id").map_or(usual, Into::into),
                 Member::Router,
             )?;
         }
@@ -276,7 +276,7 @@ impl<'a> Reader<'a> {
 
     /// As in SimGrid, a peer's `lat` is not used: its latency comes from its coordinates.
     fn add_peer(&mut self, element: Element<'a>, zone: usize) -> Result<(), Error> {
-        let id = element.required("id", Ok)?;
+        let id = element.required_text("id")?;
         let point = self.add_single_host(element, zone)?;
         let mut link = |direction: &str, bandwidth: &str| {
             let bandwidth = element.required(bandwidth, units::bandwidth)?;

@@ -6,7 +6,7 @@ use super::Kind;
 use super::count::Count;
 use crate::network::{Shape, Sharing, dragonfly, fat_tree, flat, grid};
 use crate::{LinkClass, PortRule, Ports, Routing};
-use units::{BANDWIDTH_LIMITS, Bandwidth, Rate, Seconds};
+use units::{Bandwidth, Rate, Seconds, notation::Limits};
 
 const MAX_PORTS: u32 = 256;
 
@@ -52,7 +52,8 @@ impl Injection {
         }
         let cables = self.ports().count.into();
         let bandwidth = self.bandwidth.0 * f64::from(self.ports.0 / cables);
-        let bandwidth = BANDWIDTH_LIMITS.check(bandwidth, "the total injection bandwidth")?;
+        let bandwidth =
+            Limits::BANDWIDTH.check(bandwidth, "the total injection bandwidth").map_err(|error| error.to_string())?;
         Ok(LinkClass { cables, ..LinkClass::new("injection", bandwidth, self.latency.0) })
     }
 
