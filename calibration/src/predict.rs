@@ -1,11 +1,13 @@
 //! Replays one point of a benchmark.
 
 use std::fmt::Write;
+use std::num::NonZeroU32;
 
-use models::{Machine, Parameters, Replay};
-use pdes_core::{Run, run_sequential, time};
-use topologies::{Mapping, Platform};
-use traces::{CollectiveKind, Programs, Trace, Workload};
+use models::Parameters;
+use pdes_core::Solo;
+use simulator::{Accounts, Application, Execution, Executor, Failure, Hosts, Job, PlatformSource, Report, Scenario};
+use topologies::Platform;
+use traces::CollectiveKind;
 
 use crate::measurement::{Pattern, Series};
 
@@ -24,38 +26,41 @@ pub(crate) struct Model {
 impl Model {
     /// What the benchmark of `series` would print for `bytes`, in seconds.
     pub fn predict(&self, series: &Series, bytes: u64) -> Result<f64, String> {
-        let (slowest, mean) = match series.pattern {
-            Pattern::Collective { kind, .. } => {
-                let size = if kind == CollectiveKind::Barrier { String::new() } else { format!(":bytes={bytes}") };
-                let workload = Workload::new(&format!("{}{size}", kind.name()), series.ranks);
-                self.replay(series, &workload.map_err(|error| error.to_string())?)?
+        let report = self.replay(series, bytes).map_err(|failure| match failure {
+            Failure::Program(cause) if cause.contains("deadlock") => {
+                format!("{} deadlocks on this platform", series.title())
             }
-            _ => self.replay(
-                series,
-                &Trace::from_text("benchmark", &script(series, bytes)).map_err(|error| error.to_string())?,
-            )?,
-        };
-        Ok(match series.pattern {
-            Pattern::PingPong => slowest / 2.0,
-            Pattern::Ring | Pattern::Exchange => slowest / f64::from(REPETITIONS),
-            Pattern::Collective { is_slowest: false, .. } => mean,
-            Pattern::Stream { .. } | Pattern::Collective { .. } => slowest,
+            other => format!("{}: {other}", series.title()),
+        })?;
+        Ok(match (series.pattern, &report.explanation) {
+            (_, Some(explanation)) => explanation.mean_rank.iter().sum(),
+            (Pattern::PingPong, _) => report.seconds() / 2.0,
+            (Pattern::Ring | Pattern::Exchange, _) => report.seconds() / f64::from(REPETITIONS),
+            (Pattern::Stream { .. } | Pattern::Collective { .. }, _) => report.seconds(),
         })
     }
 
-    /// When the slowest rank ends, and the mean rank.
-    fn replay(&self, series: &Series, programs: &impl Programs) -> Result<(f64, f64), String> {
-        let hosts = self.platform.network.hosts();
-        let mapping = Mapping::fill(series.ranks, hosts, Some(series.per_host))
-            .map_err(|error| format!("{}: {error}", series.title()))?;
-        let mapping = if series.is_far { Mapping::from_hosts(vec![0, hosts - 1]) } else { mapping };
-        let machine = Machine::new(self.platform.clone(), mapping, self.parameters.clone());
-        let replay = Replay { machine: &machine, programs };
-        let outcome =
-            run_sequential(&replay, &Run::to_completion()).map_err(|fault| format!("{}: {fault}", series.title()))?;
-        let ends: Option<Vec<_>> = replay.finish_times(&outcome).map(|(_, end)| end.map(time::to_seconds)).collect();
-        let ends = ends.ok_or_else(|| format!("{} deadlocks on this platform", series.title()))?;
-        Ok((ends.iter().copied().fold(0.0, f64::max), ends.iter().sum::<f64>() / ends.len() as f64))
+    /// The report has an explanation only if the benchmark prints the mean time of its ranks, and not the slowest.
+    fn replay(&self, series: &Series, bytes: u64) -> Result<Report, Failure> {
+        let mut job = match series.pattern {
+            Pattern::Collective { kind, .. } => {
+                let size = if kind == CollectiveKind::Barrier { String::new() } else { format!(":bytes={bytes}") };
+                Job::workload(format!("{}{size}", kind.name()), series.ranks)
+            }
+            _ => Job::new(Application::Text(script(series, bytes))),
+        };
+        job.ranks_per_host = NonZeroU32::new(series.per_host);
+        // On a platform of one host, the usual placement refuses the two ranks and says why.
+        if let (true, hosts @ 2..) = (series.is_far, self.platform.network.hosts()) {
+            job.hosts = Hosts::Listed(vec![0, hosts - 1]);
+        }
+        let (platform, parameters) = (self.platform.clone().into(), Some(self.parameters.clone().into()));
+        let prints_mean = matches!(series.pattern, Pattern::Collective { is_slowest: false, .. });
+        let accounts = if prints_mean { Accounts::Summary } else { Accounts::None };
+        let scenario = Scenario { accounts, ..Scenario::new(PlatformSource::Built { platform, parameters }, job) };
+        // A fit makes thousands of tiny runs side by side, and none of them should look up the machine's memory limits.
+        let execution = Execution { executor: Executor::Sequential, memory: Some(u64::MAX), ..Execution::default() };
+        scenario.prepare(&Solo)?.run(&execution)
     }
 }
 
