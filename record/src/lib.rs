@@ -1,22 +1,25 @@
-//! The library that `pdes-sim record` preloads into an MPI program, and what the two agree on.
+//! Records MPI programs, by preloading a library into their ranks.
 //!
-//! The [`library`] links no MPI, so this crate builds without one. It writes a file for each rank, which
-//! `pdes-traces` reads.
+//! A [`Recording`] runs a command such as `mpirun` with that library, which is built from `preload/` and links no MPI,
+//! so this crate builds without one. Each rank writes a file that `pdes-traces` reads.
 //!
 //! # Example
 //!
 //! ```
-#![doc = include_str!("../examples/record_by_hand.rs")]
+#![doc = include_str!("../examples/record_a_program.rs")]
 //! ```
 
+mod child;
+mod environment;
+mod error;
+mod folder;
 pub mod protocol;
+mod recording;
+mod summary;
+mod tally;
 
+pub use error::Error;
+pub use folder::Folder;
 pub use protocol::Mpi;
-
-/// The shared object for programs of `mpi`, built from `preload/`. Empty unless the target is 64-bit Linux with glibc.
-pub fn library(mpi: Mpi) -> &'static [u8] {
-    match mpi {
-        Mpi::OpenMpi => include_bytes!(concat!(env!("OUT_DIR"), "/open_mpi.so")),
-        Mpi::Mpich => include_bytes!(concat!(env!("OUT_DIR"), "/mpich.so")),
-    }
-}
+pub use recording::{NOTHING_RECORDED, Outcome, Recording, library};
+pub use summary::Summary;

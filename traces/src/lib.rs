@@ -45,6 +45,7 @@ pub use op::{
 };
 pub use outline::{Outline, Unmodelled};
 pub use packed::{Packer, is_packed};
+pub use recording::RecordedLine;
 pub use survey::Survey;
 pub use tit::{Checked, Contents, Dialect, Options};
 pub use trace::Trace;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 
 use record::protocol::file_name;
 use record::protocol::steering::{FAILURE, PLAN};
@@ -14,48 +14,50 @@ use super::input::{Feed, Input};
 use super::journal::Journal;
 use super::lives::Lives;
 use super::plan::Plan;
-use crate::record::{self as recorder, Folder, NOTHING_RECORDED, child};
 use pdes_core::{Failure, in_file};
+use record::{NOTHING_RECORDED, Recording};
 
 /// No computing is recorded, so any speed of a core will do.
 pub const CORE_SPEED: u64 = 1;
 
 /// A command that is ready to run. Its files go when this does.
 pub struct Setup {
-    command: Command,
-    folder: Folder,
-    _library: TempDir,
+    recording: Recording,
     scratch: TempDir,
 }
 
 impl Setup {
     pub fn new(options: &Options, plan: &Plan) -> Result<Setup, Failure> {
         let scratch = options.new_scratch()?;
-        let (command, folder, _library) =
-            recorder::prepare(&options.command, options.mpi, CORE_SPEED, &scratch.path().join("ranks"))
-                .map_err(Failure::Input)?;
-        fs::write(folder.notes().join(PLAN), plan.for_recorder()).map_err(in_file(scratch.path()))?;
-        Ok(Setup { command, folder, _library, scratch })
+        let recording = Recording::prepare(
+            &options.command,
+            options.mpi.unwrap_or_else(crate::record::own_mpi),
+            CORE_SPEED,
+            &scratch.path().join("ranks"),
+        )
+        .map_err(Failure::input)?;
+        fs::write(recording.folder.notes().join(PLAN), plan.for_recorder()).map_err(in_file(scratch.path()))?;
+        Ok(Setup { recording, scratch })
     }
 
     /// With this process's terminal, for as long as it takes. Returns its status.
     pub fn run_in_the_open(mut self) -> Result<u8, Failure> {
-        let status = child::run(&mut self.command).map_err(in_file(self.command.get_program().as_ref()))?;
+        let status = self.recording.run_command().map_err(Failure::input)?;
         self.problem().map_or(Ok(status), |problem| Err(Failure::Input(problem)))
     }
 
     /// In a process group of its own, with its output kept.
     pub fn start(mut self) -> Result<Job, Failure> {
-        let mut group = Group::start(&mut self.command, self.scratch.path())?;
+        let mut group = Group::start(&mut self.recording.command, self.scratch.path())?;
         let feed = group.take_input().map(|pipe| Feed { pipe, sent: 0 });
-        let lives = Lives { notes: self.folder.notes(), ranks: 0 };
+        let lives = Lives { notes: self.recording.folder.notes(), ranks: 0 };
         Ok(Job { group, lives, feed, journals: Vec::new(), setup: self })
     }
 
     /// What has kept the recorder from its work.
     fn problem(&self) -> Option<String> {
-        let problem = self.folder.problems().into_iter().next();
-        problem.or_else(|| self.folder.ranks().is_none().then(|| NOTHING_RECORDED.into()))
+        let problem = self.recording.folder.problems().into_iter().next();
+        problem.or_else(|| self.recording.folder.ranks().is_none().then(|| NOTHING_RECORDED.into()))
     }
 }
 
@@ -74,7 +76,7 @@ impl Job {
     /// Reads on in the ranks' files. Returns whether any has grown, and the status if the command had ended before.
     pub fn look(&mut self, input: &mut Input) -> (bool, Option<ExitStatus>) {
         self.feed = self.feed.take().and_then(|feed| input.pass_on(feed));
-        let (status, folder) = (self.group.status(), &self.setup.folder);
+        let (status, folder) = (self.group.status(), &self.setup.recording.folder);
         self.lives.ranks = folder.ranks().unwrap_or(0);
         self.journals.resize_with(self.lives.ranks as usize, Journal::default);
         let journals = (0..).zip(&mut self.journals);
@@ -98,6 +100,6 @@ impl Job {
 
     /// What a rank has said of its own end.
     pub fn failure(&self) -> Option<String> {
-        fs::read_to_string(self.setup.folder.notes().join(FAILURE)).ok()
+        fs::read_to_string(self.setup.recording.folder.notes().join(FAILURE)).ok()
     }
 }

@@ -33,7 +33,7 @@ use tempfile::TempDir;
 
 use super::{Arguments, MethodName};
 use crate::launch::{refuse, variable};
-use crate::record::mpi;
+use crate::record::mpi_parser;
 use crate::summary;
 use explore::Explorer;
 use launch::Setup;
@@ -75,7 +75,7 @@ pub struct Options {
     scratch: PathBuf,
 
     /// The MPI that the program is linked to [default: that of this build, or else openmpi]
-    #[arg(long, value_parser = mpi::parser())]
+    #[arg(long, value_parser = mpi_parser())]
     mpi: Option<Mpi>,
 
     /// What starts the program: mpirun, srun, or a script that calls one

@@ -96,10 +96,7 @@ pub(super) fn matched(pattern: Pattern, outcome: Option<&[u8]>, ranks: u32) -> R
     let Some(outcome) = outcome else {
         return pattern.from.zip(pattern.tag).ok_or_else(|| "what the `*` matched is missing: `=PEER,TAG`".into());
     };
-    let (from, Some(its_tag)) = split_at(outcome, b',') else {
-        return Err(format!("expected PEER,TAG after `=`, found {}", quote(outcome)));
-    };
-    let (from, its_tag) = (rank(whole(from, "a source")?, ranks)?, tag(whole(its_tag, "a tag")?)?);
+    let (from, its_tag) = source_and_tag(outcome, ranks)?;
     match pattern.from.is_none_or(|wanted| wanted == from) && pattern.tag.is_none_or(|wanted| wanted == its_tag) {
         true => Ok((from, its_tag)),
         false => Err(format!("the receive does not accept a message from rank {from} with tag {its_tag}")),
@@ -114,4 +111,28 @@ pub(super) fn outcome<'a>(words: &mut Words<'a>) -> Result<Option<&'a [u8]>, Cau
     }
     let word = words.word();
     word.strip_prefix(b"=").map(Some).ok_or_else(|| format!("expected =PEER,TAG or no more, found {}", quote(word)))
+}
+
+/// `PEER,TAG`.
+#[inline(always)]
+pub(super) fn source_and_tag(outcome: &[u8], ranks: u32) -> Result<(u32, u32), Cause> {
+    let (from, Some(its_tag)) = split_at(outcome, b',') else {
+        return Err(format!("expected PEER,TAG after `=`, found {}", quote(outcome)));
+    };
+    Ok((rank(whole(from, "a source")?, ranks)?, tag(whole(its_tag, "a tag")?)?))
+}
+
+/// The `PEER TAG BYTES` of a send.
+#[inline(always)]
+pub(super) fn send(words: &mut Words, ranks: u32) -> Result<(u32, u32, u64), Cause> {
+    let to = rank(number(words, "a destination")?, ranks)?;
+    Ok((to, tag(number(words, "a tag")?)?, number(words, "a size in bytes")?))
+}
+
+/// The name of an MPI function.
+pub(super) fn function<'a>(words: &mut Words<'a>) -> Result<&'a str, Cause> {
+    let word = words.word();
+    let is_name = (1..=100).contains(&word.len()) && word.iter().all(u8::is_ascii_graphic);
+    let function = str::from_utf8(word).ok().filter(|_| is_name);
+    function.ok_or_else(|| format!("expected a function's name, found {}", quote(word)))
 }

@@ -12,6 +12,7 @@ mod draft;
 mod fields;
 mod folder;
 mod leeway;
+mod line;
 mod members;
 mod numbering;
 mod parse;
@@ -22,5 +23,6 @@ mod timing;
 
 pub(crate) use check::check;
 pub(crate) use leeway::Leeway;
+pub use line::RecordedLine;
 pub(crate) use survey::Survey;
 pub(crate) use timing::WALL_TIME;

@@ -35,6 +35,11 @@ impl<'a> Words<'a> {
         Self(without_blanks(text))
     }
 
+    /// The words of one line, which need not end with a newline. There is no next line to go to.
+    pub fn of_line(line: &'a str) -> Self {
+        Self(without_blanks(line.as_bytes()))
+    }
+
     #[inline(always)]
     pub fn at_end_of_text(&self) -> bool {
         self.0.is_empty()
@@ -43,7 +48,7 @@ impl<'a> Words<'a> {
     /// Whether nothing but a comment is left of the line.
     #[inline(always)]
     pub fn at_end_of_line(&self) -> bool {
-        ends_line(self.0[0])
+        self.0.first().is_none_or(|&byte| ends_line(byte))
     }
 
     /// Goes to the end of the line.

@@ -166,8 +166,7 @@ impl<'w> Reader<'w> {
                 seconds => self.push(Op::Sleep(seconds), 0),
             },
             Some(Verb::Send { mode, blocking }) => {
-                let to = fields::rank(number(words, "a destination")?, self.header.ranks)?;
-                let (tag, bytes) = (fields::tag(number(words, "a tag")?)?, number(words, "a size in bytes")?);
+                let (to, tag, bytes) = fields::send(words, self.header.ranks)?;
                 let on = self.communicator(words)?;
                 let request = self.request(words, blocking, None, self.is_kept)?;
                 let tag = self.channel(on, tag);
@@ -255,10 +254,7 @@ impl<'w> Reader<'w> {
             }
             b"pcontrol" => self.is_kept = words.integer("a level")? != 0 || self.whole_run,
             b"unmodelled" => {
-                let word = words.word();
-                let is_name = (1..=100).contains(&word.len()) && word.iter().all(u8::is_ascii_graphic);
-                let function = str::from_utf8(word).ok().filter(|_| is_name);
-                let function = function.ok_or_else(|| format!("expected a function's name, found {}", quote(word)))?;
+                let function = fields::function(words)?;
                 if self.is_kept {
                     self.note_unmodelled(function);
                 }

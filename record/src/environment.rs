@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use record::protocol::{FOLDER, SPEED};
 use tempfile::TempDir;
 
-use super::folder::Folder;
+use crate::error::Error;
+use crate::folder::Folder;
+use crate::protocol::{FOLDER, SPEED};
 
 const PRELOAD: &str = "LD_PRELOAD";
 const FORWARDED: [&str; 3] = [PRELOAD, FOLDER, SPEED];
@@ -32,7 +33,7 @@ pub fn prepare(
     core_speed: u64,
     library: &[u8],
     folder: &Folder,
-) -> Result<TempDir, String> {
+) -> Result<TempDir, Error> {
     let home = unpack(library, folder)?;
     // Last, so that the user's own profiler calls the recorder, and a sanitizer stays first.
     command.env(PRELOAD, appended(env::var_os(PRELOAD), ":", home.path().join(LIBRARY)));
@@ -71,19 +72,14 @@ fn is_plain(path: &Path) -> bool {
 
 /// Writes the library into the recording, which all hosts see. If that has no plain path, it takes the nearest folder
 /// above that has, which is likely to be shared as well.
-fn unpack(library: &[u8], folder: &Folder) -> Result<TempDir, String> {
+fn unpack(library: &[u8], folder: &Folder) -> Result<TempDir, Error> {
     let notes = folder.notes();
     if is_plain(&notes) {
-        return unpack_in(library, &notes).map_err(|error| format!("{}: {error}", folder.path().display()));
+        return unpack_in(library, &notes).map_err(Error::io(folder.path()));
     }
     let above = notes.ancestors().filter(|path| path.parent().is_some()).map(PathBuf::from);
     let mut places = above.chain(env::home_dir()).chain([env::temp_dir()]).filter(|path| is_plain(path));
-    places.find_map(|place| unpack_in(library, &place).ok()).ok_or_else(|| {
-        format!(
-            "{}: no library can be preloaded from here; choose a path without blanks and punctuation",
-            folder.path().display()
-        )
-    })
+    places.find_map(|place| unpack_in(library, &place).ok()).ok_or_else(|| Error::UnusablePath(folder.path().into()))
 }
 
 fn unpack_in(library: &[u8], place: &Path) -> io::Result<TempDir> {

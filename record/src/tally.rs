@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead};
 
-use record::protocol::{ELAPSED, WAITED};
+use traces::RecordedLine;
+
+use crate::protocol::{ELAPSED, WAITED};
 
 #[derive(Default)]
 pub struct Tally {
@@ -35,20 +37,18 @@ impl Tally {
     }
 
     fn add_line(&mut self, line: &str) {
-        let number = |word: Option<&str>| word.and_then(|word| word.parse::<u64>().ok()).unwrap_or(0);
+        let number = |word: &str| word.parse::<u64>().unwrap_or(0);
         if let Some(nanoseconds) = line.strip_prefix(ELAPSED) {
-            self.nanoseconds = self.nanoseconds.max(number(Some(nanoseconds)));
+            self.nanoseconds = self.nanoseconds.max(number(nanoseconds));
         } else if let Some(nanoseconds) = line.strip_prefix(WAITED) {
-            self.waited = self.waited.max(number(Some(nanoseconds)));
+            self.waited = self.waited.max(number(nanoseconds));
         }
-        let mut words = line.split_ascii_whitespace();
-        match words.nth(1) {
-            Some("send" | "ssend" | "bsend" | "isend" | "issend" | "ibsend") => {
-                self.messages += 1;
-                self.bytes += number(words.nth(2));
-            }
-            Some("unmodelled") => *self.unmodelled.entry(words.collect()).or_default() += 1,
-            _ => {}
+        let line = RecordedLine::new(line);
+        if let Some((_to, _tag, bytes)) = line.send() {
+            self.messages += 1;
+            self.bytes += bytes;
+        } else if let Some(function) = line.unmodelled() {
+            *self.unmodelled.entry(function.into()).or_default() += 1;
         }
     }
 }

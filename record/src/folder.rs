@@ -1,34 +1,34 @@
 //! The folder of a recording while it is made, and the notes that ranks leave in it.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use record::protocol::{JOB, NOTES, PROBLEM};
+use crate::error::Error;
+use crate::protocol::{JOB, NOTES, PROBLEM};
 
+/// The folder of a recording. Dropping it removes the notes, and keeps the recording.
 pub struct Folder {
-    /// Absolute, since ranks may run in another folder.
     path: PathBuf,
 }
 
 impl Folder {
     /// Fails unless `path` is new or empty. Of two that try at once, one fails.
-    pub fn claim(path: &Path) -> Result<Folder, String> {
-        let claim = || {
-            fs::create_dir_all(path)?;
-            if fs::read_dir(path)?.next().is_some() {
-                return Err(io::Error::other("the folder is not empty; remove it, or choose another"));
-            }
-            let path = path.canonicalize()?;
-            fs::create_dir(path.join(NOTES))?;
-            Ok(Folder { path })
-        };
-        claim().map_err(|error| format!("{}: {error}", path.display()))
+    pub(crate) fn claim(path: &Path) -> Result<Folder, Error> {
+        fs::create_dir_all(path).map_err(Error::io(path))?;
+        if fs::read_dir(path).map_err(Error::io(path))?.next().is_some() {
+            return Err(Error::NotEmpty(path.into()));
+        }
+        let absolute = path.canonicalize().map_err(Error::io(path))?;
+        fs::create_dir(absolute.join(NOTES)).map_err(Error::io(path))?;
+        Ok(Folder { path: absolute })
     }
 
+    /// It is absolute, since ranks may run in another folder.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// The hidden folder through which the ranks and this process tell each other things.
     pub fn notes(&self) -> PathBuf {
         self.path.join(NOTES)
     }
@@ -37,11 +37,12 @@ impl Folder {
         Some(fs::read_link(self.notes().join(name)).ok()?.display().to_string())
     }
 
-    /// The ranks of the recorded job, if there was one.
+    /// The number of ranks, once the first of them has started.
     pub fn ranks(&self) -> Option<u32> {
         self.note(JOB)?.split(' ').next()?.parse().ok()
     }
 
+    /// Why ranks could not record, in their own words.
     pub fn problems(&self) -> Vec<String> {
         let names =
             fs::read_dir(self.notes()).into_iter().flatten().flatten().flat_map(|note| note.file_name().into_string());
