@@ -63,7 +63,7 @@ pub enum Command {
     /// Write any trace as plain TiT, which SimGrid replays
     Export(crate::export::Arguments),
     /// Write a trace as one compressed file, from which each process reads only its own ranks
-    Pack(crate::pack::Arguments),
+    Pack(crate::export::PackArguments),
     /// Explain or draw a result that --output stored, without a replay
     Report(crate::outputs::ReportArguments),
     /// Run the PHOLD benchmark of the engine

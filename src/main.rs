@@ -9,7 +9,6 @@ mod export;
 mod launch;
 mod manual;
 mod outputs;
-mod pack;
 mod phold;
 mod progress;
 mod record;
@@ -60,7 +59,9 @@ fn main() -> ExitCode {
                 return once(&|| printed(writeln!(io::stdout(), "{}", export::run(what)?)));
             }
             (Some(Command::Manual(what)), _) => return once(&|| manual::run(what)),
-            (Some(Command::Pack(what)), _) => return once(&|| printed(writeln!(io::stdout(), "{}", pack::run(what)?))),
+            (Some(Command::Pack(what)), _) => {
+                return once(&|| printed(writeln!(io::stdout(), "{}", export::pack(what)?)));
+            }
             (Some(Command::Report(what)), _) => {
                 return once(&|| printed(writeln!(io::stdout(), "{}", outputs::redraw(what)?)));
             }

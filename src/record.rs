@@ -7,12 +7,11 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
-use human_repr::HumanCount;
 use pdes_core::Failure;
 use record::{Mpi, Outcome, Recording, Summary};
-use units::Speed;
+use units::{Speed, counted, duration, size};
 
-use crate::summary::{self, counted, duration};
+use crate::summary;
 
 /// The share of the measured time from which waiting for a core is worth a row.
 const NOTABLE_WAIT: f64 = 0.01;
@@ -41,7 +40,7 @@ pub struct Arguments {
 }
 
 fn speed(text: &str) -> Result<u64, String> {
-    let Speed(speed) = serde_json::from_value(text.into()).map_err(|error| error.to_string())?;
+    let Speed(speed) = text.parse::<Speed>().map_err(|error| error.to_string())?;
     // A day of computing must fit in 64 bits.
     if speed <= 1e14 { Ok(speed.round() as u64) } else { Err("a core has at most 100 Tflop/s".to_owned()) }
 }
@@ -90,7 +89,7 @@ fn record(Arguments { output, core_speed, mpi, json, command }: &Arguments) -> R
 fn text(summary: &Summary) -> String {
     let mut rows = vec![
         ("recorded", counted(summary.ranks, "rank")),
-        ("point to point", format!("{}, {}", counted(summary.messages, "message"), summary.bytes.human_count_bytes())),
+        ("point to point", format!("{}, {}", counted(summary.messages, "message"), size(summary.bytes))),
     ];
     rows.extend(summary.measured_time_s.map(|time| ("measured time", duration(time))));
     let waiting = summary.core_wait_s.filter(|&wait| Some(wait / NOTABLE_WAIT) > summary.measured_time_s);

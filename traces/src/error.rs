@@ -4,15 +4,53 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-/// What is wrong with a line, before its place is attached.
-pub(crate) type Cause = String;
+/// What is wrong with a line or with stored content, before its place is attached to make an [`Error`].
+/// It is one word wide, which keeps the results of the parsers in registers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{}", .0.text)]
+pub(crate) struct Cause(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Details {
+    text: String,
+    may_be_consequence: bool,
+}
+
+/// Makes a [`Cause`] as `format!` makes a string.
+macro_rules! cause {
+    ($($arguments:tt)+) => { $crate::error::Cause::new(format_args!($($arguments)+)) };
+}
+pub(crate) use cause;
+
+impl Cause {
+    #[cold]
+    pub fn new(text: impl Display) -> Cause {
+        Cause(Box::new(Details { text: text.to_string(), may_be_consequence: false }))
+    }
+
+    /// Marks a fault that an earlier bad line would explain, such as a `wait` for the request of a misspelt `irecv`.
+    pub fn maybe_consequence(mut self) -> Cause {
+        self.0.may_be_consequence = true;
+        self
+    }
+
+    pub fn may_be_consequence(&self) -> bool {
+        self.0.may_be_consequence
+    }
+}
+
+impl From<&str> for Cause {
+    fn from(text: &str) -> Cause {
+        Cause::new(text)
+    }
+}
 
 /// Why a trace or a workload cannot be replayed. Displays as `file:line: cause`, or with the workload as the place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{place}: {cause}")]
 pub struct Error {
     place: String,
-    cause: Cause,
+    cause: String,
     rank: Option<u32>,
 }
 

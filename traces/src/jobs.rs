@@ -8,13 +8,13 @@ const PAUSE: f64 = 1e-6;
 /// Where each job's ranks and groups lie among those of all.
 #[derive(Clone, Debug, Default)]
 pub struct Roster {
-    jobs: Vec<Job>,
+    jobs: Vec<JobEntry>,
     ranks: u32,
     groups: Vec<Vec<u32>>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Job {
+struct JobEntry {
     application: usize,
     first_rank: u32,
     /// The group of all its ranks. Its application's own groups follow.
@@ -30,7 +30,7 @@ impl Roster {
         let first_rank = self.ranks;
         self.ranks += ranks;
         self.groups.push((first_rank..self.ranks).collect());
-        self.jobs.push(Job { application, first_rank, world: self.groups.len() as u32, start, repeats });
+        self.jobs.push(JobEntry { application, first_rank, world: self.groups.len() as u32, start, repeats });
         self.groups.extend(outline.groups.iter().map(|group| group.iter().map(|rank| first_rank + rank).collect()));
     }
 
@@ -81,7 +81,7 @@ impl<P: Programs> Programs for Jobs<P> {
     // A caller that is one of the `P` would otherwise be inlined into itself.
     #[inline(never)]
     fn op(&self, rank: u32, cursor: u64) -> Option<(Op<'_>, u64)> {
-        let Job { application, first_rank, world, start, repeats } = self.roster.jobs[self.roster.job_of(rank)];
+        let JobEntry { application, first_rank, world, start, repeats } = self.roster.jobs[self.roster.job_of(rank)];
         // The wait for the start has cursor 0. A round that repeats has two more places, for its last wait and a pause.
         let Some(cursor) = cursor.checked_sub(1) else { return Some((Op::Sleep(start), 1)) };
         let (application, own) = (&self.applications[application], rank - first_rank);

@@ -2,7 +2,7 @@
 //!
 //! A simulator sees a trace as [`Programs`]: for each rank, a sequence of [`Op`]s. Reading one takes two
 //! steps, so that ranks can be placed before they are loaded: a [`Survey`] of the whole trace, shared
-//! by the processes of the job, then a [`Trace`] of each process's own ranks. A [`Workload`] is a
+//! by all processes, then a [`Trace`] of each process's own ranks. A [`Workload`] is a
 //! synthetic application that needs no file.
 //!
 //! ```
@@ -15,6 +15,14 @@
 //! # Ok::<(), traces::Error>(())
 //! ```
 //!
+//! # Adding a format
+//!
+//! Each format is a folder: `tit/`, `recording/` and `packed/`, of which `recording/` is the model to follow.
+//!
+//! 1. Write a reader that turns each rank's calls into [`Op`]s with a `program::Writer`, and implement `format::Format`
+//!    for it. `text/` has decompression, lines and words; `check/` has the checks that hold for any format.
+//! 2. Name it in `survey.rs`, in [`Survey::take`] and in [`check()`]. Every command then reads it.
+//!
 //! # Example
 //!
 //! ```
@@ -23,30 +31,35 @@
 
 mod bytes;
 mod check;
+mod dialect;
 mod error;
+mod format;
 mod jobs;
+mod limits;
 mod op;
+mod options;
 mod outline;
 mod packed;
 mod parallel;
 mod program;
 mod recording;
-mod shares;
 mod survey;
+mod text;
 mod tit;
 mod trace;
 mod workload;
 
-pub use check::check;
+pub use check::{Checked, Contents};
+pub use dialect::{Dialect, UnknownDialect};
 pub use error::Error;
 pub use jobs::{Jobs, Roster};
 pub use op::{
     Collective, CollectiveKind, Communicator, MAX_TAG, ONLY_LOOKS, Op, Pattern, Programs, Request, SendMode, Sizes,
 };
+pub use options::Options;
 pub use outline::{Outline, Unmodelled};
 pub use packed::{Packer, is_packed};
 pub use recording::RecordedLine;
-pub use survey::Survey;
-pub use tit::{Checked, Contents, Dialect, Options};
+pub use survey::{Survey, check};
 pub use trace::Trace;
 pub use workload::Workload;

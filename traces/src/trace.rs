@@ -1,25 +1,35 @@
 //! A loaded trace.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::Error;
+use rustc_hash::FxHashMap;
+
 use crate::op::{Op, Programs, tag_name};
 use crate::program::Program;
-use crate::recording::Leeway;
-use crate::tit::{self, Files};
 
 /// The programs of one process's ranks. The ranks of other processes have empty ones.
 #[derive(Debug)]
 pub struct Trace {
     pub(crate) programs: Vec<Program>,
     pub(crate) sources: Box<dyn Sources>,
-    pub(crate) leeway: Leeway,
+    pub(crate) alternatives: Alternatives,
     /// As in the [`Outline`](crate::Outline).
     pub(crate) own_tags: BTreeMap<u32, u32>,
 }
 
-/// The names of the text that programs came from.
+/// What a verifier must know of the other ways in which a recorded run could have gone. Empty unless wildcards are kept.
+#[derive(Debug, Default)]
+pub(crate) struct Alternatives {
+    /// Ranks and cursors: see [`Programs::is_open_ended`].
+    pub open_ends: BTreeSet<(u32, u64)>,
+    /// See [`Trace::first_outcome`].
+    pub first_outcome: Option<(u32, u64)>,
+    /// By tag: see [`Programs::origin_of_tag`].
+    pub origins: FxHashMap<u32, (u32, Option<u32>)>,
+}
+
+/// The names of the files that programs came from, for messages.
 pub(crate) trait Sources: std::fmt::Debug + Send + Sync {
     /// Of the file with this number.
     fn name(&self, file: u32) -> String;
@@ -28,24 +38,9 @@ pub(crate) trait Sources: std::fmt::Debug + Send + Sync {
     fn trace_name(&self) -> String;
 }
 
-impl Sources for Files {
-    fn name(&self, file: u32) -> String {
-        Files::name(self, file)
-    }
-
-    fn trace_name(&self) -> String {
-        Files::trace_name(self)
-    }
-}
-
 impl Trace {
     pub(crate) fn new(programs: Vec<Program>, sources: impl Sources + 'static) -> Trace {
-        Trace { programs, sources: Box::new(sources), leeway: Leeway::default(), own_tags: BTreeMap::new() }
-    }
-
-    /// Reads a single-file trace from memory. `name` stands for the file in messages.
-    pub fn from_text(name: &str, text: &str) -> Result<Trace, Error> {
-        tit::Survey::of_text(name, text)?.into_trace(&|_| true)
+        Trace { programs, sources: Box::new(sources), alternatives: Alternatives::default(), own_tags: BTreeMap::new() }
     }
 
     /// The cursor and the line of each of a rank's operations.
@@ -68,7 +63,7 @@ impl Trace {
 
     /// If the wildcards of a recording are kept: the rank and line of a call that could have ended otherwise, such as a test.
     pub fn first_outcome(&self) -> Option<(u32, u64)> {
-        self.leeway.first_outcome
+        self.alternatives.first_outcome
     }
 }
 
@@ -102,10 +97,10 @@ impl Programs for Trace {
     }
 
     fn is_open_ended(&self, rank: u32, cursor: u64) -> bool {
-        self.leeway.open_ends.contains(&(rank, cursor))
+        self.alternatives.open_ends.contains(&(rank, cursor))
     }
 
     fn origin_of_tag(&self, tag: u32) -> (u32, Option<u32>) {
-        self.leeway.origins.get(&tag).copied().unwrap_or((0, Some(tag)))
+        self.alternatives.origins.get(&tag).copied().unwrap_or((0, Some(tag)))
     }
 }

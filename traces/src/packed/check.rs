@@ -7,23 +7,24 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::Survey;
+use crate::check::agreement::{self, Rank, Ranks};
+use crate::check::problems::{Position, Problems};
+use crate::format::Format;
 use crate::op::{CollectiveKind, Op, Request, SendMode, tag_name};
-use crate::tit::check::agreement::{self, Rank, Ranks};
-use crate::tit::check::problems::{Position, Problems};
 use crate::trace::Sources;
 use crate::{Checked, Contents, Error, Options, Outline, Trace};
 
 /// `None` if `path` is not a packed trace.
 pub(crate) fn check(path: &Path, options: &Options) -> Option<Checked> {
     let checked = Survey::take(path, options, &Solo).transpose()?.and_then(check_whole);
-    Some(checked.unwrap_or_else(|error| Checked { contents: None, problems: vec![error.to_string()] }))
+    Some(checked.unwrap_or_else(Checked::unreadable))
 }
 
 fn check_whole(survey: Survey) -> Result<Checked, Error> {
     let Outline { groups, own_tags, unmodelled, cut_at, caveats, oversubscribed, .. } = survey.outline().clone();
-    let (dialect, communicators) = (format!("{}, packed", survey.dialect()), groups.len() as u64);
+    let (dialect, communicators) = (format!("{}, packed", survey.name()), groups.len() as u64);
     let mut contents = Contents {
-        ranks: survey.ranks(),
+        ranks: survey.index.ranks(),
         dialect,
         communicators,
         unmodelled,
@@ -32,7 +33,7 @@ fn check_whole(survey: Survey) -> Result<Checked, Error> {
         oversubscribed,
         ..Contents::default()
     };
-    let Trace { programs, sources, .. } = survey.into_trace(&|_| true)?;
+    let Trace { programs, sources, .. } = Box::new(survey).into_trace(&|_| true)?;
     let sizes: Vec<_> = [contents.ranks].into_iter().chain(groups.iter().map(|group| group.len() as u32)).collect();
     let (mut ranks, mut calls, mut has_communicators) = (Ranks::new(), BTreeMap::new(), false);
     for (rank, program) in (0..).zip(programs) {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::codes::{self, Column, at_offset};
 use super::index::Index;
 use super::rules::Rules;
-use super::stream::{Flaw, Source, flaw, narrow};
+use super::stream::{Source, narrow};
+use crate::error::{Cause, cause};
 use crate::op::{Collective, Communicator, Op, Pattern, Request, SendMode, Sizes};
 use crate::program::{Program, Writer};
 
@@ -32,13 +33,13 @@ impl Buffers {
         index: &Index,
         ranks: Range<u32>,
         mine: &dyn Fn(u32) -> bool,
-    ) -> Result<Kept, Flaw> {
+    ) -> Result<Kept, Cause> {
         let (mut kept, mut file, mut unkept_name) = (Kept::default(), None, None);
         for rank in ranks {
             if flag(source, Column::Text)? {
                 (file, unkept_name) = (Some(rank), Some((rank, source.text()?)));
             }
-            let file = file.ok_or_else(|| flaw("a rank has no file name"))?;
+            let file = file.ok_or_else(|| Cause::new("a rank has no file name"))?;
             let slots = 0..source.u32(Column::Call)?;
             let is_watched = slots.map(|_| flag(source, Column::Slot)).collect::<Result<Vec<_>, _>>()?;
             let (rules, is_mine) = (Rules::new(rank, index.ranks(), &index.outline.groups, &is_watched), mine(rank));
@@ -52,12 +53,14 @@ impl Buffers {
     }
 
     /// Leaves the program in the writer if it is wanted, and returns its number of slots.
-    fn program(&mut self, mut decoder: Decoder, is_wanted: bool) -> Result<u32, Flaw> {
+    fn program(&mut self, mut decoder: Decoder, is_wanted: bool) -> Result<u32, Cause> {
         let mut line = decoder.source.u64(Column::Line)?;
         self.writer.start(line);
         while let Some(op) = decoder.op(&mut self.lists)? {
             decoder.rules.admit(&op)?;
-            line = line.checked_add(decoder.source.u64(Column::Line)?).ok_or_else(|| flaw("a line is out of range"))?;
+            line = line
+                .checked_add(decoder.source.u64(Column::Line)?)
+                .ok_or_else(|| Cause::new("a line is out of range"))?;
             if is_wanted {
                 self.writer.push(op, line);
             }
@@ -66,10 +69,10 @@ impl Buffers {
     }
 }
 
-fn flag(source: &mut Source, column: Column) -> Result<bool, Flaw> {
+fn flag(source: &mut Source, column: Column) -> Result<bool, Cause> {
     match source.byte(column)? {
         flag @ 0..=1 => Ok(flag == 1),
-        _ => Err(flaw("a flag is neither 0 nor 1")),
+        _ => Err(Cause::new("a flag is neither 0 nor 1")),
     }
 }
 
@@ -83,9 +86,9 @@ struct Decoder<'a, 'file> {
 impl Decoder<'_, '_> {
     /// `None` at the end of the program.
     #[inline(always)]
-    fn op<'l>(&mut self, lists: &'l mut [Vec<u64>; 2]) -> Result<Option<Op<'l>>, Flaw> {
+    fn op<'l>(&mut self, lists: &'l mut [Vec<u64>; 2]) -> Result<Option<Op<'l>>, Cause> {
         let head = self.source.byte(Column::Head)?;
-        let unknown = || flaw(format_args!("{head} is not the code of an operation"));
+        let unknown = || cause!("{head} is not the code of an operation");
         let request = match head & 0xf0 {
             0 => Request::Blocking,
             codes::IN_SLOT => Request::Slot(self.source.u32(Column::Slot)?),
@@ -114,24 +117,24 @@ impl Decoder<'_, '_> {
     }
 
     #[inline(always)]
-    fn send(&mut self, mode: SendMode, request: Request) -> Result<Op<'static>, Flaw> {
+    fn send(&mut self, mode: SendMode, request: Request) -> Result<Op<'static>, Cause> {
         let Pattern { from: Some(to), tag: Some(tag) } = self.pattern()? else {
-            return Err(flaw("a send has a wildcard"));
+            return Err(Cause::new("a send has a wildcard"));
         };
         Ok(Op::Send { to, tag, bytes: self.source.u64(Column::Size)?, mode, request })
     }
 
     #[inline(always)]
-    fn pattern(&mut self) -> Result<Pattern, Flaw> {
+    fn pattern(&mut self) -> Result<Pattern, Cause> {
         let offset = self.source.u64(Column::Peer)?.checked_sub(1).map(narrow).transpose()?;
         let from = offset.map(|offset| at_offset(offset, self.rules.rank));
         Ok(Pattern { from, tag: self.source.u32(Column::Tag)?.checked_sub(1) })
     }
 
-    fn collective<'l>(&mut self, [send, recv]: &'l mut [Vec<u64>; 2]) -> Result<Collective<'l>, Flaw> {
+    fn collective<'l>(&mut self, [send, recv]: &'l mut [Vec<u64>; 2]) -> Result<Collective<'l>, Cause> {
         let mut field = || self.source.u32(Column::Call);
         let (code, root, element, group, serial) = (field()?, field()?, field()?, field()?, field()?);
-        let kind = *codes::KINDS.get(code as usize).ok_or_else(|| flaw("a collective is of no known kind"))?;
+        let kind = *codes::KINDS.get(code as usize).ok_or_else(|| Cause::new("a collective is of no known kind"))?;
         self.serial = at_offset(serial, self.serial);
         let member = if group > 0 { self.source.u32(Column::Peer)? } else { 0 };
         let (on, size) = (Communicator { group, member, serial: self.serial }, self.rules.size_of(group)?);
@@ -139,7 +142,7 @@ impl Decoder<'_, '_> {
         Ok(Collective { kind, root, send, recv, element, flops: self.source.float()?, on })
     }
 
-    fn sizes<'l>(&mut self, members: u32, list: &'l mut Vec<u64>) -> Result<Sizes<'l>, Flaw> {
+    fn sizes<'l>(&mut self, members: u32, list: &'l mut Vec<u64>) -> Result<Sizes<'l>, Cause> {
         if !flag(self.source, Column::Call)? {
             return self.source.u64(Column::Size).map(Sizes::Same);
         }

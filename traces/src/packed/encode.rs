@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::codes::{self, Column, offset};
 use super::rules::Rules;
-use super::stream::{Flaw, Sink};
+use super::stream::Sink;
+use crate::error::Cause;
 use crate::op::{Collective, Op, Pattern, Programs, Request, SendMode, Sizes};
 use crate::program::Program;
 use crate::{Error, Trace};
@@ -22,7 +23,7 @@ pub(super) fn chunk(trace: &Trace, groups: &[Vec<u32>], ranks: Range<u32>) -> Re
             sink.text(&name);
         }
         sink.number(Column::Line, line);
-        let refusal = |line, Flaw(cause)| Error::at(&name, line, format_args!("cannot be packed: {cause}"));
+        let refusal = |line, cause: Cause| Error::at(&name, line, format_args!("cannot be packed: {cause}"));
         let is_watched = watched_slots(program);
         // With a byte for each slot, a file cannot claim millions of them for nothing.
         sink.number(Column::Call, program.slots());
@@ -30,12 +31,12 @@ pub(super) fn chunk(trace: &Trace, groups: &[Vec<u32>], ranks: Range<u32>) -> Re
         let mut rules = Rules::new(rank, trace.ranks(), groups, &is_watched);
         let mut encoder = Encoder { sink: &mut sink, rank, serial: 0 };
         for (op, next_line) in program.lines() {
-            rules.admit(&op).map_err(|flaw| refusal(next_line, flaw))?;
+            rules.admit(&op).map_err(|cause| refusal(next_line, cause))?;
             encoder.op(op);
             encoder.sink.number(Column::Line, next_line - line);
             line = next_line;
         }
-        rules.finish().map_err(|flaw| refusal(line, flaw))?;
+        rules.finish().map_err(|cause| refusal(line, cause))?;
         sink.byte(Column::Head, codes::END);
     }
     Ok(sink)

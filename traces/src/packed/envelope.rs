@@ -6,8 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::stream::Extent;
-use crate::error::Cause;
-use crate::tit::compression::open_regular;
+use crate::error::{Cause, cause};
+use crate::text::compression::open_regular;
 
 /// No text starts so, and a transfer that changes line ends or clears the top bit spoils it.
 const MAGIC: [u8; 8] = *b"\x89PDES\r\n\x1a";
@@ -46,15 +46,15 @@ pub(super) fn open(path: &Path) -> Option<(File, u64)> {
 pub(super) fn find_index(file: &File, length: u64) -> Result<(u32, Extent), Cause> {
     const CUT: &str = "the packed trace is cut short, or its end is damaged";
     let unreadable = |error: io::Error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => CUT.to_owned(),
-        _ => format!("cannot read the trace: {error}"),
+        io::ErrorKind::UnexpectedEof => Cause::new(CUT),
+        _ => cause!("cannot read the trace: {error}"),
     };
     if field(file, 0).map_err(unreadable)? != MAGIC {
         return Err("the packed trace is damaged at its start".into());
     }
     let version = u32::from_le_bytes(field(file, 8).map_err(unreadable)?);
     if !(1..=VERSION).contains(&version) {
-        return Err(format!(
+        return Err(cause!(
             "the packed trace is of version {version}, but this release reads versions 1 to {VERSION}: it is \
              damaged, or needs a later release"
         ));

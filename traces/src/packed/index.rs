@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::codes::{Column, at_offset, offset};
 use super::envelope::{HEADER_BYTES, INDEX_SEED};
-use super::stream::{Extent, Flaw, Sink, Source, flaw};
+use super::stream::{Extent, Sink, Source};
+use crate::error::{Cause, cause};
 use crate::op::MAX_TAG;
 use crate::recording::WALL_TIME;
 use crate::{Outline, Unmodelled};
@@ -60,26 +61,26 @@ impl Index {
     }
 
     /// Nothing is reserved for a count: collections grow only with what is really there.
-    pub fn decode(source: &mut Source, version: u32, start: u64) -> Result<Index, Flaw> {
+    pub fn decode(source: &mut Source, version: u32, start: u64) -> Result<Index, Cause> {
         let (dialect, ranks) = (source.text()?, source.u32(Column::Head)?);
         if !(1..=MAX_RANKS).contains(&ranks) {
-            return Err(flaw(format_args!("a trace has 1 to {MAX_RANKS} ranks, not {ranks}")));
+            return Err(cause!("a trace has 1 to {MAX_RANKS} ranks, not {ranks}"));
         }
         let loads: Vec<_> = (0..ranks).map(|_| source.u64(Column::List)).collect::<Result<_, _>>()?;
         if !loads.iter().all(|load| (1..=MAX_LOAD).contains(load)) {
-            return Err(flaw("a load is out of range"));
+            return Err(Cause::new("a load is out of range"));
         }
         let (mut index, mut first) = (Index { dialect, loads, chunks: Vec::new(), outline: Outline::default() }, 0);
         while first < ranks {
             let count = source.u32(Column::Slot)?;
             if !(1..=ranks - first).contains(&count) {
-                return Err(flaw("the chunks do not match the ranks"));
+                return Err(Cause::new("the chunks do not match the ranks"));
             }
             index.add_chunk(first..first + count, source.u64(Column::Size)?, source.u32(Column::Tag)?);
             first += count;
         }
         if index.start() != start {
-            return Err(flaw("the chunks do not fill the file"));
+            return Err(Cause::new("the chunks do not fill the file"));
         }
         index.outline = decode_outline(source, version, ranks)?;
         // Recordings of later versions were never packed in this one.
@@ -115,20 +116,20 @@ fn encode_outline(outline: &Outline, sink: &mut Sink) {
     }
 }
 
-fn decode_outline(source: &mut Source, version: u32, ranks: u32) -> Result<Outline, Flaw> {
+fn decode_outline(source: &mut Source, version: u32, ranks: u32) -> Result<Outline, Cause> {
     let groups = (0..source.u32(Column::Head)?).map(|_| decode_group(source, ranks)).collect::<Result<_, _>>()?;
     let function = |source: &mut Source| {
-        Ok((source.text()?, Unmodelled { calls: source.u64(Column::Call)?, first: source.text()? }))
+        Ok::<_, Cause>((source.text()?, Unmodelled { calls: source.u64(Column::Call)?, first: source.text()? }))
     };
     let mut outline = Outline { groups, ..Outline::default() };
     for _ in 0..source.u32(Column::Head)? {
         let (name, calls) = function(source)?;
         if outline.unmodelled.insert(name, calls).is_some() {
-            return Err(flaw("an unmodelled function is listed twice"));
+            return Err(Cause::new("an unmodelled function is listed twice"));
         }
     }
     if outline.unmodelled.values().try_fold(0u64, |sum, function| sum.checked_add(function.calls)).is_none() {
-        return Err(flaw("the number of unmodelled calls overflows"));
+        return Err(Cause::new("the number of unmodelled calls overflows"));
     }
     outline.cut_at = Some(source.text()?).filter(|place| !place.is_empty());
     outline.core_speed = Some(source.float()?).filter(|&speed| speed != 0.0);
@@ -139,20 +140,20 @@ fn decode_outline(source: &mut Source, version: u32, ranks: u32) -> Result<Outli
     while !source.is_at_end() {
         let (tag, own) = (source.u32(Column::Tag)?, source.u32(Column::Tag)?);
         if tag.max(own) > MAX_TAG || outline.own_tags.last_key_value().is_some_and(|(&last, _)| last >= tag) {
-            return Err(flaw("the tags are out of range or out of order"));
+            return Err(Cause::new("the tags are out of range or out of order"));
         }
         outline.own_tags.insert(tag, own);
     }
     match outline.core_speed {
-        Some(speed) if !speed.is_finite() || speed < 0.0 => Err(flaw("the speed of a core is out of range")),
+        Some(speed) if !speed.is_finite() || speed < 0.0 => Err(Cause::new("the speed of a core is out of range")),
         _ => Ok(outline),
     }
 }
 
-fn decode_group(source: &mut Source, ranks: u32) -> Result<Vec<u32>, Flaw> {
+fn decode_group(source: &mut Source, ranks: u32) -> Result<Vec<u32>, Cause> {
     let size = source.u32(Column::Call)?;
     if !(1..=ranks).contains(&size) {
-        return Err(flaw("the size of a group is out of range"));
+        return Err(Cause::new("the size of a group is out of range"));
     }
     let mut group = Vec::new();
     for _ in 0..size {
@@ -161,5 +162,9 @@ fn decode_group(source: &mut Source, ranks: u32) -> Result<Vec<u32>, Flaw> {
     let mut sorted = group.clone();
     sorted.sort_unstable();
     sorted.push(ranks);
-    if sorted.is_sorted_by(|a, b| a < b) { Ok(group) } else { Err(flaw("a group is not a set of the trace's ranks")) }
+    if sorted.is_sorted_by(|a, b| a < b) {
+        Ok(group)
+    } else {
+        Err(Cause::new("a group is not a set of the trace's ranks"))
+    }
 }

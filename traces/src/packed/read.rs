@@ -1,13 +1,15 @@
-//! Reading a packed trace: every process the index, then each the chunks of its own ranks.
+//! Reading a packed trace: every process reads the index, and then the chunks of its own ranks.
 
 use pdes_core::Processes;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::decode::Buffers;
 use super::envelope;
 use super::index::{Chunk, Index};
-use super::stream::{Flaw, Source};
+use super::stream::Source;
+use crate::error::{Cause, cause};
+use crate::format::{self, Format};
 use crate::program::Program;
 use crate::trace::Sources;
 use crate::{Error, Options, Outline, Trace, parallel};
@@ -24,55 +26,51 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    /// `None` if `path` is not a packed trace. All processes of `processes` return the same.
+    /// `None` if `path` is not a packed trace. All processes return the same.
     pub fn take(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Option<Survey>, Error> {
         let name = path.display().to_string();
         let open =
             |(file, length)| Self::open(&name, file, length, options).map_err(|cause| Error::in_file(&name, cause));
         let survey = envelope::open(path).map(open).transpose();
-        let seen = survey.as_ref().map(|survey| survey.as_ref().map(|survey| survey.checksum)).map_err(Error::clone);
-        let seen = processes.exchange(seen).into_iter().collect::<Result<Vec<_>, _>>()?;
-        if seen.iter().any(|&checksum| checksum != seen[0]) {
-            return Err(Error::in_file(name, "the processes see different files under this name"));
-        }
-        survey
+        format::same_everywhere(processes, path, survey, |survey| survey.as_ref().map(|survey| survey.checksum))
     }
 
-    fn open(name: &str, file: File, length: u64, options: &Options) -> Result<Survey, String> {
+    fn open(name: &str, file: File, length: u64, options: &Options) -> Result<Survey, Cause> {
         let (version, extent) = envelope::find_index(&file, length)?;
         let index = Source::new(&file).read(&extent, |source| Index::decode(source, version, extent.bytes.start));
-        let index = index.map_err(|Flaw(cause)| format!("the packed trace is damaged in its index: {cause}"))?;
+        let index = index.map_err(|cause| cause!("the packed trace is damaged in its index: {cause}"))?;
         match option_for_text(options) {
             Some(option) => {
-                Err(format!("{option} cannot change a packed trace: give it to `pdes-sim pack`, with the text"))
+                Err(cause!("{option} cannot change a packed trace: give it to `pdes-sim pack`, with the text"))
             }
             None => Ok(Survey { name: name.into(), file, index, checksum: extent.checksum }),
         }
     }
 
-    /// The name of the dialect or format in which the text was read.
-    pub fn dialect(&self) -> &str {
-        &self.index.dialect
-    }
-
     pub fn outline(&self) -> &Outline {
         &self.index.outline
     }
+}
 
-    pub fn ranks(&self) -> u32 {
-        self.index.ranks()
+impl Format for Survey {
+    fn name(&self) -> &str {
+        &self.index.dialect
     }
 
-    pub fn load(&self, rank: u32) -> u64 {
-        self.index.loads[rank as usize]
+    fn members(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn loads(&self) -> &[u64] {
+        &self.index.loads
     }
 
     /// Reads only the chunks that have a rank of `mine`. An error is that of the first such chunk.
-    pub fn into_trace(self, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Trace, Error> {
-        let Survey { name, file, index, .. } = self;
+    fn into_trace(self: Box<Self>, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Trace, Error> {
+        let Survey { name, file, index, .. } = *self;
         let chunks: Vec<_> = index.chunks.iter().filter(|chunk| chunk.ranks.clone().any(mine)).collect();
         let decode = |(source, buffers): &mut (Source, Buffers), Chunk { ranks, extent }: &Chunk| {
-            source.read(extent, |source| buffers.chunk(source, &index, ranks.clone(), mine)).map_err(|Flaw(cause)| {
+            source.read(extent, |source| buffers.chunk(source, &index, ranks.clone(), mine)).map_err(|cause| {
                 let (first, last) = (ranks.start, ranks.end - 1);
                 let cause = format_args!("the packed trace is damaged in ranks {first} to {last}: {cause}");
                 Error::in_file(&name, cause).of_rank(first)

@@ -1,6 +1,6 @@
 //! What [`Op`] promises to a simulator, which trusts it. A checksum shows only that a file is as it was written.
 
-use super::stream::{Flaw, flaw};
+use crate::error::Cause;
 use crate::op::{Collective, CollectiveKind as Kind, MAX_TAG, Op, Pattern, Request, Sizes};
 
 /// Follows the program of one rank.
@@ -20,12 +20,12 @@ enum Slot {
 }
 
 #[inline(always)]
-fn require(holds: bool, otherwise: &'static str) -> Result<(), Flaw> {
-    if holds { Ok(()) } else { Err(flaw(otherwise)) }
+fn require(holds: bool, otherwise: &'static str) -> Result<(), Cause> {
+    if holds { Ok(()) } else { Err(Cause::new(otherwise)) }
 }
 
 #[inline(always)]
-fn amount(value: f64) -> Result<(), Flaw> {
+fn amount(value: f64) -> Result<(), Cause> {
     require(value.is_finite() && value >= 0.0, "an amount is negative or not finite")
 }
 
@@ -37,13 +37,16 @@ impl<'a> Rules<'a> {
     }
 
     /// The number of members of a [`Communicator::group`](crate::Communicator::group).
-    pub fn size_of(&self, group: u32) -> Result<u32, Flaw> {
+    pub fn size_of(&self, group: u32) -> Result<u32, Cause> {
         let Some(index) = group.checked_sub(1) else { return Ok(self.ranks) };
-        self.groups.get(index as usize).map(|group| group.len() as u32).ok_or_else(|| flaw("a group does not exist"))
+        self.groups
+            .get(index as usize)
+            .map(|group| group.len() as u32)
+            .ok_or_else(|| Cause::new("a group does not exist"))
     }
 
     #[inline(always)]
-    pub fn admit(&mut self, op: &Op) -> Result<(), Flaw> {
+    pub fn admit(&mut self, op: &Op) -> Result<(), Cause> {
         match *op {
             Op::Compute(value) | Op::Sleep(value) => amount(value),
             Op::Send { to, tag, request, .. } => {
@@ -69,29 +72,29 @@ impl<'a> Rules<'a> {
     }
 
     /// The number of slots.
-    pub fn finish(self) -> Result<u32, Flaw> {
+    pub fn finish(self) -> Result<u32, Cause> {
         require(!self.slots.contains(&Slot::Pending), "a request has no wait").map(|()| self.slots.len() as u32)
     }
 
     #[inline(always)]
-    fn pattern(&self, Pattern { from, tag }: Pattern) -> Result<(), Flaw> {
+    fn pattern(&self, Pattern { from, tag }: Pattern) -> Result<(), Cause> {
         require(from < Some(self.ranks), "a peer is not a rank of the trace")?;
         require(tag <= Some(MAX_TAG), "a tag is out of range")
     }
 
     #[inline(always)]
-    fn post(&mut self, request: Request) -> Result<(), Flaw> {
+    fn post(&mut self, request: Request) -> Result<(), Cause> {
         let Request::Slot(slot) = request else { return Ok(()) };
         match self.slots.get_mut(slot as usize) {
             Some(slot @ Slot::Free) => *slot = Slot::Pending,
             Some(Slot::Unwatched) => {}
-            Some(Slot::Pending) => return Err(flaw("a slot is in use")),
-            None => return Err(flaw("a slot does not exist")),
+            Some(Slot::Pending) => return Err(Cause::new("a slot is in use")),
+            None => return Err(Cause::new("a slot does not exist")),
         }
         Ok(())
     }
 
-    fn collective(&self, &Collective { kind, root, send, recv, element, flops, on }: &Collective) -> Result<(), Flaw> {
+    fn collective(&self, &Collective { kind, root, send, recv, element, flops, on }: &Collective) -> Result<(), Cause> {
         let size = self.size_of(on.group)?;
         let is_member = match on.group.checked_sub(1) {
             Some(index) => self.groups[index as usize].get(on.member as usize) == Some(&self.rank),

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use super::codes::{COLUMNS, Column};
+use crate::error::{Cause, cause};
 
 /// The bytes of a block's columns together, at most.
 pub(super) const BLOCK_BYTES: usize = 1 << 20;
@@ -20,15 +21,6 @@ const MAX_TEXT_BYTES: u32 = 1 << 16;
 const LEVEL: i32 = 9;
 /// Whole numbers below this are exact as floats.
 const WHOLE_FLOATS: u64 = 1 << 53;
-
-/// Why stored content is refused. It is one word wide, which keeps results in registers.
-#[derive(Debug)]
-pub(super) struct Flaw(pub Box<Box<str>>);
-
-#[cold]
-pub(super) fn flaw(cause: impl ToString) -> Flaw {
-    Flaw(Box::new(cause.to_string().into()))
-}
 
 /// Each checksum goes on from the one before, so a block is valid in its own place only.
 fn chained(before: u32, frame: &[u8]) -> u32 {
@@ -153,13 +145,13 @@ impl<'a> Source<'a> {
     }
 
     /// Hands the stream to `read`, which must use all of it.
-    pub fn read<T>(&mut self, extent: &Extent, read: impl FnOnce(&mut Self) -> Result<T, Flaw>) -> Result<T, Flaw> {
+    pub fn read<T>(&mut self, extent: &Extent, read: impl FnOnce(&mut Self) -> Result<T, Cause>) -> Result<T, Cause> {
         (self.rest, self.columns) = (extent.clone(), Default::default());
         let content = read(self)?;
         if !self.is_at_end() {
-            return Err(flaw("data is left over"));
+            return Err(Cause::new("data is left over"));
         }
-        if self.rest.seed == extent.checksum { Ok(content) } else { Err(flaw("a checksum does not match")) }
+        if self.rest.seed == extent.checksum { Ok(content) } else { Err(Cause::new("a checksum does not match")) }
     }
 
     pub fn is_at_end(&self) -> bool {
@@ -167,7 +159,7 @@ impl<'a> Source<'a> {
     }
 
     #[inline(always)]
-    pub fn byte(&mut self, column: Column) -> Result<u8, Flaw> {
+    pub fn byte(&mut self, column: Column) -> Result<u8, Cause> {
         match self.columns[column as usize].next() {
             Some(at) => Ok(self.block[at]),
             None => self.byte_of_next_block(column),
@@ -175,13 +167,13 @@ impl<'a> Source<'a> {
     }
 
     #[inline(always)]
-    pub fn u64(&mut self, column: Column) -> Result<u64, Flaw> {
+    pub fn u64(&mut self, column: Column) -> Result<u64, Cause> {
         let mut byte = self.byte(column)?;
         let (mut value, mut shift) = (u64::from(byte & 0x7f), 7);
         while byte >= 0x80 {
             byte = self.byte(column)?;
             if shift == 63 && byte > 1 {
-                return Err(flaw("a number has more than 64 bits"));
+                return Err(Cause::new("a number has more than 64 bits"));
             }
             value |= u64::from(byte & 0x7f) << shift;
             shift += 7;
@@ -190,15 +182,15 @@ impl<'a> Source<'a> {
     }
 
     #[inline(always)]
-    pub fn u32(&mut self, column: Column) -> Result<u32, Flaw> {
+    pub fn u32(&mut self, column: Column) -> Result<u32, Cause> {
         narrow(self.u64(column)?)
     }
 
     #[inline(always)]
-    pub fn float(&mut self) -> Result<f64, Flaw> {
+    pub fn float(&mut self) -> Result<f64, Cause> {
         match self.u64(Column::High)?.checked_sub(1) {
             Some(high) if high < WHOLE_FLOATS >> 8 => Ok((high << 8 | u64::from(self.byte(Column::Low)?)) as f64),
-            Some(_) => Err(flaw("a whole amount has more than 53 bits")),
+            Some(_) => Err(Cause::new("a whole amount has more than 53 bits")),
             None => {
                 let mut bytes = [0; 8];
                 for byte in &mut bytes {
@@ -209,55 +201,58 @@ impl<'a> Source<'a> {
         }
     }
 
-    pub fn text(&mut self) -> Result<String, Flaw> {
+    pub fn text(&mut self) -> Result<String, Cause> {
         let length = self.u32(Column::Text)?;
         if length > MAX_TEXT_BYTES {
-            return Err(flaw("a name is too long"));
+            return Err(Cause::new("a name is too long"));
         }
         let bytes = (0..length).map(|_| self.byte(Column::Text)).collect::<Result<_, _>>()?;
-        String::from_utf8(bytes).map_err(|_| flaw("a name is not UTF-8"))
+        String::from_utf8(bytes).map_err(|_| Cause::new("a name is not UTF-8"))
     }
 
     #[cold]
-    fn byte_of_next_block(&mut self, column: Column) -> Result<u8, Flaw> {
+    fn byte_of_next_block(&mut self, column: Column) -> Result<u8, Cause> {
         if self.columns.iter().all(Range::is_empty) && !self.rest.bytes.is_empty() {
             self.read_frame()?;
             self.unpack_frame()?;
         }
-        self.columns[column as usize].next().map(|at| self.block[at]).ok_or_else(|| flaw("a column ends too soon"))
+        self.columns[column as usize]
+            .next()
+            .map(|at| self.block[at])
+            .ok_or_else(|| Cause::new("a column ends too soon"))
     }
 
-    fn read_frame(&mut self) -> Result<(), Flaw> {
-        let unreadable = |error| flaw(format_args!("cannot read it: {error}"));
+    fn read_frame(&mut self) -> Result<(), Cause> {
+        let unreadable = |error| cause!("cannot read it: {error}");
         let mut head = [[0; 4]; 2];
         self.file.read_exact_at(head.as_flattened_mut(), self.rest.bytes.start).map_err(unreadable)?;
         let [length, checksum] = head.map(u32::from_le_bytes);
         let start = self.rest.bytes.start + size_of_val(&head) as u64;
         self.rest.bytes.start = start + u64::from(length);
         if length as usize > MAX_FRAME_BYTES || self.rest.bytes.start > self.rest.bytes.end {
-            return Err(flaw("a block is too long"));
+            return Err(Cause::new("a block is too long"));
         }
         self.frame.resize(length as usize, 0);
         self.file.read_exact_at(&mut self.frame, start).map_err(unreadable)?;
         self.rest.seed = chained(self.rest.seed, &self.frame);
-        if self.rest.seed == checksum { Ok(()) } else { Err(flaw("a checksum does not match")) }
+        if self.rest.seed == checksum { Ok(()) } else { Err(Cause::new("a checksum does not match")) }
     }
 
-    fn unpack_frame(&mut self) -> Result<(), Flaw> {
+    fn unpack_frame(&mut self) -> Result<(), Cause> {
         // It fills the capacity at most, whatever the frame claims.
         self.block.clear();
         let unpacked = self.decompressor.decompress_to_buffer(&self.frame, &mut self.block);
-        unpacked.map_err(|error| flaw(format_args!("a block cannot be decompressed: {error}")))?;
+        unpacked.map_err(|error| cause!("a block cannot be decompressed: {error}"))?;
         let mut end = TABLE_BYTES;
         for (column, length) in self.columns.iter_mut().zip(self.block.as_chunks().0) {
             *column = end..end.saturating_add(u32::from_le_bytes(*length) as usize);
             end = column.end;
         }
-        if end == self.block.len() { Ok(()) } else { Err(flaw("the columns do not fill their block")) }
+        if end == self.block.len() { Ok(()) } else { Err(Cause::new("the columns do not fill their block")) }
     }
 }
 
 #[inline(always)]
-pub(super) fn narrow(value: u64) -> Result<u32, Flaw> {
-    u32::try_from(value).map_err(|_| flaw("a number has more than 32 bits"))
+pub(super) fn narrow(value: u64) -> Result<u32, Cause> {
+    u32::try_from(value).map_err(|_| Cause::new("a number has more than 32 bits"))
 }

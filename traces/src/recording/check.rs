@@ -9,12 +9,12 @@ use super::census::Census;
 use super::draft::{Declared, Draft, Identity};
 use super::folder::Folder;
 use super::numbering::Numbering;
-use super::parse::{Observer, Parser, UNDECLARED};
-use super::requests::{NOT_OPEN, STILL_OPEN};
+use super::parse::{Observer, Parser};
+use crate::check::agreement::{self, Rank, Ranks};
+use crate::check::problems::Problems;
+use crate::error::Cause;
 use crate::op::Op;
 use crate::program::{Program, Writer};
-use crate::tit::check::agreement::{self, Rank, Ranks};
-use crate::tit::check::problems::Problems;
 use crate::{Checked, Contents, Options, Outline};
 
 struct Findings<'f> {
@@ -31,9 +31,8 @@ impl Observer for Findings<'_> {
         *self.calls.entry(name.to_ascii_lowercase()).or_default() += 1;
     }
 
-    fn fault(&mut self, line: u64, cause: &str) -> ControlFlow<()> {
-        let may_follow = [NOT_OPEN, STILL_OPEN, UNDECLARED].iter().any(|consequence| cause.contains(consequence));
-        if !(std::mem::replace(&mut self.has_fault, true) && may_follow) {
+    fn fault(&mut self, line: u64, cause: &Cause) -> ControlFlow<()> {
+        if !(std::mem::replace(&mut self.has_fault, true) && cause.may_be_consequence()) {
             self.problems.at(self.folder, (self.rank, line), cause);
         }
         ControlFlow::Continue(())
@@ -44,7 +43,7 @@ impl Observer for Findings<'_> {
 pub(crate) fn check(path: &Path, options: &Options) -> Option<Checked> {
     Some(match Folder::find(path).transpose()? {
         Ok(folder) => check_folder(&folder, options),
-        Err(error) => Checked { contents: None, problems: vec![error.to_string()] },
+        Err(error) => Checked::unreadable(error),
     })
 }
 
@@ -96,7 +95,7 @@ fn messages(folder: &Folder, census: &Census, whole: &[Draft], problems: &mut Pr
         Err(cause) => return problems.at(folder, (0, 1), cause),
     };
     let mut writer = Writer::default();
-    let finished = |draft: &Draft| Some((draft.rank, whole_rank(draft, draft.finish(&numbering, &mut writer)?)));
+    let finished = |draft: &Draft| Some((draft.rank, whole_rank(draft, numbering.apply(draft, &mut writer)?)));
     let ranks: Ranks = whole.iter().filter_map(finished).collect();
     let name_tag = |rank, tag| {
         let draft = &whole[whole.partition_point(|draft| draft.rank < rank)];

@@ -2,9 +2,9 @@
 
 use super::draft::Declared;
 use super::fields::{number, whole};
-use crate::error::Cause;
+use crate::error::{Cause, cause};
 use crate::op::{Collective, CollectiveKind as Kind, Communicator, Sizes};
-use crate::tit::words::{Words, quote};
+use crate::text::words::{Words, quote};
 
 /// Reads `ROOT ELEMENT SEND RECEIVE`. The result lacks its communicator.
 pub(super) fn read<'l>(
@@ -16,9 +16,9 @@ pub(super) fn read<'l>(
     let (root, element) = (number(words, "a root")?, number(words, "the size of an element")?);
     let name = kind.name();
     if root >= on.size.into() {
-        return Err(format!("there is no root {root}: the communicator's last member is {}", on.size - 1));
+        return Err(cause!("there is no root {root}: the communicator's last member is {}", on.size - 1));
     } else if root != 0 && !kind.has_root() {
-        return Err(format!("{name} has no root, so that field must be 0"));
+        return Err(cause!("{name} has no root, so that field must be 0"));
     } else if element == 0 {
         return Err("an element has at least 1 byte".into());
     }
@@ -38,7 +38,7 @@ pub(super) fn read<'l>(
     }
     let is_vector = matches!(kind, Kind::Bcast | Kind::Reduce | Kind::Allreduce | Kind::Scan | Kind::Exscan);
     if is_vector && (send != recv || send.of(0) % element != 0) {
-        return Err(format!("{name} sends and receives the same whole number of elements"));
+        return Err(cause!("{name} sends and receives the same whole number of elements"));
     }
     let element = u32::try_from(element).unwrap_or(1);
     Ok(Collective { kind, root: root as u32, send, recv, element, flops: 0.0, on: Communicator::default() })
@@ -51,13 +51,13 @@ fn sizes<'l>(words: &mut Words, takes_list: bool, members: u32, list: &'l mut Ve
         let bytes = whole(word, if takes_list { "a size in bytes, or a list" } else { "one size in bytes" })?;
         return bytes.checked_mul(members.into()).map(|_| Sizes::Same(bytes)).ok_or_else(|| TOO_LARGE.into());
     };
-    let items = items.strip_suffix(b"]").ok_or_else(|| format!("the list {} lacks its `]`", quote(word)))?;
+    let items = items.strip_suffix(b"]").ok_or_else(|| cause!("the list {} lacks its `]`", quote(word)))?;
     list.clear();
     for item in items.split(|&byte| byte == b',') {
         list.push(whole(item, "a size in bytes")?);
     }
     if list.len() != members as usize {
-        return Err(format!("the list has {} sizes, but the communicator has {members} members", list.len()));
+        return Err(cause!("the list has {} sizes, but the communicator has {members} members", list.len()));
     }
     list.iter().try_fold(0u64, |sum, &bytes| sum.checked_add(bytes)).ok_or(TOO_LARGE)?;
     Ok(Sizes::ByRank(list))

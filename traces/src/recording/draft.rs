@@ -1,15 +1,14 @@
-//! A rank's program as its own file gives it, and the pass that finishes it.
+//! A rank's program as its own file gives it, with that rank's own numbers for communicators and tags.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::members::Members;
-use super::numbering::Numbering;
 use super::requests::Amendment;
 use super::timing::Clues;
-use crate::op::{Communicator, MAX_TAG, Op, Pattern, Request};
-use crate::program::{Program, Writer};
+use crate::op::{Op, Pattern, Request};
+use crate::program::Program;
 
 /// What names a communicator on all its members.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -38,7 +37,7 @@ pub(super) struct Declared {
 #[derive(Debug, Default)]
 pub(super) struct Draft {
     pub rank: u32,
-    /// A tag above [`MAX_TAG`] counts into `channels`. A collective's group is an index into `communicators`, and its
+    /// A tag above [`MAX_TAG`](crate::MAX_TAG) counts into `channels`. A collective's group is an index into `communicators`, and its
     /// serial counts the calls on that one.
     pub program: Program,
     /// The world, then the others.
@@ -75,34 +74,5 @@ impl Draft {
             }
             (!amendment.vanishes).then_some((op, line))
         })
-    }
-
-    /// `None` if the draft names something that `numbering` has not seen.
-    pub fn finish(&self, numbering: &Numbering, writer: &mut Writer) -> Option<Program> {
-        let numbers = self.communicators.iter().map(|declared| numbering.of(&declared.identity));
-        let numbers: Vec<_> = numbers.collect::<Option<_>>()?;
-        let tags = self.channels.iter().map(|&(communicator, tag)| numbers[communicator as usize].tag(tag));
-        let tags: Vec<_> = tags.collect::<Option<_>>()?;
-        writer.start(1);
-        for (mut op, line) in self.amended() {
-            if let Some(tag) = tag_of(&mut op).filter(|tag| **tag > MAX_TAG) {
-                *tag = tags[(*tag - MAX_TAG - 1) as usize];
-            } else if let Op::Collective(call, _) = &mut op {
-                let (numbers, on) = (numbers[call.on.group as usize], call.on);
-                let member = if numbers.group == 0 { 0 } else { on.member };
-                call.on = Communicator { group: numbers.group, member, serial: numbers.serial(on.serial)? };
-            }
-            writer.push(op, line);
-        }
-        let has_unwatched = self.amendments.iter().any(|amendment| !amendment.is_awaited && !amendment.vanishes);
-        Some(writer.finish(self.rank, self.program.slots() + u32::from(has_unwatched)))
-    }
-}
-
-pub(super) fn tag_of<'o>(op: &'o mut Op) -> Option<&'o mut u32> {
-    match op {
-        Op::Send { tag, .. } => Some(tag),
-        Op::Recv { pattern, .. } | Op::Probe(pattern) => pattern.tag.as_mut(),
-        _ => None,
     }
 }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Cause;
+use crate::error::{Cause, cause};
+use crate::limits::MAX_RANKS;
 use crate::op::{MAX_TAG, Pattern};
-use crate::tit::limits::MAX_RANKS;
-use crate::tit::words::{Words, parse, quote};
+use crate::text::words::{Words, parse, quote};
 
 const LATEST_VERSION: u64 = 2;
 
@@ -21,13 +21,13 @@ impl Header {
     pub fn read(words: &mut Words) -> Result<Self, Cause> {
         let version = number(words, "a version")?;
         if !(1..=LATEST_VERSION).contains(&version) {
-            return Err(format!(
+            return Err(cause!(
                 "this is a recording of version {version}, and this pdes-sim reads versions 1 to {LATEST_VERSION}"
             ));
         }
         let ranks = number(words, "a number of ranks")?;
         if !(1..=MAX_RANKS.into()).contains(&ranks) {
-            return Err(format!("a recording has 1 to {MAX_RANKS} ranks, not {ranks}"));
+            return Err(cause!("a recording has 1 to {MAX_RANKS} ranks, not {ranks}"));
         }
         let core_speed = parse(words.word(), "flops a second above 0", |&rate: &f64| rate.is_finite() && rate > 0.0)?;
         end(words)?;
@@ -62,7 +62,7 @@ pub(super) fn split_at(text: &[u8], separator: u8) -> (&[u8], Option<&[u8]>) {
 pub(super) fn end(words: &mut Words) -> Result<(), Cause> {
     match words.at_end_of_line() {
         true => Ok(()),
-        false => Err(format!("expected the end of the line, found {}", quote(words.word()))),
+        false => Err(cause!("expected the end of the line, found {}", quote(words.word()))),
     }
 }
 
@@ -70,13 +70,13 @@ pub(super) fn end(words: &mut Words) -> Result<(), Cause> {
 pub(super) fn rank(value: u64, ranks: u32) -> Result<u32, Cause> {
     match value < ranks.into() {
         true => Ok(value as u32),
-        false => Err(format!("there is no rank {value}: the last is {}", ranks - 1)),
+        false => Err(cause!("there is no rank {value}: the last is {}", ranks - 1)),
     }
 }
 
 #[inline(always)]
 pub(super) fn tag(value: u64) -> Result<u32, Cause> {
-    if value <= MAX_TAG.into() { Ok(value as u32) } else { Err(format!("tag {value} is above the limit of {MAX_TAG}")) }
+    if value <= MAX_TAG.into() { Ok(value as u32) } else { Err(cause!("tag {value} is above the limit of {MAX_TAG}")) }
 }
 
 /// `PEER TAG`, where either may be `*`.
@@ -99,7 +99,7 @@ pub(super) fn matched(pattern: Pattern, outcome: Option<&[u8]>, ranks: u32) -> R
     let (from, its_tag) = source_and_tag(outcome, ranks)?;
     match pattern.from.is_none_or(|wanted| wanted == from) && pattern.tag.is_none_or(|wanted| wanted == its_tag) {
         true => Ok((from, its_tag)),
-        false => Err(format!("the receive does not accept a message from rank {from} with tag {its_tag}")),
+        false => Err(cause!("the receive does not accept a message from rank {from} with tag {its_tag}")),
     }
 }
 
@@ -110,14 +110,14 @@ pub(super) fn outcome<'a>(words: &mut Words<'a>) -> Result<Option<&'a [u8]>, Cau
         return Ok(None);
     }
     let word = words.word();
-    word.strip_prefix(b"=").map(Some).ok_or_else(|| format!("expected =PEER,TAG or no more, found {}", quote(word)))
+    word.strip_prefix(b"=").map(Some).ok_or_else(|| cause!("expected =PEER,TAG or no more, found {}", quote(word)))
 }
 
 /// `PEER,TAG`.
 #[inline(always)]
 pub(super) fn source_and_tag(outcome: &[u8], ranks: u32) -> Result<(u32, u32), Cause> {
     let (from, Some(its_tag)) = split_at(outcome, b',') else {
-        return Err(format!("expected PEER,TAG after `=`, found {}", quote(outcome)));
+        return Err(cause!("expected PEER,TAG after `=`, found {}", quote(outcome)));
     };
     Ok((rank(whole(from, "a source")?, ranks)?, tag(whole(its_tag, "a tag")?)?))
 }
@@ -134,5 +134,5 @@ pub(super) fn function<'a>(words: &mut Words<'a>) -> Result<&'a str, Cause> {
     let word = words.word();
     let is_name = (1..=100).contains(&word.len()) && word.iter().all(u8::is_ascii_graphic);
     let function = str::from_utf8(word).ok().filter(|_| is_name);
-    function.ok_or_else(|| format!("expected a function's name, found {}", quote(word)))
+    function.ok_or_else(|| cause!("expected a function's name, found {}", quote(word)))
 }

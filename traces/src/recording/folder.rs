@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::fields::Header;
 use super::text;
 use crate::Error;
-use crate::tit::compression::SUFFIXES;
-use crate::tit::words::Words;
+use crate::text::compression::SUFFIXES;
+use crate::text::words::Words;
 use crate::trace::Sources;
 
 /// The files of a recording. A file's number is its rank.

@@ -1,8 +1,8 @@
 //! One line of a recording on its own, for tools that follow a rank's file while it is written.
 
 use super::fields;
-use crate::tit::parse::{Verb, verb};
-use crate::tit::words::Words;
+use crate::text::verb::{Verb, verb};
+use crate::text::words::Words;
 
 /// A line of a recording, such as `0 isend 2 7 8000 0 1`.
 ///

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::fields::{rank, split_at, whole};
-use crate::error::Cause;
-use crate::tit::words::{Words, quote};
+use crate::error::{Cause, cause};
+use crate::text::words::{Words, quote};
 
 /// Each run is as long as it can be, so equal lists are equal however they were written.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ impl Members {
                     let run = Run::read(word, ranks)?;
                     count += run.count as u32;
                     if count > ranks {
-                        return Err(format!("the communicator has more members than the job's {ranks}"));
+                        return Err(cause!("the communicator has more members than the job's {ranks}"));
                     }
                     members.append(run);
                 }
@@ -97,14 +97,14 @@ impl Members {
 impl Run {
     /// `N`, `FIRST-LAST` or `FIRST-LAST:STEP`, upwards or downwards.
     fn read(word: &[u8], ranks: u32) -> Result<Self, Cause> {
-        let refusal = || format!("expected N, FIRST-LAST or FIRST-LAST:STEP, found {}", quote(word));
+        let refusal = || cause!("expected N, FIRST-LAST or FIRST-LAST:STEP, found {}", quote(word));
         let number = |text| whole(text, "").map_err(|_| refusal());
         let (range, step) = split_at(word, b':');
         let (first, last) = split_at(range, b'-');
         let (first, last) = (rank(number(first)?, ranks)?, rank(number(last.unwrap_or(first))?, ranks)?);
         let (step, span) = (step.map_or(Ok(1), number)?, first.abs_diff(last));
         if !(1..=ranks.into()).contains(&step) || span % step as u32 != 0 {
-            return Err(format!("the steps of {} do not lead from its first rank to its last", quote(word)));
+            return Err(cause!("the steps of {} do not lead from its first rank to its last", quote(word)));
         }
         let direction = if last < first { -1 } else { 1 };
         Ok(Self { first: first as i32, step: direction * step as i32, count: (span / step as u32) as i32 + 1 })

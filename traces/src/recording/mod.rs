@@ -11,7 +11,6 @@ mod collective;
 mod draft;
 mod fields;
 mod folder;
-mod leeway;
 mod line;
 mod members;
 mod numbering;
@@ -20,9 +19,9 @@ mod requests;
 mod survey;
 mod text;
 mod timing;
+mod wildcards;
 
 pub(crate) use check::check;
-pub(crate) use leeway::Leeway;
 pub use line::RecordedLine;
 pub(crate) use survey::Survey;
 pub(crate) use timing::WALL_TIME;

@@ -6,10 +6,11 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::census::Census;
-use super::draft::{Draft, Identity, tag_of};
+use super::draft::{Draft, Identity};
 use super::members::Members;
 use crate::error::Cause;
-use crate::op::MAX_TAG;
+use crate::op::{Communicator, MAX_TAG, Op};
+use crate::program::{Program, Writer};
 
 /// Serials are told apart by their low 27 bits.
 const SERIALS: u64 = 1 << 27;
@@ -75,6 +76,35 @@ impl Numbering {
 
     pub fn of(&self, identity: &Identity) -> Option<&Numbers> {
         self.0.get(identity)
+    }
+
+    /// The program of `draft`, with these numbers in place of its own. `None` if it names something that has no number.
+    pub fn apply(&self, draft: &Draft, writer: &mut Writer) -> Option<Program> {
+        let numbers = draft.communicators.iter().map(|declared| self.of(&declared.identity));
+        let numbers: Vec<_> = numbers.collect::<Option<_>>()?;
+        let tags = draft.channels.iter().map(|&(communicator, tag)| numbers[communicator as usize].tag(tag));
+        let tags: Vec<_> = tags.collect::<Option<_>>()?;
+        writer.start(1);
+        for (mut op, line) in draft.amended() {
+            if let Some(tag) = tag_of(&mut op).filter(|tag| **tag > MAX_TAG) {
+                *tag = tags[(*tag - MAX_TAG - 1) as usize];
+            } else if let Op::Collective(call, _) = &mut op {
+                let (numbers, on) = (numbers[call.on.group as usize], call.on);
+                let member = if numbers.group == 0 { 0 } else { on.member };
+                call.on = Communicator { group: numbers.group, member, serial: numbers.serial(on.serial)? };
+            }
+            writer.push(op, line);
+        }
+        let has_unwatched = draft.amendments.iter().any(|amendment| !amendment.is_awaited && !amendment.vanishes);
+        Some(writer.finish(draft.rank, draft.program.slots() + u32::from(has_unwatched)))
+    }
+}
+
+fn tag_of<'o>(op: &'o mut Op) -> Option<&'o mut u32> {
+    match op {
+        Op::Send { tag, .. } => Some(tag),
+        Op::Recv { pattern, .. } | Op::Probe(pattern) => pattern.tag.as_mut(),
+        _ => None,
     }
 }
 

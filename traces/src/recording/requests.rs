@@ -4,11 +4,8 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use crate::error::Cause;
+use crate::error::{Cause, cause};
 use crate::op::Pattern;
-
-pub(super) const STILL_OPEN: &str = "is still open";
-pub(super) const NOT_OPEN: &str = "is not open";
 
 /// What a later line says of the request that a line posted.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +52,9 @@ impl Requests {
     #[inline]
     pub fn post(&mut self, name: u64, mut open: Open, is_kept: bool) -> Result<Option<u32>, Cause> {
         match self.open.entry(name) {
-            Entry::Occupied(earlier) => Err(format!("request {name} {STILL_OPEN} from line {}", earlier.get().line)),
+            Entry::Occupied(earlier) => {
+                Err(cause!("request {name} is still open from line {}", earlier.get().line).maybe_consequence())
+            }
             Entry::Vacant(entry) => {
                 open.slot = is_kept.then(|| self.free_slots.pop().unwrap_or(self.slots));
                 self.slots += u32::from(open.slot == Some(self.slots));
@@ -73,7 +72,7 @@ impl Requests {
     /// The slot is free at once even if nothing waits: an amendment then moves the request out of it.
     #[inline]
     pub fn close(&mut self, name: u64) -> Result<Open, Cause> {
-        let open = self.open.remove(&name).ok_or_else(|| format!("request {name} {NOT_OPEN}"))?;
+        let open = self.open.remove(&name).ok_or_else(|| cause!("request {name} is not open").maybe_consequence())?;
         self.free_slots.extend(open.slot);
         Ok(open)
     }

@@ -1,21 +1,21 @@
-//! Reading a recording as a team: each process a share of the files, then its own ranks.
+//! Reading a recording: each process reads a share of the files, and then loads its own ranks.
 
-use crate::shares;
+use crate::format::{self, Format};
 use pdes_core::Processes;
 use std::path::{Path, PathBuf};
 
 use super::census::Census;
 use super::draft::Draft;
 use super::folder::Folder;
-use super::leeway::Leeway;
 use super::numbering::Numbering;
 use super::parse::Parser;
+use super::wildcards;
 use crate::program::Program;
 use crate::trace::Sources;
 use crate::{Error, Options, Outline, Trace, parallel};
 
-/// Files read between two looks for a fault.
-const WAVE: usize = 4096;
+/// This many files are read in parallel before their results are looked at, so that a fault ends the reading early.
+const BATCH: usize = 4096;
 
 #[derive(Debug)]
 pub(crate) struct Survey {
@@ -34,13 +34,8 @@ impl Survey {
             let flaw = folder.as_ref().and_then(|folder| folder.flaws().next());
             flaw.map_or(Ok(folder), |(_, error)| Err(error))
         });
-        // A file may be missing on one node only, and nobody must be left waiting for that node.
-        let header = folder.as_ref().map(|folder| folder.as_ref().map(|folder| folder.header)).map_err(Error::clone);
-        let headers = processes.exchange(header).into_iter().collect::<Result<Vec<_>, _>>()?;
-        if headers.iter().any(|&header| header != headers[0]) {
-            return Err(Error::in_file(path.display(), "the processes see different files under this name"));
-        }
-        let Some(folder) = folder? else { return Ok(None) };
+        let header = |folder: &Option<Folder>| folder.as_ref().map(|folder| folder.header);
+        let Some(folder) = format::same_everywhere(processes, path, folder, header)? else { return Ok(None) };
 
         let (mut drafts, mut census) = (Vec::new(), Census::default());
         let mine = read_share(&folder, options, processes, &mut drafts);
@@ -56,21 +51,23 @@ impl Survey {
         let outline = Outline { own_tags, ..census.outline(&folder, groups) };
         Ok(Some((Survey { folder, options: *options, loads: census.loads, numbering, drafts }, outline)))
     }
+}
 
-    pub fn members(&self) -> Vec<PathBuf> {
+impl Format for Survey {
+    fn name(&self) -> &str {
+        "recording"
+    }
+
+    fn members(&self) -> Vec<PathBuf> {
         self.folder.members()
     }
 
-    pub fn ranks(&self) -> u32 {
-        self.folder.header.ranks
+    fn loads(&self) -> &[u64] {
+        &self.loads
     }
 
-    pub fn load(&self, rank: u32) -> u64 {
-        self.loads[rank as usize]
-    }
-
-    pub fn into_trace(self, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Trace, Error> {
-        let Survey { folder, options, numbering, drafts, .. } = self;
+    fn into_trace(self: Box<Self>, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Trace, Error> {
+        let Survey { folder, options, numbering, drafts, .. } = *self;
         let unsettled = drafts.iter().filter(|_| options.keeps_wildcards);
         let unsettled: Vec<_> = unsettled.map(|draft| (draft.outcomes.clone(), draft.is_cut)).collect();
         let mut drafts = drafts.into_iter().filter(|draft| mine(draft.rank)).peekable();
@@ -80,7 +77,7 @@ impl Survey {
         let finish = |parser: &mut Parser, (rank, draft): (u32, Option<Draft>)| {
             let draft = draft.map_or_else(|| parser.read(&folder, rank, &options, &mut ()), Ok);
             let changed = || Error::in_file(folder.name(rank), "the file changed while it was read");
-            let program = draft.and_then(|draft| draft.finish(&numbering, &mut parser.writer).ok_or_else(changed));
+            let program = draft.and_then(|draft| numbering.apply(&draft, &mut parser.writer).ok_or_else(changed));
             program.map(|program| (rank, program)).map_err(|error| error.of_rank(rank))
         };
         let mut programs: Vec<_> = (0..folder.header.ranks).map(|_| Program::default()).collect();
@@ -88,9 +85,11 @@ impl Survey {
             let (rank, program) = finished?;
             programs[rank as usize] = program;
         }
-        let leeway =
-            if options.keeps_wildcards { Leeway::of(&programs, unsettled, &numbering) } else { Leeway::default() };
-        Ok(Trace { leeway, ..Trace::new(programs, folder) })
+        let mut trace = Trace::new(programs, folder);
+        if options.keeps_wildcards {
+            trace.alternatives = wildcards::alternatives(&trace.programs, unsettled, &numbering);
+        }
+        Ok(trace)
     }
 }
 
@@ -100,11 +99,11 @@ fn read_share(
     processes: &dyn Processes,
     drafts: &mut Vec<Draft>,
 ) -> Result<Census, Error> {
-    let share: Vec<_> = shares::share(processes, folder.header.ranks as usize).collect();
+    let share: Vec<_> = format::share(processes, folder.header.ranks as usize).collect();
     let (mut census, is_large) = (Census::default(), folder.is_large());
-    for wave in share.chunks(WAVE) {
+    for batch in share.chunks(BATCH) {
         let read = |parser: &mut Parser, rank: usize| parser.read(folder, rank as u32, options, &mut ());
-        for draft in parallel::map(is_large, wave.to_vec(), Parser::default, read) {
+        for draft in parallel::map(is_large, batch.to_vec(), Parser::default, read) {
             let draft = draft?;
             census.add(&draft);
             drafts.push(draft);

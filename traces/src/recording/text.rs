@@ -3,8 +3,8 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::tit::blocks::{Blocks, NOT_TEXT};
-use crate::tit::compression::{Text, open_regular};
+use crate::text::blocks::{Blocks, NOT_TEXT};
+use crate::text::compression::{Text, open_regular};
 
 pub(super) fn open(path: &Path) -> io::Result<Blocks<impl Read + use<>>> {
     Ok(Blocks::new(

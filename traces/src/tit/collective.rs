@@ -1,8 +1,9 @@
 //! The arguments of each collective.
 
-use super::{Options, datatype};
+use super::datatype;
+use crate::Options;
 use crate::bytes::Reader;
-use crate::error::Cause;
+use crate::error::{Cause, cause};
 use crate::op::{Collective, CollectiveKind as Kind, Sizes};
 
 /// What it takes to understand a rank's arguments.
@@ -76,7 +77,7 @@ impl Buffers {
     pub fn interpret(&mut self, kind: Kind, arguments: &[u8], caller: Caller) -> Result<Collective<'_>, Cause> {
         if is_too_long(arguments, caller.ranks) {
             let (name, usage, ranks) = (kind.name(), usage(kind), caller.ranks);
-            return Err(format!("{name} takes {usage}, but the line has far more numbers for P = {ranks} ranks"));
+            return Err(cause!("{name} takes {usage}, but the line has far more numbers for P = {ranks} ranks"));
         }
         self.decode(arguments);
         if may_lack_rcount(kind, &self.numbers) && caller.lacks_rcount(kind, &self.numbers)? {
@@ -86,7 +87,7 @@ impl Buffers {
             .ok_or_else(|| wrong_length(kind, self.numbers.len(), caller.ranks))?;
         let root = caller.root(fields.root.unwrap_or(0.0))?;
         if fields.flops < 0.0 {
-            return Err(format!("a number of flops cannot be negative: {}", fields.flops));
+            return Err(cause!("a number of flops cannot be negative: {}", fields.flops));
         }
         // Away from the root, applications pass anything for what MPI ignores there.
         let (mut send, mut recv) = (fields.send, fields.recv);
@@ -115,7 +116,7 @@ fn wrong_length(kind: Kind, found: usize, ranks: u32) -> Cause {
     if kind == Kind::ReduceScatter {
         cause += "; nor can MPI_Reduce_scatter_block, whose count the tracer loses";
     }
-    cause
+    Cause::new(cause)
 }
 
 /// One direction of a collective: one count for all ranks, or one for each.
@@ -211,7 +212,7 @@ impl Caller<'_> {
         let without_rcount = may_receive_nothing && self.root(second).is_ok() && is_datatype(third);
         let without_rtype = scount > 0.0 && second == scount && self.root(third).is_ok();
         if without_rcount && without_rtype && (second, third) != (third, fourth) {
-            return Err(format!(
+            return Err(cause!(
                 "this {} has root {third} if its rtype is left out, but root {second} if the tracer \
                  left out an rcount of 0; write all of `scount rcount root stype rtype`",
                 kind.name()
@@ -222,7 +223,7 @@ impl Caller<'_> {
 
     fn root(&self, number: f64) -> Result<u32, Cause> {
         let root = whole(number).and_then(|root| u32::try_from(root).ok());
-        root.filter(|&root| root < self.ranks).ok_or_else(|| format!("root {number} is not a rank of the trace"))
+        root.filter(|&root| root < self.ranks).ok_or_else(|| cause!("root {number} is not a rank of the trace"))
     }
 
     /// The sizes in bytes, and that of one element.
@@ -230,7 +231,7 @@ impl Caller<'_> {
         let element = match side.datatype {
             None => self.default_type_bytes,
             Some(code) => {
-                let code = whole(code).ok_or_else(|| format!("unknown datatype {code}"))?;
+                let code = whole(code).ok_or_else(|| cause!("unknown datatype {code}"))?;
                 datatype::size(code, side.counts.iter().any(|&count| count >= 1.0), self.options)?
             }
         };

@@ -1,7 +1,7 @@
 //! SimGrid's datatype codes, and counts of them in bytes.
 
-use super::Options;
-use crate::error::Cause;
+use crate::Options;
+use crate::error::{Cause, cause};
 
 /// What the tracer writes for every derived type.
 pub(super) const DERIVED: i64 = -1;
@@ -26,7 +26,7 @@ pub(super) fn predefined(code: i64) -> Option<u32> {
 pub(super) fn size(code: i64, matters: bool, options: &Options) -> Result<u32, Cause> {
     match (predefined(code), options.derived_type_bytes) {
         (Some(bytes), _) => Ok(bytes),
-        _ if code != DERIVED => Err(format!("unknown datatype {code}")),
+        _ if code != DERIVED => Err(cause!("unknown datatype {code}")),
         (_, Some(bytes)) => Ok(bytes),
         _ if !matters => Ok(0),
         _ => Err("datatype -1 is a derived type, whose size the tracer does not record; \
@@ -38,9 +38,9 @@ pub(super) fn size(code: i64, matters: bool, options: &Options) -> Result<u32, C
 /// A count written as a float, without its fraction.
 pub(super) fn count(value: f64) -> Result<u64, Cause> {
     if value < 0.0 {
-        Err(format!("the count {value} is negative"))
+        Err(cause!("the count {value} is negative"))
     } else if value >= u64::MAX as f64 {
-        Err(format!("the count {value:e} overflows 64 bits"))
+        Err(cause!("the count {value:e} overflows 64 bits"))
     } else {
         Ok(value as u64)
     }
@@ -50,5 +50,5 @@ pub(super) fn count(value: f64) -> Result<u64, Cause> {
 pub(super) fn bytes(count: u64, element: u32) -> Result<u64, Cause> {
     count
         .checked_mul(element.into())
-        .ok_or_else(|| format!("the size of {count} elements of {element} bytes overflows 64 bits"))
+        .ok_or_else(|| cause!("the size of {count} elements of {element} bytes overflows 64 bits"))
 }

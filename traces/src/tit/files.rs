@@ -6,13 +6,13 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::blocks::Blocks;
-use super::compression::{SUFFIXES, Text, open_regular};
-use super::folder;
 use super::index::Index;
-use super::limits::MAX_LINE_BYTES;
-use super::words::quote;
 use crate::Error;
+use crate::limits::MAX_LINE_BYTES;
+use crate::text::blocks::Blocks;
+use crate::text::compression::{SUFFIXES, Text, open_regular};
+use crate::text::words::quote;
+use crate::trace::Sources;
 
 /// The size of the pieces of a single file.
 const PIECE_BYTES: u64 = 128 << 10;
@@ -23,7 +23,7 @@ const COMPRESSION_RATIO: u64 = 8;
 
 /// A trace's text: one file with all ranks, or the several that an index lists or a folder holds.
 #[derive(Debug, Default)]
-pub(crate) struct Files {
+pub(super) struct Files {
     /// The file or folder that the user named.
     trace: PathBuf,
     is_folder: bool,
@@ -41,19 +41,15 @@ impl Files {
         Self { trace: name.into(), ..Self::default() }
     }
 
-    pub(super) fn find(path: &Path) -> Result<Self, Error> {
-        let mut files = Self::list(path)?;
-        files.measure()?;
-        Ok(files)
+    /// The files that `index` lists in `folder`. The pieces are not known before [`Files::measure`].
+    pub(super) fn in_folder(folder: &Path, index: Index) -> Self {
+        Self { is_folder: true, index, ..Self::named(folder) }
     }
 
-    /// Reads the names only. The pieces are not known before [`Files::measure`].
-    pub(super) fn list(path: &Path) -> Result<Self, Error> {
-        let mut files = Self { is_folder: path.is_dir(), ..Self::named(path) };
-        files.index = match files.is_folder {
-            true => folder::index(path)?,
-            false => Index::read(path, files.open_first()?)?,
-        };
+    /// A single file or an index, of which only the names are read. The pieces are not known before [`Files::measure`].
+    pub(super) fn of_file(path: &Path) -> Result<Self, Error> {
+        let mut files = Self::named(path);
+        files.index = Index::read(path, files.open_first()?)?;
         if files.has_index_file() {
             files.find_stale_parts();
         }
@@ -64,9 +60,9 @@ impl Files {
         !self.index.entries.is_empty() && !self.is_folder
     }
 
-    /// A trace that has been moved is found by the longest end of its first name that is beside the index. All files
-    /// are then sought in that way, so that those of two runs are never mixed. Of a relative name, such an end must
-    /// start with the tracer's folder.
+    /// Finds a trace that has been moved, by dropping leading parts of the first name until the rest exists beside the
+    /// index: `/old/app_files/0.txt` becomes `app_files/0.txt`. All other names lose as many parts, so that the files of
+    /// two runs are never mixed. What is left of a relative name must start with the tracer's folder, `NAME_files`.
     fn find_stale_parts(&mut self) {
         let first = self.as_written(0).to_owned();
         for (count, part) in first.iter().enumerate() {
@@ -210,14 +206,6 @@ impl Files {
         found.unwrap_or_else(|| self.expected(self.as_written(file)))
     }
 
-    pub(crate) fn name(&self, file: u32) -> String {
-        self.path(file).display().to_string()
-    }
-
-    pub(crate) fn trace_name(&self) -> String {
-        self.trace.display().to_string()
-    }
-
     pub(super) fn unreadable(&self, file: u32, error: &io::Error) -> Error {
         let Some((name, line)) = self.index.entries.get(file as usize) else {
             return Error::in_file(self.trace.display(), format_args!("cannot read the trace: {error}"));
@@ -239,6 +227,16 @@ impl Files {
             true => Error::in_file(self.trace.display(), cause),
             false => Error::at(self.trace.display(), line, cause),
         }
+    }
+}
+
+impl Sources for Files {
+    fn name(&self, file: u32) -> String {
+        self.path(file).display().to_string()
+    }
+
+    fn trace_name(&self) -> String {
+        self.trace.display().to_string()
     }
 }
 

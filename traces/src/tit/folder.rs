@@ -5,17 +5,23 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::blocks::{BYTE_ORDER_MARK, Blocks};
-use super::compression::{SUFFIXES, Text};
 use super::files::Files;
 use super::index::Index;
-use super::words::Words;
-use super::{last_rank, parse};
+use super::last_rank::{self, around_last_number};
 use crate::Error;
+use crate::text::blocks::{BYTE_ORDER_MARK, Blocks};
+use crate::text::compression::{SUFFIXES, Text, uncompressed};
+use crate::text::verb::resembles_action;
+use crate::text::words::Words;
+
+/// The files of the trace at `path`, which is a folder, an index or a single file.
+pub(super) fn list_files(path: &Path) -> Result<Files, Error> {
+    if path.is_dir() { Ok(Files::in_folder(path, index(path)?)) } else { Files::of_file(path) }
+}
 
 /// The index that the folder's only run would have. A run is the files whose names differ in their last
 /// number alone, if they hold actions.
-pub(super) fn index(folder: &Path) -> Result<Index, Error> {
+fn index(folder: &Path) -> Result<Index, Error> {
     let refuse = |cause: String| Error::in_file(folder.display(), cause);
     let families = families(folder).map_err(|error| refuse(format!("cannot read the folder: {error}")))?;
     let (mut runs, mut others) = (Vec::new(), tracer_indexes(folder));
@@ -28,7 +34,7 @@ pub(super) fn index(folder: &Path) -> Result<Index, Error> {
     let names: HashSet<_> =
         runs.iter().flatten().filter_map(|path| Some(uncompressed(path.file_name()?.to_str()?))).collect();
     let count_files = |path: PathBuf| {
-        let files = Files::list(&path).ok()?;
+        let files = Files::of_file(&path).ok()?;
         // One whose names lead nowhere, as in a folder that was renamed, still says how many files the run has.
         let is_index = files.path(0).is_file() || names.contains(uncompressed(files.first_name()?.to_str()?));
         is_index.then(|| (files.listed_files(), path))
@@ -38,7 +44,7 @@ pub(super) fn index(folder: &Path) -> Result<Index, Error> {
     let cause = match &runs[..] {
         // A smaller run may have overwritten some files of a larger one.
         [run] if indexes.iter().all(|&(files, _)| files == run.len()) => {
-            last_rank::check(folder, run).map_err(refuse)?;
+            last_rank::check(folder, run).map_err(|cause| refuse(cause.to_string()))?;
             return Ok(Index { listed: run.len(), entries: runs.swap_remove(0).into_iter().zip(1..).collect() });
         }
         [] => "the folder has no file of actions".into(),
@@ -80,19 +86,6 @@ fn families(folder: &Path) -> io::Result<Vec<Vec<PathBuf>>> {
     Ok(families.into_values().map(in_order).collect())
 }
 
-/// Only some files of a run may be compressed.
-fn uncompressed(name: &str) -> &str {
-    SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
-}
-
-/// What comes before the last number in a file's name, its digits, and what follows them.
-pub(super) fn around_last_number(name: &str) -> [&str; 3] {
-    let name = uncompressed(name);
-    let with_number = name.trim_end_matches(|letter: char| !letter.is_ascii_digit());
-    let before = with_number.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    [before, &with_number[before.len()..], &name[with_number.len()..]]
-}
-
 /// Where the index is if the tracer made this folder: it writes `NAME` and `NAME_files`.
 fn tracer_indexes(folder: &Path) -> Vec<PathBuf> {
     let folder = folder.canonicalize().unwrap_or_default();
@@ -117,7 +110,7 @@ fn starts_with_action(path: &Path) -> io::Result<bool> {
         let block = block.strip_prefix(BYTE_ORDER_MARK).unwrap_or(block);
         let mut lines = block.split_inclusive(|&byte| byte == b'\n').map(Words::new);
         if let Some(mut words) = lines.find(|words| !words.at_end_of_line()) {
-            return Ok(parse::resembles_action(&mut words));
+            return Ok(resembles_action(&mut words));
         }
     }
     Ok(false)

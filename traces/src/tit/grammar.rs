@@ -2,20 +2,21 @@
 //!
 //! A tagged trace is parsed once, and its first messages nearly always show that it can be nothing else.
 
-use super::Dialect;
 use super::action::{ANY_TAG, Action, Size};
 use super::files::Files;
 use super::older::LAST_DATATYPE;
 use super::pass::Pass;
 use super::scan::Fault;
 use super::script::Script;
+use crate::Dialect;
 use crate::Error;
+use crate::trace::Sources;
 use pdes_core::Processes;
 
 /// The dialects that write lines in another way than `tagged`, in the order in which they are tried.
 pub(super) const OLDER: [Dialect; 3] = [Dialect::Converted, Dialect::Untagged, Dialect::Msg];
 
-/// Has the team read the whole text in a dialect.
+/// Makes the processes read the whole text in a dialect.
 pub(super) type Read<'a> = &'a dyn Fn(Dialect) -> Result<Pass, Fault>;
 
 /// The first dialect whose lines are like the trace's, and the pass in it. It is the same on every process.

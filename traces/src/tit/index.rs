@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use super::blocks::{Blocks, NOT_TEXT, cannot_read_on};
-use super::compression::Text;
-use super::limits::{MAX_NAME_BYTES, MAX_RANKS};
-use super::parse;
-use super::words::Words;
 use crate::Error;
+use crate::limits::{MAX_NAME_BYTES, MAX_RANKS};
+use crate::text::blocks::{Blocks, NOT_TEXT, cannot_read_on};
+use crate::text::compression::Text;
+use crate::text::verb::resembles_action;
+use crate::text::words::Words;
 
 #[derive(Debug, Default)]
 pub(super) struct Index {
@@ -32,7 +32,7 @@ impl Index {
                 if words.at_end_of_line() {
                     continue;
                 }
-                if index.listed == 0 && parse::resembles_action(&mut words) {
+                if index.listed == 0 && resembles_action(&mut words) {
                     return Ok(index);
                 }
                 let refuse = |cause: &str| Err(Error::at(path.display(), number, cause));

@@ -7,28 +7,28 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::compression::Text;
 use super::files::Files;
-use super::folder::around_last_number;
-use super::limits::MAX_NAME_BYTES;
+use crate::error::{Cause, cause};
+use crate::limits::MAX_NAME_BYTES;
+use crate::text::compression::{Text, uncompressed};
 
 /// Fails with the first sign that `run`, the files of one run in `folder` in order, is not whole.
-pub(super) fn check(folder: &Path, run: &[PathBuf]) -> Result<(), String> {
+pub(super) fn check(folder: &Path, run: &[PathBuf]) -> Result<(), Cause> {
     // A lone file may have all ranks.
     let stated = || stated_size(&run[0]).filter(|&size| run.len() > 1 && size > run.len());
-    let sign = remains_of_next(folder, run)
+    let sign = leftover_of_next_rank(folder, run)
         .map(|name| format!("`{name}` is not one that can be read"))
         .or_else(|| stated().map(|size| format!("{} has `comm_size {size}`", run[0].display())))
         .or_else(|| {
             longer_index_beside(folder, run).map(|(count, index)| format!("{} lists {count}", index.display()))
         });
     sign.map_or(Ok(()), |sign| {
-        Err(format!("the last rank is missing: the folder has {} files of actions, and {sign}", run.len()))
+        Err(cause!("the last rank is missing: the folder has {} files of actions, and {sign}", run.len()))
     })
 }
 
 /// Something that is named after the next rank's file: a broken link, a backup, or what a transfer left behind.
-fn remains_of_next(folder: &Path, run: &[PathBuf]) -> Option<String> {
+fn leftover_of_next_rank(folder: &Path, run: &[PathBuf]) -> Option<String> {
     let [before, digits, after] = around_last_number(run.last()?.file_name()?.to_str()?);
     let next = format!("{before}{:0width$}{after}", digits.parse::<u128>().ok()?.checked_add(1)?, width = digits.len());
     let is_named_after_it = |name: &String| {
@@ -68,9 +68,17 @@ fn longer_index_beside(folder: &Path, run: &[PathBuf]) -> Option<(usize, PathBuf
     let likely =
         neighbours.filter(|path| path.is_file() && start_of(path).is_some_and(|start| start.contains(&mention)));
     let count = |path: PathBuf| {
-        let files = Files::list(&path).ok()?;
+        let files = Files::of_file(&path).ok()?;
         let is_longer = files.listed_files() > run.len() && files.path(0).canonicalize().ok()? == first;
         is_longer.then(|| (files.listed_files(), path))
     };
     likely.filter_map(count).min()
+}
+
+/// What comes before the last number in a file's name, its digits, and what follows them.
+pub(super) fn around_last_number(name: &str) -> [&str; 3] {
+    let name = uncompressed(name);
+    let with_number = name.trim_end_matches(|letter: char| !letter.is_ascii_digit());
+    let before = with_number.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    [before, &with_number[before.len()..], &name[with_number.len()..]]
 }

@@ -5,8 +5,9 @@ use super::collective::{Buffers, Caller};
 use super::requests::{COMPLETES, COMPLETES_ONE, NONE, POOLED, Requests, Step};
 use super::script::Script;
 use super::unnamed::Unnamed;
-use super::{Options, datatype, pool, steps};
-use crate::error::Cause;
+use super::{datatype, pool, steps};
+use crate::Options;
+use crate::error::{Cause, cause};
 use crate::op::{Op, Pattern, Request, SendMode};
 use crate::program::{Program, Writer};
 
@@ -77,7 +78,7 @@ impl Lowering {
             let (requests, rest) = (&mut *emitter.requests, &script.code[start..]);
             let end = steps::list(requests, rest, summary.rank, options.dialect(), unnamed, enough);
             if requests.steps.len() >= NONE as usize {
-                return Err((summary.last_line, format!("a rank may post, wait and test {NONE} times at most")));
+                return Err((summary.last_line, cause!("a rank may post, wait and test {NONE} times at most")));
             }
             if (start > 0 && !requests.needs_nothing_earlier()) || (end.is_some() && !requests.leaves_nothing_pending())
             {
@@ -258,7 +259,7 @@ impl Emitter<'_> {
     fn checked(&self, peer: u32) -> Result<u32, Cause> {
         match self.caller.ranks {
             ranks if peer < ranks => Ok(peer),
-            ranks => Err(format!("peer {peer} is not a rank of the trace, which has ranks 0 to {}", ranks - 1)),
+            ranks => Err(cause!("peer {peer} is not a rank of the trace, which has ranks 0 to {}", ranks - 1)),
         }
     }
 
@@ -310,7 +311,7 @@ impl Emitter<'_> {
         let step = *self.step();
         match self.requests.steps.get(step.value as usize) {
             Some(&post) => Ok((step, post)),
-            None => Err(format!("this {verb} matches no request: rank {} has none pending {key}", self.caller.rank)),
+            None => Err(cause!("this {verb} matches no request: rank {} has none pending {key}", self.caller.rank)),
         }
     }
 
@@ -370,8 +371,9 @@ mod tests {
     use std::path::Path;
 
     use super::*;
+    use crate::Dialect;
+    use crate::tit::files::Files;
     use crate::tit::scan::Scan;
-    use crate::tit::{Dialect, Files};
 
     #[test]
     fn stretches_give_the_program_of_the_whole() {

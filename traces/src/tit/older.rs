@@ -1,13 +1,15 @@
 //! The lines that the older dialects write differently. All others are left to [`parse`].
 
 use super::action::{Action, Key, Message, Peer, Size};
-use super::parse::{self, Verb};
+use super::datatype;
+use super::parse;
 use super::script::Script;
-use super::words::{Words, quote};
-use super::{Dialect, Options, datatype};
 use crate::bytes::put_float;
-use crate::error::Cause;
+use crate::error::{Cause, cause};
 use crate::op::CollectiveKind;
+use crate::text::verb::{Verb, verb};
+use crate::text::words::{Words, quote};
+use crate::{Dialect, Options};
 
 /// The highest datatype code from before there were tags.
 pub(super) const LAST_DATATYPE: u64 = 6;
@@ -26,7 +28,7 @@ pub(super) fn rank(words: &mut Words, dialect: Dialect) -> Result<u32, Cause> {
     }
     let name = words.word();
     let number = str::from_utf8(name).ok().and_then(|name| name.strip_prefix(['p', 'P'])?.parse().ok());
-    parse::checked_rank(number.ok_or_else(|| format!("expected a name such as `p0`, found {}", quote(name)))?)
+    parse::checked_rank(number.ok_or_else(|| cause!("expected a name such as `p0`, found {}", quote(name)))?)
 }
 
 /// Adds the rest of a line to its rank's script, like [`parse::action`].
@@ -41,7 +43,7 @@ pub(super) fn action(
     let summary = &mut script.summary;
     summary.has_old_name = summary.has_old_name
         || name.iter().any(u8::is_ascii_uppercase) && OLD_NAMES.split(' ').any(|old| old.as_bytes() == name);
-    let action = match parse::verb(name) {
+    let action = match verb(name) {
         Some(Verb::Test) => Action::Test(Key::BARE),
         Some(verb) if dialect == Dialect::Converted => {
             check_converted(verb, rest, summary.rank)?;
@@ -87,7 +89,7 @@ fn check_converted(verb: Verb, mut words: Words, rank: u32) -> Result<(), Cause>
     words.word();
     match words.integer("a tag")? {
         0 => Ok(()),
-        tag => Err(format!("a converted trace has tag 0 only, not {tag}")),
+        tag => Err(cause!("a converted trace has tag 0 only, not {tag}")),
     }
 }
 
@@ -124,7 +126,7 @@ fn size(count: u64, words: &mut Words, matters: bool, options: &Options) -> Resu
         return Ok(Size::Elements(count));
     }
     match words.integer("a datatype")? {
-        code if code > LAST_DATATYPE as i64 => Err(format!("a trace without tags has no datatype {code}")),
+        code if code > LAST_DATATYPE as i64 => Err(cause!("a trace without tags has no datatype {code}")),
         code => datatype::bytes(count, datatype::size(code, matters, options)?).map(Size::Bytes),
     }
 }

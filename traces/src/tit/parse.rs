@@ -1,13 +1,15 @@
 //! The grammar of one line: `RANK ACTION ARGUMENTS...`.
 
 use super::action::{ANY_TAG, Action, Key, Message, Peer, Size};
-use super::limits::MAX_RANKS;
 use super::script::Script;
-use super::words::{Words, quote};
-use super::{Options, collective, datatype};
+use super::{collective, datatype};
+use crate::Options;
 use crate::bytes::put_float;
-use crate::error::Cause;
-use crate::op::{CollectiveKind, MAX_TAG, SendMode};
+use crate::error::{Cause, cause};
+use crate::limits::MAX_RANKS;
+use crate::op::{CollectiveKind, MAX_TAG};
+use crate::text::verb::{Verb, verb};
+use crate::text::words::{Words, quote};
 
 const MAX_RANK: i64 = MAX_RANKS as i64 - 1;
 
@@ -17,93 +19,6 @@ const WILDCARD_SOURCE: i64 = -555;
 /// How a `wait` has to spell the wildcard for SimGrid's replay to find the request.
 const WILDCARD_SOURCE_IN_WAIT: i64 = -556;
 const NULL_PEER: i64 = -666;
-
-#[derive(Clone, Copy)]
-pub(crate) enum Verb {
-    Init,
-    Finalize,
-    /// Has no effect, whatever its arguments.
-    Ignored,
-    /// Has no effect either, but shows that later collectives may be on a part of the ranks.
-    Split,
-    Compute,
-    Sleep,
-    Send {
-        mode: SendMode,
-        blocking: bool,
-    },
-    Recv {
-        blocking: bool,
-    },
-    SendRecv,
-    Wait,
-    Test,
-    WaitAll,
-    WaitAny,
-    TestAll,
-    TestAny,
-    Collective {
-        kind: CollectiveKind,
-        blocking: bool,
-    },
-}
-
-#[inline(always)]
-pub(crate) fn verb(word: &[u8]) -> Option<Verb> {
-    lower_case_verb(word).or_else(|| any_case_verb(word))
-}
-
-#[inline(never)]
-fn any_case_verb(word: &[u8]) -> Option<Verb> {
-    let mut buffer = [0; 16];
-    let lower = buffer.get_mut(..word.len())?;
-    lower.copy_from_slice(word);
-    lower.make_ascii_lowercase();
-    lower_case_verb(lower)
-}
-
-#[inline(always)]
-fn lower_case_verb(word: &[u8]) -> Option<Verb> {
-    let send = |mode, blocking| Verb::Send { mode, blocking };
-    Some(match word {
-        b"compute" => Verb::Compute,
-        b"sleep" => Verb::Sleep,
-        b"init" => Verb::Init,
-        b"finalize" => Verb::Finalize,
-        b"comm_size" | b"comm_dup" | b"location" => Verb::Ignored,
-        b"comm_split" => Verb::Split,
-        b"send" => send(SendMode::Standard, true),
-        b"isend" => send(SendMode::Standard, false),
-        b"ssend" => send(SendMode::Synchronous, true),
-        b"issend" => send(SendMode::Synchronous, false),
-        b"bsend" => send(SendMode::Buffered, true),
-        b"ibsend" => send(SendMode::Buffered, false),
-        b"recv" => Verb::Recv { blocking: true },
-        b"irecv" => Verb::Recv { blocking: false },
-        b"sendrecv" => Verb::SendRecv,
-        b"wait" => Verb::Wait,
-        b"test" => Verb::Test,
-        b"waitall" => Verb::WaitAll,
-        b"waitany" => Verb::WaitAny,
-        b"testall" => Verb::TestAll,
-        b"testany" | b"testsome" => Verb::TestAny,
-        _ => {
-            let name = word.strip_prefix(b"i").unwrap_or(word);
-            let mut kinds = CollectiveKind::ALL.into_iter();
-            Verb::Collective {
-                kind: kinds.find(|kind| kind.name().as_bytes() == name)?,
-                blocking: name.len() == word.len(),
-            }
-        }
-    })
-}
-
-/// Whether this line belongs in a trace, even as a mistake, rather than in an index.
-pub(super) fn resembles_action(words: &mut Words) -> bool {
-    let numbered = words.word().iter().all(u8::is_ascii_digit);
-    let second = words.word();
-    !second.is_empty() && (numbered || verb(second).is_some())
-}
 
 /// The rank that starts a line.
 #[inline(always)]
@@ -115,7 +30,7 @@ pub(super) fn rank(words: &mut Words) -> Result<u32, Cause> {
 pub(super) fn checked_rank(number: i64) -> Result<u32, Cause> {
     match number {
         0..=MAX_RANK => Ok(number as u32),
-        _ => Err(format!("{number} is not a rank: ranks go from 0 to {MAX_RANK} at most")),
+        _ => Err(cause!("{number} is not a rank: ranks go from 0 to {MAX_RANK} at most")),
     }
 }
 
@@ -192,7 +107,7 @@ pub(super) fn action(
 pub(super) fn end_of_line(words: &mut Words, name: &[u8]) -> Result<(), Cause> {
     if !words.at_end_of_line() {
         let (surplus, name) = (quote(words.word()), quote(name));
-        return Err(format!("surplus word {surplus} after the arguments of {name}"));
+        return Err(cause!("surplus word {surplus} after the arguments of {name}"));
     }
     Ok(())
 }
@@ -201,12 +116,12 @@ pub(super) fn end_of_line(words: &mut Words, name: &[u8]) -> Result<(), Cause> {
 fn unknown_action(name: &[u8]) -> Cause {
     match name.to_ascii_lowercase().as_slice() {
         b"" => "the line ends where an action should be".into(),
-        b"start" | b"startall" => format!(
+        b"start" | b"startall" => cause!(
             "{} cannot be replayed: the tracer does not say whether a persistent request sends or \
              receives; record the application with MPI_Isend and MPI_Irecv",
             quote(name)
         ),
-        _ => format!(
+        _ => cause!(
             "unknown action {}: one-sided calls, I/O and the private actions of other tools cannot be \
              replayed; delete these lines if they take no time",
             quote(name)
@@ -217,7 +132,7 @@ fn unknown_action(name: &[u8]) -> Cause {
 #[inline(always)]
 fn amount(words: &mut Words, what: &str) -> Result<f64, Cause> {
     match words.float(what)? {
-        negative if negative < 0.0 => Err(format!("{what} cannot be negative: {negative}")),
+        negative if negative < 0.0 => Err(cause!("{what} cannot be negative: {negative}")),
         amount => Ok(amount),
     }
 }
@@ -252,14 +167,14 @@ fn from_peer(number: i64) -> Result<Peer, Cause> {
         NULL_PEER => Ok(Peer::NULL),
         _ => checked_rank(number)
             .map(Peer)
-            .map_err(|cause| format!("{cause}, and any source is written {WILDCARD_SOURCE}")),
+            .map_err(|cause| cause!("{cause}, and any source is written {WILDCARD_SOURCE}")),
     }
 }
 
 #[inline(always)]
 fn tag(number: i64) -> Result<u32, Cause> {
     let tag = u32::try_from(number).ok().filter(|&tag| tag <= MAX_TAG);
-    tag.ok_or_else(|| format!("tag {number} is not between 0 and {MAX_TAG} (a receive of any tag has {WILDCARD_TAG})"))
+    tag.ok_or_else(|| cause!("tag {number} is not between 0 and {MAX_TAG} (a receive of any tag has {WILDCARD_TAG})"))
 }
 
 #[inline(always)]
@@ -357,5 +272,5 @@ fn array_length(words: &mut Words) -> Result<u32, Cause> {
         return Ok(u32::MAX);
     }
     let length = words.integer("a number of requests")?;
-    u32::try_from(length).map_err(|_| format!("{length} is not a number of requests"))
+    u32::try_from(length).map_err(|_| cause!("{length} is not a number of requests"))
 }

@@ -1,4 +1,4 @@
-//! One pass of a team over the whole text.
+//! One pass over the whole text, which the processes share.
 
 use pdes_core::Processes;
 use serde::{Deserialize, Serialize};

@@ -4,6 +4,7 @@ use super::files::Files;
 use super::scan::NO_ACTIONS;
 use super::script::Summary;
 use crate::Error;
+use crate::trace::Sources;
 
 /// Something wrong with the set of ranks.
 #[derive(Clone, Copy)]

@@ -7,13 +7,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::blocks::{Blocks, NOT_TEXT, cannot_read_on};
 use super::files::Files;
 use super::script::{Script, Summary};
-use super::words::Words;
-use super::{Options, older, parse};
+use super::{older, parse};
+use crate::Options;
 use crate::bytes::take_exact;
 use crate::error::Cause;
+use crate::text::blocks::{Blocks, NOT_TEXT, cannot_read_on};
+use crate::text::words::Words;
+use crate::trace::Sources;
 use crate::{Error, parallel};
 
 /// Pieces a thread between two merges. This bounds the memory of unmerged results, which is large for

@@ -6,11 +6,9 @@ use std::convert::Infallible;
 use serde::{Deserialize, Serialize};
 
 use super::action::{self, Action, Peer, write_skip};
-use super::files::Files;
 use crate::Unmodelled;
-
-/// The load of a collective, in messages.
-pub(crate) const COLLECTIVE_LOAD: u64 = 4;
+use crate::format::COLLECTIVE_LOAD;
+use crate::trace::Sources;
 
 /// What all processes learn about a rank's lines in one file.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -76,7 +74,7 @@ impl Summary {
 
 /// What plain TiT is seen to lack: the communicators of the collectives that follow a `comm_split`.
 /// `summaries` are in the order of ranks.
-pub(super) fn unmodelled(summaries: &[Summary], files: &Files) -> BTreeMap<String, Unmodelled> {
+pub(super) fn unmodelled(summaries: &[Summary], files: &dyn Sources) -> BTreeMap<String, Unmodelled> {
     let after_split = |summary: &Summary| {
         let (line, before) = summary.split.filter(|&(_, before)| before < summary.collectives)?;
         Some((summary.file, line, summary.collectives - before))

@@ -1,9 +1,9 @@
 //! Lists the actions of a rank that have to do with requests, a stretch at a time.
 
-use super::Dialect;
 use super::action::{self, Action, Key, Peer};
 use super::requests::{Kind, Requests};
 use super::unnamed::Unnamed;
+use crate::Dialect;
 
 /// Fills `requests` with the steps of the first stretch of `code`, and makes their claims. After `enough`
 /// steps, the stretch ends before a post at which no request seems to be pending.

@@ -1,6 +1,7 @@
-//! Reading a trace as a team: one shared pass over the text, then each process's own ranks.
+//! Reading plain TiT: the processes share one pass over the text, and then each loads its own ranks.
 
-use crate::shares;
+use crate::format::{self, Format};
+use crate::trace::Sources;
 use pdes_core::{Processes, Solo};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,8 +12,9 @@ use super::pass::Pass;
 use super::scan::{Extent, Fault, Scan, Wanted};
 use super::script::{self, Script, Summary};
 use super::unnamed::Unnamed;
-use super::{Dialect, Options, grammar, roll, waits};
+use super::{folder, grammar, roll, waits};
 use crate::program::Program;
+use crate::{Dialect, Options};
 use crate::{Error, Trace, Unmodelled, parallel};
 
 /// With fewer bytes of actions than this, starting threads takes longer than lowering them.
@@ -20,7 +22,7 @@ const PARALLEL_CODE_BYTES: usize = 64 << 10;
 
 /// What is known of a trace before its ranks are placed. It is the same on every process.
 #[derive(Debug)]
-pub struct Survey {
+pub(crate) struct Survey {
     files: Files,
     options: Options,
     loads: Vec<u64>,
@@ -29,7 +31,7 @@ pub struct Survey {
     unnamed: Unnamed,
     /// As in the [`Outline`](crate::Outline).
     pub(crate) unmodelled: BTreeMap<String, Unmodelled>,
-    /// The whole scripts that this process came by, which it need not read again.
+    /// The whole scripts that were in this process's share of the text, which it need not read again.
     scripts: Vec<Script>,
 }
 
@@ -37,18 +39,11 @@ pub struct Survey {
 type ScanShare<'a> = &'a dyn Fn(&Files, &Options) -> Result<Scan, Fault>;
 
 impl Survey {
-    /// Reads the trace or index at `path`, each process of `processes` its share. All return the same result;
-    /// of the lines that cannot be understood, the error names the first.
+    /// Reads the single file, index or folder at `path`, as [`crate::Survey::take`] does.
     pub fn take(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Survey, Error> {
-        // A file may be missing on one node only, and nobody must be left waiting for that node.
-        let files = Files::find(path);
-        let pieces = files.as_ref().map(Files::pieces).map_err(Error::clone);
-        let pieces = processes.exchange(pieces).into_iter().collect::<Result<Vec<_>, _>>()?;
-        if pieces.iter().any(|&count| count != pieces[0]) {
-            return Err(Error::in_file(path.display(), "the processes see different files under this name"));
-        }
-        let files = files?;
-        let share: Vec<_> = shares::share(processes, pieces[0]).collect();
+        let files = folder::list_files(path).and_then(|mut files| files.measure().map(|()| files));
+        let files = format::same_everywhere(processes, path, files, Files::pieces)?;
+        let share: Vec<_> = format::share(processes, files.pieces()).collect();
         Self::conclude(
             files,
             &|files, options| Scan::of_pieces(files, &share, None, options, &|_| true),
@@ -89,7 +84,7 @@ impl Survey {
     /// Chooses between dialects that differ in their waits only, which takes whole scripts.
     fn choose(&mut self, candidates: &[Dialect], processes: &dyn Processes) -> Result<Dialect, Error> {
         if self.files.is_cut() && processes.count() > 1 {
-            let share = shares::share(processes, self.loads.len());
+            let share = format::share(processes, self.loads.len());
             let scripts = self.take_scripts(&|rank| share.contains(&(rank as usize)));
             processes.exchange(scripts.as_ref().err().cloned()).into_iter().flatten().next().map_or(Ok(()), Err)?;
             self.scripts = scripts?;
@@ -98,56 +93,16 @@ impl Survey {
             .map_err(|cause| Error::in_file(self.files.trace_name(), cause))
     }
 
-    /// The dialect in which the trace is read.
-    pub fn dialect(&self) -> Dialect {
-        self.options.dialect()
-    }
-
-    pub(crate) fn members(&self) -> Vec<PathBuf> {
-        (0..self.files.listed_files()).map(|file| self.files.path(file as u32)).collect()
-    }
-
-    /// The number of ranks.
-    pub fn ranks(&self) -> u32 {
-        self.loads.len() as u32
-    }
-
-    /// The expected work of simulating `rank`: about the messages that it sends and receives, and at least 1.
-    pub fn load(&self, rank: u32) -> u64 {
-        self.loads[rank as usize]
-    }
-
-    /// Loads the ranks that are `mine`, without communication. An error is that of the lowest such rank.
-    pub fn into_trace(mut self, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Trace, Error> {
-        let mut scripts = self.take_scripts(mine)?;
-        scripts.sort_unstable_by_key(|script| script.summary.rank);
-        let bytes: usize = scripts.iter().map(|script| script.code.len()).sum();
-        let context = Context { ranks: self.ranks(), options: &self.options, unnamed: &self.unnamed };
-        // Each script is freed as its program is made, so the two forms never both exist in full.
-        let lower = |lowering: &mut Lowering, script: Script| (script.summary, lowering.program(&script, context));
-        let mut programs: Vec<_> = self.loads.iter().map(|_| Program::default()).collect();
-        for (summary, program) in parallel::map(bytes >= PARALLEL_CODE_BYTES, scripts, Lowering::default, lower) {
-            programs[summary.rank as usize] = program.map_err(|(line, cause)| {
-                let error = Error::at(self.files.name(summary.file), line, cause).of_rank(summary.rank);
-                match self.dialect() {
-                    Dialect::Tagged => error,
-                    dialect => error.noting(format_args!("in the dialect `{dialect}`")),
-                }
-            })?;
-        }
-        Ok(Trace::new(programs, self.files))
-    }
-
     /// The scripts of `mine`: those at hand, and the rest from the pieces that may hold them.
     fn take_scripts(&mut self, mine: Wanted) -> Result<Vec<Script>, Error> {
         let mut scripts = std::mem::take(&mut self.scripts);
         scripts.retain(|script| mine(script.summary.rank));
-        let mut is_missing: Vec<bool> = (0..self.ranks()).map(mine).collect();
+        let mut is_missing: Vec<bool> = (0..self.loads.len() as u32).map(mine).collect();
         for script in &scripts {
             is_missing[script.summary.rank as usize] = false;
         }
         let (mut pieces, mut lines_before, mut lines) = (Vec::new(), Vec::new(), 0);
-        let missing: Vec<u32> = (0..self.ranks()).filter(|&rank| is_missing[rank as usize]).collect();
+        let missing: Vec<u32> = (0..self.loads.len() as u32).filter(|&rank| is_missing[rank as usize]).collect();
         for (piece, extent) in self.extents.iter().enumerate() {
             lines_before.push(lines);
             lines += extent.lines;
@@ -165,6 +120,40 @@ impl Survey {
         }
         scripts.append(&mut scan.scripts);
         Ok(scripts)
+    }
+}
+
+impl Format for Survey {
+    fn name(&self) -> &str {
+        self.options.dialect().name()
+    }
+
+    fn members(&self) -> Vec<PathBuf> {
+        (0..self.files.listed_files()).map(|file| self.files.path(file as u32)).collect()
+    }
+
+    fn loads(&self) -> &[u64] {
+        &self.loads
+    }
+
+    fn into_trace(mut self: Box<Self>, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Trace, Error> {
+        let mut scripts = self.take_scripts(mine)?;
+        scripts.sort_unstable_by_key(|script| script.summary.rank);
+        let bytes: usize = scripts.iter().map(|script| script.code.len()).sum();
+        let context = Context { ranks: self.loads.len() as u32, options: &self.options, unnamed: &self.unnamed };
+        // Each script is freed as its program is made, so the two forms never both exist in full.
+        let lower = |lowering: &mut Lowering, script: Script| (script.summary, lowering.program(&script, context));
+        let mut programs: Vec<_> = self.loads.iter().map(|_| Program::default()).collect();
+        for (summary, program) in parallel::map(bytes >= PARALLEL_CODE_BYTES, scripts, Lowering::default, lower) {
+            programs[summary.rank as usize] = program.map_err(|(line, cause)| {
+                let error = Error::at(self.files.name(summary.file), line, cause).of_rank(summary.rank);
+                match self.options.dialect() {
+                    Dialect::Tagged => error,
+                    dialect => error.noting(format_args!("in the dialect `{dialect}`")),
+                }
+            })?;
+        }
+        Ok(Trace::new(programs, self.files))
     }
 }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::action::{ANY_TAG, Action, Message, Peer};
 use super::script::{Script, Summary};
-use crate::error::Cause;
+use crate::error::{Cause, cause};
 
 /// A receiving rank, and a tag or [`ANY_TAG`].
 type Mailbox = (u32, u32);
@@ -27,7 +27,7 @@ struct Balance {
 pub(super) struct Unnamed(FxHashMap<Mailbox, Balance>);
 
 impl Unnamed {
-    /// `summaries` has all ranks; the `scripts` of the team hold each line once.
+    /// `summaries` has all ranks; the `scripts` of all processes together hold each line once.
     pub fn settle(summaries: &[Summary], scripts: &[Script], processes: &dyn Processes) -> Self {
         if !summaries.iter().any(|summary| summary.has_unnamed) {
             return Self::default();
@@ -106,7 +106,7 @@ impl Unnamed {
         } else if spare_messages <= 0 {
             Ok(Peer::NULL)
         } else {
-            Err(format!(
+            Err(cause!(
                 "source -333 is either any source or the null peer, and this rank must have both: \
                  {receives} such receives for {spare_messages} messages; write -555 for any source \
                  and -666 for the null peer, in the irecv and in its wait"

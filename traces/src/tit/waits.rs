@@ -5,13 +5,13 @@ use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use super::Dialect;
 use super::action::{Action, Peer};
 use super::requests::{Kind, Requests};
 use super::script::Script;
 use super::steps;
 use super::unnamed::Unnamed;
-use crate::error::Cause;
+use crate::Dialect;
+use crate::error::{Cause, cause};
 
 /// The dialects that a trace with the lines of `grammar` may be in, the usual one first. The `scripts` of the
 /// processes hold each line once. A tagged trace nearly always rules out the others with its first waits.
@@ -112,7 +112,7 @@ fn waits_not_as_converted(script: &Script) -> u64 {
 }
 
 /// The candidate that fits. If none does it is the closest, so that lowering finds the line that is really
-/// at fault. The `scripts` of the team are whole, and hold each rank once.
+/// at fault. The `scripts` of all processes are whole, and hold each rank once.
 pub(super) fn choose(
     candidates: &[Dialect],
     scripts: &[Script],
@@ -130,7 +130,7 @@ pub(super) fn choose(
     let &(best, best_fit) = fits.iter().min_by_key(|(_, fit)| fit.misfits).expect("there is a candidate");
     match fits.iter().find(|(_, fit)| fit.misfits == 0 && fit.meaning != best_fit.meaning) {
         None => Ok(best),
-        Some((other, _)) => Err(format!(
+        Some((other, _)) => Err(cause!(
             "its waits fit two dialects, in which they are for different requests; pass --dialect {best} if {}, \
              or --dialect {other} if {}",
             rule(best),

@@ -1,9 +1,9 @@
 //! A collective as a workload, with its sizes counted as the Intel MPI Benchmarks count them.
 
 use super::step::{Advance, Step, Work};
-use crate::error::Cause;
+use crate::error::{Cause, cause};
+use crate::format::COLLECTIVE_LOAD;
 use crate::op::{Collective, CollectiveKind as Kind, Op, Request, Sizes};
-use crate::tit::COLLECTIVE_LOAD;
 
 /// The benchmarks reduce `MPI_FLOAT`s, and move `MPI_BYTE`s.
 pub(super) const FLOAT_BYTES: u32 = 4;
@@ -18,7 +18,7 @@ pub(super) struct Call {
 impl Call {
     pub fn new(kind: Kind, ranks: u32, root: u32, bytes: u64) -> Result<Self, Cause> {
         if bytes.checked_mul(ranks.into()).is_none() {
-            return Err(format!("{bytes} bytes for each of {ranks} ranks overflow 64 bits"));
+            return Err(cause!("{bytes} bytes for each of {ranks} ranks overflow 64 bits"));
         }
         let reduces = matches!(kind, Kind::Reduce | Kind::Allreduce | Kind::Scan | Kind::Exscan | Kind::ReduceScatter);
         let element = if reduces && bytes.is_multiple_of(FLOAT_BYTES.into()) { FLOAT_BYTES } else { 1 };

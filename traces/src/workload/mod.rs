@@ -20,7 +20,7 @@ use self::permutation::Permutation;
 use self::spec::{Kind, Spec};
 use self::step::{Step, Work};
 use self::sweep::Sweep;
-use crate::error::{Cause, Error};
+use crate::error::{Cause, Error, cause};
 use crate::op::{Op, Programs};
 
 /// MPI's ranks are C `int`s.
@@ -43,11 +43,11 @@ pub struct Workload {
     /// A cursor is a step above this many bits of position, so that it splits without a division.
     position_bits: u32,
     work: Work,
-    shape: Shape,
+    any_step: AnyStep,
 }
 
 #[derive(Clone, Debug)]
-enum Shape {
+enum AnyStep {
     Halo(Halo),
     Sweep(Sweep),
     Permutation(Permutation),
@@ -55,15 +55,15 @@ enum Shape {
     Collective(Call),
 }
 
-/// Calls a method of [`Step`] on whichever shape it is. Unlike a trait object, this can be inlined.
+/// Calls a method of [`Step`] on whichever workload it is. Unlike a trait object, this can be inlined.
 macro_rules! dispatch {
-    ($shape:expr, $($call:tt)+) => {
-        match $shape {
-            Shape::Halo(step) => step.$($call)+,
-            Shape::Sweep(step) => step.$($call)+,
-            Shape::Permutation(step) => step.$($call)+,
-            Shape::Incast(step) => step.$($call)+,
-            Shape::Collective(step) => step.$($call)+,
+    ($any_step:expr, $($call:tt)+) => {
+        match $any_step {
+            AnyStep::Halo(step) => step.$($call)+,
+            AnyStep::Sweep(step) => step.$($call)+,
+            AnyStep::Permutation(step) => step.$($call)+,
+            AnyStep::Incast(step) => step.$($call)+,
+            AnyStep::Collective(step) => step.$($call)+,
         }
     };
 }
@@ -79,25 +79,25 @@ impl Workload {
         // With one rank, these two would have no message at all.
         let fewest = if matches!(kind, Kind::Sweep | Kind::Incast) { 2 } else { 1 };
         if !(fewest..=MAX_RANKS).contains(&ranks) {
-            return Err(format!("it takes {fewest} to {MAX_RANKS} ranks, not {ranks}"));
+            return Err(cause!("it takes {fewest} to {MAX_RANKS} ranks, not {ranks}"));
         }
         if root >= ranks {
-            return Err(format!("root {root} is not a rank: they go from 0 to {}", ranks - 1));
+            return Err(cause!("root {root} is not a rank: they go from 0 to {}", ranks - 1));
         }
-        let shape = match kind {
-            Kind::Halo => Shape::Halo(Halo::new(ranks, bytes)),
-            Kind::Sweep => Shape::Sweep(Sweep::new(ranks, bytes)),
-            Kind::Permutation => Shape::Permutation(Permutation::new(ranks, bytes, seed)),
-            Kind::Incast => Shape::Incast(Incast { ranks, root, bytes }),
-            Kind::Collective(kind) => Shape::Collective(Call::new(kind, ranks, root, bytes)?),
+        let any_step = match kind {
+            Kind::Halo => AnyStep::Halo(Halo::new(ranks, bytes)),
+            Kind::Sweep => AnyStep::Sweep(Sweep::new(ranks, bytes)),
+            Kind::Permutation => AnyStep::Permutation(Permutation::new(ranks, bytes, seed)),
+            Kind::Incast => AnyStep::Incast(Incast { ranks, root, bytes }),
+            Kind::Collective(kind) => AnyStep::Collective(Call::new(kind, ranks, root, bytes)?),
         };
-        let position_bits = dispatch!(&shape, positions()).next_power_of_two().ilog2();
-        Ok(Workload { name: kind.name(), ranks, steps, position_bits, work: Work::new(flops, noise, seed), shape })
+        let position_bits = dispatch!(&any_step, positions()).next_power_of_two().ilog2();
+        Ok(Workload { name: kind.name(), ranks, steps, position_bits, work: Work::new(flops, noise, seed), any_step })
     }
 
     /// The expected work of simulating `rank`, as [`Survey::load`](crate::Survey::load) counts it.
     pub fn load(&self, rank: u32) -> u64 {
-        u64::from(self.steps) * dispatch!(&self.shape, load(rank))
+        u64::from(self.steps) * dispatch!(&self.any_step, load(rank))
     }
 
     /// Writes a single-file trace that reads back as the same operations. It buffers `out`, and flushes it.
@@ -118,7 +118,7 @@ impl Programs for Workload {
             return None;
         }
         let start = step << self.position_bits;
-        let (op, next) = dispatch!(&self.shape, op(&self.work, rank, step as u32, (cursor - start) as u32));
+        let (op, next) = dispatch!(&self.any_step, op(&self.work, rank, step as u32, (cursor - start) as u32));
         Some((op, start + next.map_or(1 << self.position_bits, u64::from)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::error::Cause;
+use crate::error::{Cause, cause};
 use crate::op::CollectiveKind;
 
 /// A trace's numbers are read as floats, which hold every whole number up to here.
@@ -58,21 +58,21 @@ impl Spec {
         let (name, settings) = text.split_once(':').map_or((text, None), |(name, rest)| (name, Some(rest)));
         let kind = Kind::all().find(|kind| kind.name() == name.trim()).ok_or_else(|| {
             let names: Vec<_> = Kind::all().map(Kind::name).collect();
-            format!("unknown name `{name}`; the workloads are {}", names.join(", "))
+            cause!("unknown name `{name}`; the workloads are {}", names.join(", "))
         })?;
         let (mut spec, keys, mut given) = (Self::default_of(kind), kind.keys(), Vec::new());
         for setting in settings.into_iter().flat_map(|settings| settings.split(',')) {
             let (key, value) =
-                setting.split_once('=').ok_or_else(|| format!("expected KEY=VALUE, found `{setting}`"))?;
+                setting.split_once('=').ok_or_else(|| cause!("expected KEY=VALUE, found `{setting}`"))?;
             let (key, value) = (key.trim(), value.trim());
             if !keys.contains(&key) {
-                return Err(format!("unknown key `{key}`; {} takes {}", kind.name(), keys.join(", ")));
+                return Err(cause!("unknown key `{key}`; {} takes {}", kind.name(), keys.join(", ")));
             }
             if given.contains(&key) {
-                return Err(format!("`{key}` is given twice"));
+                return Err(cause!("`{key}` is given twice"));
             }
             given.push(key);
-            spec.set(key, value).map_err(|expected| format!("`{key}` must be {expected}, not `{value}`"))?;
+            spec.set(key, value).map_err(|expected| cause!("`{key}` must be {expected}, not `{value}`"))?;
         }
         Ok(spec)
     }
@@ -87,7 +87,7 @@ impl Spec {
     }
 
     /// The error says what the value must be.
-    fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+    fn set(&mut self, key: &str, value: &str) -> Result<(), Cause> {
         match key {
             "steps" => self.steps = whole(value, 1..=u32::MAX.into())? as u32,
             "bytes" => self.bytes = size(value).ok_or("a size of 0 to 8PiB, such as 65536, 1e6, 64KiB or 64kB")?,
@@ -105,17 +105,17 @@ impl Spec {
 }
 
 /// A whole number, which may be written as a float.
-fn whole(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
+fn whole(text: &str, range: RangeInclusive<u64>) -> Result<u64, Cause> {
     let is_exact = |number: &f64| number.fract() == 0.0 && (0.0..=MAX_EXACT as f64).contains(number);
     let number = text.parse().ok().or_else(|| text.parse().ok().filter(is_exact).map(|number| number as u64));
     let number = number.filter(|number| range.contains(number));
-    number.ok_or_else(|| format!("a whole number from {} to {}", range.start(), range.end()))
+    number.ok_or_else(|| cause!("a whole number from {} to {}", range.start(), range.end()))
 }
 
 fn size(text: &str) -> Option<u64> {
     // As in a platform file, `b` is not a byte, and `KB` is ambiguous.
     match text.ends_with('B') && !text.ends_with("KB") {
-        true => parse_size::parse_size(text).ok().filter(|&bytes| bytes <= MAX_EXACT),
+        true => units::Bytes::parse_lenient(text).ok().map(|size| size.0).filter(|&bytes| bytes <= MAX_EXACT),
         false => whole(text, 0..=MAX_EXACT).ok(),
     }
 }

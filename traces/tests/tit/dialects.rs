@@ -117,5 +117,5 @@ fn a_fault_is_that_of_the_dialect_that_gets_furthest() {
 #[test]
 fn dialects_have_names() {
     assert_eq!("Waits-From-1".parse(), Ok(Dialect::WaitsFromOne));
-    assert!("old".parse::<Dialect>().unwrap_err().contains("untagged-3.9"));
+    assert!("old".parse::<Dialect>().unwrap_err().to_string().contains("untagged-3.9"));
 }

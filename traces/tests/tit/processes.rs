@@ -1,4 +1,4 @@
-//! Teams of any size read the same operations, lines and errors.
+//! Any number of processes reads the same operations, lines and errors.
 
 use pdes_core::Processes;
 use std::fs;
@@ -99,7 +99,7 @@ fn write_forms(folder: &Path, scripts: &[Vec<String>]) -> [PathBuf; 3] {
 }
 
 #[test]
-fn every_team_reads_the_same_operations() {
+fn any_number_of_processes_reads_the_same_operations() {
     let (folder, scripts) = (tempfile::tempdir().unwrap(), scripts());
     let reference = Trace::from_text("t", &scripts.concat().concat()).unwrap();
     for path in write_forms(folder.path(), &scripts) {
@@ -132,7 +132,7 @@ fn line_at(place: &str) -> String {
 }
 
 #[test]
-fn every_team_reports_the_same_error() {
+fn any_number_of_processes_reports_the_same_error() {
     let folder = tempfile::tempdir().unwrap();
     let last = scripts()[0].len() - 1;
     // Each fault is put in ranks 3 and 4, of which 3 comes first in every form.
@@ -156,7 +156,7 @@ fn every_team_reports_the_same_error() {
 }
 
 #[test]
-fn every_team_recognises_the_same_dialect() {
+fn any_number_of_processes_recognises_the_same_dialect() {
     let folder = tempfile::tempdir().unwrap();
     // The lines that tell lie far apart, in different shares of a single file.
     for (first, last, expected) in [

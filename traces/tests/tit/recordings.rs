@@ -166,7 +166,7 @@ fn members_agree_on_groups_serials_and_tags() {
 }
 
 #[test]
-fn every_team_reads_the_same_from_compressed_files() {
+fn any_number_of_processes_reads_the_same_from_compressed_files() {
     let folder = recording(&COMMUNICATORS);
     let (expected, whole) = read(folder.path()).unwrap();
     for (rank, suffix, (_, compress)) in [(1, "gz", FORMATS[0]), (2, "xz", FORMATS[1])] {

@@ -9,22 +9,20 @@ use rustc_hash::FxHashMap;
 use super::draft::{Declared, Draft, Identity};
 use super::fields::{self, Header, number};
 use super::folder::Folder;
-use super::leeway::ANY_TAG;
 use super::members::Members;
 use super::requests::{Open, Requests};
+use super::wildcards::ANY_TAG;
 use super::{collective, text};
-use crate::error::Cause;
+use crate::error::{Cause, cause};
+use crate::format::COLLECTIVE_LOAD;
 use crate::op::{CollectiveKind, Communicator, MAX_TAG, Op, Pattern, Request};
 use crate::program::Writer;
-use crate::tit::COLLECTIVE_LOAD;
-use crate::tit::blocks::cannot_read_on;
-use crate::tit::parse::{Verb, verb};
-use crate::tit::words::{Words, quote};
+use crate::text::blocks::cannot_read_on;
+use crate::text::verb::{Verb, verb};
+use crate::text::words::{Words, quote};
 use crate::trace::Sources;
 use crate::{Error, Options};
 use unmatched::Probed;
-
-pub(super) const UNDECLARED: &str = "has no `comm` line";
 
 /// Follows the reading of a file. The default stops at the first fault.
 pub(super) trait Observer {
@@ -32,7 +30,7 @@ pub(super) trait Observer {
     fn action(&mut self, _name: &[u8]) {}
 
     /// A line is at fault. `Break` ends the reading with that error.
-    fn fault(&mut self, _line: u64, _cause: &str) -> ControlFlow<()> {
+    fn fault(&mut self, _line: u64, _cause: &Cause) -> ControlFlow<()> {
         ControlFlow::Break(())
     }
 }
@@ -81,7 +79,7 @@ impl Parser {
         }
         match reader.has_header {
             true => Ok(reader.finish()),
-            false => Err(refusal(1, format!("the file is empty: rank {rank} recorded nothing"))),
+            false => Err(refusal(1, cause!("the file is empty: rank {rank} recorded nothing"))),
         }
     }
 }
@@ -145,7 +143,7 @@ impl<'w> Reader<'w> {
         let (rank, name) = (number(words, "a rank number")?, words.word());
         self.draft.last_line = self.line;
         if rank != u64::from(self.draft.rank) {
-            return Err(format!("this is a line of rank {rank} in the file of rank {}", self.draft.rank));
+            return Err(cause!("this is a line of rank {rank} in the file of rank {}", self.draft.rank));
         } else if !self.has_header {
             return self.read_header(name, words).map(|()| name);
         } else if !self.draft.is_cut {
@@ -201,16 +199,17 @@ impl<'w> Reader<'w> {
 
     fn read_header(&mut self, name: &[u8], words: &mut Words) -> Result<(), Cause> {
         if !name.eq_ignore_ascii_case(b"recording") {
-            return Err(format!("a file of a recording starts with `recording`, not {}", quote(name)));
+            return Err(cause!("a file of a recording starts with `recording`, not {}", quote(name)));
         }
         let (Header { version, ranks, core_speed }, first) = (Header::read(words)?, self.header);
         if (ranks, core_speed) != (first.ranks, first.core_speed) {
-            return Err(format!(
+            return Err(cause!(
                 "this is of another run: it has {ranks} ranks at {core_speed} flop/s, and the first file {} at {}",
-                first.ranks, first.core_speed
+                first.ranks,
+                first.core_speed
             ));
         } else if version != first.version {
-            return Err(format!(
+            return Err(cause!(
                 "this is of another run: it has version {version}, and the first file {}",
                 first.version
             ));
@@ -262,7 +261,7 @@ impl<'w> Reader<'w> {
             b"sleep" => return Err("`sleep` is not an action of a recording of version 1".into()),
             b"recording" => return Err("`recording` can only be the first line".into()),
             b"" => return Err("the line ends where an action should be".into()),
-            _ => return Err(format!("{} is not an action of a recording", quote(name))),
+            _ => return Err(cause!("{} is not an action of a recording", quote(name))),
         }
         Ok(())
     }
@@ -286,7 +285,11 @@ impl<'w> Reader<'w> {
     fn communicator(&self, words: &mut Words) -> Result<u32, Cause> {
         match number(words, "a communicator")? {
             0 => Ok(0),
-            name => self.communicators.get(&name).copied().ok_or_else(|| format!("communicator {name} {UNDECLARED}")),
+            name => self
+                .communicators
+                .get(&name)
+                .copied()
+                .ok_or_else(|| cause!("communicator {name} has no `comm` line").maybe_consequence()),
         }
     }
 
@@ -342,7 +345,7 @@ impl<'w> Reader<'w> {
                     let (from, tag) = fields::matched(pattern, outcome, self.header.ranks)?;
                     Some((from, self.channel(on, tag)))
                 }
-                None if outcome.is_some() => return Err(format!("request {name} is no receive, so matches nothing")),
+                None if outcome.is_some() => return Err(cause!("request {name} is no receive, so matches nothing")),
                 _ => None,
             };
             self.requests.settle(open, matched, self.is_kept);
@@ -358,10 +361,10 @@ impl<'w> Reader<'w> {
     fn declare(&mut self, words: &mut Words) -> Result<(), Cause> {
         let (name, ranks, rank) = (number(words, "a communicator")?, self.header.ranks, self.draft.rank);
         if name == 0 || self.communicators.contains_key(&name) {
-            return Err(format!("communicator {name} exists already"));
+            return Err(cause!("communicator {name} exists already"));
         }
         let (mut members, has_remote) = Members::read(words, ranks)?;
-        members.position(rank).ok_or_else(|| format!("rank {rank} is not a member of its own communicator"))?;
+        members.position(rank).ok_or_else(|| cause!("rank {rank} is not a member of its own communicator"))?;
         let mut divide = 0;
         if has_remote {
             let (remote, false) = Members::read(words, ranks)? else { return Err("there is a second `/`".into()) };

@@ -1,11 +1,11 @@
 //! What is read otherwise when wildcards are kept.
 
 use super::super::fields::number;
-use super::super::leeway::ANY_TAG;
+use super::super::wildcards::ANY_TAG;
 use super::Reader;
 use crate::error::Cause;
 use crate::op::{ONLY_LOOKS, Op, Pattern, Request};
-use crate::tit::words::Words;
+use crate::text::words::Words;
 
 /// A program that probes sizes its buffer by what it finds.
 const ROOM_FOR_ALL: u64 = 1 << 48;

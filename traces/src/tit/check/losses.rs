@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use crate::tit::parse::{self, Verb};
+use crate::text::verb::{Verb, verb};
 
 /// What is missing of one rank.
 #[derive(Clone, Default)]
@@ -21,7 +21,7 @@ pub(super) struct Loss {
 
 impl Loss {
     pub fn note_line(&mut self, line: u64, name: &[u8]) {
-        let (messages, collectives, blocking) = match parse::verb(name) {
+        let (messages, collectives, blocking) = match verb(name) {
             Some(Verb::Send { blocking, .. } | Verb::Recv { blocking }) => (true, false, blocking),
             Some(Verb::SendRecv) => (true, false, true),
             Some(Verb::Collective { blocking, .. }) => (false, true, blocking),

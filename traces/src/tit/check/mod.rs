@@ -3,47 +3,36 @@
 //! The verdicts on lines and ranks are those of the reader's own steps. Only the loops around them are separate,
 //! so that loading pays nothing for going on after a fault.
 
-pub(crate) mod agreement;
-mod contents;
 mod losses;
-pub(crate) mod problems;
 mod reading;
 
 use pdes_core::Solo;
 use std::path::Path;
 
-use self::agreement::{Rank, Ranks};
-pub use self::contents::Contents;
 use self::reading::Reading;
 use super::action::{Action, Peer};
+use super::files::Files;
 use super::lower::{Context, Lowering};
 use super::pass::Pass;
 use super::roll::{self, Flaw};
 use super::scan::Scan;
 use super::script::{self, Script, Summary};
 use super::unnamed::Unnamed;
-use super::{Dialect, Files, Options, grammar, waits};
-use crate::Error;
-
-/// The result of [`check`](crate::check()).
-#[derive(Clone, Debug, PartialEq)]
-pub struct Checked {
-    /// `None` if nothing could be read.
-    pub contents: Option<Contents>,
-    /// Each is `file:line: cause`, in the order of the text. After 100, a last one says how many more there are.
-    pub problems: Vec<String>,
-}
+use super::{folder, grammar, waits};
+use crate::check::agreement::{self, Rank, Ranks};
+use crate::trace::Sources;
+use crate::{Checked, Contents, Error};
+use crate::{Dialect, Options};
 
 /// [`check`](crate::check()) for plain TiT.
 pub(crate) fn check(path: &Path, options: &Options) -> Checked {
-    let unreadable = |error: Error| Checked { contents: None, problems: vec![error.to_string()] };
-    let mut files = match Files::list(path) {
+    let mut files = match folder::list_files(path) {
         Ok(files) => files,
-        Err(error) => return unreadable(error),
+        Err(error) => return Checked::unreadable(error),
     };
     let mut reading = match files.measure() {
         Ok(()) => read(&files, 0, options),
-        Err(error) if files.is_single() || files.lists_prose() => return unreadable(error),
+        Err(error) if files.is_single() || files.lists_prose() => return Checked::unreadable(error),
         Err(error) => {
             let mut reading = read(&files, 1, options);
             reading.problems.add((0, 0), || error);
@@ -51,7 +40,7 @@ pub(crate) fn check(path: &Path, options: &Options) -> Checked {
             reading
         }
     };
-    let (count, scripts) = call_roll(&files, &mut reading);
+    let (count, scripts) = check_ranks(&files, &mut reading);
     let unnamed = settle_unnamed(count, &scripts);
     if options.dialect.is_none() {
         choose_waits(&files, &scripts, &unnamed, &mut reading);
@@ -104,7 +93,7 @@ fn read(files: &Files, first_file: u32, options: &Options) -> Reading {
 }
 
 /// Reports the flaws of the set of ranks. Returns the rank count, and the scripts that are a rank's only one.
-fn call_roll(files: &Files, reading: &mut Reading) -> (u32, Vec<Script>) {
+fn check_ranks(files: &Files, reading: &mut Reading) -> (u32, Vec<Script>) {
     let Reading { scripts, problems, losses, .. } = reading;
     let summaries: Vec<_> = scripts.values().map(|script| script.summary).collect();
     // A rank far above the others is a slip. Counting up to it would make every list of a collective too short.

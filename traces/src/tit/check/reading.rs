@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::losses::Losses;
-use super::problems::{Position, Problems};
+use crate::Options;
+use crate::check::problems::{Position, Problems};
 use crate::error::Cause;
-use crate::tit::blocks::{NOT_TEXT, cannot_read_on};
+use crate::text::blocks::{NOT_TEXT, cannot_read_on};
+use crate::text::verb::verb;
+use crate::text::words::Words;
+use crate::tit::files::Files;
 use crate::tit::scan::NO_ACTIONS;
 use crate::tit::script::{Script, Summary};
-use crate::tit::words::Words;
-use crate::tit::{Files, Options, older, parse};
+use crate::tit::{older, parse};
 
 /// All that can be read of a trace in one dialect.
 #[derive(Default)]
@@ -67,7 +70,7 @@ impl Reading {
                     continue;
                 };
                 let is_binary = text.contains(&0);
-                self.problems.at(files, (file, *lines), if is_binary { NOT_TEXT } else { &cause });
+                self.problems.at(files, (file, *lines), if is_binary { NOT_TEXT.into() } else { cause });
                 if (is_binary && !has_actions) || self.problems.count() >= enough {
                     return None;
                 }
@@ -83,7 +86,7 @@ impl Reading {
         let dialect = self.options.dialect();
         let rank = older::rank(&mut words, dialect);
         let name = words.clone().word();
-        let rank = rank.inspect_err(|_| self.losses.has_strays |= parse::verb(name).is_some())?;
+        let rank = rank.inspect_err(|_| self.losses.has_strays |= verb(name).is_some())?;
         let script = self.scripts.entry((rank, file)).or_insert_with(|| Script {
             summary: Summary { rank, file, first_line: line, last_line: line - 1, ..Summary::default() },
             code: Vec::new(),

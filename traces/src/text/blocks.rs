@@ -2,7 +2,8 @@
 
 use std::io::{self, Read};
 
-use super::limits::MAX_LINE_BYTES;
+use crate::error::{Cause, cause};
+use crate::limits::MAX_LINE_BYTES;
 
 /// How much text a thread holds at a time, unless a line is longer.
 const BLOCK_BYTES: usize = 64 << 10;
@@ -10,8 +11,8 @@ pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(crate) const NOT_TEXT: &str = "this is binary data, not text; unpack an archive first, compress with gzip, xz or zstd only, and save text as UTF-8";
 
-pub(crate) fn cannot_read_on(error: io::Error) -> String {
-    format!("cannot read on: {error}")
+pub(crate) fn cannot_read_on(error: io::Error) -> Cause {
+    cause!("cannot read on: {error}")
 }
 
 /// Whether text goes on after a CR. The lines of such a file would pass for one, or for a comment.

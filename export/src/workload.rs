@@ -1,4 +1,4 @@
-//! The commands that write something built in as a file to edit.
+//! A synthetic workload as a trace that the user can edit.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -6,22 +6,26 @@ use std::path::Path;
 
 use traces::Workload;
 
-use crate::arguments::WriteTraceArguments;
 use pdes_core::output_file::{Existing, Kind, OutputFile};
 use pdes_core::{Failure, in_file};
 
 /// The first line of a written trace. It is all that tells one from the trace of a real application.
 const MARK: &str = "# Written by pdes-sim write-trace\n";
 
-pub fn write_trace(arguments: &WriteTraceArguments) -> Result<(), Failure> {
-    let workload = Workload::new(&arguments.workload, arguments.ranks).map_err(Failure::input)?;
-    let write = |mut out: &mut dyn Write| out.write_all(MARK.as_bytes()).and_then(|()| workload.write_tit(&mut out));
-    let Some(path) = &arguments.output else { return crate::printed(write(&mut io::stdout().lock())) };
+/// Writes `workload` as one file of plain TiT.
+pub fn write_workload(workload: &Workload, mut out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(MARK.as_bytes())?;
+    workload.write_tit(&mut out)
+}
+
+/// Writes `workload` to `path`. Only an empty file or a workload that was written earlier is replaced.
+pub fn save_workload(workload: &Workload, path: &Path) -> Result<(), Failure> {
+    let write = |out: &mut dyn Write| write_workload(workload, out);
     // A pipe or a terminal has no content to lose.
     if path.metadata().is_ok_and(|old| !old.is_file() && !old.is_dir()) {
         return File::create(path).and_then(|mut stream| write(&mut stream)).map_err(in_file(path));
     }
-    let recognises = &|old: &Existing| old.start.starts_with(MARK) || holds_just(old.path, &workload).unwrap_or(false);
+    let recognises = &|old: &Existing| old.start.starts_with(MARK) || holds_just(old.path, workload).unwrap_or(false);
     let file = OutputFile::new(path, &Kind { name: "a trace that write-trace wrote", recognises }, [])?;
     file.remove_other_drafts();
     file.finish_with(write)
@@ -47,12 +51,4 @@ impl Write for Compared {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-/// The text of a preset, or without a name the list of all.
-pub fn preset(name: Option<&str>) -> Result<String, Failure> {
-    let names: Vec<_> = topologies::preset_names().collect();
-    let Some(name) = name else { return Ok(names.join("\n")) };
-    let text = topologies::preset(name).map(|text| text.trim_end().to_owned());
-    text.ok_or_else(|| Failure::Input(format!("there is no preset `{name}`; the presets are {}", names.join(", "))))
 }

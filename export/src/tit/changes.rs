@@ -43,15 +43,16 @@ impl Change {
     }
 }
 
-/// How often each was made, on all ranks together.
+/// How often each kind of change was made, on all ranks together.
 #[derive(Default)]
 pub struct Changes(BTreeMap<Change, u64>);
 
 impl Changes {
-    pub fn note(&mut self, change: Change) {
+    pub(super) fn note(&mut self, change: Change) {
         *self.0.entry(change).or_default() += 1;
     }
 
+    /// A line for the user about each kind of change.
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let lines = self.0.iter().map(|(change, count)| {
             format!("{} {count} {}", if change.is_exact() { "rewritten:" } else { "approximated:" }, change.text())

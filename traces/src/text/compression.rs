@@ -42,3 +42,8 @@ pub(crate) fn open_regular(path: impl AsRef<Path>) -> io::Result<File> {
         Err(io::Error::other("it is not a regular file"))
     }
 }
+
+/// A file's name without the suffix of a compressor.
+pub(crate) fn uncompressed(name: &str) -> &str {
+    SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+}

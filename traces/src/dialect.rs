@@ -25,7 +25,7 @@ impl Dialect {
     const ALL: [Self; 6] =
         [Self::Tagged, Self::WaitsFromOne, Self::Converted, Self::Untagged, Self::Untagged39, Self::Msg];
 
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Tagged => "tagged",
             Self::WaitsFromOne => "waits-from-1",
@@ -38,11 +38,11 @@ impl Dialect {
 
     /// Whether a `wait` means the request of its key, rather than the newest.
     #[inline(always)]
-    pub(super) fn has_keys(self) -> bool {
+    pub(crate) fn has_keys(self) -> bool {
         matches!(self, Self::Tagged | Self::WaitsFromOne)
     }
 
-    pub(super) fn waits_for_sends(self) -> bool {
+    pub(crate) fn waits_for_sends(self) -> bool {
         !matches!(self, Self::Untagged39 | Self::Msg)
     }
 }
@@ -53,11 +53,15 @@ impl fmt::Display for Dialect {
     }
 }
 
-impl FromStr for Dialect {
-    type Err = String;
+/// A name that is not that of a [`Dialect`].
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the dialects are {}", Dialect::ALL.map(Dialect::name).join(", "))]
+pub struct UnknownDialect;
 
-    fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|dialect| dialect.name().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| format!("the dialects are {}", Self::ALL.map(Self::name).join(", ")))
+impl FromStr for Dialect {
+    type Err = UnknownDialect;
+
+    fn from_str(name: &str) -> Result<Self, UnknownDialect> {
+        Self::ALL.into_iter().find(|dialect| dialect.name().eq_ignore_ascii_case(name)).ok_or(UnknownDialect)
     }
 }

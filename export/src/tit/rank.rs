@@ -1,14 +1,13 @@
-//! One rank's program as lines of plain TiT.
+//! Writes one rank's lines of plain TiT, and tracks which request each of its waits would take.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
 use std::io::{self, Write};
 
-use traces::{Op, Programs, Request, SendMode};
+use traces::Programs;
 
 use super::changes::{Change, Changes};
-use super::collective::Lowering;
-use super::inventory::{Channel, Inventory, Side, Tag, ops};
+use super::inventory::{Channel, Inventory, Side};
 use super::tags::Tags;
 
 /// SimGrid's code for `MPI_BYTE`.
@@ -23,7 +22,6 @@ const ANY_TAG: i64 = -444;
 pub struct Export<'a> {
     pub programs: &'a dyn Programs,
     pub inventory: &'a Inventory,
-    pub lowering: &'a Lowering<'a>,
     pub tags: Tags,
     pub changes: Changes,
     /// Where a wait would have taken another request than the program meant.
@@ -58,82 +56,11 @@ pub struct Rank<'r, 'a> {
     pending: HashMap<Key, VecDeque<u64>>,
     /// Waits that follow one another, and may therefore take each other's requests. The next line writes them.
     pub due: Vec<Posted>,
-    /// By slot; `None` for one that no wait names.
-    slots: Vec<Option<Vec<Posted>>>,
-    pool: Vec<Vec<Posted>>,
-    /// The waits for any request of the pool that have been put off.
-    owed: usize,
 }
 
-impl Export<'_> {
-    pub fn write_rank(&mut self, me: u32, out: &mut dyn Write) -> io::Result<()> {
-        let programs = self.programs;
-        let mut slots = vec![None; programs.slots(me) as usize];
-        for op in ops(programs, me) {
-            if let Op::Wait(slot) = op {
-                slots[slot as usize] = Some(Vec::new());
-            }
-        }
-        let (posts, pending, due, pool) = Default::default();
-        let mut rank = Rank { export: self, me, out, posts, requests: 0, pending, due, slots, pool, owed: 0 };
-        rank.line(format_args!("init"))?;
-        ops(programs, me).chain([Op::WaitAll]).try_for_each(|op| rank.perform(op))?;
-        rank.line(format_args!("finalize"))
-    }
-}
-
-impl Rank<'_, '_> {
-    fn perform(&mut self, op: Op) -> io::Result<()> {
-        match op {
-            Op::Compute(flops) => self.line(format_args!("compute {flops}"))?,
-            Op::Sleep(seconds) => self.line(format_args!("sleep {seconds}"))?,
-            Op::Send { to, tag, bytes, mode, request } => {
-                if mode == SendMode::Synchronous {
-                    self.note(Change::Synchronous);
-                }
-                let ending = if mode == SendMode::Buffered { Ending::Unawaited } else { self.ending(request) };
-                let posted = self.post(Side::Send, Channel::between(self.me, to, Tag::Own(tag)), bytes, ending)?;
-                self.hold(request, posted.into_iter().collect());
-            }
-            Op::Recv { pattern, capacity, request } => {
-                let bytes = capacity.min(self.export.inventory.longest_send.max(LARGEST_SIZE));
-                let posted =
-                    self.post(Side::Receive, Channel::accepted(pattern, self.me), bytes, self.ending(request))?;
-                self.hold(request, posted.into_iter().collect());
-            }
-            Op::Collective(call, request) => {
-                let posted = self.export.lowering.write(self, &call, self.ending(request))?;
-                self.hold(request, posted);
-            }
-            Op::Probe(_) | Op::Test(_) | Op::TestAll => self.note(Change::Poll),
-            Op::Wait(slot) => self.due.extend(self.slots[slot as usize].iter_mut().flat_map(|held| held.drain(..))),
-            // Which request ends first is not known here, and waiting for a wrong one could invent a deadlock.
-            Op::WaitAny if self.owed + 1 < self.pool.len() => {
-                self.owed += 1;
-                self.note(Change::WaitAny);
-            }
-            Op::WaitAny | Op::WaitAll => {
-                self.due.extend(self.pool.drain(..).flatten());
-                self.owed = 0;
-            }
-        }
-        Ok(())
-    }
-
-    fn ending(&self, request: Request) -> Ending {
-        match request {
-            Request::Blocking => Ending::Blocks,
-            Request::Slot(slot) if self.slots[slot as usize].is_none() => Ending::Unawaited,
-            _ => Ending::Awaited,
-        }
-    }
-
-    fn hold(&mut self, request: Request, posted: Vec<Posted>) {
-        match request {
-            Request::Blocking => {}
-            Request::Pooled => self.pool.push(posted),
-            Request::Slot(slot) => self.slots[slot as usize].iter_mut().for_each(|held| held.extend(&posted)),
-        }
+impl<'r, 'a> Rank<'r, 'a> {
+    pub fn new(export: &'r mut Export<'a>, me: u32, out: &'r mut dyn Write) -> Self {
+        Rank { export, me, out, posts: HashMap::new(), requests: 0, pending: HashMap::new(), due: Vec::new() }
     }
 
     pub fn note(&mut self, change: Change) {

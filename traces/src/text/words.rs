@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::error::Cause;
+use crate::error::{Cause, cause};
 
 /// What is left of text that ends with a newline. Between calls it never starts with a blank.
 #[derive(Clone)]
@@ -134,8 +134,8 @@ impl<'a> Words<'a> {
 pub(crate) fn parse<T: FromStr>(word: &[u8], what: &str, valid: fn(&T) -> bool) -> Result<T, Cause> {
     let value = str::from_utf8(word).ok().and_then(|word| word.parse().ok());
     value.filter(valid).ok_or_else(|| match word {
-        [] => format!("the line ends where {what} should be"),
-        _ => format!("expected {what}, found {}", quote(word)),
+        [] => cause!("the line ends where {what} should be"),
+        _ => cause!("expected {what}, found {}", quote(word)),
     })
 }
 

@@ -1,0 +1,32 @@
+//! What a verifier must know of a recording beside its operations.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::numbering::Numbering;
+use crate::op::MAX_TAG;
+use crate::program::Program;
+use crate::trace::Alternatives;
+
+/// Stands for any tag on one communicator, which a pattern cannot name. No message has it.
+pub(super) const ANY_TAG: u32 = MAX_TAG + 1;
+
+/// `unsettled` has for each rank the lines of the calls that could have ended otherwise, and whether it is cut short.
+pub(super) fn alternatives(
+    programs: &[Program],
+    unsettled: Vec<(Vec<u64>, bool)>,
+    numbering: &Numbering,
+) -> Alternatives {
+    let (mut found, mut numbers) = (Alternatives::default(), BTreeMap::new());
+    for (tag, (on, own)) in numbering.origins() {
+        let next = numbers.len() as u32 + 1;
+        let number = if on.nth == 0 { 0 } else { *numbers.entry(on).or_insert(next) };
+        found.origins.insert(tag, (number, (own != ANY_TAG).then_some(own)));
+    }
+    for ((rank, program), (outcomes, is_cut)) in (0..).zip(programs).zip(unsettled) {
+        let outcomes = BTreeSet::from_iter(outcomes);
+        let cursors = program.cursors().filter(|(_, line)| outcomes.contains(line)).map(|(cursor, _)| cursor);
+        found.open_ends.extend(cursors.chain(is_cut.then(|| program.end())).map(|cursor| (rank, cursor)));
+        found.first_outcome = found.first_outcome.or(outcomes.first().map(|&line| (rank, line)));
+    }
+    found
+}
