@@ -17,7 +17,6 @@ mod slurm;
 mod smpirun;
 mod study;
 mod summary;
-mod supervisor;
 mod verify;
 
 use std::io::{self, Write};

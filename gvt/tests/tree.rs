@@ -1,4 +1,4 @@
-//! A tree of several levels. `verify/tests/gvt.rs` checks small ones in every order.
+//! A tree of several levels. `modelcheck/tests/gvt.rs` checks small ones in every order.
 
 use gvt::Node;
 

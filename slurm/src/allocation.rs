@@ -3,6 +3,19 @@
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use pdes_core::driver::Allocation;
+
+/// Looks `name` up in the real environment. Functions that take an `env` are given this, except in tests.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok()
+}
+
+/// What Slurm has given this process, if it runs in a job. The time limit is left out, since it may take a while to learn.
+pub fn allocation() -> Allocation {
+    let (cpus_per_process, memory_per_node) = (cpus_per_task(variable), memory_per_node(variable));
+    Allocation { cpus_per_process, memory_per_node, node: variable("SLURMD_NODENAME"), end: None }
+}
+
 /// The CPUs of each task, if the job has asked for a number. Without the affinity plugin no mask says so.
 pub fn cpus_per_task(env: impl Fn(&str) -> Option<String>) -> Option<usize> {
     env("SLURM_CPUS_PER_TASK")?.parse().ok().filter(|&cpus| cpus > 0)

@@ -2,8 +2,10 @@
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use pdes_core::output_file::{self, Kind};
+use pdes_core::{Failure, in_file};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,15 @@ pub const PLAN: &str = "scaling.json";
 
 /// The options that give the size of a simulation, of which weak scaling multiplies the first that it finds.
 const SIZES: [&str; 3] = ["--copies", "--ranks", "--lps"];
+
+const HEADER: [&str; 9] =
+    ["nodes", "processes", "threads", "events", "wall_s", "speedup", "efficiency", "rollback_share", "digest"];
+/// The labels of the plot, by which it is also recognised later.
+pub const AXES: [&str; 2] = ["nodes", "speed-up (orange: ideal)"];
+
+const TABLE: Kind =
+    Kind { name: "a table that `slurm gather` wrote", recognises: &|old| old.start.starts_with(&HEADER.join(",")) };
+const PLOT: Kind = Kind { name: "a plot that `slurm gather` drew", recognises: &|old| old.start.contains(AXES[1]) };
 
 /// What is measured.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -63,20 +74,27 @@ pub fn name(nodes: u32) -> String {
 
 impl Plan {
     /// The plan in `folder`, if it has one.
-    pub fn find(folder: &Path) -> Result<Option<Plan>, String> {
+    pub fn find(folder: &Path) -> Result<Option<Plan>, Failure> {
         read(&folder.join(PLAN))
     }
 
+    /// Says what is measured, in one line.
+    pub fn title(&self) -> String {
+        format!("{} scaling of {}", if self.weak { "weak" } else { "strong" }, self.command)
+    }
+
     /// The arguments of the run on `nodes`, from those for one node.
-    pub fn arguments(&self, for_one: &[OsString], nodes: u32) -> Result<Vec<OsString>, String> {
+    pub fn arguments(&self, for_one: &[OsString], nodes: u32) -> Result<Vec<OsString>, Failure> {
         let mut words = for_one.to_vec();
         if self.weak {
-            let (index, start) = SIZES.iter().find_map(|option| place_of_value(for_one, option)).ok_or(
-                "--weak multiplies --copies, --ranks or --lps by the number of nodes, but the simulation has none",
-            )?;
+            let (index, start) = SIZES.iter().find_map(|option| place_of_value(for_one, option)).ok_or_else(|| {
+                Failure::input(
+                    "--weak multiplies --copies, --ranks or --lps by the number of nodes, but the simulation has none",
+                )
+            })?;
             let word = for_one[index].to_string_lossy();
             let size = word[start..].parse::<u32>().ok().and_then(|size| size.checked_mul(nodes));
-            let size = size.ok_or_else(|| format!("--weak cannot multiply `{word}` by {nodes}"))?;
+            let size = size.ok_or_else(|| Failure::Input(format!("--weak cannot multiply `{word}` by {nodes}")))?;
             words[index] = format!("{}{size}", &word[..start]).into();
         }
         if !words.iter().any(|word| word == "--json") {
@@ -86,14 +104,14 @@ impl Plan {
     }
 
     /// The runs that have left a report in `folder`.
-    pub fn rows(&self, folder: &Path) -> Result<Vec<Row>, String> {
+    fn rows(&self, folder: &Path) -> Result<Vec<Row>, Failure> {
         let (mut rows, mut first) = (Vec::new(), None);
         for &nodes in &self.nodes {
             let path = folder.join(name(nodes) + ".json");
             let Some(Report { digest, engine }) = read(&path)? else { continue };
             let rate = engine.events_committed as f64 / engine.wall_s;
             if !(rate.is_finite() && rate > 0.0) {
-                return Err(format!("{}: the run has no events, or took no time", path.display()));
+                return Err(in_file(&path)("the run has no events, or took no time"));
             }
             let (fewest, first_rate) = *first.get_or_insert((nodes, rate));
             let speedup = rate / first_rate;
@@ -109,6 +127,61 @@ impl Plan {
     }
 }
 
+/// A benchmark, as far as its jobs have come.
+pub struct Results {
+    folder: PathBuf,
+    /// What was to be measured.
+    pub plan: Plan,
+    /// The runs that have finished.
+    pub rows: Vec<Row>,
+}
+
+impl Results {
+    /// Reads the plan and the reports in `folder`.
+    pub fn gather(folder: &Path) -> Result<Results, Failure> {
+        let no_plan = || in_file(folder)(format!("it has no {PLAN}; `pdes-sim slurm scaling` writes one"));
+        let plan = Plan::find(folder)?.ok_or_else(no_plan)?;
+        Ok(Results { folder: folder.into(), rows: plan.rows(folder)?, plan })
+    }
+
+    /// The rows. No cell needs quotes: all are numbers, and the digest is hexadecimal.
+    pub fn csv(&self) -> String {
+        let cells = |Row { nodes, engine, digest, speedup, efficiency }: &Row| {
+            let Engine { processes, threads, events_committed: events, rollback_share, wall_s } = engine;
+            format!(
+                "{nodes},{processes},{threads},{events},{wall_s:.6},{speedup:.3},{efficiency:.3},{rollback_share:.3},{digest}\n"
+            )
+        };
+        format!("{}\n{}", HEADER.join(","), self.rows.iter().map(cells).collect::<String>())
+    }
+
+    /// The measured and the ideal speed-up, over the number of nodes.
+    pub fn curves(&self) -> [Vec<(f64, f64)>; 2] {
+        let curve = |value: fn(&Row) -> f64| self.rows.iter().map(|row| (f64::from(row.nodes), value(row))).collect();
+        [curve(|row| row.speedup), curve(|row| row.speedup / row.efficiency)]
+    }
+
+    /// Writes `scaling.csv`, and a `plot` of the curves as `scaling.svg`.
+    pub fn save(&self, plot: &str) -> Result<(), Failure> {
+        output_file::write(&self.folder.join("scaling.csv"), &TABLE, [], self.csv().as_bytes())?;
+        output_file::write(&self.folder.join("scaling.svg"), &PLOT, [], plot.as_bytes())
+    }
+
+    /// Fails if runs of the same simulation have different results, or if a run has left no report.
+    pub fn check(&self) -> Result<(), Failure> {
+        let Results { folder, plan, rows } = self;
+        if let Some(other) = rows.iter().find(|other| !plan.weak && other.digest != rows[0].digest) {
+            let [one, other] = [&rows[0], other].map(|row| name(row.nodes));
+            return Err(Failure::Program(format!("the digests of {one} and {other} differ, and must not")));
+        }
+        let missing = plan.nodes.iter().filter(|&&nodes| rows.iter().all(|row| row.nodes != nodes));
+        match missing.map(|&nodes| name(nodes)).collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => Ok(()),
+            runs => Err(in_file(folder)(format!("no report of {runs}; see squeue, and the logs"))),
+        }
+    }
+}
+
 /// The word that holds the value of `option`, and where in it the value starts.
 fn place_of_value(words: &[OsString], option: &str) -> Option<(usize, usize)> {
     words.iter().enumerate().find_map(|(index, word)| match word.to_str()?.strip_prefix(option)? {
@@ -117,10 +190,10 @@ fn place_of_value(words: &[OsString], option: &str) -> Option<(usize, usize)> {
     })
 }
 
-fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, String> {
+fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Failure> {
     match std::fs::read(path) {
-        Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(|error| format!("{}: {error}", path.display())),
+        Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(in_file(path)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(format!("{}: {error}", path.display())),
+        Err(error) => Err(in_file(path)(error)),
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 
 use super::simulation::{self, Simulation};
-use super::submission::{Submission, make_folder};
+use super::submission::SubmissionArguments;
 use pdes_core::Failure;
 
 #[derive(Args)]
@@ -28,7 +28,7 @@ pub struct Arguments {
     print: bool,
 
     #[command(flatten)]
-    submission: Submission,
+    submission: SubmissionArguments,
 
     #[command(flatten)]
     simulation: Simulation,
@@ -36,17 +36,12 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let Arguments { folder, nodes, requeues, print, submission, simulation } = arguments;
-    let (batch, step, words) = (submission.batch(folder)?, simulation.step(*nodes), &simulation.words);
-    let report = if words.iter().any(|word| word == "--json") { "report.json" } else { "report.txt" };
-    let script = batch.resuming(step, words, report, *requeues).map_err(Failure::Input)?;
-    // First, because the replay's outputs may go there too. A refusal leaves no empty folder of ours.
-    let is_new = !folder.exists();
-    make_folder(folder)?;
-    simulation::check(words, &["--checkpoint=checkpoint"], step).inspect_err(|_| {
-        is_new.then(|| std::fs::remove_dir(folder));
+    let submission = submission.in_folder(folder)?;
+    let script = submission.replay(simulation.step(*nodes), &simulation.words, *requeues, &|words, step| {
+        simulation::check(words, &["--checkpoint=checkpoint"], step)
     })?;
     if *print {
         return crate::printed(io::stdout().write_all(&script.text));
     }
-    submission.deliver(&batch, "job", &script, None).map(drop)
+    submission.deliver("job", &script, None).map(drop)
 }

@@ -2,7 +2,7 @@
 
 use clap::{Args, value_parser};
 
-use super::submission::{Submission, absolute};
+use super::submission::SubmissionArguments;
 use crate::study::Files;
 use pdes_core::Failure;
 
@@ -16,14 +16,9 @@ pub struct Arguments {
     elements: u32,
 
     #[command(flatten)]
-    submission: Submission,
+    submission: SubmissionArguments,
 }
 
 pub fn run(Arguments { files, elements, submission }: &Arguments) -> Result<(), Failure> {
-    let (batch, study) = (submission.batch(&files.folder())?, absolute(&files.study)?);
-    let verdict = batch.study_verdict(&study).map_err(Failure::Input)?;
-    let points = files.prepare(&batch.simulator)?;
-    let shares = batch.study_shares(&study, points.clamp(1, *elements as usize) as u32).map_err(Failure::Input)?;
-    let array = submission.deliver(&batch, "shares", &shares, None)?;
-    submission.deliver(&batch, "verdict", &verdict, array.as_deref()).map(drop)
+    submission.in_folder(&files.folder())?.study(&files.study, *elements, |simulator| files.prepare(simulator))
 }

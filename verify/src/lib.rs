@@ -13,13 +13,6 @@
 #![doc = include_str!("../examples/stolen_message.rs")]
 //! ```
 
-mod exhaust;
-pub mod liveness;
-pub mod machine;
-pub mod model;
 pub mod mpi;
-mod space;
-pub mod swarm;
 
-pub use exhaust::exhaust;
-pub use space::{Answer, Budget, Relation, Search, Space, fingerprint, fingerprint_of_word};
+pub use modelcheck::*;

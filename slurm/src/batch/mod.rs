@@ -1,5 +1,6 @@
 //! Batch scripts, and their submission.
 
+mod error;
 mod quoting;
 
 use std::ffi::{OsStr, OsString};
@@ -7,6 +8,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+pub use error::Error;
 pub use quoting::words as quoted;
 
 /// What all the jobs of one command have in common. Paths are absolute.
@@ -42,7 +44,8 @@ pub struct Script {
     options: Vec<OsString>,
 }
 
-/// Variables that `srun` obeys, and that a job has of its own only if it was submitted with the option beside them.
+/// Options of `sbatch`, and the variables that each sets for `srun`. A job that was submitted without the option can
+/// only have inherited them, from the job that submitted it, so its script unsets them.
 const SET_BY_OPTION: [(&str, &str); 12] = [
     ("--cpus-per-task", "SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK"),
     ("--cpus-per-gpu", "SLURM_CPUS_PER_GPU"),
@@ -64,7 +67,7 @@ const NO_MEMORY_REQUEST: &str = "--mem=";
 /// Each script fails on a path or an option that Slurm cannot express.
 impl Batch {
     /// A simulation that checkpoints, requeues itself up to `requeues` times, resumes, and leaves its `report`.
-    pub fn resuming(&self, step: Step, arguments: &[OsString], report: &str, requeues: u32) -> Result<Script, String> {
+    pub fn resuming(&self, step: Step, arguments: &[OsString], report: &str, requeues: u32) -> Result<Script, Error> {
         let body = format!(
             "checkpoint={}\nreport={}\nrequeues={requeues}\nsimulation=({} \"--checkpoint=$checkpoint\")\n\n{}",
             self.file("checkpoint"),
@@ -76,19 +79,19 @@ impl Batch {
     }
 
     /// One run of a benchmark, on nodes of its own, which leaves `NAME.json`.
-    pub fn timed(&self, step: Step, arguments: &[OsString], name: &str) -> Result<Script, String> {
+    pub fn timed(&self, step: Step, arguments: &[OsString], name: &str) -> Result<Script, Error> {
         let body = reporting(&self.file(&format!("{name}.json")), &self.srun(step, arguments), 0);
         self.script("pdes-sim-scaling", &format!("{name}.log"), step, &["--exclusive"], &body)
     }
 
     /// An array, of which each element runs one share of the points of `study`.
-    pub fn study_shares(&self, study: &Path, elements: u32) -> Result<Script, String> {
+    pub fn study_shares(&self, study: &Path, elements: u32) -> Result<Script, Error> {
         let body = format!("exec {} \"--share=$SLURM_ARRAY_TASK_ID/{elements}\"\n", self.study(study));
         self.script("pdes-sim-study", "share-%a.log", ONE_TASK, &[&format!("--array=1-{elements}")], &body)
     }
 
     /// Runs the points of `study` that are still missing, judges it, and leaves `report.txt`.
-    pub fn study_verdict(&self, study: &Path) -> Result<Script, String> {
+    pub fn study_verdict(&self, study: &Path) -> Result<Script, Error> {
         // A study that fails a criterion, or lacks some points, has a report too.
         let body = reporting(&self.file("report.txt"), &self.study(study), 2);
         self.script("pdes-sim-verdict", "verdict.log", ONE_TASK, &[], &body)
@@ -109,10 +112,11 @@ impl Batch {
         // Some versions of srun do not inherit the job's CPUs per task.
         words.push(self.threads.map_or("--cpu-bind=none".into(), |cpus| format!("--cpus-per-task={cpus}").into()));
         words.extend(step.mpi.map(|mpi| format!("--mpi={mpi}").into()));
-        quoted(words.iter().map(OsString::as_os_str).chain([self.simulator.as_os_str()]).chain(as_words(arguments)))
+        words.push(self.simulator.clone().into());
+        quoted(words.iter().chain(arguments))
     }
 
-    fn script(&self, name: &str, log: &str, step: Step, own: &[&str], body: &str) -> Result<Script, String> {
+    fn script(&self, name: &str, log: &str, step: Step, own: &[&str], body: &str) -> Result<Script, Error> {
         let mut options = vec![
             format!("--job-name={name}"),
             format!("--nodes={}", step.nodes),
@@ -142,16 +146,22 @@ impl Batch {
     }
 }
 
+/// Refuses what cannot be one of [`Batch::options`].
+pub fn check_option(option: &OsStr) -> Result<(), Error> {
+    let option = option.to_string_lossy().into_owned();
+    let name = option.split('=').next().unwrap_or_default().to_owned();
+    if !name.starts_with("--") || name == "--" || name.contains(char::is_whitespace) {
+        return Err(Error::NotOneOption(option));
+    }
+    if ["--array", "--wrap"].contains(&&*name) { Err(Error::UnusableOption { option, name }) } else { Ok(()) }
+}
+
 /// Whether one of `options` has this name.
 fn has(options: &[OsString], name: &str) -> bool {
     options.iter().any(|option| option.to_string_lossy().split('=').next() == Some(name))
 }
 
 const ONE_TASK: Step = Step { nodes: 1, tasks_per_node: 1, mpi: None };
-
-fn as_words(words: &[OsString]) -> impl Iterator<Item = &OsStr> {
-    words.iter().map(OsString::as_os_str)
-}
 
 /// Lines that run `command`, and make its output the `report` unless it is empty or the status is above `worst`.
 fn reporting(report: &str, command: &str, worst: u8) -> String {
@@ -173,16 +183,16 @@ exit "$status"
 ///
 /// # Errors
 /// `sbatch` is missing, or refuses. It gives its reason on standard error.
-pub fn submit(script: &Script, path: &Path, after: Option<&str>) -> Result<String, String> {
+pub fn submit(script: &Script, path: &Path, after: Option<&str>) -> Result<String, Error> {
     let mut sbatch = Command::new("sbatch");
     // A variable such as SBATCH_ACCOUNT prevails over a directive, but not over the command line.
     sbatch.args(&script.options).env_remove("SBATCH_ARRAY_INX");
     sbatch.arg("--parsable").args(after.map(|job| format!("--dependency=afterany:{job}"))).arg(path);
-    let output = sbatch.stderr(Stdio::inherit()).output().map_err(|error| format!("cannot run sbatch: {error}"))?;
+    let output = sbatch.stderr(Stdio::inherit()).output().map_err(Error::NoSbatch)?;
     // A site's wrapper may print lines before it, and a cluster's name follows a semicolon.
     let answer = String::from_utf8_lossy(&output.stdout);
     match answer.lines().last().and_then(|line| line.split(';').next()) {
         Some(id) if output.status.success() => Ok(id.to_owned()),
-        _ => Err(format!("{}: sbatch did not submit it ({})", path.display(), output.status)),
+        _ => Err(Error::Refused { script: path.into(), status: output.status }),
     }
 }

@@ -43,14 +43,14 @@ impl Reader<'_> {
                     let text = topologies::read_text(&path).map_err(|cause| blame(format!("Include: {cause}")))?;
                     self.read_file(&path, &text)?;
                 }
-                _ => self.read_statement(&place, &statement).map_err(blame)?,
+                _ => self.read_statement(&place, &statement)?,
             }
         }
         Ok(())
     }
 
-    fn read_statement(&mut self, place: &str, statement: &str) -> Result<(), String> {
-        let settings = settings(statement)?;
+    fn read_statement(&mut self, place: &str, statement: &str) -> Result<(), Error> {
+        let settings = settings(place, statement)?;
         let value = |key| settings.get(key).copied().filter(|value| !["", "(null)"].contains(value));
         let (nodes, children) = (value("nodes").unwrap_or(""), value("switches").unwrap_or(""));
         match ["switchname", "blockname", "ringname"].map(value) {
@@ -58,16 +58,19 @@ impl Reader<'_> {
                 // For an upper switch, `scontrol` lists all the nodes that are below it.
                 let nodes = if value("level").is_some() && !children.is_empty() { "" } else { nodes };
                 if !nodes.is_empty() && !children.is_empty() {
-                    return Err(format!("switch `{}` can have either Nodes or Switches", excerpt(name)));
+                    return Err(Error::new(
+                        place,
+                        format!("switch `{}` can have either Nodes or Switches", excerpt(name)),
+                    ));
                 }
-                let link_speed = value("linkspeed").map(link_speed).transpose()?.flatten();
+                let link_speed = value("linkspeed").map(|text| link_speed(place, text)).transpose()?.flatten();
                 self.plan.add(Plugin::Tree, Switch { link_speed, ..Switch::new(place, name, nodes, children)? })
             }
             [None, Some(name), None] => self.plan.add(Plugin::Block, Switch::new(place, name, nodes, "")?),
             [None, None, Some(name)] => self.plan.add_ring(place, name, nodes),
             // Groups of blocks are a rule for placing jobs, and say nothing of cables.
             [None, None, None] if value("blocksizes").or(value("aggregatedblock")).is_some() => Ok(()),
-            _ => Err("the line needs one SwitchName, BlockName or RingName".into()),
+            _ => Err(Error::new(place, "the line needs one SwitchName, BlockName or RingName")),
         }
     }
 }
@@ -98,30 +101,34 @@ fn statements(text: &str) -> Vec<(usize, String)> {
 }
 
 /// By key in lower case. As in Slurm, blanks may surround the `=` and quotes the value, and a key's last value counts.
-fn settings(statement: &str) -> Result<HashMap<String, &str>, String> {
+fn settings<'a>(place: &str, statement: &'a str) -> Result<HashMap<String, &'a str>, Error> {
     let (mut settings, mut rest) = (HashMap::new(), statement.trim());
     while !rest.is_empty() {
-        let (key, after) =
-            rest.split_once('=').ok_or_else(|| format!("expected KEY=VALUE, found `{}`", excerpt(rest)))?;
+        let (key, after) = rest
+            .split_once('=')
+            .ok_or_else(|| Error::new(place, format!("expected KEY=VALUE, found `{}`", excerpt(rest))))?;
         // Slurm reads `+=` and its like as `=` here.
         let key = key.trim_end_matches(['+', '-', '*', '/']).trim();
         let (lower, spaced) = (key.to_ascii_lowercase(), after.trim_start());
         if lower == "torusname" {
-            return Err("this does not say where the nodes lie; import what `scontrol show topoconf` prints".into());
+            return Err(Error::new(
+                place,
+                "this does not say where the nodes lie; import what `scontrol show topoconf` prints",
+            ));
         } else if !KEYS.split_whitespace().any(|known| known == lower) {
             let known = "SwitchName, BlockName, RingName, Nodes, Switches, LinkSpeed or BlockSizes";
-            return Err(format!("expected {known}, found `{}`", excerpt(key)));
+            return Err(Error::new(place, format!("expected {known}, found `{}`", excerpt(key))));
         }
         let value;
         (value, rest) = match (spaced.strip_prefix('"'), spaced.split_once(char::is_whitespace).unwrap_or((spaced, "")))
         {
-            (Some(quoted), _) => quoted.split_once('"').ok_or("a quote is not closed")?,
+            (Some(quoted), _) => quoted.split_once('"').ok_or_else(|| Error::new(place, "a quote is not closed"))?,
             // `scontrol` prints an empty list as nothing, so that the next key follows.
             (None, (word, _)) if spaced.len() < after.len() && word.contains('=') => ("", spaced),
             (None, split) => split,
         };
         if settings.insert(lower, value).is_some() && key.to_ascii_lowercase().ends_with("name") {
-            return Err(format!("{key} is given twice"));
+            return Err(Error::new(place, format!("{key} is given twice")));
         }
         rest = rest.trim_start();
     }
@@ -129,7 +136,7 @@ fn settings(statement: &str) -> Result<HashMap<String, &str>, String> {
 }
 
 /// Slurm reads a number as C writes it, with an optional `k`. Zero and no limit state no speed.
-fn link_speed(text: &str) -> Result<Option<u32>, String> {
+fn link_speed(place: &str, text: &str) -> Result<Option<u32>, Error> {
     let lower = text.to_ascii_lowercase();
     let (number, unit) = lower.strip_suffix('k').map_or((&*lower, 1), |number| (number, 1024));
     let speed = match number.strip_prefix("0x") {
@@ -138,6 +145,7 @@ fn link_speed(text: &str) -> Result<Option<u32>, String> {
         None => u32::from_str_radix(number, if number.starts_with('0') { 8 } else { 10 }),
     };
     let speed = speed.ok().and_then(|speed| speed.checked_mul(unit));
-    let speed = speed.ok_or_else(|| format!("LinkSpeed: expected a whole number, found `{}`", excerpt(text)))?;
+    let speed = speed
+        .ok_or_else(|| Error::new(place, format!("LinkSpeed: expected a whole number, found `{}`", excerpt(text))))?;
     Ok(Some(speed).filter(|&speed| speed != 0 && speed != u32::MAX))
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::Error;
 use crate::hostlist::{self, excerpt};
 
 /// Names of nodes and of child switches, in the whole file.
@@ -29,20 +30,27 @@ pub(super) struct Switch {
 
 impl Switch {
     /// `nodes` and `children` are host lists, and may be empty.
-    pub fn new(place: &str, name: &str, nodes: &str, children: &str) -> Result<Switch, String> {
+    pub fn new(place: &str, name: &str, nodes: &str, children: &str) -> Result<Switch, Error> {
         if name.trim().is_empty() || name.contains(char::is_control) {
-            return Err(format!("`{}` cannot be a name", excerpt(name)));
+            return Err(Error::new(place, format!("`{}` cannot be a name", excerpt(name))));
         }
-        let children = hostlist::expand_any(children).map_err(|cause| format!("Switches: {cause}"))?;
-        Ok(Switch { place: place.into(), name: name.into(), nodes: node_names(nodes)?, children, link_speed: None })
+        let children =
+            hostlist::expand_any(children).map_err(|cause| Error::new(place, format!("Switches: {cause}")))?;
+        Ok(Switch {
+            place: place.into(),
+            name: name.into(),
+            nodes: node_names(place, nodes)?,
+            children,
+            link_speed: None,
+        })
     }
 }
 
-pub(super) fn node_names(list: &str) -> Result<Vec<String>, String> {
+pub(super) fn node_names(place: &str, list: &str) -> Result<Vec<String>, Error> {
     if list.trim().is_empty() {
         Ok(Vec::new())
     } else {
-        hostlist::expand(list).map_err(|cause| format!("Nodes: {cause}"))
+        hostlist::expand(list).map_err(|cause| Error::new(place, format!("Nodes: {cause}")))
     }
 }
 
@@ -64,25 +72,25 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn add(&mut self, plugin: Plugin, switch: Switch) -> Result<(), String> {
+    pub fn add(&mut self, plugin: Plugin, switch: Switch) -> Result<(), Error> {
         self.cables += switch.nodes.len() + switch.children.len();
         if *self.plugin.get_or_insert(plugin) != plugin {
-            return Err("a topology has either switches, blocks or rings".into());
+            return Err(Error::new(&switch.place, "a topology has either switches, blocks or rings"));
         } else if self.cables > MAX_CABLES || self.switches.len() == MAX_SWITCHES {
-            return Err(format!("more than {MAX_SWITCHES} switches or {MAX_CABLES} cables"));
+            return Err(Error::new(&switch.place, format!("more than {MAX_SWITCHES} switches or {MAX_CABLES} cables")));
         }
         self.switches.push(switch);
         Ok(())
     }
 
-    pub fn add_ring(&mut self, place: &str, name: &str, nodes: &str) -> Result<(), String> {
-        let nodes = node_names(nodes)?;
-        let sizes = [u16::try_from(nodes.len()).map_err(|_| "the ring has too many nodes")?, 1, 1];
+    pub fn add_ring(&mut self, place: &str, name: &str, nodes: &str) -> Result<(), Error> {
+        let nodes = node_names(place, nodes)?;
+        let sizes = [u16::try_from(nodes.len()).map_err(|_| Error::new(place, "the ring has too many nodes"))?, 1, 1];
         self.add_torus(place, name, sizes, vec![Region { anchor: [0; 3], sizes, nodes }])
     }
 
     /// Each cell is a switch, with at most one node.
-    pub fn add_torus(&mut self, place: &str, name: &str, sizes: [u16; 3], regions: Vec<Region>) -> Result<(), String> {
+    pub fn add_torus(&mut self, place: &str, name: &str, sizes: [u16; 3], regions: Vec<Region>) -> Result<(), Error> {
         let (first, name_of) = (self.switches.len(), |[x, y, z]: [u16; 3]| format!("{name}:{x}.{y}.{z}"));
         for cell in cells(sizes) {
             // On an axis of two cells, the way round leads to the same neighbour.
@@ -94,7 +102,7 @@ impl Plan {
         for Region { anchor, sizes: own, nodes } in regions {
             let fits = (0..3).all(|axis| anchor[axis].checked_add(own[axis]).is_some_and(|end| end <= sizes[axis]));
             if !fits || nodes.len() > cells(own).count() {
-                return Err(format!("torus `{}` has no room for its nodes", excerpt(name)));
+                return Err(Error::new(place, format!("torus `{}` has no room for its nodes", excerpt(name))));
             }
             for (cell, node) in cells(own).zip(nodes) {
                 let along =

@@ -26,8 +26,8 @@ pub struct Figures {
     pub shared_memory: Link,
     /// From a node to its leaf.
     pub injection: Link,
-    /// From a switch to each of its parents.
-    pub uplink: Link,
+    /// From a switch to each of its parents. By default these links are like a node's.
+    pub uplink_bandwidth: Option<f64>,
     /// The bytes per second of `LinkSpeed=1`. With it, that key sets the links from a switch to its children.
     pub link_speed_unit: Option<f64>,
 }
@@ -47,10 +47,12 @@ impl Topology {
         let names: Vec<_> = self.switches.iter().map(|switch| escaped(&switch.name)).collect();
         self.switches.iter().zip(&names).try_for_each(|(switch, name)| write_switch(xml, switch, name, figures))?;
         write_link(xml, "slurm:memory", figures.shared_memory, "FATPIPE")?;
+        let bandwidth = figures.uplink_bandwidth.unwrap_or(figures.injection.bandwidth);
+        let uplink = Link { bandwidth, ..figures.injection };
         let trunks =
             || (0..names.len()).flat_map(|parent| self.children[parent].iter().map(move |&child| (child, parent)));
         for (child, parent) in trunks() {
-            let trunk = below(&self.switches[parent], figures.uplink, figures);
+            let trunk = below(&self.switches[parent], uplink, figures);
             write_link(xml, &format!("trunk:{}:{}", names[child], names[parent]), trunk, "SPLITDUPLEX")?;
         }
         for (child, parent) in trunks().map(|(child, parent)| (&names[child], &names[parent])) {

@@ -8,9 +8,9 @@ use crate::hostlist::{MAX_NODES, excerpt};
 
 pub(super) fn wire(file: &str, plan: Plan) -> Result<Topology, Error> {
     let Plan { plugin, mut switches, mut notes, included, .. } = plan;
-    let plugin = plugin.ok_or_else(|| Error::new(file, "it defines no switch".into()))?;
+    let plugin = plugin.ok_or_else(|| Error::new(file, "it defines no switch"))?;
     if switches.iter().all(|switch| switch.nodes.is_empty()) {
-        return Err(Error::new(file, "it names no node".into()));
+        return Err(Error::new(file, "it names no node"));
     }
     if plugin != Plugin::Torus {
         let childless = switches.iter().filter(|switch| switch.nodes.is_empty() && switch.children.is_empty());

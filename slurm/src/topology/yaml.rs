@@ -55,23 +55,23 @@ pub(super) fn is_yaml(text: &str) -> bool {
     lines.next().is_some_and(|line| line.starts_with(['-', '[', '%']))
 }
 
-/// The topology that is `wanted`. Without a name, it is the cluster's default or else the first, of those with a shape.
+/// The topology that is `wanted`. Without a name, it is the cluster's default or else the first, of those that list nodes.
 pub(super) fn read(file: &str, text: &str, wanted: Option<&str>) -> Result<Plan, Error> {
     let all: Vec<Named> = yaml_serde::from_str(text).map_err(|error| match error.location() {
         Some(location) => Error::new(&format!("{file}:{}", location.line()), error.to_string()),
         None => Error::new(file, error.to_string()),
     })?;
-    let shaped: Vec<_> = all.iter().filter(|named| named.lists().iter().any(|list| !list.is_empty())).collect();
-    let names = shaped.iter().map(|named| format!("`{}`", excerpt(&named.topology))).collect::<Vec<_>>().join(", ");
+    let with_nodes: Vec<_> = all.iter().filter(|named| named.lists().iter().any(|list| !list.is_empty())).collect();
+    let names = with_nodes.iter().map(|named| format!("`{}`", excerpt(&named.topology))).collect::<Vec<_>>().join(", ");
     let chosen = match wanted {
-        _ if shaped.is_empty() => Err("it has no topology that names its nodes; a flat one does not".to_owned()),
-        Some(wanted) => (shaped.iter().find(|named| named.topology == wanted))
+        _ if with_nodes.is_empty() => Err("it has no topology that names its nodes; a flat one does not".to_owned()),
+        Some(wanted) => (with_nodes.iter().find(|named| named.topology == wanted))
             .ok_or_else(|| format!("no topology with nodes is named `{}`; it has {names}", excerpt(wanted))),
-        None => Ok(shaped.iter().find(|named| named.cluster_default == Some(true)).unwrap_or(&shaped[0])),
+        None => Ok(with_nodes.iter().find(|named| named.cluster_default == Some(true)).unwrap_or(&with_nodes[0])),
     };
     let chosen = chosen.map_err(|cause| Error::new(file, cause))?;
-    let mut plan = chosen.plan(file).map_err(|cause| Error::new(file, cause))?;
-    if wanted.is_none() && shaped.len() > 1 {
+    let mut plan = chosen.plan(file)?;
+    if wanted.is_none() && with_nodes.len() > 1 {
         plan.notes.push(format!("this is topology `{}`; --topology picks among {names}", excerpt(&chosen.topology)));
     }
     Ok(plan)
@@ -83,7 +83,7 @@ impl Named {
             .map(|members| members.as_ref().and_then(|members| members.switches.as_deref()).unwrap_or_default())
     }
 
-    fn plan(&self, file: &str) -> Result<Plan, String> {
+    fn plan(&self, file: &str) -> Result<Plan, Error> {
         let ([switches, blocks, rings, toruses], mut plan) = (self.lists(), Plan::default());
         for switch @ Member { name, .. } in switches {
             let mut children = switch.children.as_deref().unwrap_or("");
@@ -97,9 +97,9 @@ impl Named {
             .try_for_each(|block| plan.add(Plugin::Block, Switch::new(file, &block.name, block.nodes(), "")?))?;
         rings.iter().try_for_each(|ring| plan.add_ring(file, &ring.name, ring.nodes()))?;
         for torus @ Member { name, dims, nodes, .. } in toruses {
-            let dims = dims.ok_or_else(|| format!("torus `{}` has no dims", excerpt(name)))?;
+            let dims = dims.ok_or_else(|| Error::new(file, format!("torus `{}` has no dims", excerpt(name))))?;
             let whole = StatedRegion { anchor: Point::default(), dims, nodes: nodes.clone() };
-            let regions = torus.regions.iter().flatten().chain([&whole]).map(StatedRegion::expanded);
+            let regions = torus.regions.iter().flatten().chain([&whole]).map(|region| region.expanded(file));
             plan.add_torus(file, name, dims.into(), regions.collect::<Result<_, _>>()?)?;
         }
         Ok(plan)
@@ -113,8 +113,8 @@ impl Member {
 }
 
 impl StatedRegion {
-    fn expanded(&self) -> Result<Region, String> {
-        let nodes = node_names(self.nodes.as_deref().unwrap_or(""))?;
+    fn expanded(&self, file: &str) -> Result<Region, Error> {
+        let nodes = node_names(file, self.nodes.as_deref().unwrap_or(""))?;
         Ok(Region { anchor: self.anchor.into(), sizes: self.dims.into(), nodes })
     }
 }

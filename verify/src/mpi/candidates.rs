@@ -7,7 +7,7 @@ use traces::Pattern;
 
 use super::Trace;
 use super::actions::{Action, Place, Scripts};
-use crate::Budget;
+use modelcheck::Budget;
 
 /// A rank that receives, and a communicator.
 type Mailbox = (u32, u32);

@@ -10,7 +10,7 @@ use traces::Pattern;
 use super::actions::{Action, Hold, Meeting, Place, Table};
 use super::candidates::{Candidate, Streams};
 use super::{Decision, Trace};
-use crate::Budget;
+use modelcheck::Budget;
 
 /// What the solver is asked for.
 #[derive(Clone, Copy)]

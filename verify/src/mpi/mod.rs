@@ -23,11 +23,11 @@ use pdes_core::{Processes, Solo};
 use serde::{Deserialize, Serialize};
 use traces::{Outline, Programs};
 
-use crate::swarm::{Coverage, Plan, swarm};
-use crate::{Answer, Budget, Search, exhaust};
 pub use actions::Place;
 use actions::Scripts;
 use causes::Causes;
+use modelcheck::swarm::{Coverage, Plan, swarm};
+use modelcheck::{Answer, Budget, Search, exhaust};
 pub use pins::{Course, Matching};
 pub use reduction::{Choice, Node};
 pub use sizes::{Disagreement, Measure};
@@ -158,9 +158,9 @@ impl Trace {
         Finding { answer: answer.map(|(choices, _)| self.retrace(&choices)), method: Method::Search, states }
     }
 
-    /// By a [`swarm()`] of any size. Every process of the `job` must call it, on the same trace.
-    pub fn swarm(&self, plan: &Plan, budget: &Budget, job: &dyn Processes) -> (Finding, Coverage) {
-        let harvest = swarm(self, plan, budget, job);
+    /// By a [`swarm()`] of any size. All the `processes` must call it, on the same trace.
+    pub fn swarm(&self, plan: &Plan, budget: &Budget, processes: &dyn Processes) -> (Finding, Coverage) {
+        let harvest = swarm(self, plan, budget, processes);
         let coverage = harvest.coverage;
         let answer = harvest.answer().map(|(choices, _)| self.retrace(&choices));
         (Finding { answer, method: Method::Swarm, states: coverage.states }, coverage)

@@ -9,7 +9,7 @@ use super::actions::{Action, Hold, Scripts};
 use super::causes::Causes;
 use super::world::World;
 use super::{Decision, Place, Trace};
-use crate::fingerprint;
+use modelcheck::fingerprint;
 
 /// The sender that each of some wildcards takes.
 pub type Matching = BTreeMap<Place, u32>;

@@ -8,7 +8,7 @@
 use super::actions::Place;
 use super::world::Bar;
 use super::{Decision, Fault, Trace, World};
-use crate::{Budget, Space, fingerprint};
+use modelcheck::{Budget, Space, fingerprint};
 
 /// A step of the search.
 #[derive(Clone, Debug)]

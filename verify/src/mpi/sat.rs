@@ -6,7 +6,7 @@ use batsat::{BasicCallbacks, BasicSolver, Lit, SolverInterface, lbool};
 
 use super::formula::{Edge, Formula, Goal};
 use super::{Decision, Trace};
-use crate::{Answer, Budget};
+use modelcheck::{Answer, Budget};
 
 /// What a possible match costs, in the formula and in the solver.
 const BYTES_PER_PAIR: u64 = 2000;

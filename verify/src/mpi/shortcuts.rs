@@ -7,7 +7,7 @@ use super::actions::{Action, Place};
 use super::funnels::Funnel;
 use super::world::{Pick, World};
 use super::{Counterexample, Decision, Trace};
-use crate::{Answer, Budget};
+use modelcheck::{Answer, Budget};
 
 impl Trace {
     /// [`Answer::NotFound`] leaves the trace to the search.

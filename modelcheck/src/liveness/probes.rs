@@ -15,11 +15,11 @@ pub fn probes<S: Liveness>(
     walks: &Walks,
     plan: &Plan,
     budget: &Budget,
-    job: &dyn Processes,
+    processes: &dyn Processes,
 ) -> (Answer<ViolationOf<S>>, Coverage) {
     let mut walker = Walker::new(space, walks);
     let probed = Probed { space, walks };
-    let harvest = swarm(&probed, plan, budget, job);
+    let harvest = swarm(&probed, plan, budget, processes);
     let coverage = harvest.coverage;
     let answer = harvest.answer().map(|(path, fault)| match fault {
         Some(fault) => Violation::Unsafe(path, fault),

@@ -8,9 +8,9 @@ mod words;
 use std::time::{Duration, Instant};
 
 use commit::Commit;
+use modelcheck::swarm::{Harvest, Plan, swarm};
+use modelcheck::{Answer, Budget, Space, exhaust};
 use pdes_core::Solo;
-use verify::swarm::{Harvest, Plan, swarm};
-use verify::{Answer, Budget, Space, exhaust};
 use words::Words;
 
 fn run(words: &Words, searches: u64, table_bits: u64) -> Harvest<Words> {

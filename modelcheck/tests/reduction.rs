@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use modelcheck::model::{Hazards, Schedules};
+use modelcheck::{Answer, Budget, Relation, Space, exhaust, fingerprint};
 use pdes_core::{Context, Fault, LpId, Model};
-use verify::model::{Hazards, Schedules};
-use verify::{Answer, Budget, Relation, Space, exhaust, fingerprint};
 
 /// Counts the steps that are taken, and can hide which of them commute.
 struct Counted<'a, S> {

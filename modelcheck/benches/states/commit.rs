@@ -1,6 +1,6 @@
 //! Two-phase commit as Gray and Lamport specify it: a message, once sent, can be received any number of times.
 
-use verify::{Space, fingerprint_of_word};
+use modelcheck::{Space, fingerprint_of_word};
 
 pub struct Commit {
     /// At most 8.

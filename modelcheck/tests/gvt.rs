@@ -1,8 +1,8 @@
 //! The real [`gvt::Node`], in every order of work, reports and messages.
 
 use gvt::{Colour, Node, Signal};
-use verify::liveness::{Liveness, Violation, ViolationOf, cycles};
-use verify::{Answer, Budget, Space, fingerprint};
+use modelcheck::liveness::{Liveness, Violation, ViolationOf, cycles};
+use modelcheck::{Answer, Budget, Space, fingerprint};
 
 const IDLE: u8 = u8::MAX;
 /// Of gvt's tree. So node 9 is a child of node 1, which is a child of the root.

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use modelcheck::liveness::{Violation, cycles};
+use modelcheck::machine::{Input, Layer, Machines, Out, Stack};
+use modelcheck::model::{Fault, Hazards, Schedules, Step, System};
+use modelcheck::swarm::{Plan, swarm};
+use modelcheck::{Answer, Budget, Space, exhaust};
 use pdes_core::time::Time;
 use pdes_core::{Context, LpId, Model, Run, Solo, run_sequential};
-use verify::liveness::{Violation, cycles};
-use verify::machine::{Input, Layer, Machines, Out, Stack};
-use verify::model::{Fault, Hazards, Schedules, Step, System};
-use verify::swarm::{Plan, swarm};
-use verify::{Answer, Budget, Space, exhaust};
 
 /// Every view of the states of a space.
 fn views<M: Model, T: Ord + Send>(model: &M, hazards: Hazards, view: impl Fn(&System<M>) -> T + Sync) -> Vec<T> {

@@ -76,11 +76,11 @@ struct Hive<'a> {
 }
 
 /// Searches until it has the faults of the `plan`, time is up, or searches stop meeting new states. Every process of
-/// the `job` must call it. The `budget`'s bytes are for this process, and its states for each search.
-pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, job: &dyn Processes) -> Harvest<S> {
+/// the `processes` must call it. The `budget`'s bytes are for this process, and its states for each search.
+pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, processes: &dyn Processes) -> Harvest<S> {
     assert!(plan.threads > 0, "a swarm needs a thread");
-    let threads = job.share(&plan.threads);
-    let (first, all) = (threads[..job.index()].iter().sum::<usize>(), threads.iter().sum());
+    let threads = processes.share(&plan.threads);
+    let (first, all) = (threads[..processes.index()].iter().sum::<usize>(), threads.iter().sum());
     let hive = &Hive { plan, budget, routes: Mutex::default(), stop: AtomicBool::new(false) };
     let mine: Vec<Census> = std::thread::scope(|scope| {
         // Nothing is sent: the channel closes when the last thread ends.
@@ -98,7 +98,7 @@ pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, job: &dyn Proces
         drop(alive);
         loop {
             let is_done = ended.recv_timeout(ROUND) == Err(mpsc::RecvTimeoutError::Disconnected);
-            let news = job.share(&(is_done, hive.stop.load(Relaxed)));
+            let news = processes.share(&(is_done, hive.stop.load(Relaxed)));
             hive.stop.fetch_or(news.iter().any(|news| news.1), Relaxed);
             if news.iter().all(|news| news.0) {
                 break;
@@ -109,9 +109,9 @@ pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, job: &dyn Proces
             .map(|worker| worker.join().and_then(|census| census).unwrap_or_else(|panic| resume_unwind(panic)))
             .collect()
     });
-    let census = job.share(&mine).into_iter().flatten().fold(Census::default(), Census::merge);
+    let census = processes.share(&mine).into_iter().flatten().fold(Census::default(), Census::merge);
     let routes: BTreeMap<_, _> =
-        job.share(&*hive.routes.lock().expect("no thread panicked")).into_iter().flatten().collect();
+        processes.share(&*hive.routes.lock().expect("no thread panicked")).into_iter().flatten().collect();
     let retrace = |route: Vec<u32>| {
         let (path, state) = follow(space, space.start(), &route);
         (path, space.steps(&state, &mut Vec::new()).expect_err("a route leads to its fault again"))

@@ -1,6 +1,6 @@
 //! Every word of some length, built bit by bit.
 
-use verify::{Space, fingerprint_of_word};
+use modelcheck::{Space, fingerprint_of_word};
 
 pub struct Words {
     pub bits: u32,

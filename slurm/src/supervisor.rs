@@ -9,7 +9,6 @@ use std::process::{Command, ExitCode, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::iterator::Signals;
 
-use crate::progress::say;
 use pdes_core::Failure;
 use pdes_core::driver::signals::heeded;
 
@@ -17,38 +16,40 @@ use pdes_core::driver::signals::heeded;
 const SUPERVISED: &str = "PDES_SIM_SUPERVISED";
 
 /// In the task that `srun` started, runs this program again and gives its status. In that second process, `None`.
-pub fn supervise(step: String) -> Option<Result<ExitCode, Failure>> {
+pub fn supervise(step: String, tell: fn(&str)) -> Option<Result<ExitCode, Failure>> {
     if std::env::var_os(SUPERVISED).is_some() {
         std::thread::spawn(move || {
             // The supervisor holds the other end, and writes nothing.
             io::copy(&mut io::stdin(), &mut io::sink()).ok();
-            cancel(&step, "its supervising process has died");
+            cancel(&step, "its supervising process has died", tell);
             std::process::abort();
         });
         return None;
     }
-    Some(run_again(&step).map_err(|error| Failure::Internal(format!("cannot start the working process: {error}"))))
+    Some(
+        run_again(&step, tell).map_err(|error| Failure::Internal(format!("cannot start the working process: {error}"))),
+    )
 }
 
-fn run_again(step: &str) -> io::Result<ExitCode> {
+fn run_again(step: &str, tell: fn(&str)) -> io::Result<ExitCode> {
     let (mut command, mut signals) = (Command::new(std::env::current_exe()?), Signals::new(heeded())?);
     let mut worker = command.args(std::env::args_os().skip(1)).env(SUPERVISED, "1").stdin(Stdio::piped()).spawn()?;
     let _lifeline = worker.stdin.take();
     let id = Pid::from_child(&worker);
-    // The worker decides what they mean. It may well get them from Slurm too.
+    // Signals are passed on, and the worker decides what they mean. It may get the same ones from Slurm too.
     std::thread::spawn(move || {
         signals.forever().filter_map(Signal::from_named_raw).for_each(|signal| _ = kill_process(id, signal));
     });
     let status = worker.wait()?;
     if status.code().is_none() {
-        cancel(step, &status.to_string());
+        cancel(step, &status.to_string(), tell);
     }
     Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
 }
 
-fn cancel(step: &str, cause: &str) {
-    say(format_args!("a task has failed ({cause}); ending step {step}"));
+fn cancel(step: &str, cause: &str, tell: fn(&str)) {
+    tell(&format!("a task has failed ({cause}); ending step {step}"));
     if let Err(error) = Command::new("scancel").args(["--signal=KILL", step]).status() {
-        say(format_args!("cannot run scancel ({error}); `srun --kill-on-bad-exit` does without it"));
+        tell(&format!("cannot run scancel ({error}); `srun --kill-on-bad-exit` does without it"));
     }
 }

@@ -1,10 +1,10 @@
 //! Cycle detection against brute force, and walks against spaces whose critical step is known.
 
 use fastrand::Rng;
+use modelcheck::liveness::{Liveness, Violation, Walks, cycles, probes, walks};
+use modelcheck::swarm::Plan;
+use modelcheck::{Answer, Budget, Space, fingerprint_of_word};
 use pdes_core::Solo;
-use verify::liveness::{Liveness, Violation, Walks, cycles, probes, walks};
-use verify::swarm::Plan;
-use verify::{Answer, Budget, Space, fingerprint_of_word};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Edge {

@@ -110,6 +110,7 @@ impl Budget {
     pub const UNLIMITED: Budget = Budget { deadline: None, bytes: u64::MAX, states: u64::MAX };
 
     /// Whether the deadline has passed.
+    #[inline]
     pub fn is_overdue(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }

@@ -5,9 +5,9 @@ mod words;
 
 use std::time::Instant;
 
+use modelcheck::swarm::{Plan, swarm};
+use modelcheck::{Answer, Budget, exhaust};
 use pdes_core::Solo;
-use verify::swarm::{Plan, swarm};
-use verify::{Answer, Budget, exhaust};
 
 /// The first three searches of a swarm: one for each order, and for each number of bits a state.
 fn bitstate_searches(in_order: bool) -> u64 {
