@@ -35,9 +35,9 @@ fn main() -> ExitCode {
         return record::run(inputs);
     }
     if let Some(Command::Verify(inputs)) = &arguments.command
-        && inputs.program.is_given()
+        && inputs.names_a_program()
     {
-        return verify::program::run(inputs);
+        return verify::run_program(inputs);
     }
     launch::run_job(arguments.keeps_checkpoints(), |job, control| {
         // A job has one output, from its first process.

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use ::slurm::hostfile::{self, HOSTFILE};
 use ::slurm::topology::{self, Figures, Link, PLATFORM};
 use clap::Args;
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use units::{Bandwidth, Seconds, Speed};
 
 use pdes_core::Failure;
@@ -24,7 +23,7 @@ pub struct PlatformArguments {
     topology: Option<String>,
 
     /// Of one core, such as "40 Gflop/s"
-    #[arg(long, value_parser = quantity::<Speed>)]
+    #[arg(long)]
     speed: Speed,
 
     /// Of a node
@@ -32,27 +31,27 @@ pub struct PlatformArguments {
     cores: NonZeroU32,
 
     /// Of a node's link, such as "200 Gb/s"
-    #[arg(long, value_parser = quantity::<Bandwidth>)]
+    #[arg(long)]
     bandwidth: Bandwidth,
 
     /// Of every link, such as "500 ns"
-    #[arg(long, value_name = "TIME", value_parser = quantity::<Seconds>)]
+    #[arg(long, value_name = "TIME")]
     latency: Seconds,
 
     /// Of all cables from a switch to one parent [default: --bandwidth]
-    #[arg(long, value_name = "BANDWIDTH", value_parser = quantity::<Bandwidth>)]
+    #[arg(long, value_name = "BANDWIDTH")]
     uplink_bandwidth: Option<Bandwidth>,
 
     /// What LinkSpeed=1 means; that key then sets the links from a switch to its children
-    #[arg(long, value_name = "BANDWIDTH", value_parser = quantity::<Bandwidth>)]
+    #[arg(long, value_name = "BANDWIDTH")]
     link_speed_unit: Option<Bandwidth>,
 
     /// Between ranks of one node
-    #[arg(long, value_name = "BANDWIDTH", default_value = "10 GB/s", value_parser = quantity::<Bandwidth>)]
+    #[arg(long, value_name = "BANDWIDTH", default_value = "10 GB/s")]
     memory_bandwidth: Bandwidth,
 
     /// Between ranks of one node
-    #[arg(long, value_name = "TIME", default_value = "200 ns", value_parser = quantity::<Seconds>)]
+    #[arg(long, value_name = "TIME", default_value = "200 ns")]
     memory_latency: Seconds,
 
     /// Where to write [default: standard output]
@@ -69,10 +68,6 @@ pub struct HostfileArguments {
     /// Where to write [default: standard output]
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
-}
-
-fn quantity<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
-    T::deserialize(text.into_deserializer())
 }
 
 pub fn platform(arguments: &PlatformArguments) -> Result<(), Failure> {

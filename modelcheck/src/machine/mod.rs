@@ -3,11 +3,7 @@
 //! A [`Layer`] is one `match` on its input: arms are transitions, and their `if`s are guards. Its state is any type that
 //! serde can store. [`Stack`] puts one layer on another, and [`Machines`] runs a layer on every LP.
 //!
-//! # Example
-//!
-//! ```
-#![doc = include_str!("../../examples/election.rs")]
-//! ```
+//! For a whole program, see the example `election` of `pdes-verify`.
 
 mod runtime;
 mod stack;

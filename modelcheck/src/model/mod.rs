@@ -3,11 +3,7 @@
 //! Delays are ignored: any message may be the next to arrive, alone in its step, and any timer the next to fire.
 //! A step in which several events arrive together is not explored.
 //!
-//! # Example
-//!
-//! ```
-#![doc = include_str!("../../examples/two_phase_commit.rs")]
-//! ```
+//! For a whole program, see the example `two_phase_commit` of `pdes-verify`.
 
 mod story;
 mod system;

@@ -7,7 +7,8 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use traces::Pattern;
 
-use super::actions::{Place, Scripts};
+use super::actions::Place;
+use super::scripts::Scripts;
 
 /// How far one funnel has come.
 #[derive(Clone, Copy, Default)]

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use traces::Pattern;
 
 use super::Trace;
-use super::actions::{Action, Place, Scripts};
+use super::actions::{Action, Place};
+use super::scripts::Scripts;
 use modelcheck::Budget;
 
 /// A rank that receives, and a communicator.

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use traces::{CollectiveKind as Kind, Pattern};
 
-use super::actions::{Action, Hold, Place, Scripts, Table};
+use super::actions::{Action, Hold, Place, Table};
+use super::scripts::Scripts;
 
 /// Empty for a trace without wildcards.
 #[derive(Default, Serialize, Deserialize)]

@@ -7,8 +7,9 @@ use batsat::Lit;
 use rustc_hash::FxHashMap;
 use traces::Pattern;
 
-use super::actions::{Action, Hold, Meeting, Place, Table};
+use super::actions::{Action, Hold, Place, Table};
 use super::candidates::{Candidate, Streams};
+use super::scripts::Meeting;
 use super::{Decision, Trace};
 use modelcheck::Budget;
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use traces::Pattern;
 
-use super::actions::{Action, Place, Scripts, Table};
+use super::actions::{Action, Place, Table, places};
 
 /// Stands for no funnel.
 const NONE: u32 = u32::MAX;
@@ -40,14 +40,15 @@ pub struct Funnels {
 }
 
 impl Funnels {
-    pub fn of(scripts: &Scripts) -> Funnels {
-        if !scripts.actions.iter().flatten().any(Action::is_wildcard) {
+    pub fn of(actions: &[Vec<Action>]) -> Funnels {
+        if !actions.iter().flatten().any(Action::is_wildcard) {
             return Funnels::default();
         }
-        let (mut all, mut numbers) = (Vec::<Funnel>::new(), scripts.table([NONE; 2]));
+        let (mut all, mut numbers) = (Vec::<Funnel>::new(), Table::filled(actions, [NONE; 2]));
+        let action = |place: Place| actions[place.rank as usize][place.index as usize];
         let mut number_of = FxHashMap::default();
-        for place in scripts.places() {
-            if let Action::Receive { pattern: Pattern { from: None, tag }, on, .. } = scripts[place] {
+        for place in places(actions) {
+            if let Action::Receive { pattern: Pattern { from: None, tag }, on, .. } = action(place) {
                 let number = *number_of.entry((place.rank, on, tag)).or_insert_with(|| {
                     all.push(Funnel::default());
                     all.len() as u32 - 1
@@ -56,8 +57,8 @@ impl Funnels {
                 numbers[place][0] = number;
             }
         }
-        for place in scripts.places() {
-            let Action::Send { to, on, tag, .. } = scripts[place] else { continue };
+        for place in places(actions) {
+            let Action::Send { to, on, tag, .. } = action(place) else { continue };
             for (slot, tag) in [Some(tag), None].into_iter().enumerate() {
                 if let Some(&number) = number_of.get(&(to, on, tag)) {
                     all[number as usize].sends.push(place);

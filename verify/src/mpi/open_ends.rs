@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::actions::{Action, Place, Scripts};
+use super::actions::{Action, Place};
+use super::scripts::Scripts;
 use super::world::World;
 
 impl World {

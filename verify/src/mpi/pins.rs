@@ -5,8 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::actions::{Action, Hold, Scripts};
+use super::actions::{Action, Hold};
 use super::causes::Causes;
+use super::scripts::Scripts;
 use super::world::World;
 use super::{Decision, Place, Trace};
 use modelcheck::fingerprint;
@@ -54,7 +55,7 @@ impl Trace {
     }
 
     /// Equal for traces with the same actions and pins.
-    pub fn shape(&self) -> u128 {
+    pub fn structure_hash(&self) -> u128 {
         fingerprint(&(&self.scripts.actions, &self.scripts.open_ends))
     }
 

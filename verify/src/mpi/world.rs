@@ -8,8 +8,9 @@ use pdes_core::state::Arena;
 use serde::{Deserialize, Serialize};
 use traces::{CollectiveKind, Pattern};
 
-use super::actions::{Action, Hold, Place, Scripts};
+use super::actions::{Action, Hold, Place};
 use super::backlog::Backlog;
+use super::scripts::Scripts;
 use super::sizes::Disagreement;
 
 /// What MPI leaves open.

@@ -14,12 +14,12 @@ use super::group::TICK;
 const GRACE: Duration = Duration::from_secs(5);
 
 /// Dropping it kills the ranks that their launcher has left behind, which would spin in MPI for ever.
-pub struct Lives {
+pub struct LocalRanks {
     pub notes: PathBuf,
     pub ranks: u32,
 }
 
-impl Lives {
+impl LocalRanks {
     /// `None` if the rank has not started, or is on another host. Otherwise its lock, while it lives.
     fn lock_of(&self, rank: u32) -> Option<Option<Flock>> {
         let path = self.notes.join(format!("{ALIVE}{rank}"));
@@ -38,7 +38,7 @@ impl Lives {
     }
 }
 
-impl Drop for Lives {
+impl Drop for LocalRanks {
     fn drop(&mut self) {
         let holders = || (0..self.ranks).filter_map(|rank| self.lock_of(rank)??.pid).filter(|&it| self.is_ours(it));
         let started = Instant::now();

@@ -2,19 +2,21 @@
 
 use std::time::{Duration, Instant};
 
-use ::verify::Answer;
-use ::verify::mpi::{Buffering, Finding, Method};
+use crate::Answer;
+use crate::mpi::{Buffering, Finding, Method};
 use record::protocol::file_name;
 use serde::Serialize;
 use traces::Programs;
 
 use super::loaded::Loaded;
-use super::swarm::{Effort, NO_PROOF};
-use super::verdict::{Assumptions, OUT_OF_BUDGET, Verdict};
-use crate::summary::{counted, duration};
+use crate::search::{Effort, NO_PROOF};
+use crate::verdict::{Assumptions, OUT_OF_BUDGET, Row, Verdict};
+use units::{counted, duration};
 
+/// What the verification of a trace has found. It serialises to the JSON of `pdes-sim verify --trace`.
 #[derive(Serialize)]
 pub struct Report {
+    /// The answer.
     #[serde(flatten)]
     pub verdict: Verdict,
     buffering: Buffering,
@@ -38,7 +40,7 @@ struct Search {
 }
 
 impl Report {
-    pub fn of(loaded: &Loaded, finding: Finding, swarm: Option<Effort>, started: Instant) -> Report {
+    pub(super) fn of(loaded: &Loaded, finding: Finding, swarm: Option<Effort>, started: Instant) -> Report {
         let (Loaded { trace, programs, .. }, Finding { answer, method, states }) = (loaded, finding);
         let verdict = match answer {
             Answer::Complete => {
@@ -62,12 +64,13 @@ impl Report {
         }
     }
 
-    pub fn out_of_time(buffering: Buffering, wall: Duration) -> Report {
+    pub(super) fn out_of_time(buffering: Buffering, wall: Duration) -> Report {
         let (verdict, wall_s) = (Verdict::not_found(OUT_OF_BUDGET), wall.as_secs_f64());
         Report { verdict, buffering, search: None, wall_s, assumptions: Vec::new(), waived: Vec::new() }
     }
 
-    pub fn text(&self) -> String {
+    /// For people: the rows of a table, and the text that follows it.
+    pub fn text(&self) -> (Vec<Row>, String) {
         let mut rows = vec![("buffering", format!("{:?}", self.buffering).to_lowercase())];
         let method = match &self.search {
             None => "cut short".into(),
@@ -82,6 +85,6 @@ impl Report {
         rows.extend(self.search.iter().flat_map(|search| &search.swarm).map(|swarm| ("coverage", swarm.coverage())));
         rows.extend(self.assumptions.iter().map(|&sentence| ("assumes", sentence.into())));
         rows.extend(self.waived.iter().map(|lack| ("waived", lack.clone())));
-        self.verdict.text(rows)
+        (self.verdict.rows(rows), self.verdict.story())
     }
 }

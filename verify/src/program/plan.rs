@@ -7,7 +7,7 @@ use std::path::Path;
 use record::protocol::steering::{BUFFER, MATCH, SYNCHRONOUS};
 use serde::Deserialize;
 
-use pdes_core::Failure;
+use pdes_core::{Failure, in_file};
 
 /// The first line of a counterexample.
 pub const HEADING: &str = "# For pdes-sim verify --replay.";
@@ -65,16 +65,14 @@ impl Plan {
     }
 
     pub fn read(path: &Path) -> Result<Plan, Failure> {
-        let refusal = |cause: &dyn ToString| Failure::Input(format!("{}: {}", path.display(), cause.to_string()));
-        let text = fs::read_to_string(path).map_err(|error| refusal(&error))?;
-        let Stored { version, synchronous, matches, buffered } =
-            toml::from_str(&text).map_err(|error| refusal(&error))?;
+        let text = fs::read_to_string(path).map_err(in_file(path))?;
+        let Stored { version, synchronous, matches, buffered } = toml::from_str(&text).map_err(in_file(path))?;
         let sources: BTreeMap<_, _> =
             matches.iter().map(|&(rank, tag, turn, source)| ((rank, tag, turn), source)).collect();
         match version {
-            VERSION if sources.len() < matches.len() => Err(refusal(&"`matches` has a wildcard twice")),
+            VERSION if sources.len() < matches.len() => Err(in_file(path)("`matches` has a wildcard twice")),
             VERSION => Ok(Plan { is_synchronous: synchronous, sources, buffered, ..Plan::default() }),
-            _ => Err(refusal(&format!("this has version {version}, and only {VERSION} is known"))),
+            _ => Err(in_file(path)(format!("this has version {version}, and only {VERSION} is known"))),
         }
     }
 }

@@ -1,14 +1,17 @@
 //! What a verification concludes, and the story of a counterexample.
 
-use ::verify::mpi::Line;
+use crate::mpi::Line;
 use serde::Serialize;
 
-use crate::summary::{aligned, counted};
 use pdes_core::Failure;
+use units::counted;
 
 pub const OUT_OF_BUDGET: &str = "not every matching has been tried; allow more --time or --memory";
-/// Of the decisions and of the end, in the text.
+/// The text shows this many of the decisions, and as many lines of how the run ends.
 const LINES_SHOWN: usize = 12;
+
+/// A label and a value, for a table.
+pub type Row = (&'static str, String);
 
 /// What a search has not tried.
 #[derive(Default, Serialize)]
@@ -19,11 +22,12 @@ pub struct Assumptions {
     /// The place of a call that could have ended otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_test: Option<String>,
-    /// That of a wildcard which a message could reach from beyond a collective.
+    /// The place of a wildcard that could take another message if a rank left a collective early.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crossing: Option<String>,
 }
 
+/// That all is well, that there is a fault and what leads to it, or that there is no answer.
 #[derive(Default, Serialize)]
 pub struct Verdict {
     verdict: String,
@@ -41,7 +45,7 @@ pub struct Verdict {
 
 impl Verdict {
     /// It is plainly `ok` only if nothing has been assumed.
-    pub fn ok(assumptions: Assumptions) -> Verdict {
+    pub(crate) fn ok(assumptions: Assumptions) -> Verdict {
         let clauses = [
             (assumptions.single_matches, "that control flow depends on single matches only"),
             (assumptions.crossing.is_some(), "that collectives wait for all their ranks"),
@@ -52,23 +56,28 @@ impl Verdict {
         Verdict { verdict, assumptions, ..Verdict::default() }
     }
 
-    pub fn not_found(reason: &str) -> Verdict {
+    pub(crate) fn not_found(reason: &str) -> Verdict {
         Verdict { verdict: "not found".into(), reason: Some(reason.into()), ..Verdict::default() }
     }
 
-    pub fn fault(name: &str, (decisions, end): (Vec<Line>, Vec<Line>)) -> Verdict {
+    pub(crate) fn fault(name: &str, (decisions, end): (Vec<Line>, Vec<Line>)) -> Verdict {
         Verdict { verdict: name.into(), decisions, end, is_fault: true, ..Verdict::default() }
     }
 
-    /// With further `rows` between the verdict and the story.
-    pub fn text(&self, mut rows: Vec<(&str, String)>) -> String {
+    /// With further `rows` between the verdict and the places that its assumptions are about.
+    pub(crate) fn rows(&self, mut rows: Vec<Row>) -> Vec<Row> {
         rows.insert(0, ("verdict", self.verdict.clone()));
         rows.extend(self.assumptions.crossing.clone().map(|place| ("crossing", place)));
         rows.extend(self.assumptions.first_test.clone().map(|place| ("first test", place)));
+        rows
+    }
+
+    /// The lines of the counterexample, after a blank line. Empty if there is none.
+    pub(crate) fn story(&self) -> String {
         let told = |line: &Line| format!("\n{}: rank {} {}", line.place, line.rank, line.text);
         let (earlier, last) = self.decisions.split_at(self.decisions.len().saturating_sub(LINES_SHOWN));
         let (first, more) = self.end.split_at(self.end.len().min(LINES_SHOWN));
-        let mut text = aligned(rows) + if last.is_empty() && first.is_empty() { "" } else { "\n" };
+        let mut text = String::from(if last.is_empty() && first.is_empty() { "" } else { "\n" });
         text.extend(
             (!earlier.is_empty())
                 .then(|| format!("\nAfter {}, which --json lists:", counted(earlier.len() as u64, "decision"))),
@@ -78,6 +87,7 @@ impl Verdict {
         text
     }
 
+    /// A fault is a [`Failure::Program`], and the lack of an answer a [`Failure::Stopped`].
     pub fn status(&self) -> Result<(), Failure> {
         match &self.reason {
             Some(reason) => Err(Failure::Stopped(format!("no fault was found, but {reason}"))),

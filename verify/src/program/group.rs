@@ -9,16 +9,23 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use tempfile::TempDir;
 
 use pdes_core::{Failure, in_file};
 
-/// Between two looks at a job.
+/// The pause between two looks at a running command.
 pub const TICK: Duration = Duration::from_millis(10);
-/// For a launcher to end its ranks.
+/// How long a launcher gets to end its ranks.
 const GRACE: Duration = Duration::from_secs(5);
-/// Of what the job has printed, in a report.
+/// A report shows at most this much of the end of a command's output.
 const TAIL_LINES: usize = 30;
 const TAIL_BYTES: u64 = 1 << 13;
+
+/// A new folder in `scratch`, for the files of one command.
+pub fn new_scratch(scratch: &Path) -> Result<TempDir, Failure> {
+    TempDir::with_prefix_in(".pdes-sim-verify-", scratch)
+        .map_err(|error| Failure::Input(format!("{error}; choose another folder with --scratch")))
+}
 
 /// Dropping it ends its processes.
 pub struct Group {
@@ -33,7 +40,7 @@ impl Group {
         let files = File::create(&output).and_then(|file| Ok((file.try_clone()?, file)));
         let (stdout, stderr) = files.map_err(in_file(scratch))?;
         command.process_group(0).stdin(Stdio::piped()).stdout(stdout).stderr(stderr);
-        // Or `mpirun` rests for a second whenever it is ended, and `srun` lets ranks wait for one that has died.
+        // Without these, `mpirun` sleeps for a second whenever it is ended, and `srun` lets ranks wait for a dead one.
         command.env("OMPI_MCA_odls_base_sigkill_timeout", "0").env("SLURM_KILL_BAD_EXIT", "1");
         Ok(Group { child: command.spawn().map_err(in_file(command.get_program().as_ref()))?, output })
     }
@@ -58,7 +65,7 @@ impl Group {
         lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
     }
 
-    /// With the last that it has printed.
+    /// The `problem`, followed by the end of what the command has printed.
     pub fn failure(&self, problem: String) -> Failure {
         let printed: String = self.last_output().lines().map(|line| format!("\n  > {line}")).collect();
         Failure::Input(problem + &printed)

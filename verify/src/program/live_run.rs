@@ -8,11 +8,11 @@ use record::protocol::file_name;
 use record::protocol::steering::{FAILURE, PLAN};
 use tempfile::TempDir;
 
-use super::Options;
-use super::group::Group;
+use super::command::Program;
+use super::group::{Group, new_scratch};
 use super::input::{Feed, Input};
 use super::journal::Journal;
-use super::lives::Lives;
+use super::local_ranks::LocalRanks;
 use super::plan::Plan;
 use pdes_core::{Failure, in_file};
 use record::{NOTHING_RECORDED, Recording};
@@ -27,31 +27,26 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn new(options: &Options, plan: &Plan) -> Result<Setup, Failure> {
-        let scratch = options.new_scratch()?;
-        let recording = Recording::prepare(
-            &options.command,
-            options.mpi.unwrap_or_else(crate::record::own_mpi),
-            CORE_SPEED,
-            &scratch.path().join("ranks"),
-        )
-        .map_err(Failure::input)?;
+    pub fn new(program: &Program, plan: &Plan) -> Result<Setup, Failure> {
+        let scratch = new_scratch(&program.scratch)?;
+        let recording = Recording::prepare(&program.command, program.mpi, CORE_SPEED, &scratch.path().join("ranks"))
+            .map_err(Failure::input)?;
         fs::write(recording.folder.notes().join(PLAN), plan.for_recorder()).map_err(in_file(scratch.path()))?;
         Ok(Setup { recording, scratch })
     }
 
     /// With this process's terminal, for as long as it takes. Returns its status.
-    pub fn run_in_the_open(mut self) -> Result<u8, Failure> {
+    pub fn run_on_terminal(mut self) -> Result<u8, Failure> {
         let status = self.recording.run_command().map_err(Failure::input)?;
         self.problem().map_or(Ok(status), |problem| Err(Failure::Input(problem)))
     }
 
     /// In a process group of its own, with its output kept.
-    pub fn start(mut self) -> Result<Job, Failure> {
+    pub fn start(mut self) -> Result<LiveRun, Failure> {
         let mut group = Group::start(&mut self.recording.command, self.scratch.path())?;
         let feed = group.take_input().map(|pipe| Feed { pipe, sent: 0 });
-        let lives = Lives { notes: self.recording.folder.notes(), ranks: 0 };
-        Ok(Job { group, lives, feed, journals: Vec::new(), setup: self })
+        let local_ranks = LocalRanks { notes: self.recording.folder.notes(), ranks: 0 };
+        Ok(LiveRun { group, local_ranks, feed, journals: Vec::new(), setup: self })
     }
 
     /// What has kept the recorder from its work.
@@ -61,24 +56,25 @@ impl Setup {
     }
 }
 
-/// Dropping it ends its processes.
-pub struct Job {
+/// The program while it runs. Dropping it ends its processes.
+pub struct LiveRun {
     pub group: Group,
-    /// Dropped after the launcher has had its turn, and before the notes go.
-    lives: Lives,
+    /// Fields drop in order. This kills ranks after the launcher has had its chance, and before `setup` removes the notes
+    /// by which they are found.
+    local_ranks: LocalRanks,
     feed: Option<Feed>,
     /// Empty until the first rank has started.
     pub journals: Vec<Journal>,
     setup: Setup,
 }
 
-impl Job {
+impl LiveRun {
     /// Reads on in the ranks' files. Returns whether any has grown, and the status if the command had ended before.
     pub fn look(&mut self, input: &mut Input) -> (bool, Option<ExitStatus>) {
         self.feed = self.feed.take().and_then(|feed| input.pass_on(feed));
         let (status, folder) = (self.group.status(), &self.setup.recording.folder);
-        self.lives.ranks = folder.ranks().unwrap_or(0);
-        self.journals.resize_with(self.lives.ranks as usize, Journal::default);
+        self.local_ranks.ranks = folder.ranks().unwrap_or(0);
+        self.journals.resize_with(self.local_ranks.ranks as usize, Journal::default);
         let journals = (0..).zip(&mut self.journals);
         let grown = journals.map(|(rank, journal)| journal.catch_up(&folder.path().join(file_name(rank))));
         (grown.filter(|&has_grown| has_grown).count() > 0, status)
@@ -95,7 +91,7 @@ impl Job {
 
     /// Whether a rank of this host has ended short of `MPI_Finalize`.
     pub fn has_lost_a_rank(&self) -> bool {
-        (0..).zip(&self.journals).any(|(rank, journal)| !journal.is_finished() && self.lives.has_ended(rank))
+        (0..).zip(&self.journals).any(|(rank, journal)| !journal.is_finished() && self.local_ranks.has_ended(rank))
     }
 
     /// What a rank has said of its own end.

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use record::protocol::steering::{AT, ENTERING, PAYLOAD, POLLING, is_standard_send, wildcard_tag};
+use traces::RecordedLine;
 
 use super::source::Site;
 
@@ -30,8 +31,8 @@ impl Call {
         wildcard_tag(&self.text).zip(self.turn)
     }
 
-    pub fn action(&self) -> &str {
-        self.text.split(' ').nth(1).unwrap_or_default()
+    pub fn line(&self) -> RecordedLine<'_> {
+        RecordedLine::new(&self.text)
     }
 }
 
@@ -100,8 +101,8 @@ impl Journal {
                 let kind = wildcard_tag(text).map(Some).or(is_standard_send(text).then_some(None));
                 let turn = kind.map(|kind| self.turns.get(&kind).unwrap_or(&0) + 1);
                 let mut call = Call { text: text.into(), site: site.clone(), turn, payload: None };
-                call.payload = payload.take_if(|_| !matches!(call.action(), "irecv" | "comm"));
-                let waits = announced.is_some() || call.action() == "finalize";
+                call.payload = payload.take_if(|_| !matches!(call.line().action(), "irecv" | "comm"));
+                let waits = announced.is_some() || call.line().action() == "finalize";
                 self.state = if waits { State::Waiting } else { State::Running };
                 self.calls.push(call);
                 if announced.is_none() {
@@ -118,7 +119,7 @@ impl Journal {
 
     /// Whether `MPI_Finalize` has returned.
     pub fn is_finished(&self) -> bool {
-        self.calls[..self.returned].last().is_some_and(|call| call.action() == "finalize")
+        self.calls[..self.returned].last().is_some_and(|call| call.line().action() == "finalize")
     }
 
     /// By its tag and number, the rank that each wildcard is known to have taken.
@@ -126,12 +127,12 @@ impl Journal {
         let (mut sources, mut turn_of_request) = (BTreeMap::new(), HashMap::new());
         for call in &self.calls {
             let wildcard = call.wildcard();
-            if call.action() == "irecv" {
-                turn_of_request.insert(call.text.rsplit(' ').next(), wildcard);
+            if call.line().action() == "irecv" {
+                turn_of_request.insert(call.line().request(), wildcard);
             }
-            for (request, outcome) in call.text.split(' ').filter_map(|word| word.split_once('=')) {
-                let turn = if request.is_empty() { wildcard } else { turn_of_request.remove(&Some(request)).flatten() };
-                sources.extend(turn.zip(outcome.split(',').next().and_then(|source| source.parse().ok())));
+            for (request, source) in call.line().matched_sources() {
+                let turn = if request.is_none() { wildcard } else { turn_of_request.remove(&request).flatten() };
+                sources.extend(turn.map(|turn| (turn, source)));
             }
         }
         sources

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use ::verify::mpi::Line;
+use crate::mpi::Line;
 use record::protocol::steering::UNKNOWN;
 
 use super::journal::{Call, Journal};
@@ -23,16 +23,14 @@ fn sends(journal: &Journal) -> impl Iterator<Item = &Call> {
 
 /// The line without its request, whose number depends on when others completed.
 fn envelope(call: &Call) -> &str {
-    call.text.rsplit_once(' ').filter(|_| call.action().starts_with('i')).map_or(&call.text, |(rest, _)| rest)
+    call.line().without_request()
 }
 
 fn describe(call: Option<&Call>) -> String {
-    match call.map(|call| call.text.split(' ').collect::<Vec<_>>()).as_deref() {
-        Some([_, action, to, tag, bytes, ..]) if action.ends_with("send") => {
-            format!("sends {bytes} bytes to rank {to} with tag {tag}")
-        }
-        Some([_, action, ..]) => format!("calls {action}"),
-        _ => "sends no more".into(),
+    let Some(line) = call.map(Call::line) else { return "sends no more".into() };
+    match line.send() {
+        Some((to, tag, bytes)) => format!("sends {bytes} bytes to rank {to} with tag {tag}"),
+        None => format!("calls {}", line.action()),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The early ends of an exploration.
 
 use super::plan::Plan;
-use crate::verify::verdict::Verdict;
+use crate::verdict::Verdict;
 use pdes_core::Failure;
 
 pub enum Stop {

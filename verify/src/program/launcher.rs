@@ -10,27 +10,37 @@ use std::str::FromStr;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use ::verify::mpi::{Finding, Trace};
+use crate::mpi::{Finding, Trace};
 use pdes_core::Processes;
 use serde::{Deserialize, Serialize};
 
-use super::group::{Group, TICK};
+use super::group::{Group, TICK, new_scratch};
 use super::stop::Stop;
-use crate::verify::swarm::{self, Effort};
-use crate::verify::{Arguments, budget};
+use crate::search::{Effort, Options, SwarmOptions, budget};
 use pdes_core::{Failure, agree, in_file};
 
 const ORDER: &str = "order";
 const ANSWER: &str = "answer";
 
-/// The words of a command that starts several processes of the one that follows it.
+/// The words of a command such as `srun -n 8`, which starts several copies of the command that follows it.
 #[derive(Clone)]
 pub struct Launcher(Vec<String>);
+
+/// Why a line of text is no [`Launcher`].
+#[derive(Debug, thiserror::Error)]
+pub enum BadLauncher {
+    /// It cannot be split into words.
+    #[error("a quote is not closed")]
+    OpenQuote,
+    /// It has no words.
+    #[error("give a command such as 'srun -n 8'")]
+    Empty,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Order<T> {
     trace: T,
-    options: swarm::Options,
+    options: SwarmOptions,
     /// From when the job has started, so that a queue takes none of it.
     time: Duration,
     /// `None` leaves it to each of the job's machines.
@@ -38,26 +48,27 @@ struct Order<T> {
 }
 
 impl FromStr for Launcher {
-    type Err = &'static str;
+    type Err = BadLauncher;
 
     fn from_str(line: &str) -> Result<Launcher, Self::Err> {
-        let words = shlex::split(line).ok_or("a quote is not closed")?;
-        if words.is_empty() { Err("give a command such as 'srun -n 8'") } else { Ok(Launcher(words)) }
+        let words = shlex::split(line).ok_or(BadLauncher::OpenQuote)?;
+        if words.is_empty() { Err(BadLauncher::Empty) } else { Ok(Launcher(words)) }
     }
 }
 
 impl Launcher {
     /// Has a job search `trace` for `time`. The job is ended as soon as `may_go_on` fails.
-    pub fn search(
+    pub(super) fn search(
         &self,
         trace: &Trace,
         time: Duration,
-        arguments: &Arguments,
+        options: &Options,
+        scratch: &Path,
         may_go_on: impl Fn() -> Result<(), Stop>,
     ) -> Result<(Finding, Effort), Stop> {
-        let scratch = arguments.program.new_scratch()?;
+        let scratch = new_scratch(scratch)?;
         let folder = scratch.path();
-        let order = Order { trace, options: arguments.swarm, time, memory: arguments.memory.map(|size| size.0) };
+        let order = Order { trace, options: options.swarm, time, memory: options.memory };
         let order = postcard::to_stdvec(&order).expect("an order is plain data");
         fs::write(folder.join(ORDER), order).map_err(in_file(folder))?;
 
@@ -77,14 +88,18 @@ impl Launcher {
     }
 }
 
-/// The job's side. Every process must call it.
-pub fn serve(folder: &Path, job: &dyn Processes) -> Result<(), Failure> {
+/// What the processes that a [`Launcher`] has started must all do. They are this very program, with the arguments
+/// `verify --swarm-order FOLDER`.
+pub fn serve_swarm(folder: &Path, processes: &dyn Processes) -> Result<(), Failure> {
     let started = Instant::now();
     let unseen = |error| Failure::Input(format!("{}: {error}; all hosts must see --scratch", folder.display()));
     let order = fs::read(folder.join(ORDER)).map_err(unseen);
     let order = order.and_then(|bytes| postcard::from_bytes::<Order<Trace>>(&bytes).map_err(Failure::input));
-    let Order { trace, options, time, memory } = agree(job, order)?;
-    let answer = swarm::search(&trace, &options, budget(started, time, memory), job);
+    let Order { trace, options, time, memory } = agree(processes, order)?;
+    let answer = options.search(&trace, budget(started, time, memory), processes);
     let answer = serde_json::to_vec(&answer).expect("an answer is plain data");
-    agree(job, if job.index() == 0 { fs::write(folder.join(ANSWER), answer).map_err(in_file(folder)) } else { Ok(()) })
+    agree(
+        processes,
+        if processes.index() == 0 { fs::write(folder.join(ANSWER), answer).map_err(in_file(folder)) } else { Ok(()) },
+    )
 }

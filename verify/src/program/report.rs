@@ -2,23 +2,28 @@
 
 use std::time::Duration;
 
-use ::verify::mpi::{Buffering, Line};
+use crate::mpi::{Buffering, Line};
 use serde::Serialize;
 
+use pdes_core::Failure;
+
+use super::command::Program;
 use super::explore::Explorer;
 use super::stop::Witness;
-use crate::summary::{counted, duration};
-use crate::verify::swarm::Effort;
-use crate::verify::verdict::Verdict;
+use crate::search::Effort;
+use crate::verdict::{Row, Verdict};
+use units::{counted, duration};
 
+/// What the verification of a program has found. It serialises to the JSON of `pdes-sim verify -- COMMAND`.
 #[derive(Serialize)]
 pub struct Report {
+    /// The answer.
     #[serde(flatten)]
     pub verdict: Verdict,
     buffering: Buffering,
     ranks: u32,
     runs: u64,
-    /// Of a wildcard and a sender.
+    /// The distinct pairs of a wildcard and the sender that it took, over all runs.
     pairs: u64,
     /// Of the trace that is least covered.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,11 +41,15 @@ pub struct Report {
     output: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     waived: Vec<String>,
+    /// The text of its file.
+    #[serde(skip)]
+    counterexample: Option<String>,
 }
 
 impl Report {
-    pub fn of(verdict: Verdict, witness: Option<Witness>, explorer: Explorer, wall: Duration) -> Report {
+    pub(super) fn of(verdict: Verdict, witness: Option<Witness>, explorer: Explorer, wall: Duration) -> Report {
         let Explorer { runner, runs, pairs, sends, deciding, swarm, .. } = explorer;
+        let counterexample = witness.as_ref().map(|witness| witness.plan.to_toml());
         let Witness { status: command_status, output, .. } = witness.unwrap_or_default();
         let mut deciding_receives: Vec<_> = deciding.iter().map(|site| runner.sources.name(site)).collect();
         deciding_receives.sort();
@@ -63,11 +72,19 @@ impl Report {
             deciding_receives,
             command_status,
             output,
+            counterexample,
             waived: runs.iter().map(|run| run.waived.clone()).max_by_key(Vec::len).unwrap_or_default(),
         }
     }
 
-    pub fn text(&self) -> String {
+    /// Writes what leads to the fault, if there is one and `program` names a file for it.
+    pub fn save_counterexample(&self, program: &Program) -> Result<(), Failure> {
+        let both = program.counterexample_file()?.zip(self.counterexample.as_ref());
+        both.map_or(Ok(()), |(file, text)| file.finish(text.as_bytes()))
+    }
+
+    /// For people: the rows of a table, and the text that follows it.
+    pub fn text(&self) -> (Vec<Row>, String) {
         let pairs = (self.pairs > 0).then(|| format!(" for {} of wildcard and sender", counted(self.pairs, "pair")));
         let runs = counted(self.runs, "run") + &pairs.unwrap_or_default();
         let mut rows = vec![
@@ -90,6 +107,6 @@ impl Report {
         rows.extend(self.waived.iter().map(|lack| ("waived", lack.clone())));
         let printed = self.output.lines().map(|line| format!("\n> {line}"));
         let heading = (!self.output.is_empty()).then(|| "\n\nThe last that this run printed:".to_owned());
-        [self.verdict.text(rows)].into_iter().chain(heading).chain(printed).collect()
+        (self.verdict.rows(rows), [self.verdict.story()].into_iter().chain(heading).chain(printed).collect())
     }
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use ::verify::mpi::{Buffering, Course, Decision, Matching, Place, Trace};
+use crate::mpi::{Buffering, Course, Decision, Matching, Place, Trace};
 use record::protocol::{FORMAT_VERSION, file_name};
 use traces::{Outline, Survey};
 
 use super::journal::{Call, Journal, State};
-use super::launch::{CORE_SPEED, Job};
+use super::live_run::{CORE_SPEED, LiveRun};
 use super::plan::{Plan, Turn};
 use super::source::{Site, Sources};
-use crate::verify::Arguments;
+use crate::search::Options;
 use pdes_core::{Failure, in_file};
 use simulator::waiver;
 
@@ -39,17 +39,17 @@ pub struct Run {
 }
 
 impl Run {
-    /// As far as the job has come, under the plan `forced`.
-    pub fn read(job: &Job, forced: &Plan, arguments: &Arguments) -> Result<Run, Failure> {
-        let journals = job.journals.clone();
-        let (programs, outline, waived) = load(&journals, &job.scratch().join("trace"), arguments)?;
+    /// As far as the program has come, under the plan `forced`.
+    pub fn read(live: &LiveRun, forced: &Plan, options: &Options) -> Result<Run, Failure> {
+        let journals = live.journals.clone();
+        let (programs, outline, waived) = load(&journals, &live.scratch().join("trace"), options)?;
         let mut sources = forced.sources.clone();
         for (rank, journal) in (0..).zip(&journals) {
             sources.extend(journal.sources().into_iter().map(|((tag, turn), source)| ((rank, tag, turn), source)));
         }
         let buffering = if forced.is_synchronous { Buffering::Zero } else { Buffering::Infinite };
         let mut run = Run {
-            trace: Trace::new(&programs, &outline, arguments.buffering()),
+            trace: Trace::new(&programs, &outline, options.buffering),
             as_run: Trace::new(&programs, &outline, buffering),
             lines: (0..journals.len() as u32).map(|rank| programs.lines(rank).collect()).collect(),
             course: Course::default(),
@@ -113,7 +113,7 @@ impl Run {
             |place| plan.sources.contains_key(&self.turn(place)) && !self.taken.contains_key(&self.turn(place));
         match &self.course.going_on[..] {
             [] => self.course.is_held_back,
-            // Those that poll may yet do more, but to give up a guess loses nothing.
+            // Ranks that poll may yet do more. Ending the run is safe all the same, since it is repeated without the guess.
             ranks => ranks.iter().all(is_polling) && self.follows(plan) && self.trace.wildcards().any(is_unmatched),
         }
     }
@@ -133,11 +133,11 @@ impl Run {
 fn load(
     journals: &[Journal],
     folder: &Path,
-    arguments: &Arguments,
+    options: &Options,
 ) -> Result<(traces::Trace, Outline, Vec<String>), Failure> {
     let write = |(rank, journal): (u32, &Journal)| {
         let text: String = journal.calls.iter().flat_map(|call| [&call.text, "\n"]).collect();
-        // A job can fail before all its ranks have left `MPI_Init`, and what the others did still shows why.
+        // A program can fail before all its ranks have left `MPI_Init`, and what the others did still shows why.
         let unstarted = || format!("{rank} recording {FORMAT_VERSION} {} {CORE_SPEED}\n", journals.len());
         fs::write(folder.join(file_name(rank)), if text.is_empty() { unstarted() } else { text })
     };
@@ -157,9 +157,9 @@ fn load(
     };
     let refusal = |cause: &str| Failure::Input(in_the_program(cause));
     let survey =
-        Survey::take(folder, &arguments.reading(), &pdes_core::Solo).map_err(|error| refusal(&error.to_string()))?;
+        Survey::take(folder, &options.for_readers(), &pdes_core::Solo).map_err(|error| refusal(&error.to_string()))?;
     let outline = Outline { cut_at: None, ..survey.outline().clone() };
-    let waived = waiver::check(&outline, &arguments.reading.waive).map_err(|failure| refusal(failure.message()))?;
+    let waived = waiver::check(&outline, &options.reading.waive).map_err(|failure| refusal(failure.message()))?;
     let programs = survey.into_trace(&|_| true).map_err(|error| refusal(&error.to_string()))?;
     Ok((programs, outline, waived.iter().map(|lack| in_the_program(lack)).collect()))
 }

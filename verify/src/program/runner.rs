@@ -6,36 +6,45 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use ::verify::Budget;
-use ::verify::mpi::{Buffering, Finding, Place, Trace};
-use indicatif::ProgressBar;
+use crate::Budget;
+use crate::mpi::{Buffering, Finding, Place, Trace};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use super::command::Program;
 use super::group::TICK;
 use super::input::Input;
 use super::journal::{Journal, State};
-use super::launch::{Job, Setup};
+use super::live_run::{LiveRun, Setup};
 use super::plan::Plan;
 use super::run::Run;
 use super::source::Sources;
 use super::stop::{Stop, Witness};
-use crate::verify::swarm::Effort;
-use crate::verify::verdict::{OUT_OF_BUDGET, Verdict};
-use crate::verify::{Arguments, MethodName};
+use crate::search::{Effort, Options};
+use crate::verdict::{OUT_OF_BUDGET, Verdict};
 use pdes_core::Failure;
 
-/// Ranks that have all waited this long are worth a look at their trace.
-const LULL: Duration = Duration::from_millis(50);
-/// For a launcher to end once a rank has failed. Open MPI's sometimes hangs instead.
-const AFTERMATH: Duration = Duration::from_secs(2);
-/// What may or may not end by itself gets one part: ranks that poll, or a swarm.
+/// When all ranks have waited this long, their trace so far is checked for a deadlock.
+const QUIET_TIME: Duration = Duration::from_millis(50);
+/// How long a launcher gets to end once a rank has failed. Open MPI's sometimes hangs instead.
+const LAUNCHER_GRACE: Duration = Duration::from_secs(2);
+/// The time limit is divided by this for what may never end by itself: ranks that only poll, and the swarm on one trace.
 const PARTS_OF_TIME: u32 = 10;
 
 const OVERTAKEN: &str = "a wildcard has taken a message that was sent after a non-blocking collective, which not all \
     ranks had reached; such matchings are not explored";
 
-const MANY_RUNS: &str = "the program will now run many times, and each run does all that it does, such as writing \
-    files; to stop, press Ctrl-C";
+/// What the verification of a program is doing.
+pub enum Progress {
+    /// The run with this number starts. The first is 1.
+    Run(u64),
+    /// A launcher starts a swarm.
+    Swarm {
+        /// The number of the latest run.
+        after_run: u64,
+    },
+    /// The run or the swarm goes on. This comes many times a second.
+    Waiting,
+}
 
 pub enum Ending {
     Exited(ExitStatus),
@@ -43,24 +52,25 @@ pub enum Ending {
     Broken,
     /// Its trace shows that it cannot finish.
     Stuck,
-    /// Its trace does not, but nothing happens.
+    /// Its trace shows no deadlock, but nothing has happened for this long.
     Silent(Duration),
 }
 
 pub struct Runner<'a> {
-    arguments: &'a Arguments,
+    program: &'a Program,
+    options: &'a Options,
     pub budget: Budget,
     pub sources: Sources,
     pub runs: u64,
     pub ranks: u32,
     input: Input,
     is_interrupted: Arc<AtomicBool>,
-    /// Whether there is no job, so that a signal may end this process at once.
+    /// Whether no command runs, so that a signal may end this process at once.
     is_idle: Arc<AtomicBool>,
-    progress: ProgressBar,
+    progress: &'a dyn Fn(Progress),
 }
 
-/// While it lives, a signal is only noted, since there is a job to end first.
+/// While it lives, a signal is only noted, since there is a command to end first.
 struct Busy(Arc<AtomicBool>);
 
 impl Busy {
@@ -76,15 +86,13 @@ impl Drop for Busy {
     }
 }
 
-impl Drop for Runner<'_> {
-    fn drop(&mut self) {
-        self.progress.finish_and_clear();
-    }
-}
-
 impl<'a> Runner<'a> {
-    pub fn new(arguments: &'a Arguments) -> Result<Runner<'a>, Failure> {
-        let (budget, input, progress) = (arguments.budget(), Input::new(), ProgressBar::new_spinner());
+    pub fn new(
+        program: &'a Program,
+        options: &'a Options,
+        progress: &'a dyn Fn(Progress),
+    ) -> Result<Runner<'a>, Failure> {
+        let (budget, input) = (options.budget(), Input::new());
         let (sources, runs, ranks, is_interrupted) = Default::default();
         let is_idle = Arc::new(AtomicBool::new(true));
         for signal in [SIGHUP, SIGINT, SIGTERM] {
@@ -92,27 +100,26 @@ impl<'a> Runner<'a> {
                 .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&is_interrupted)))
                 .map_err(Failure::input)?;
         }
-        Ok(Runner { arguments, budget, sources, runs, ranks, input, is_interrupted, is_idle, progress })
+        Ok(Runner { program, options, budget, sources, runs, ranks, input, is_interrupted, is_idle, progress })
     }
 
     pub fn buffering(&self) -> Buffering {
-        self.arguments.buffering()
+        self.options.buffering
     }
 
     /// By the method that was asked for. A swarm would take all the time, so it gets a part.
     pub fn decide(&self, trace: &Trace) -> Result<(Finding, Option<Effort>), Stop> {
-        let time = self.arguments.time / PARTS_OF_TIME;
-        if let Some(launcher) = &self.arguments.program.launcher {
-            self.progress.set_message(format!("swarm after run {}", self.runs));
-            let may_go_on = || self.may_go_on().inspect(|()| self.progress.tick());
+        let time = self.options.time / PARTS_OF_TIME;
+        if let Some(launcher) = &self.program.launcher {
+            (self.progress)(Progress::Swarm { after_run: self.runs });
+            let may_go_on = || self.may_go_on().inspect(|()| (self.progress)(Progress::Waiting));
             let _busy = Busy::new(&self.is_idle);
-            let (finding, effort) = launcher.search(trace, time, self.arguments, may_go_on)?;
+            let (finding, effort) = launcher.search(trace, time, self.options, &self.program.scratch, may_go_on)?;
             return Ok((finding, Some(effort)));
         }
-        let is_swarm = matches!(self.arguments.method, MethodName::Swarm);
         let part = Instant::now().checked_add(time).min(self.budget.deadline);
-        let deadline = if is_swarm { part } else { self.budget.deadline };
-        Ok(self.arguments.decide(trace, Budget { deadline, ..self.budget }))
+        let deadline = if self.options.is_swarm() { part } else { self.budget.deadline };
+        Ok(self.options.decide(trace, Budget { deadline, ..self.budget }))
     }
 
     pub fn may_go_on(&self) -> Result<(), Stop> {
@@ -129,18 +136,15 @@ impl<'a> Runner<'a> {
         loop {
             self.may_go_on()?;
             self.runs += 1;
-            if self.runs == 2 {
-                self.progress.suspend(|| eprintln!("note: {MANY_RUNS}"));
-            }
-            self.progress.set_message(format!("run {}", self.runs));
-            let mut job = Setup::new(&self.arguments.program, &plan)?.start()?;
-            let ending = self.watch(&mut job, &plan)?;
-            job.check()?;
-            let failure = self.failure(&job, &ending);
+            (self.progress)(Progress::Run(self.runs));
+            let mut live = Setup::new(self.program, &plan)?.start()?;
+            let ending = self.watch(&mut live, &plan)?;
+            live.check()?;
+            let failure = self.failure(&live, &ending);
             let status = if let Ending::Exited(status) = ending { Some(status.to_string()) } else { None };
             let witness =
-                |plan| Some(Box::new(Witness { plan, status: status.clone(), output: job.group.last_output() }));
-            let (run, failure) = match (Run::read(&job, &plan, self.arguments), failure) {
+                |plan| Some(Box::new(Witness { plan, status: status.clone(), output: live.group.last_output() }));
+            let (run, failure) = match (Run::read(&live, &plan, self.options), failure) {
                 (Ok(run), failure) => (run, failure),
                 // A call with bad arguments leaves a bad line, and a rank that dies early leaves none.
                 (Err(_), Some((name, end))) => {
@@ -171,18 +175,18 @@ impl<'a> Runner<'a> {
         }
     }
 
-    fn watch(&mut self, job: &mut Job, plan: &Plan) -> Result<Ending, Stop> {
-        let (mut changed, mut lull, mut is_checked) = (Instant::now(), LULL, false);
+    fn watch(&mut self, live: &mut LiveRun, plan: &Plan) -> Result<Ending, Stop> {
+        let (mut changed, mut quiet_time, mut is_checked) = (Instant::now(), QUIET_TIME, false);
         let (mut counted, mut was_broken) = (Instant::now(), false);
         loop {
-            let (has_grown, status) = job.look(&mut self.input);
-            self.ranks = self.ranks.max(job.journals.len() as u32);
-            let all = |is: fn(&Journal) -> bool| job.journals.iter().all(is);
+            let (has_grown, status) = live.look(&mut self.input);
+            self.ranks = self.ranks.max(live.journals.len() as u32);
+            let all = |is: fn(&Journal) -> bool| live.journals.iter().all(is);
             if let Some(status) = status {
                 return Ok(Ending::Exited(status));
-            } else if counted.elapsed() > AFTERMATH {
+            } else if counted.elapsed() > LAUNCHER_GRACE {
                 // Twice, since a rank may have finished after its file was read.
-                let is_broken = job.failure().is_some() || job.has_lost_a_rank();
+                let is_broken = live.failure().is_some() || live.has_lost_a_rank();
                 if was_broken && is_broken {
                     return Ok(Ending::Broken);
                 }
@@ -192,22 +196,22 @@ impl<'a> Runner<'a> {
                 (changed, is_checked) = (Instant::now(), false);
             } else if all(Journal::is_finished) || !all(|journal| journal.state != State::Running) {
                 // The program's own code runs, and may take as long as it likes.
-            } else if !is_checked && changed.elapsed() > lull {
-                // The files did not change between two looks, so there was a moment at which all of them held.
+            } else if !is_checked && changed.elapsed() > quiet_time {
+                // No file changed between two looks, so together they show the ranks as they all were at one moment.
                 let is_stuck = |run: Run| self.judge(&run).is_err() || run.waits_in_vain(plan);
                 let started = Instant::now();
-                if Run::read(job, plan, self.arguments).is_ok_and(is_stuck) {
+                if Run::read(live, plan, self.options).is_ok_and(is_stuck) {
                     return Ok(Ending::Stuck);
                 }
-                (lull, is_checked) = (LULL.max(4 * started.elapsed()), true);
-            } else if changed.elapsed() > self.arguments.time / PARTS_OF_TIME {
+                (quiet_time, is_checked) = (QUIET_TIME.max(4 * started.elapsed()), true);
+            } else if changed.elapsed() > self.options.time / PARTS_OF_TIME {
                 return Ok(Ending::Silent(changed.elapsed()));
             }
-            if job.journals.iter().map(Journal::memory).sum::<u64>() > self.budget.bytes {
+            if live.journals.iter().map(Journal::memory).sum::<u64>() > self.budget.bytes {
                 return Err(Stop::in_doubt(OUT_OF_BUDGET));
             }
             self.may_go_on()?;
-            self.progress.tick();
+            (self.progress)(Progress::Waiting);
             sleep(TICK);
         }
     }

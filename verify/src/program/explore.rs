@@ -8,8 +8,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::mem;
 use std::rc::Rc;
 
-use ::verify::Answer;
-use ::verify::mpi::{Buffering, Decision, Matching, Place};
+use crate::Answer;
+use crate::mpi::{Buffering, Decision, Matching, Place};
 
 use super::plan::Plan;
 use super::run::Run;
@@ -17,8 +17,8 @@ use super::runner::Runner;
 use super::sends::Sends;
 use super::source::Site;
 use super::stop::Stop;
-use crate::verify::swarm::{Effort, NO_PROOF};
-use crate::verify::verdict::{Assumptions, OUT_OF_BUDGET, Verdict};
+use crate::search::{Effort, NO_PROOF};
+use crate::verdict::{Assumptions, OUT_OF_BUDGET, Verdict};
 
 const ERRATIC: &str = "the program does not repeat itself when its wildcards match as before; \
     it may depend on the clock, on random numbers, on its own files or on how tests end";
@@ -41,7 +41,7 @@ pub struct Explorer<'a> {
     pub deciding: BTreeSet<Site>,
     /// Of the swarm that has seen the least of its trace.
     pub swarm: Option<Effort>,
-    /// The shapes of the traces that have been checked.
+    /// The structure hashes of the traces that have been checked.
     checked: HashSet<u128>,
     bytes: u64,
 }
@@ -75,7 +75,7 @@ impl<'a> Explorer<'a> {
     fn search(&mut self, is_synchronous: bool, is_exhaustive: bool) -> Result<bool, Stop> {
         let first = self.runs.len();
         self.visit(Plan { is_synchronous, ..Plan::default() })?;
-        let (mut flipped, mut solved, mut shapes) = (first, first, HashSet::new());
+        let (mut flipped, mut solved, mut seen) = (first, first, HashSet::new());
         while solved < self.runs.len() {
             if let Some(run) = self.runs.get(flipped).cloned() {
                 self.check_other_matchings(&run)?;
@@ -83,7 +83,7 @@ impl<'a> Explorer<'a> {
                 flipped += 1;
             } else {
                 let run = self.runs[solved].clone();
-                if shapes.insert(run.trace.shape()) {
+                if seen.insert(run.trace.structure_hash()) {
                     self.solve_for_new_pairs(&run)?;
                 }
                 solved += 1;
@@ -205,7 +205,7 @@ impl<'a> Explorer<'a> {
         loop {
             let is_deciding = |&(wildcard, _): &(Place, u32)| self.deciding.contains(&run.call(wildcard).site);
             let trace = run.trace.pinned(&run.course.matches().filter(is_deciding).collect());
-            if !self.checked.insert(trace.shape()) {
+            if !self.checked.insert(trace.structure_hash()) {
                 return Ok(());
             }
             let (finding, effort) = self.runner.decide(&trace)?;

@@ -3,21 +3,21 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use ::verify::Answer;
-use ::verify::mpi::{Buffering, Line, Place, Trace};
+use crate::Answer;
+use crate::mpi::{Buffering, Line, Place, Trace};
 use record::protocol::steering::CRASH;
 
 use super::journal::{Journal, State};
-use super::launch::Job;
+use super::live_run::LiveRun;
 use super::run::Run;
 use super::runner::{Ending, Runner};
 use super::source::Site;
 use super::stop::{Stop, Witness};
-use crate::summary::duration;
-use crate::verify::verdict::{OUT_OF_BUDGET, Verdict};
+use crate::verdict::{OUT_OF_BUDGET, Verdict};
+use units::duration;
 
 impl Runner<'_> {
-    /// Looks for a fault under the matching that the run had. Only that far is the trace known to be the program's.
+    /// Looks for a fault under the matching that the run had. Under any other, the program might make other calls.
     pub fn judge(&self, run: &Run) -> Result<(), Stop> {
         self.judge_under(run, &run.trace, self.buffering())?;
         // A send that is not buffered can leave a rank at a test, and so hide what the run has shown.
@@ -37,9 +37,9 @@ impl Runner<'_> {
         Err(Stop::Ended(Verdict::fault(found.fault.name(), (decisions, end)).into(), Some(witness.into())))
     }
 
-    /// The verdict and the end of the story, if the job has failed by itself.
-    pub fn failure(&self, job: &Job, ending: &Ending) -> Option<(String, Vec<Line>)> {
-        if let Some(note) = job.failure()
+    /// The verdict and the end of the story, if the program has failed by itself.
+    pub fn failure(&self, live: &LiveRun, ending: &Ending) -> Option<(String, Vec<Line>)> {
+        if let Some(note) = live.failure()
             && let [name, rank, place, deed] = note.splitn(4, '\n').collect::<Vec<_>>()[..]
         {
             let place = self.sources.name(&Site(place.into()));
@@ -50,7 +50,7 @@ impl Runner<'_> {
             Ending::Broken => None,
             Ending::Stuck | Ending::Silent(_) => return None,
         };
-        let unfinished = || (0..).zip(&job.journals).filter(|(_, journal)| !journal.is_finished());
+        let unfinished = || (0..).zip(&live.journals).filter(|(_, journal)| !journal.is_finished());
         // One that waits in MPI has more likely been ended by the launcher.
         let suspects = unfinished().filter(|(_, journal)| journal.state == State::Running).filter_map(|(rank, it)| {
             let text = "is last seen here, and never reaches MPI_Finalize".into();

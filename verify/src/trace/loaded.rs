@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use ::verify::mpi::{Buffering, Trace};
+use crate::mpi::{Buffering, Trace};
 use traces::{Outline, Survey};
 
-use super::Arguments;
+use crate::search::Options;
 use pdes_core::Failure;
 use simulator::waiver;
 
@@ -19,12 +19,11 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn read(path: &Path, arguments: &Arguments) -> Result<Loaded, Failure> {
-        let survey = Survey::take(path, &arguments.reading(), &pdes_core::Solo).map_err(Failure::input)?;
+    pub fn read(path: &Path, options: &Options) -> Result<Loaded, Failure> {
+        let survey = Survey::take(path, &options.for_readers(), &pdes_core::Solo).map_err(Failure::input)?;
         // Computing orders nothing, so it does not matter whether its times are right.
-        let (outline, buffering) =
-            (Outline { oversubscribed: None, ..survey.outline().clone() }, arguments.buffering());
-        let waived = waiver::check(&outline, &arguments.reading.waive)?;
+        let (outline, buffering) = (Outline { oversubscribed: None, ..survey.outline().clone() }, options.buffering);
+        let waived = waiver::check(&outline, &options.reading.waive)?;
         let programs = survey.into_trace(&|_| true).map_err(Failure::input)?;
         let (trace, lacks_communicators) = (Trace::new(&programs, &outline, buffering), outline.core_speed.is_none());
         Ok(Loaded { trace, programs, buffering, waived, lacks_communicators })

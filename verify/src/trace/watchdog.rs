@@ -1,23 +1,19 @@
-//! Holds `--time` in the phases that cannot look at a clock, such as reading a trace.
+//! Keeps to the time limit in the phases that cannot look at a clock, such as reading a trace.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use pdes_core::Failure;
-
 /// A search that notices the deadline itself has this long to stop and to say how far it came.
 const GRACE: Duration = Duration::from_millis(750);
 
-/// Does `work`, unless that takes clearly longer than `time`. Then the process ends with what `give_up` returns.
-pub fn limit<T>(time: Duration, give_up: impl FnOnce() -> Failure + Send, work: impl FnOnce() -> T) -> T {
+/// Does `work`. If that takes clearly longer than `time`, another thread calls `give_up`.
+pub fn limit<T>(time: Duration, give_up: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
     // Nothing is sent: the channel closes when the work ends.
     let (working, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             if ended.recv_timeout(time.saturating_add(GRACE)) == Err(RecvTimeoutError::Timeout) {
-                let failure = give_up();
-                eprintln!("pdes-sim: {}", failure.message());
-                std::process::exit(failure.exit_status().into());
+                give_up();
             }
         });
         let _working = working;

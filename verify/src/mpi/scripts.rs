@@ -1,0 +1,210 @@
+//! The ranks' programs as posts and waits, which is all that matters for matching.
+
+use std::collections::BTreeSet;
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use traces::{Op, Outline, Pattern, Programs, Request, SendMode};
+
+use super::Buffering;
+use super::actions::{self, Action, Hold, Place, Table};
+use super::funnels::Funnels;
+use super::sizes::{self, Call, Disagreement};
+
+/// One call of a collective, on all its ranks.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Meeting {
+    pub members: u32,
+    /// Fewer if some members never call it.
+    pub joins: Vec<Place>,
+    /// The rank that comes first in its communicator.
+    pub first_member: u32,
+    /// About its sizes.
+    pub disagreement: Option<Disagreement>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Scripts {
+    pub actions: Vec<Vec<Action>>,
+    /// Of the operation that each action is part of.
+    pub cursors: Vec<Vec<u64>>,
+    pub meetings: Vec<Meeting>,
+    pub funnels: Funnels,
+    /// A request that its rank never waits for.
+    pub leak: Option<Place>,
+    /// A rank that stands at one of these may yet do anything.
+    pub open_ends: BTreeSet<Place>,
+    /// A rank leaves a collective once those that it needs data from have come.
+    pub is_loose: bool,
+}
+
+impl Index<Place> for Scripts {
+    type Output = Action;
+
+    fn index(&self, place: Place) -> &Action {
+        &self.actions[place.rank as usize][place.index as usize]
+    }
+}
+
+impl Place {
+    /// The post that a wait here is for.
+    pub(super) fn back(self, distance: u32) -> Place {
+        Place { index: self.index - distance, ..self }
+    }
+}
+
+impl Scripts {
+    pub fn of(programs: &impl Programs, outline: &Outline, buffering: Buffering) -> Scripts {
+        let (mut scripts, mut meeting_of) = (Scripts::default(), FxHashMap::default());
+        for rank in 0..programs.ranks() {
+            let (mut actions, mut cursors) = (Vec::new(), Vec::new());
+            let (mut slots, mut calls) = (vec![0; programs.slots(rank) as usize], FxHashMap::default());
+            // The pool's posts, and how many of them no wait has accounted for.
+            let (mut pool, mut uncollected, mut cursor) = (Vec::new(), 0, 0);
+            let mut is_open_ended = false;
+            while let Some((op, next)) = programs.op(rank, cursor) {
+                let (index, is_pooled) = (actions.len() as u32, |request| request == Request::Pooled);
+                let post = match op {
+                    Op::Send { to, tag, bytes, mode, request } => {
+                        let ((on, own), hold) = (programs.origin_of_tag(tag), hold(mode, buffering));
+                        let tag = own.expect("a message has a tag");
+                        Some((Action::Send { to, on, tag, bytes, hold, is_pooled: is_pooled(request) }, request))
+                    }
+                    Op::Recv { pattern, capacity, request } => {
+                        let ((pattern, on), is_pooled) = (as_written(pattern, programs), is_pooled(request));
+                        Some((Action::Receive { pattern, on, pin: None, capacity, is_pooled }, request))
+                    }
+                    Op::Collective(call, request) => {
+                        let group = call.on.group.checked_sub(1).map(|group| &outline.groups[group as usize]);
+                        let number: &mut u32 = calls.entry((call.on.group, call.on.serial)).or_default();
+                        *number += 1;
+                        let meeting =
+                            *meeting_of.entry((call.on.group, call.on.serial, *number)).or_insert_with(|| {
+                                let members = group.map_or(programs.ranks(), |group| group.len() as u32);
+                                let (joins, first_member) = (Vec::new(), group.map_or(0, |group| group[0]));
+                                scripts.meetings.push(Meeting { members, joins, first_member, disagreement: None });
+                                scripts.meetings.len() as u32 - 1
+                            });
+                        scripts.meetings[meeting as usize].joins.push(Place { rank, index });
+                        let root =
+                            call.kind.has_root().then(|| group.map_or(call.root, |group| group[call.root as usize]));
+                        Some((Action::Join { meeting, kind: call.kind, root, is_pooled: is_pooled(request) }, request))
+                    }
+                    _ => None,
+                };
+                match (op, post) {
+                    (_, Some((action, Request::Blocking))) => actions.extend([action, Action::Wait(1)]),
+                    (_, Some((action, request))) => {
+                        actions.push(action);
+                        if let Request::Slot(slot) = request {
+                            slots[slot as usize] = index;
+                        } else {
+                            pool.push(index);
+                            uncollected += 1;
+                        }
+                    }
+                    (Op::Wait(slot), _) => actions.push(Action::Wait(index - slots[slot as usize])),
+                    (Op::WaitAny, _) if uncollected > 1 => {
+                        uncollected -= 1;
+                        actions.push(Action::WaitAny(uncollected));
+                    }
+                    (Op::WaitAny | Op::WaitAll, _) => {
+                        actions.extend((index..).zip(pool.drain(..)).map(|(wait, post)| Action::Wait(wait - post)));
+                        uncollected = 0;
+                    }
+                    // Its receive waits for the same.
+                    (Op::Probe(pattern), _) if !receives(programs.op(rank, next), pattern) => {
+                        let (pattern, on) = as_written(pattern, programs);
+                        actions.push(Action::Probe { pattern, on })
+                    }
+                    _ => {}
+                }
+                if programs.is_open_ended(rank, cursor) || is_open_ended {
+                    scripts.open_ends.extend((index..actions.len() as u32).map(|index| Place { rank, index }));
+                    // A probe that has no action of its own leaves this to its receive.
+                    is_open_ended = index as usize == actions.len();
+                }
+                cursors.resize(actions.len(), cursor);
+                cursor = next;
+            }
+            let end = Place { rank, index: actions.len() as u32 };
+            scripts.open_ends.extend(programs.is_open_ended(rank, cursor).then_some(end));
+            scripts.leak = scripts.leak.or(pool.last().map(|&index| Place { rank, index }));
+            scripts.actions.push(actions);
+            scripts.cursors.push(cursors);
+        }
+        // Where kinds differ, the ranks' calls are out of step. That is the fault to name, and their sizes mean nothing.
+        if scripts.meetings.iter().all(|meeting| scripts.calls_agree(meeting)) {
+            for meeting in 0..scripts.meetings.len() {
+                scripts.meetings[meeting].disagreement = scripts.disagreement(&scripts.meetings[meeting], programs);
+            }
+        }
+        Scripts { funnels: Funnels::of(&scripts.actions), ..scripts }
+    }
+
+    /// Whether all calls of a collective are of one kind and root.
+    pub fn calls_agree(&self, meeting: &Meeting) -> bool {
+        meeting.joins.iter().all(|&join| self[join].agrees_with(&self[meeting.joins[0]]))
+    }
+
+    fn disagreement(&self, meeting: &Meeting, programs: &impl Programs) -> Option<Disagreement> {
+        let call = |&place: &Place| match programs.op(place.rank, self.cursor(place)) {
+            Some((Op::Collective(arguments, _), _)) => Call { place, arguments },
+            _ => unreachable!("a join stands for a collective"),
+        };
+        sizes::disagreement(&mut meeting.joins.iter().map(call).collect::<Vec<_>>())
+    }
+
+    pub fn cursor(&self, place: Place) -> u64 {
+        self.cursors[place.rank as usize][place.index as usize]
+    }
+
+    /// The communicator and the pattern of a receive.
+    pub fn filter(&self, receive: Place) -> (u32, Pattern) {
+        let Action::Receive { on, pattern, .. } = self[receive] else { unreachable!("it is a receive") };
+        (on, pattern)
+    }
+
+    pub fn pattern(&self, receive: Place) -> Pattern {
+        self.filter(receive).1
+    }
+
+    /// Whether `send` is a message that `receive` accepts.
+    pub fn fits(&self, receive: Place, send: Place) -> bool {
+        match (self[receive], self[send]) {
+            (Action::Receive { pattern, on, .. }, Action::Send { to, on: sent_on, tag, .. }) => {
+                (to, sent_on) == (receive.rank, on) && pattern.accepts(send.rank, tag)
+            }
+            _ => false,
+        }
+    }
+
+    /// Rank by rank, in order.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        actions::places(&self.actions)
+    }
+
+    /// Something for each action.
+    pub fn table<T: Clone>(&self, value: T) -> Table<T> {
+        Table::filled(&self.actions, value)
+    }
+}
+
+/// A pattern with the tag that the program gave, and its communicator.
+fn as_written(pattern: Pattern, programs: &impl Programs) -> (Pattern, u32) {
+    let (on, tag) = pattern.tag.map_or((0, None), |tag| programs.origin_of_tag(tag));
+    (Pattern { tag, ..pattern }, on)
+}
+
+fn hold(mode: SendMode, buffering: Buffering) -> Hold {
+    match (mode, buffering) {
+        (SendMode::Synchronous, _) | (SendMode::Standard, Buffering::Zero) => Hold::Yes,
+        (SendMode::Buffered, _) | (SendMode::Standard, Buffering::Infinite) => Hold::No,
+        (SendMode::Standard, Buffering::Any) => Hold::Undecided,
+    }
+}
+
+fn receives(next: Option<(Op, u64)>, probed: Pattern) -> bool {
+    matches!(next, Some((Op::Recv { pattern, request: Request::Blocking, .. }, _)) if pattern == probed)
+}

@@ -1,0 +1,126 @@
+//! How a verification searches: its options, its budget, and a swarm on all threads and processes.
+
+use std::time::{Duration, Instant};
+
+use modelcheck::Budget;
+use modelcheck::swarm::{Coverage, Plan};
+use pdes_core::{Failure, Layout, Processes, Solo};
+use serde::{Deserialize, Serialize};
+use simulator::Reading;
+use units::{counted, grouped};
+
+use crate::mpi::{Buffering, Finding, Method, Trace};
+
+pub const NO_PROOF: &str = "a swarm proves nothing; another --method can, and another --seed searches elsewhere";
+
+/// What holds for the verification of a trace and of a program alike.
+pub struct Options {
+    /// When a standard send returns.
+    pub buffering: Buffering,
+    /// `None` is a short search, then SAT, then a long search.
+    pub method: Option<Method>,
+    /// After this long there is no answer.
+    pub time: Duration,
+    /// In bytes. By default it is half of what a replay may use.
+    pub memory: Option<u64>,
+    /// Only for [`Method::Swarm`].
+    pub swarm: SwarmOptions,
+    /// How traces are read.
+    pub reading: Reading,
+}
+
+/// The options that only a swarm has.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct SwarmOptions {
+    /// Searches at a time in each process. By default there is one for each core that it may use.
+    pub threads: Option<u32>,
+    /// Another one gives other searches. By default it is 0.
+    pub seed: Option<u64>,
+}
+
+impl Options {
+    pub(crate) fn is_swarm(&self) -> bool {
+        self.method == Some(Method::Swarm)
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        let is_valid = self.is_swarm() || self.swarm == SwarmOptions::default();
+        if is_valid { Ok(()) } else { Err(Failure::input("--threads and --seed need --method swarm")) }
+    }
+
+    pub(crate) fn for_readers(&self) -> traces::Options {
+        traces::Options { keeps_wildcards: true, ..self.reading.options() }
+    }
+
+    /// Its time counts from now.
+    pub(crate) fn budget(&self) -> Budget {
+        budget(Instant::now(), self.time, self.memory)
+    }
+
+    /// Searches `trace` in this process alone.
+    pub(crate) fn decide(&self, trace: &Trace, budget: Budget) -> (Finding, Option<Effort>) {
+        match self.method {
+            None => (trace.decide(&budget), None),
+            Some(Method::Swarm) => {
+                let (finding, effort) = self.swarm.search(trace, budget, &Solo);
+                (finding, Some(effort))
+            }
+            Some(method) => (trace.decide_by(method, &budget), None),
+        }
+    }
+}
+
+pub fn budget(start: Instant, time: Duration, bytes: Option<u64>) -> Budget {
+    let bytes = bytes.unwrap_or_else(|| pdes_core::driver::memory_limit(&slurm::allocation()) / 2);
+    Budget { deadline: start.checked_add(time), bytes, ..Budget::UNLIMITED }
+}
+
+/// What a swarm did.
+#[derive(Serialize, Deserialize)]
+pub struct Effort {
+    processes: usize,
+    /// Of all processes.
+    threads: usize,
+    #[serde(flatten)]
+    coverage: Coverage,
+}
+
+impl Effort {
+    pub fn has_seen_less_than(&self, other: &Effort) -> bool {
+        self.coverage.share < other.coverage.share
+    }
+
+    pub fn method(&self) -> String {
+        let (searches, threads) = (self.coverage.searches, counted(self.threads as u64, "thread"));
+        let searches = format!("{} search{}", grouped(searches), if searches == 1 { "" } else { "es" });
+        format!("swarm of {searches} on {threads} of {}", counted(self.processes as u64, "process"))
+    }
+
+    pub fn coverage(&self) -> String {
+        let states = counted(self.coverage.states, "state");
+        match self.coverage.share {
+            None => format!("about {states}, an unknown share of all"),
+            // Rounded down, as the estimate errs upwards already.
+            Some(share) => format!("about {states}, by estimate {:.1}% of all", (share * 1000.0).floor() / 10.0),
+        }
+    }
+}
+
+impl SwarmOptions {
+    /// Every process must call it.
+    pub(crate) fn search(self, trace: &Trace, budget: Budget, processes: &dyn Processes) -> (Finding, Effort) {
+        let SwarmOptions { threads, seed } = self;
+        let cores =
+            Layout::cores_of(processes).count().clamp(1, slurm::cpus_per_task(slurm::variable).unwrap_or(usize::MAX));
+        let plan = Plan { seed: seed.unwrap_or(0), ..Plan::on(threads.map_or(cores, |threads| threads as usize)) };
+        // As for a replay, --memory is for all processes of a machine.
+        let machine = processes.machine();
+        let on_this_machine = processes.share(&machine).iter().filter(|other| **other == machine).count();
+        let (finding, coverage) =
+            trace.swarm(&plan, &Budget { bytes: budget.bytes / on_this_machine as u64, ..budget }, processes);
+        (
+            finding,
+            Effort { processes: processes.count(), threads: processes.share(&plan.threads).iter().sum(), coverage },
+        )
+    }
+}

@@ -1,0 +1,42 @@
+//! Verifies a trace.
+
+mod loaded;
+mod report;
+mod watchdog;
+
+use std::path::Path;
+use std::time::Instant;
+
+use pdes_core::{Failure, Processes, agree};
+
+use crate::search::Options;
+use loaded::Loaded;
+pub use report::Report;
+
+/// Checks every matching of the trace at `path`. All the `processes` must call it, and the first gets the report.
+///
+/// Some phases, such as reading the trace, cannot be stopped. If one overruns the time, another thread of the first
+/// process gives `overdue` a report without an answer. To keep to the time, that must end the process.
+pub fn verify(
+    path: &Path,
+    options: &Options,
+    processes: &dyn Processes,
+    overdue: impl FnOnce(Report) + Send,
+) -> Result<Option<Report>, Failure> {
+    let (started, is_first) = (Instant::now(), processes.index() == 0);
+    let give_up = || overdue(Report::out_of_time(options.buffering, started.elapsed()));
+    if options.is_swarm() {
+        let (budget, read) = (options.budget(), || agree(processes, Loaded::read(path, options)));
+        let loaded = if is_first { watchdog::limit(options.time, give_up, read) } else { read() }?;
+        let (finding, effort) = options.swarm.search(&loaded.trace, budget, processes);
+        return Ok(is_first.then(|| Report::of(&loaded, finding, Some(effort), started)));
+    }
+    let search = || {
+        let budget = options.budget();
+        options.check()?;
+        let loaded = Loaded::read(path, options)?;
+        let (finding, effort) = options.decide(&loaded.trace, budget);
+        Ok(Report::of(&loaded, finding, effort, started))
+    };
+    is_first.then(|| watchdog::limit(options.time, give_up, search)).transpose()
+}
