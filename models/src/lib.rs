@@ -1,8 +1,8 @@
-//! Models of MPI ranks, hosts and networks, for the `pdes-core` engine.
+//! Models of MPI ranks and hosts, for the `pdes-core` engine.
 //!
-//! A [`Replay`] runs an application's programs on a [`Machine`]. It has two kinds of LP: a *host* runs its
-//! ranks, matches their messages and expands their collectives; a *block* of the network shares its links
-//! among the flows that cross them. [`Phold`] is a benchmark of the engine alone.
+//! A [`Replay`] runs an application's programs on a [`Machine`]. Each *host* is an LP that runs its
+//! ranks, matches their messages and expands their collectives. It hands the bytes to any [`network::Network`], which has
+//! the other LPs. [`Phold`] is a benchmark of the engine alone.
 //!
 //! # Example
 //!
@@ -13,10 +13,11 @@
 pub mod collectives;
 mod computing;
 mod digest;
+mod event;
 pub mod explain;
 mod host;
 pub mod listing;
-mod network;
+mod machine;
 mod noise;
 mod parameters;
 mod phold;
@@ -28,9 +29,11 @@ mod staging;
 pub use computing::{Computing, Timing};
 pub use digest::Digest;
 pub use host::matching;
+pub use machine::Machine;
+pub use network::by_size::{Factors, Overhead};
 pub use noise::Noise;
-pub use parameters::{Factors, ModelName, Overhead, Overheads, Parameters};
+pub use parameters::{ModelName, Overheads, Parameters};
 pub use phold::Phold;
-pub use replay::{AlgorithmUse, Ending, Energy, LinkEnergy, Machine, Replay, Results, Scope, Stuck};
+pub use replay::{AlgorithmUse, Ending, Energy, LinkEnergy, Replay, Results, Scope, Stuck};
 pub use settings::Settings;
 pub use staging::Staging;

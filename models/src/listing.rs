@@ -1,11 +1,12 @@
 //! Every parameter by name, with its unit.
 
+use network::by_size::OverheadRow;
 use pdes_core::time;
 use serde::Serialize;
 use traces::CollectiveKind;
 
 use crate::collectives::Algorithms;
-use crate::parameters::{LOOPBACK, OverheadRow};
+use crate::parameters::LOOPBACK;
 use crate::{Factors, Overhead, Overheads, Parameters, staging};
 
 /// A parameter in force.

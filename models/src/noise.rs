@@ -1,11 +1,8 @@
 //! System noise: the operating system takes each rank's core away at regular intervals.
 
-use fastrand::Rng;
 use pdes_core::time::{self, NEVER, Time};
 use serde::Deserialize;
 use units::Seconds;
-
-use crate::Parameters;
 
 /// Interruptions of one length. They start at another moment on each rank.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -34,26 +31,11 @@ impl TryFrom<NoiseRow> for Noise {
 
 impl Noise {
     /// How long `work` takes if it starts `since` the start of an interruption, within the same period.
-    fn stretch(self, since: Time, work: Time) -> Time {
+    pub(crate) fn stretch(self, since: Time, work: Time) -> Time {
         let (wait, free) = (self.lasts.saturating_sub(since), self.every - self.lasts);
         let done_before = since.saturating_sub(self.lasts);
         let interruptions = done_before.saturating_add(work).saturating_sub(1) / free;
         interruptions.checked_mul(self.lasts).map_or(NEVER, |lost| work.saturating_add(wait).saturating_add(lost))
-    }
-}
-
-impl Parameters {
-    /// How long `work` keeps `rank` busy from `start`. Even no work waits for an interruption to end.
-    #[inline]
-    pub(crate) fn with_noise(&self, rank: u32, start: Time, work: Time) -> Time {
-        if self.noise.is_empty() { work } else { self.stretched(rank, start, work) }
-    }
-
-    #[inline(never)]
-    fn stretched(&self, rank: u32, start: Time, work: Time) -> Time {
-        let mut phases = Rng::with_seed(u64::from(self.first_rank + rank) ^ self.salt().rotate_left(17));
-        let since = |noise: &Noise, phase| (start % noise.every + phase) % noise.every;
-        self.noise.iter().fold(work, |work, noise| noise.stretch(since(noise, phases.u64(..noise.every)), work))
     }
 }
 

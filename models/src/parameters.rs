@@ -1,19 +1,16 @@
 //! A model is a set of parameters. There are three named sets, and a platform file can change any value.
 
+use fastrand::Rng;
+use network::by_size::{Factors, Overhead};
 use pdes_core::time::{self, Time};
-use serde::de::{self, Deserializer, IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
-use topologies::Loopback;
+use topologies::{Loopback, Memory};
 use traces::CollectiveKind;
-use units::{Bytes, Seconds};
 
 use crate::collectives::{Algorithms, Selector};
 use crate::explain::Accounts;
 use crate::noise::Noise;
 use crate::staging::Staging;
-
-/// Of a table by size, which every message searches.
-pub(crate) const MAX_ROWS: usize = 1000;
 
 /// SimGrid's copy inside a host whose platform states nothing better.
 pub(crate) const LOOPBACK: Loopback = Loopback { bandwidth: 10e9, latency: 0.0 };
@@ -28,84 +25,6 @@ pub enum ModelName {
     Smpi,
     /// SimGrid's CM02, without cross traffic or window.
     Plain,
-}
-
-/// Corrections to latency and bandwidth for messages of more than `above` bytes, envelope included.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Factors {
-    /// The size that a message must exceed. The first row also serves smaller ones.
-    pub above: u64,
-    /// Multiplies the latency of the route.
-    pub latency: f64,
-    /// Multiplies the rate at which the message drains, but not the load on its links.
-    pub bandwidth: f64,
-}
-
-/// A time for each message, by the size of its payload. Without rows it is none.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Overhead(Vec<OverheadRow>);
-
-/// A message of more than `above` bytes costs `fixed` and `per_byte`. The first row also serves smaller ones.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct OverheadRow {
-    #[serde(default)]
-    pub above: Bytes,
-    #[serde(default)]
-    pub fixed: Seconds,
-    #[serde(default)]
-    pub per_byte: Seconds,
-}
-
-impl TryFrom<Vec<OverheadRow>> for Overhead {
-    type Error = &'static str;
-
-    fn try_from(rows: Vec<OverheadRow>) -> Result<Self, &'static str> {
-        check_length(&rows)?;
-        let ascending = rows.is_sorted_by(|a, b| a.above < b.above);
-        ascending.then_some(Overhead(rows)).ok_or("the rows must be in ascending order of size")
-    }
-}
-
-/// A table, or one time for all sizes.
-impl<'de> Deserialize<'de> for Overhead {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Overhead::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Overhead {
-    type Value = Overhead;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("a time such as \"200 ns\", or a list of rows with `above`, `fixed` and `per_byte`")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Overhead, E> {
-        let fixed = Seconds::deserialize(text.into_deserializer())?;
-        Ok(Overhead(vec![OverheadRow { above: Bytes(0), fixed, per_byte: Seconds(0.0) }]))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, rows: A) -> Result<Overhead, A::Error> {
-        Vec::deserialize(de::value::SeqAccessDeserializer::new(rows))?.try_into().map_err(de::Error::custom)
-    }
-}
-
-pub(crate) fn check_length<T>(rows: &[T]) -> Result<(), &'static str> {
-    (rows.len() <= MAX_ROWS).then_some(()).ok_or("more rows than the limit of 1000")
-}
-
-impl Overhead {
-    pub(crate) fn rows(&self) -> &[OverheadRow] {
-        &self.0
-    }
-
-    #[inline]
-    pub(crate) fn of(&self, bytes: u64) -> Time {
-        let Some(later) = self.0.get(1..) else { return 0 };
-        let row = self.0[later.iter().take_while(|row| row.above.0 < bytes).count()];
-        time::from_seconds(row.fixed.0 + row.per_byte.0 * bytes as f64)
-    }
 }
 
 /// What a rank pays for its messages.
@@ -214,7 +133,7 @@ pub struct Parameters {
 
 impl Parameters {
     /// The values of a named set.
-    pub fn of(preset: ModelName) -> Parameters {
+    pub fn of(name: ModelName) -> Parameters {
         let plain = Parameters {
             eager_below: 0,
             detached_below: 65536,
@@ -251,7 +170,7 @@ impl Parameters {
             tolerance: 1e-6,
             ignored: Vec::new(),
         };
-        match preset {
+        match name {
             ModelName::Plain => plain,
             ModelName::Smpi => Parameters {
                 cross_traffic: 0.05,
@@ -282,13 +201,43 @@ impl Parameters {
 
     /// The seed, spread over all bits.
     #[inline]
-    pub(crate) fn salt(&self) -> u64 {
+    fn salt(&self) -> u64 {
         self.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 
-    /// The factors for a message that takes `bytes` on the wire.
+    /// The part that a network needs.
+    pub(crate) fn for_network(&self, memory: Option<Memory>) -> network::Parameters {
+        network::Parameters {
+            envelope: self.envelope,
+            factors: self.factors.clone(),
+            network_delay: self.network_delay.clone(),
+            local_delay: self.local_delay.clone(),
+            shared_memory: self.shared_memory,
+            loopback: self.loopback,
+            memory,
+            cross_traffic: self.cross_traffic,
+            window: self.window,
+            weighted: self.weighted,
+            weight_bytes: self.weight_bytes,
+            constant: self.constant,
+            tolerance: self.tolerance,
+            salt: self.salt(),
+            first_rank: self.first_rank,
+            link_energy: self.link_energy,
+            tells_of_reroutes: self.accounts != Accounts::None,
+        }
+    }
+
+    /// How long `work` keeps `rank` busy from `start`. Even no work waits for an interruption to end.
     #[inline]
-    pub(crate) fn factors_for(&self, bytes: u64) -> Factors {
-        self.factors[self.factors[1..].iter().take_while(|row| row.above < bytes).count()]
+    pub(crate) fn with_noise(&self, rank: u32, start: Time, work: Time) -> Time {
+        if self.noise.is_empty() { work } else { self.stretched(rank, start, work) }
+    }
+
+    #[inline(never)]
+    fn stretched(&self, rank: u32, start: Time, work: Time) -> Time {
+        let mut phases = Rng::with_seed(u64::from(self.first_rank + rank) ^ self.salt().rotate_left(17));
+        let since = |noise: &Noise, phase| (start % noise.every + phase) % noise.every;
+        self.noise.iter().fold(work, |work, noise| noise.stretch(since(noise, phases.u64(..noise.every)), work))
     }
 }

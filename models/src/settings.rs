@@ -9,9 +9,9 @@ use units::{Bytes, Fraction, Seconds};
 
 use crate::collectives::{Choices, Thresholds};
 use crate::noise::Noise;
-use crate::parameters::check_length;
 use crate::staging::Staging;
 use crate::{Factors, ModelName, Overhead, Overheads, Parameters};
+use network::by_size::check_length;
 
 /// A named set, and changes to it.
 #[derive(Debug, Default, Deserialize)]

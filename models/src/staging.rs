@@ -4,7 +4,7 @@ use serde::Deserialize;
 use traces::{Collective, CollectiveKind as Kind};
 use units::Bytes;
 
-use crate::parameters::check_length;
+use network::by_size::check_length;
 
 /// By collective and size, how many more times each rank's result passes through memory.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

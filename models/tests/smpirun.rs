@@ -7,6 +7,7 @@ use std::process::Command;
 
 use models::collectives::Algorithms;
 use models::{Machine, ModelName, Parameters, Replay};
+use network::FlowModel;
 use pdes_core::{Run, run_sequential, time};
 use topologies::{Mapping, Setting};
 use traces::Trace;
@@ -157,8 +158,9 @@ impl Case {
         parameters.configure(&self.settings.iter().map(setting).collect::<Vec<_>>()).unwrap();
         parameters.collectives.set(self.collective, self.name).unwrap();
         let platform = topologies::parse_xml("platform.xml", &self.platform()).unwrap();
-        let machine = Machine::new(platform, Mapping::from_hosts((0..self.ranks).collect()), parameters);
-        let replay = Replay { machine: &machine, programs: &Trace::from_text("trace", trace).unwrap() };
+        let machine = Machine::new(platform, Mapping::from_hosts((0..self.ranks).collect()), parameters, &FlowModel);
+        let replay =
+            Replay { machine: &machine, network: &FlowModel, programs: &Trace::from_text("trace", trace).unwrap() };
         let mut ends = vec![f64::NAN; self.ranks as usize];
         for (rank, end) in replay.finish_times(&run_sequential(&replay, &Run::to_completion()).unwrap()) {
             ends[rank as usize] = end.map_or(f64::NAN, time::to_seconds);

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use models::explain::Explanation;
 use models::{AlgorithmUse, Ending, Machine, Parameters, Replay, Results, Scope, Stuck};
+use network::FlowModel;
 use pdes_core::time::Time;
 use pdes_core::{Processes, Run};
 use topologies::{Mapping, Platform};
@@ -57,7 +58,7 @@ impl Replayer<'_> {
         end: Time,
     ) -> Result<Replayed, Failure> {
         let PlacedJobs { jobs, mut surveyed, mapping } = placed;
-        let mut machine = Machine::new(platform, mapping, parameters);
+        let mut machine = Machine::new(platform, mapping, parameters, &FlowModel);
         let (mut roster, mut endings) = (Roster::default(), Vec::new());
         // A lone job needs no translation of its ranks, which would cost at every operation.
         let is_lone = matches!(jobs, [job] if job.is_plain());
@@ -108,7 +109,7 @@ impl Replayer<'_> {
             Loaded::Jobs(Jobs { roster: roster.clone(), applications })
         };
 
-        let model = Replay { machine: &machine, programs: &programs };
+        let model = Replay { machine: &machine, network: &FlowModel, programs: &programs };
         // It reads a sample of the programs, which a run that is too short to show its progress need not wait for.
         let work = LazyLock::new(|| model.expected_work(my_ranks()));
         let done = |run: &Run, before| before + run.work() as f64 / work.max(1.0);

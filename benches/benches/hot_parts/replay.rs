@@ -2,6 +2,7 @@
 
 use criterion::{Criterion, Throughput};
 use models::{Machine, ModelName, Parameters, Replay};
+use network::FlowModel;
 use pdes_core::{Run, Solo, run_sequential};
 use topologies::Mapping;
 use traces::Workload;
@@ -14,8 +15,12 @@ pub fn messages(criterion: &mut Criterion) {
         let platform = example("dragonfly");
         let ranks = platform.network.hosts();
         let mapping = Mapping::fill(ranks, ranks, None).expect("a host for each rank");
-        let machine = Machine::new(platform, mapping, Parameters::of(ModelName::Hpc));
-        let model = Replay { machine: &machine, programs: &Workload::new(spec, ranks).expect("a valid workload") };
+        let machine = Machine::new(platform, mapping, Parameters::of(ModelName::Hpc), &FlowModel);
+        let model = Replay {
+            machine: &machine,
+            network: &FlowModel,
+            programs: &Workload::new(spec, ranks).expect("a valid workload"),
+        };
         let replay = || run_sequential(&model, &Run::to_completion()).expect("the workload runs");
         group.throughput(Throughput::Elements(model.results(&replay(), &Solo).expect("it finishes").messages));
         group.bench_function(spec, |bencher| bencher.iter(replay));

@@ -1,6 +1,7 @@
 //! What the longest chain of computations and messages that leads to an instant has spent its time on.
 
 use bytemuck::{Pod, Zeroable};
+use network::LinkNumber;
 use pdes_core::time::Time;
 use serde::{Deserialize, Serialize};
 
@@ -28,18 +29,16 @@ pub struct Trail {
     pub(crate) lead: f32,
 }
 
-/// Names a link of the machine, or none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
-#[repr(transparent)]
-pub struct LinkNumber(u32);
-
-impl LinkNumber {
-    pub const NONE: LinkNumber = LinkNumber(0);
-
-    #[inline]
-    pub fn of(network: &topologies::Network, block: u32, link: u32) -> LinkNumber {
-        LinkNumber(network.first_number_in(block).wrapping_add(link + 1))
-    }
+/// When the parts of a transfer begin. Each lasts until the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Timetable {
+    /// The later side makes its call.
+    pub ready: Time,
+    /// The bytes leave.
+    pub start: Time,
+    /// They would be through, if nothing slowed them.
+    pub due: Time,
 }
 
 impl Trail {

@@ -5,8 +5,6 @@
 //! longest chain that leads to it, and a rank that waits for one takes that split over.
 
 mod chain;
-mod gather;
-mod links;
 mod split;
 pub(crate) mod timeline;
 pub(crate) mod traffic;
@@ -14,7 +12,7 @@ mod verdict;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use chain::{Chain, LinkNumber, Path, Trail};
+pub(crate) use chain::{Chain, Path, Timetable, Trail};
 use pdes_core::time::Time;
 pub use split::{Call, Cause, Seconds, Split};
 pub use timeline::Segment;

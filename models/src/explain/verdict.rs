@@ -33,7 +33,7 @@ impl Findings {
     }
 
     /// Of some ranks, from their times by call and the `mean` and the `most` of the seconds that they computed.
-    pub(super) fn of_ranks(critical_path: &Split, calls: &[(String, Seconds)], [mean, most]: [f64; 2]) -> Findings {
+    pub(crate) fn of_ranks(critical_path: &Split, calls: &[(String, Seconds)], [mean, most]: [f64; 2]) -> Findings {
         let of_cause = |call: &(String, Seconds)| call.1[critical_path.leading_cause() as usize];
         let call =
             calls.iter().rev().filter(|call| of_cause(call) > 0.0).max_by(|a, b| of_cause(a).total_cmp(&of_cause(b)));

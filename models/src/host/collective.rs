@@ -1,6 +1,7 @@
 //! A rank's part in a collective: it posts the messages of its own schedule, phase by phase.
 
 use bytemuck::{Pod, Zeroable};
+use network::{Network, Token};
 use pdes_core::Fault;
 use pdes_core::state::{Arena, Map, Ptr};
 use pdes_core::time::Time;
@@ -12,8 +13,8 @@ use super::matching::collective_tag;
 use super::rank::{Progress, Rank, SLEEPING, WAITING};
 use crate::Machine;
 use crate::collectives::{self, Phase, Transfer};
+use crate::event::Waiter;
 use crate::explain::Chain;
-use crate::replay::event::{Token, Waiter};
 
 /// The stage of a collective whose messages are through. Lower stages count its phases.
 const REDUCING: u32 = u32::MAX - 1;
@@ -44,11 +45,11 @@ impl Machine {
 
 impl Rank {
     fn next_collective(&mut self) {
-        self.collectives = (self.collectives + 1) & Token::NUMBER_MASK;
+        self.collectives = (self.collectives + 1) & Waiter::NUMBER_MASK;
     }
 }
 
-impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
+impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     pub(super) fn collective(&mut self, rank: &mut Rank, call: &Collective) -> Result<Progress, Fault> {
         if rank.outstanding > 0 {
             return Ok(WAITING);
@@ -57,7 +58,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
             rank.clock = rank.clock.max(self.cx.now());
             let mut schedule =
                 Schedule { cursor: rank.cursor, call: rank.collectives, next_phase: rank.stage, ..Schedule::zeroed() };
-            rank.clock = self.post_phases(rank, call, &mut schedule, rank.clock, Token::of(Waiter::Current))?;
+            rank.clock = self.post_phases(rank, call, &mut schedule, rank.clock, Waiter::Current.token())?;
             (rank.stage, rank.outstanding) = (schedule.next_phase, schedule.outstanding);
             if rank.outstanding > 0 {
                 return Ok(WAITING);
@@ -109,7 +110,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
             unreachable!("the cursor was at a collective");
         };
         self.scratch.notes.background = Some(chain);
-        let posted = self.post_phases(rank, &call, &mut schedule, self.cx.now(), Token::of(Waiter::Background(number)));
+        let posted = self.post_phases(rank, &call, &mut schedule, self.cx.now(), Waiter::Background(number).token());
         self.scratch.notes.background = None;
         posted?;
         if schedule.outstanding > 0 {
@@ -137,7 +138,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         let mut transfers = std::mem::take(&mut self.scratch.transfers);
         let per_send = self.machine.parameters.collective_overhead[call.kind as usize];
         // Where reducing and unpacking take time, each phase has a second half for them.
-        let halves = u32::from(self.machine.memory.is_some());
+        let halves = u32::from(self.machine.for_network().parameters.memory.is_some());
         while schedule.outstanding == 0 {
             let phase =
                 collectives::phase(algorithms, call, mapping, me, schedule.next_phase >> halves, &mut transfers);

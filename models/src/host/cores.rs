@@ -2,12 +2,12 @@
 //! equally, or the speed varies, or the energy depends on when they overlap.
 
 use bytemuck::{Pod, Zeroable};
+use network::duration;
 use pdes_core::state::{Arena, Heap, Ptr};
 use pdes_core::time::{SECOND, Time};
 use topologies::{Host, Platform, Profile};
 
 use super::rank::Rank;
-use crate::network::duration;
 
 #[derive(Clone, Copy)]
 pub struct Processor<'p> {

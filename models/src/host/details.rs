@@ -5,11 +5,10 @@ use pdes_core::state::{Arena, Array, Map, MapKey, Ptr};
 use pdes_core::time::Time;
 
 use crate::Machine;
+use crate::event::Envelope;
 use crate::explain::timeline::Timeline;
 use crate::explain::traffic::{Bins, shift_for};
 use crate::explain::{Call, Cause, Split};
-use crate::network::Route;
-use crate::replay::event::Envelope;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -90,19 +89,16 @@ impl Details {
         arena[cell] = arena[cell].saturating_add(envelope.bytes);
     }
 
-    /// A flow of `volume` has crossed `loads` during `span`.
+    /// The links of `class` have carried `bytes` during `span`.
     #[inline(never)]
-    pub fn count_traffic(details: Ptr<Details>, arena: &mut Arena, route: &Route, volume: f64, span: (Time, Time)) {
-        for alike in route.loads.chunk_by(|a, b| a.class == b.class).filter(|_| span.0 < span.1) {
-            let at = entry(details, arena, |details| &mut details.by_class, [alike[0].class, 0, 0]);
-            let bytes = alike.iter().map(|load| volume * route.part_for(load, volume)).sum::<f64>();
-            if arena[at].shift < shift_for(span.1) {
-                arena[at] = arena[at].widened(shift_for(span.1));
-            }
-            for (bin, bytes) in Bins::spread(arena[at].shift, span, bytes as u64) {
-                let sum = arena.field(at, |bins| &mut bins.bytes[bin]);
-                *sum = sum.saturating_add(bytes);
-            }
+    pub fn count_traffic(details: Ptr<Details>, arena: &mut Arena, class: u32, bytes: f64, span: (Time, Time)) {
+        let at = entry(details, arena, |details| &mut details.by_class, [class, 0, 0]);
+        if arena[at].shift < shift_for(span.1) {
+            arena[at] = arena[at].widened(shift_for(span.1));
+        }
+        for (bin, bytes) in Bins::spread(arena[at].shift, span, bytes as u64) {
+            let sum = arena.field(at, |bins| &mut bins.bytes[bin]);
+            *sum = sum.saturating_add(bytes);
         }
     }
 }

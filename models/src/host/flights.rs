@@ -3,23 +3,11 @@
 //! While accounts are kept, the token that travels with a flow is the number of its [`Flight`], which holds the real one.
 
 use bytemuck::{Pod, Zeroable};
+use network::Token;
 use pdes_core::state::{Arena, Array, Memory, Ptr};
 use pdes_core::time::{NEVER, Time};
 
-use crate::explain::{Cause, Chain, Path};
-use crate::replay::event::Token;
-
-/// When the parts of a transfer begin. Each lasts until the next.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, serde::Serialize, serde::Deserialize)]
-#[repr(C)]
-pub struct Timetable {
-    /// The later side makes its call.
-    pub ready: Time,
-    /// The bytes leave.
-    pub start: Time,
-    /// They would be through, if nothing slowed them.
-    pub due: Time,
-}
+use crate::explain::{Cause, Chain, Path, Timetable};
 
 /// A transfer, and the longest chain that leads to its `ready`.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]

@@ -1,6 +1,7 @@
 //! A host's accounts of where its ranks' time goes. Nothing here changes what the ranks do.
 
 use bytemuck::{Pod, Zeroable};
+use network::{Network, RouteCode, Stint, Token};
 use pdes_core::LpId;
 use pdes_core::state::Ptr;
 use pdes_core::time::{self, Time};
@@ -8,12 +9,10 @@ use traces::Programs;
 
 use super::Host;
 use super::details::Details;
-use super::flights::{Course, Flight, Timetable};
+use super::flights::{Course, Flight};
 use super::rank::{Activity, Rank};
-use super::stints::Stint;
-use crate::explain::{Accounts, Call, Cause, Chain, Path, Trail};
-use crate::network::{self, Load, Passage};
-use crate::replay::event::{Envelope, Event, Token};
+use crate::event::{Envelope, Event};
+use crate::explain::{Accounts, Call, Cause, Chain, Timetable, Trail};
 
 /// A chain forgets the link at which it waited while contention is less than one part in so many of it. Contention
 /// that leads the verdict is always more, and a trail without a link is cheaper to keep and to send.
@@ -45,20 +44,11 @@ impl Sum {
     }
 }
 
-/// A rank's part of the accounts.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Account {
-    /// The longest chain that leads to the rank at `settled`, up to which its time is accounted for.
-    pub path: Path,
-    pub settled: Time,
-}
-
 /// The rest of a rank's accounts, for which the rank itself has no room.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct RankNotes {
-    /// It belongs to the path of the rank's [`Account`].
+    /// It belongs to the path of the rank's [`Account`](super::rank::Account).
     pub trail: Trail,
     pub computed: Time,
     /// With the time before its job's start.
@@ -88,8 +78,6 @@ pub struct Notes {
     ended: Ended,
     /// While a non-blocking collective posts, the chain that leads to it. It goes on beside its rank.
     pub background: Option<Chain>,
-    /// A buffer, which holds nothing between uses.
-    pub loads: Vec<Load>,
 }
 
 impl Notes {
@@ -109,7 +97,7 @@ impl Notes {
     }
 }
 
-impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
+impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     /// Accounts for a rank's time up to `clock`. If it waited until now, that goes to the transfer that has just ended;
     /// the rest goes to `cause`.
     #[inline(always)]
@@ -211,7 +199,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
 
     /// Puts a rank's time up to each instant, as far as it is not settled yet, down to the cause beside it.
     #[inline(always)]
-    fn book<const N: usize>(&mut self, rank: &mut Rank, stages: [(Time, Cause); N]) {
+    fn book<const STAGES: usize>(&mut self, rank: &mut Rank, stages: [(Time, Cause); STAGES]) {
         let of_call = self.cx.arena[self.state.ledger].calls[usize::from(rank.call.0)];
         if of_call.is_null() || self.details().is_some() || rank.is_background != 0 {
             return self.book_in_full(rank, &stages);
@@ -269,14 +257,14 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
             Details::count_message(details, &mut self.cx.arena, self.machine, &envelope);
         }
         if envelope.token != Token::NOBODY {
-            let volume = network::volume_of(&self.machine.parameters, envelope.bytes).0;
+            let volume = self.network.volume(&self.machine.for_network(), envelope.bytes);
             envelope.token = self.keep(Flight::new(Course::unmatched(chain), envelope.token, rank.id, volume, false));
         }
         self.send_with_chain(receiver, delay, Event::Posted(envelope), chain);
     }
 
     #[inline(always)]
-    fn send_with_chain(&mut self, to: LpId, delay: Time, event: Event, Chain { path, trail }: Chain) {
+    fn send_with_chain(&mut self, to: LpId, delay: Time, event: Event<N::Event>, Chain { path, trail }: Chain) {
         let mut event = event.bundled(path, self.cx.now().saturating_add(delay)).unwrap_or_else(|| {
             self.cx.send(to, delay, Event::Path(path));
             event
@@ -332,7 +320,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
     pub(super) fn note_done(&mut self, flight: Token, stint: Stint) -> Token {
         let flight = self.state.flights.close(&mut self.cx.arena, flight);
         self.count_traffic(&flight, stint);
-        let is_reduction = stint.passage == Passage::REDUCTION && flight.from == stint.flow.to;
+        let is_reduction = stint.route_code == RouteCode::REDUCTION && flight.from == stint.flow.to;
         self.scratch.notes.ended =
             if is_reduction { Ended::Reduction(flight.course.chain) } else { Ended::Flow(flight, stint) };
         flight.token

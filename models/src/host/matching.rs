@@ -8,7 +8,8 @@ use pdes_core::state::{Arena, Map, MapKey, Memory, Ptr};
 use pdes_core::time::Time;
 use traces::{CollectiveKind, MAX_TAG, Pattern};
 
-pub use crate::replay::event::{Envelope, Token};
+pub use crate::event::Envelope;
+pub use network::Token;
 
 const ANY: u32 = u32::MAX;
 

@@ -15,22 +15,20 @@ mod tests;
 mod upgrade;
 
 use bytemuck::{Pod, Zeroable};
+use network::{LinkNumber, Network, RouteCode, Stint, Token};
 use pdes_core::state::{Array, Heap, Map, Memory, Ptr};
 use pdes_core::time::{self, NEVER, Time};
 use pdes_core::{Context, Fault};
 use traces::Programs;
 
-use crate::explain::{Accounts, LinkNumber};
-use crate::network::Passage;
-use crate::replay::Scratch;
-use crate::replay::event::{Event, Token};
-use crate::replay::progress::MESSAGE_WORK;
-use crate::{Machine, Replay};
+use crate::Machine;
+use crate::collectives::Transfer;
+use crate::event::Event;
+use crate::explain::Accounts;
 use collective::Schedule;
 use cores::{Cores, Processor};
 use details::Details;
 pub use details::RankDetails;
-pub use flights::Timetable;
 use flights::{Course, Flights};
 use ledger::Ledger;
 pub use ledger::{Notes, RankNotes};
@@ -38,7 +36,10 @@ use matching::Matcher;
 pub use matching::is_collective;
 pub use rank::Rank;
 use rank::{Activity, Progress, Slot};
-use stints::Stint;
+
+/// The units in which a replay's progress is counted.
+pub const OPERATION_WORK: u64 = 1;
+pub const MESSAGE_WORK: u64 = 16;
 
 // Every step copies both in and out, and a larger copy would be a call.
 const _: () = assert!(size_of::<HostState>() <= 128 && size_of::<Rank>() <= 128);
@@ -69,13 +70,18 @@ pub struct HostState {
 }
 
 impl HostState {
-    pub fn start(replay: &Replay<impl Programs>, host: u32, cx: &mut Context<Event>) -> HostState {
-        let Machine { platform, mapping, parameters, .. } = replay.machine;
+    pub fn start<N: Copy>(
+        machine: &Machine,
+        programs: &impl Programs,
+        host: u32,
+        cx: &mut Context<Event<N>>,
+    ) -> HostState {
+        let Machine { platform, mapping, parameters, .. } = machine;
         let ranks = cx.arena.alloc_array(mapping.ranks_on(host), |_| Rank::zeroed());
         for index in 0..ranks.len() {
             let id = mapping.rank_at(host, index);
-            let slots = cx.arena.alloc_array(replay.programs.slots(id), |_| Slot::PENDING);
-            cx.arena[ranks.at(index)] = Rank::new(id, slots, parameters.init, replay.programs.is_background(id));
+            let slots = cx.arena.alloc_array(programs.slots(id), |_| Slot::PENDING);
+            cx.arena[ranks.at(index)] = Rank::new(id, slots, parameters.init, programs.is_background(id));
         }
         cx.send(cx.lp(), parameters.init, Event::Begin);
         let kind = platform.kind_of(mapping.host(host));
@@ -85,8 +91,7 @@ impl HostState {
         }
         let shared = ranks.len() > platform.kind(kind).cores || details.speed.is_some() || parameters.energy;
         let cores = if shared { cx.arena.alloc(Cores::zeroed()) } else { Ptr::NULL };
-        let details =
-            (parameters.accounts == Accounts::Details).then(|| Details::of(replay.machine, host, &mut cx.arena));
+        let details = (parameters.accounts == Accounts::Details).then(|| Details::of(machine, host, &mut cx.arena));
         let ledger = Ledger { details: details.unwrap_or(Ptr::NULL), ..Ledger::zeroed() };
         let ledger = if parameters.accounts == Accounts::None { Ptr::NULL } else { cx.arena.alloc(ledger) };
         HostState { ranks, cores, kind, ledger, ..HostState::zeroed() }
@@ -94,12 +99,12 @@ impl HostState {
 
     /// Loads what a step will need.
     #[inline]
-    pub fn prefetch(
+    pub fn prefetch<N: Copy>(
         &self,
         round: u8,
         machine: &Machine,
         (memory, notes): (&Memory, Array<RankNotes>),
-        event: Option<&Event>,
+        event: Option<&Event<N>>,
     ) {
         let (rank, flight) = match event.map(|event| event.unbundled(0).0) {
             Some(Event::Posted(envelope)) => {
@@ -133,20 +138,30 @@ impl HostState {
     }
 }
 
+/// A worker's buffers and caches, with those of its network.
+#[derive(Default)]
+pub struct Scratch<S> {
+    pub(crate) network: S,
+    transfers: Vec<Transfer>,
+    pub(crate) notes: Notes,
+    woken: Vec<Ptr<Rank>>,
+}
+
 /// With `EXPLAINS`, it also keeps its [`Ledger`].
-pub struct Host<'a, P, const EXPLAINS: bool> {
+pub struct Host<'a, P, N: Network, const EXPLAINS: bool> {
     pub machine: &'a Machine,
     pub programs: &'a P,
+    pub network: &'a N,
     pub state: &'a mut HostState,
     /// In the order of the ranks; empty without `EXPLAINS`.
     pub rank_notes: Array<RankNotes>,
-    pub cx: &'a mut Context<Event>,
-    pub scratch: &'a mut Scratch,
+    pub cx: &'a mut Context<Event<N::Event>>,
+    pub scratch: &'a mut Scratch<N::Scratch>,
 }
 
-impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
+impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     #[inline]
-    pub fn step(&mut self, events: impl Iterator<Item = Event>) -> Result<(), Fault> {
+    pub fn step(&mut self, events: impl Iterator<Item = Event<N::Event>>) -> Result<(), Fault> {
         if self.cx.timer_fired() {
             self.wake_ranks()?;
         }
@@ -164,22 +179,25 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
                     let chain = self.scratch.notes.take_chain(bundled);
                     self.note_plan(flight, Course { chain, times });
                 }
-                Event::Rerouted { flight, flow, passage, link, left } if EXPLAINS => {
-                    self.note_rerouted(flight, Stint { flow, passage, link, left });
+                Event::Rerouted { flight, flow, route_code, link, left } if EXPLAINS => {
+                    self.note_rerouted(flight, Stint { flow, route_code, link, left });
                 }
-                Event::Done { rank, token, flow, passage } | Event::Held { rank, token, flow, passage, .. } => {
+                Event::Done { rank, token, flow, route_code } | Event::Held { rank, token, flow, route_code, .. } => {
                     let link = if let Event::Held { link, .. } = event { link } else { LinkNumber::NONE };
-                    let token =
-                        if EXPLAINS { self.note_done(token, Stint { flow, passage, link, left: 0.0 }) } else { token };
+                    let token = if EXPLAINS {
+                        self.note_done(token, Stint { flow, route_code, link, left: 0.0 })
+                    } else {
+                        token
+                    };
                     self.visit(rank, Activity::WAITING, |host, rank| {
-                        if rank.id == flow.to && passage != Passage::REDUCTION {
+                        if rank.id == flow.to && route_code != RouteCode::REDUCTION {
                             host.progressed(rank, MESSAGE_WORK);
                         }
                         host.complete(rank, token, 0)
                     })?;
                 }
                 Event::Fail => self.fail()?,
-                _ => unreachable!("an event for a block"),
+                _ => unreachable!("an event for the network"),
             }
         }
         let arena = &self.cx.arena;

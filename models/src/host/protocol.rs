@@ -3,18 +3,18 @@
 //! The envelope goes first, by itself, and takes the same time for every message of a pair, so none overtakes
 //! another. The receiver's host then starts the flow: on arrival if it is eager, else when it is matched.
 
+use network::{FlowId, Forecast, Message, Network, Receipt, Token};
 use pdes_core::Fault;
 use pdes_core::state::Ptr;
-use pdes_core::time::{self, NEVER, Time};
+use pdes_core::time::{NEVER, Time};
 use traces::{Pattern, Programs, SendMode};
 
 use super::Host;
-use super::flights::{Course, Flight, Timetable};
+use super::flights::{Course, Flight};
 use super::matching::{Receive, is_collective};
 use super::rank::{Activity, Rank};
-use crate::explain::Chain;
-use crate::network::{self, Passage};
-use crate::replay::event::{Envelope, Event, FlowId, Receipt, Token, Waiter};
+use crate::event::{Envelope, Event, Waiter};
+use crate::explain::{Chain, Timetable};
 
 /// What a flow's start has waited for, with the chain that leads to that. Only the accounts tell the last two apart.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ enum Start {
     AfterReceive(Chain, Time),
 }
 
-impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
+impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     /// Pays the overhead of a send on `clock`, and posts it then. Returns true if it is complete at once; otherwise `token` is told.
     #[inline]
     pub(super) fn send(
@@ -110,7 +110,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
     /// The token of a transfer that nothing waits for yet. Its end and its wait meet as an early flow and its receive
     /// do, under a serial that no flow gets. A collective's tag is never 0, so the keys cannot clash.
     pub(super) fn post_ahead(&mut self, rank: &mut Rank, tag: u32, ticket: u32) -> Token {
-        let token = Token::of(Waiter::Early(rank.next_flow()));
+        let token = Waiter::Early(rank.next_flow()).token();
         self.state.early.insert(&mut self.cx.arena, [rank.id, ticket, tag], token);
         token
     }
@@ -119,7 +119,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
     /// `token` is told.
     #[inline(never)]
     pub(super) fn wait_for(&mut self, rank: u32, tag: u32, ticket: u32, token: Token) -> Option<Time> {
-        match self.state.early.remove(&mut self.cx.arena, [rank, ticket, tag]).map(Token::waiter) {
+        match self.state.early.remove(&mut self.cx.arena, [rank, ticket, tag]).map(Waiter::of) {
             Some(Waiter::Early(serial)) => self.meet_early(rank, serial, token).map(|(_, overhead)| overhead),
             _ => Some(0),
         }
@@ -137,7 +137,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
             let serial = rank.flows;
             self.state.matcher.keep_message(&mut self.cx.arena, &mut rank.inbox, envelope, serial);
             if eager {
-                self.start_flow(rank, &envelope, Token::of(Waiter::Early(serial)), 0, Start::Eager(chain));
+                self.start_flow(rank, &envelope, Waiter::Early(serial).token(), 0, Start::Eager(chain));
             }
             return Ok(());
         };
@@ -184,14 +184,10 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
     /// How long a control message takes: always as at the start, so that none overtakes another.
     #[inline]
     fn handshake(&mut self, from: u32, to: u32) -> Time {
-        let parameters = &self.machine.parameters;
-        if !parameters.handshake {
+        if !self.machine.parameters.handshake {
             return 0;
         }
-        time::from_seconds(
-            self.scratch.routes.of(self.machine, self.machine.direct_trip(from, to), 0).latency
-                * parameters.factors[0].latency,
-        )
+        self.network.latency(&self.machine.for_network(), &mut self.scratch.network, from, to)
     }
 
     #[inline]
@@ -210,7 +206,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
         if overhead > 0 && (envelope.token == Token::NOBODY || self.machine.parameters.overheads_at_any_size) {
             // A token has no room for it, so the flow ends at the meeting place of early ones.
             self.state.overheads.insert(&mut self.cx.arena, flow.key(), overhead as f32);
-            let early = Token::of(Waiter::Early(flow.serial));
+            let early = Waiter::Early(flow.serial).token();
             if receiver != early {
                 self.meet_early(rank.id, flow.serial, std::mem::replace(&mut receiver, early));
             }
@@ -219,15 +215,11 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
             if EXPLAINS { self.state.flights.open(&mut self.cx.arena) } else { (receiver, Ptr::NULL) };
         let receipt = Receipt { from: envelope.from, sender: envelope.token, receiver: token };
         let head_start = if eager { self.handshake(envelope.from, envelope.to) } else { 0 };
-        let passage = self.machine.memory.map_or(Passage::USUAL, |memory| self.passage_through(memory, envelope));
-        let (delay, (volume, cap)) = network::launch(
-            self.machine,
-            &mut self.scratch.routes,
-            self.cx,
-            (flow, receipt, passage),
-            envelope.bytes,
-            (delay, head_start),
-        );
+        let machine = self.machine.for_network();
+        let copies = machine.parameters.memory.map_or(0.0, |memory| self.copies_through(memory, envelope));
+        let message = Message { flow, receipt, bytes: envelope.bytes, copies, delay, head_start };
+        let Forecast { leaves_in, volume, rate } =
+            self.network.send(&machine, &mut self.scratch.network, self.cx, message);
         if EXPLAINS {
             let now = self.cx.now();
             let (chain, ready) = match start {
@@ -236,7 +228,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
                 Start::AfterReceive(chain, posted_at) => (chain, posted_at),
             };
             let (leaves, alone) =
-                (now.saturating_add(delay), if volume > 0.0 { network::duration(volume / cap) } else { 0 });
+                (now.saturating_add(leaves_in), if volume > 0.0 { network::duration(volume / rate) } else { 0 });
             let course = Course { chain, times: Timetable { ready, start: leaves, due: leaves.saturating_add(alone) } };
             self.cx.arena[flight] = Flight::new(course, receiver, envelope.from, volume, true);
             if envelope.token != Token::NOBODY {

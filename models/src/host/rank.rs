@@ -4,18 +4,26 @@
 //! and posting need nothing from anyone else. It stops only to wait, so most operations cost no event.
 
 use bytemuck::{Pod, Zeroable};
+use network::{Network, Token};
 use pdes_core::Fault;
 use pdes_core::state::{Array, HeapItem};
 use pdes_core::time::{self, Time};
 use traces::{Op, Pattern, Programs, Request};
 
-use super::Host;
-use super::ledger::Account;
 use super::matching::Inbox;
+use super::{Host, OPERATION_WORK};
 use crate::Machine;
-use crate::explain::{Call, Cause};
-use crate::replay::event::{Token, Waiter};
-use crate::replay::progress::OPERATION_WORK;
+use crate::event::Waiter;
+use crate::explain::{Call, Cause, Path};
+
+/// A rank's part of the accounts.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Account {
+    /// The longest chain that leads to the rank at `settled`, up to which its time is accounted for.
+    pub path: Path,
+    pub settled: Time,
+}
 
 /// Operations that a rank runs ahead of simulated time at most, so that its future sends do not fill the queue.
 const RUN_AHEAD: u32 = 256;
@@ -40,7 +48,7 @@ pub struct Rank {
     pub(super) pool_complete: u32,
     /// Failed tests since the last one that succeeded.
     failed_tests: u32,
-    /// Collectives called and flows received, both wrapping at [`Token::NUMBER_MASK`].
+    /// Collectives called and flows received, both wrapping at [`Waiter::NUMBER_MASK`].
     pub(super) collectives: u32,
     pub(super) flows: u32,
     pub(super) activity: Activity,
@@ -132,7 +140,7 @@ impl Rank {
     #[inline]
     pub(super) fn next_flow(&mut self) -> u32 {
         let serial = self.flows;
-        self.flows = (serial + 1) & Token::NUMBER_MASK;
+        self.flows = (serial + 1) & Waiter::NUMBER_MASK;
         serial
     }
 
@@ -180,7 +188,7 @@ fn when(complete: bool) -> Progress {
     if complete { Progress::Complete } else { WAITING }
 }
 
-impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
+impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     /// Runs a rank's program until it has to pause.
     pub(super) fn run(&mut self, rank: &mut Rank) -> Result<Progress, Fault> {
         let (now, mut ahead) = (self.cx.now(), 0);
@@ -343,7 +351,7 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
     /// Makes a request pending.
     #[inline]
     pub(super) fn open(&mut self, rank: &mut Rank, request: Request) -> Token {
-        Token::of(match request {
+        let waiter = match request {
             Request::Blocking => {
                 rank.outstanding += 1;
                 Waiter::Current
@@ -356,14 +364,15 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
                 self.cx.arena[rank.slots.at(slot)] = Slot::PENDING;
                 Waiter::Slot(slot)
             }
-        })
+        };
+        waiter.token()
     }
 
     /// Tells what waits for a transfer that it has ended, and that collecting it costs `overhead`.
     #[inline]
     pub(super) fn complete(&mut self, rank: &mut Rank, token: Token, overhead: Time) -> Result<(), Fault> {
         let one_less = |count: u32| count.checked_sub(1).expect("a transfer ends once");
-        match token.waiter() {
+        match Waiter::of(token) {
             Waiter::Nobody => {}
             Waiter::Current => {
                 rank.outstanding = one_less(rank.outstanding);

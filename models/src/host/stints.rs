@@ -4,33 +4,21 @@
 //! The transfer is what the bytes of each stint would have taken alone on the route that they really had, and only the
 //! rest is contention.
 
+use network::{Alone, Network, Stint, Token};
 use pdes_core::time::Time;
 use traces::Programs;
 
 use super::Host;
 use super::details::Details;
-use super::flights::{Flight, Timetable};
-use crate::explain::LinkNumber;
-use crate::network::{self, Passage};
-use crate::replay::event::{FlowId, Token};
+use super::flights::Flight;
+use crate::explain::Timetable;
 
-/// How a stint has ended.
-#[derive(Clone, Copy)]
-pub struct Stint {
-    pub flow: FlowId,
-    pub passage: Passage,
-    /// The link that held the flow back, if any did.
-    pub link: LinkNumber,
-    /// The volume that is left for later stints.
-    pub left: f64,
-}
-
-/// The longest delay that the blocks' rounding can cause to a stint which takes `time`.
+/// The longest delay that the network's rounding can cause to a stint which takes `time`.
 fn rounding(time: Time) -> Time {
     2 + (time >> 28)
 }
 
-impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
+impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     /// The route of a flight has changed under it.
     #[cold]
     pub(super) fn note_rerouted(&mut self, flight: Token, stint: Stint) {
@@ -43,11 +31,13 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
 
     /// Adds a stint that ends now to the details, if those are kept. Only the receiver does, so that it counts once.
     #[inline]
-    pub(super) fn count_traffic(&mut self, flight: &Flight, Stint { flow, passage, left, .. }: Stint) {
-        if let Some(details) = self.details().filter(|_| flight.is_received != 0 && flight.volume > left) {
-            let (trip, span) = (self.machine.trip(flight.from, flow, passage), (flight.stint_start(), self.cx.now()));
-            let route = self.scratch.routes.of(self.machine, trip, span.0);
-            Details::count_traffic(details, &mut self.cx.arena, route, flight.volume - left, span);
+    pub(super) fn count_traffic(&mut self, flight: &Flight, stint: Stint) {
+        let span = (flight.stint_start(), self.cx.now());
+        let has_moved = || flight.is_received != 0 && flight.volume > stint.left && span.0 < span.1;
+        if let Some(details) = self.details().filter(|_| has_moved()) {
+            let (machine, scratch) = (&self.machine.for_network(), &mut self.scratch.network);
+            let add = |class, bytes| Details::count_traffic(details, &mut self.cx.arena, class, bytes, span);
+            self.network.traffic(machine, scratch, (flight.from, stint, flight.volume), span.0, add);
         }
     }
 
@@ -61,14 +51,13 @@ impl<P: Programs, const EXPLAINS: bool> Host<'_, P, EXPLAINS> {
     }
 
     #[inline(never)]
-    fn measure_stint(&mut self, flight: &mut Flight, Stint { flow, passage, link, left }: Stint) {
-        let (machine, now, since) = (self.machine, self.cx.now(), flight.stint_start());
-        let (routes, Timetable { ready, start, due }) = (&mut self.scratch.routes, flight.course.times);
+    fn measure_stint(&mut self, flight: &mut Flight, stint @ Stint { link, left, .. }: Stint) {
+        let (now, since, Timetable { ready, start, due }) = (self.cx.now(), flight.stint_start(), flight.course.times);
         // A flow that took no time has ended before its sender could hear of its timetable.
         let Some(whole) = now.checked_sub(since) else { return };
-        let detour = routes.further_latency(machine, (flight.from, flow, passage), flight.volume, since).min(whole);
-        let route = routes.of(machine, machine.trip(flight.from, flow, passage), since + detour);
-        let (rate, is_windowed) = route.rate_alone(flight.volume, &mut self.scratch.notes.loads);
+        let (machine, scratch) = (&self.machine.for_network(), &mut self.scratch.network);
+        let alone = self.network.alone(machine, scratch, (flight.from, stint, flight.volume), (since, now));
+        let Some(Alone { detour, rate, is_windowed }) = alone else { return };
         let (taken, alone) = (whole - detour, network::duration((flight.volume - left).max(0.0) / rate));
         let alone = if taken <= alone.saturating_add(rounding(taken)) { taken } else { alone };
 

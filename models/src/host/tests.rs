@@ -1,11 +1,12 @@
 //! The indexed matcher against MPI's rules applied to two plain lists.
 
 use bytemuck::Zeroable;
+use network::Token;
 use pdes_core::state::Arena;
 use traces::{CollectiveKind, Pattern};
 
 use super::matching::{Inbox, Matcher, Receive, collective_tag, is_collective};
-use crate::replay::event::{Envelope, Token};
+use crate::event::Envelope;
 
 fn accepts(pattern: Pattern, message: &Envelope) -> bool {
     pattern.from.is_none_or(|from| from == message.from)

@@ -5,14 +5,14 @@
 //! each is given an equal part.
 
 use bytemuck::{Pod, Zeroable};
+use network::Token;
 use pdes_core::state::{Arena, Array, Ptr};
 use pdes_core::time::Time;
 
 use super::HostState;
-use super::flights::{Course, Flight, Timetable};
+use super::flights::{Course, Flight};
 use super::ledger::RankNotes;
-use crate::explain::{Call, Cause, Chain, Path};
-use crate::replay::event::Token;
+use crate::explain::{Call, Cause, Chain, Path, Timetable};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use network::Network;
 use pdes_core::Processes;
 use serde::{Deserialize, Serialize};
 use traces::{Collective, Op, Programs};
@@ -20,7 +21,7 @@ pub struct AlgorithmUse {
     pub calls: u64,
 }
 
-impl<P: Programs> Replay<'_, P> {
+impl<P: Programs, N: Network> Replay<'_, P, N> {
     /// The collectives of `rank` that start before the cursor `end`, each with its cursor.
     pub(super) fn collectives_of(&self, rank: u32, end: u64) -> impl Iterator<Item = (u64, Collective<'_>)> {
         let mut cursor = 0;
@@ -34,7 +35,7 @@ impl<P: Programs> Replay<'_, P> {
     /// In order of name. Every process must call it, and `is_mine` says which ranks' programs it holds.
     ///
     /// All members of a call choose alike, so only the first member of each group is asked.
-    pub fn algorithms(&self, is_mine: &dyn Fn(u32) -> bool, job: &dyn Processes) -> Vec<AlgorithmUse> {
+    pub fn algorithms(&self, is_mine: &dyn Fn(u32) -> bool, processes: &dyn Processes) -> Vec<AlgorithmUse> {
         let machine = self.machine;
         let firsts: BTreeSet<_> = machine.groups.iter().map(|group| group.ranks[0]).chain([0]).collect();
         let mut counts = BTreeMap::<_, u64>::new();
@@ -52,7 +53,7 @@ impl<P: Programs> Replay<'_, P> {
         let mine = counts.into_iter().filter(|((_, name), _)| !name.is_empty());
         let mine: Vec<_> = mine.map(|((kind, name), calls)| ((kind.to_owned(), name.to_string()), calls)).collect();
         let mut all = BTreeMap::<_, u64>::new();
-        job.share(&mine).into_iter().flatten().for_each(|(key, calls)| *all.entry(key).or_default() += calls);
+        processes.share(&mine).into_iter().flatten().for_each(|(key, calls)| *all.entry(key).or_default() += calls);
         all.into_iter().map(|((collective, algorithm), calls)| AlgorithmUse { collective, algorithm, calls }).collect()
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use network::{Network, Token};
 use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use traces::{Pattern, Programs};
 
-use super::event::Token;
 use super::{Ending, Replay, Scope, State};
 use crate::host::is_collective;
 
@@ -22,13 +22,13 @@ struct Unmatched {
     tag: Option<u32>,
 }
 
-impl<P: Programs> Replay<'_, P> {
+impl<P: Programs, N: Network> Replay<'_, P, N> {
     /// The same text on every process, each of which must call it.
     pub(super) fn describe_deadlock(
         &self,
         blocked: u64,
         outcome: &Outcome<State>,
-        job: &dyn Processes,
+        processes: &dyn Processes,
         scope: &Scope,
     ) -> String {
         let ranks = self.hosts(outcome).flat_map(|(host, memory)| host.ranks(memory));
@@ -37,12 +37,12 @@ impl<P: Programs> Replay<'_, P> {
             ranks.filter(|rank| rank.finish_time().is_none()).map(|rank| (rank.id, rank.cursor)).collect();
         mine.sort_unstable();
         let mine = mine.into_iter().take(RANKS_SHOWN).map(|(rank, cursor)| (rank, self.programs.locate(rank, cursor)));
-        let mut shown = job.share(&mine.collect::<Vec<_>>()).concat();
+        let mut shown = processes.share(&mine.collect::<Vec<_>>()).concat();
         shown.sort_unstable();
         shown.truncate(RANKS_SHOWN);
 
         // A send waits at its receiver, which may be in another process.
-        let awaited = job.share(&self.unmatched(&shown.iter().map(|shown| shown.0).collect::<Vec<_>>(), outcome));
+        let awaited = processes.share(&self.unmatched(&shown.iter().map(|shown| shown.0).collect::<Vec<_>>(), outcome));
         let mut lines = vec![format!("deadlock: {blocked} of {} ranks cannot finish", self.programs.ranks())];
         for (index, (rank, place)) in shown.iter().enumerate() {
             let all: BTreeSet<_> = awaited.iter().flat_map(|part| &part[index]).collect();

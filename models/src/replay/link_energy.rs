@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use network::Network;
 use pdes_core::time::{self, Time};
 use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use topologies::{Hop, Platform};
 use traces::Programs;
 
-use super::{Replay, Role, State};
+use super::{Replay, State};
 
 /// What the links that state their power draw until the last rank ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,14 +22,14 @@ pub struct LinkEnergy {
     pub links_counted: u32,
 }
 
-impl<P: Programs> Replay<'_, P> {
+impl<P: Programs, N: Network> Replay<'_, P, N> {
     /// The energy up to `end`, if the parameters ask for it. Every process must call it.
-    pub fn link_energy(&self, outcome: &Outcome<State>, job: &dyn Processes, end: Time) -> Option<LinkEnergy> {
+    pub fn link_energy(&self, outcome: &Outcome<State>, processes: &dyn Processes, end: Time) -> Option<LinkEnergy> {
         if !self.machine.parameters.link_energy {
             return None;
         }
         // Each link is in one block and has a class of its own, so no sum depends on the layout.
-        let loads: HashMap<_, _> = job.share(&self.mean_loads(outcome, end)).into_iter().flatten().collect();
+        let loads: HashMap<_, _> = processes.share(&self.mean_loads(outcome, end)).into_iter().flatten().collect();
         let (mut energy, seconds) = (LinkEnergy::default(), time::to_seconds(end));
         for (class, power) in &self.machine.platform.link_power {
             let Ok(power) = power else { continue };
@@ -42,15 +43,12 @@ impl<P: Programs> Replay<'_, P> {
 
     /// Of this process's links that state their power, the class and the mean load, from 0 to 1.
     fn mean_loads(&self, outcome: &Outcome<State>, end: Time) -> Vec<(u32, f64)> {
-        let (platform, mut loads) = (&self.machine.platform, Vec::new());
+        let platform = &self.machine.platform;
         let draws = |class| platform.link_power.binary_search_by_key(&class, |link| link.0).is_ok();
-        for (lp, state, memory) in outcome.lps().filter(|lp| matches!(self.machine.role(lp.0), Role::Block)) {
-            for (link, class, bytes) in state.0.usage(memory).filter(|&(_, class, _)| draws(class)) {
-                let hop = Hop { block: self.machine.block_at(lp), link, class };
-                loads.push((class, (bytes / bytes_at_full_load(platform, hop, end)).min(1.0)));
-            }
-        }
-        loads
+        let load = |(block, link, class, bytes): (_, _, _, f64)| {
+            (class, (bytes / bytes_at_full_load(platform, Hop { block, link, class }, end)).min(1.0))
+        };
+        self.carried(outcome).filter(|link| draws(link.2)).map(load).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use network::Network;
 use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use traces::{CollectiveKind, Programs};
@@ -43,12 +44,12 @@ fn describe((kind, root): (CollectiveKind, u32)) -> String {
     if kind.has_root() { format!("{} with root {root}", kind.name()) } else { kind.name().to_owned() }
 }
 
-impl<P: Programs> Replay<'_, P> {
+impl<P: Programs, N: Network> Replay<'_, P, N> {
     /// The first collective that ranks have reached and disagree about. Every process must call it, and gets the same.
     pub(super) fn describe_mismatch(
         &self,
         outcome: &Outcome<State>,
-        job: &dyn Processes,
+        processes: &dyn Processes,
         scope: &Scope,
     ) -> Option<String> {
         let ranks = self.hosts(outcome).flat_map(|(host, memory)| host.ranks(memory));
@@ -60,7 +61,7 @@ impl<P: Programs> Replay<'_, P> {
             calls.add(caller, way);
         }
         let mut all = BTreeMap::<CallId, Calls>::new();
-        for (id, theirs) in job.share(&mine).into_iter().flatten() {
+        for (id, theirs) in processes.share(&mine).into_iter().flatten() {
             let calls = all.entry(id).or_default();
             calls.callers += theirs.callers;
             theirs.ways.into_iter().for_each(|(caller, way)| calls.add(caller, way));
@@ -68,7 +69,7 @@ impl<P: Programs> Replay<'_, P> {
         // Only the process that holds a rank's program can say where a line is.
         let place = |Caller { rank, cursor }| {
             let mine = ranks.iter().any(|held| held.id == rank).then(|| self.programs.locate(rank, cursor));
-            job.share(&mine).into_iter().flatten().next().unwrap_or_default()
+            processes.share(&mine).into_iter().flatten().next().unwrap_or_default()
         };
         let headline = |(caller, way): (Caller, _)| {
             format!("{}: the collectives differ: rank {} calls {}", place(caller), caller.rank, describe(way))
@@ -90,7 +91,7 @@ impl<P: Programs> Replay<'_, P> {
                 && members.as_ref().is_none_or(|members| members.contains(&rank.id))
                 && self.calls_reached(rank).all(|call| call.0 != id)
         };
-        let lowest = |mine: Option<Caller>| job.share(&mine).into_iter().flatten().min();
+        let lowest = |mine: Option<Caller>| processes.share(&mine).into_iter().flatten().min();
         let at = |rank: &&Rank| Caller { rank: rank.id, cursor: rank.cursor };
         let absent = lowest(ranks.iter().filter(has_ended_without).map(at).min())?;
         let stuck = lowest(ranks.iter().filter(|rank| rank.finish_time().is_none()).map(at).min());

@@ -1,44 +1,45 @@
 //! The replay of an MPI application, as a model for the engine.
 
 mod algorithms;
-mod bundle;
 mod deadlock;
 mod energy;
-pub(crate) mod event;
+mod explanation;
+#[cfg(test)]
+mod flow_tests;
 mod link_energy;
-mod machine;
+mod link_use;
 mod mismatch;
-pub(crate) mod progress;
+mod progress;
 mod results;
 
 use bytemuck::{Pod, Zeroable};
+use network::{Network, Role, StateWords};
 use pdes_core::state::{Array, Memory, Ptr};
-use pdes_core::{Context, Fault, LpId, Model};
+use pdes_core::{Context, Fault, LpId, Model, Outcome};
 use traces::Programs;
 
-use crate::host::{Host, HostState, Notes, Rank, RankNotes};
-use crate::network::{Block, BlockState, Routes, Worklists};
+use crate::Machine;
+use crate::event::Event;
+use crate::host::{Host, HostState, RankNotes, Scratch};
 pub use algorithms::AlgorithmUse;
 pub use energy::Energy;
-use event::Event;
 pub use link_energy::LinkEnergy;
-pub use machine::Machine;
-pub(crate) use machine::Role;
 pub use results::{Ending, Results, Scope, Stuck};
 
 /// `programs` running on `machine`. A process needs the programs of its own LPs' ranks only.
-pub struct Replay<'a, P> {
+pub struct Replay<'a, P, N> {
     /// The platform, the placement and the model.
     pub machine: &'a Machine,
     /// What each rank does.
     pub programs: &'a P,
+    /// What carries their messages. It must be the one that the machine was made for.
+    pub network: &'a N,
 }
 
-/// The state of a block or, in its first bytes, a host's [`Roots`]. It is saved at every step, and
-/// most steps are a block's.
+/// The state of one of the network's LPs or, in its first bytes, a host's [`Roots`]. It is saved at every step.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
-pub struct State(pub(crate) BlockState);
+pub struct State(StateWords);
 
 /// Where a host's state lies in its arena.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -50,6 +51,17 @@ struct Roots {
 }
 
 impl State {
+    #[inline(always)]
+    fn of_network<S: Pod>(&self) -> &S {
+        bytemuck::from_bytes(&bytemuck::bytes_of(self)[..size_of::<S>()])
+    }
+
+    #[inline(always)]
+    fn of_network_mut<S: Pod>(&mut self) -> &mut S {
+        const { assert!(size_of::<S>() <= size_of::<State>() && align_of::<S>() <= align_of::<State>()) };
+        bytemuck::from_bytes_mut(&mut bytemuck::bytes_of_mut(self)[..size_of::<S>()])
+    }
+
     fn of_host(roots: Roots) -> State {
         let mut state = State::zeroed();
         bytemuck::bytes_of_mut(&mut state)[..size_of::<Roots>()].copy_from_slice(bytemuck::bytes_of(&roots));
@@ -72,36 +84,45 @@ impl State {
     }
 }
 
-/// A worker's buffers and caches.
-#[derive(Default)]
-pub struct Scratch {
-    pub(crate) routes: Routes,
-    pub(crate) worklists: Worklists,
-    pub(crate) transfers: Vec<crate::collectives::Transfer>,
-    pub(crate) notes: Notes,
-    pub(crate) woken: Vec<Ptr<Rank>>,
-}
-
 /// Out of line, so that the usual step stays small.
 #[inline(never)]
-fn unexplained_step<P: Programs>(mut host: Host<P, false>, events: impl Iterator<Item = Event>) -> Result<(), Fault> {
+fn unexplained_step<P: Programs, N: Network>(
+    mut host: Host<P, N, false>,
+    events: impl Iterator<Item = Event<N::Event>>,
+) -> Result<(), Fault> {
     host.step(events)
 }
 
-impl<P: Programs> Model for Replay<'_, P> {
+impl<P, N: Network> Replay<'_, P, N> {
+    /// The network's LPs in this process.
+    fn network_lps<'o>(&self, outcome: &'o Outcome<State>) -> impl Iterator<Item = (LpId, &'o N::State, &'o Memory)> {
+        let lps = outcome.lps().filter(|(lp, ..)| matches!(self.machine.role(*lp), Role::Network));
+        lps.map(|(lp, state, memory)| (lp, state.of_network(), memory))
+    }
+
+    /// The block, number, class and bytes of each link in this process that has carried anything.
+    fn carried(&self, outcome: &Outcome<State>) -> impl Iterator<Item = (u32, u32, u32, f64)> {
+        self.network_lps(outcome).flat_map(|(lp, state, memory)| {
+            let block = self.machine.for_network().lps.block_at(lp);
+            self.network.carried(state, memory).map(move |(link, class, bytes)| (block, link, class, bytes))
+        })
+    }
+}
+
+impl<P: Programs, N: Network> Model for Replay<'_, P, N> {
     type State = State;
-    type Event = Event;
-    type Scratch = Scratch;
+    type Event = Event<N::Event>;
+    type Scratch = Scratch<N::Scratch>;
 
     fn lps(&self) -> LpId {
         self.machine.lps()
     }
 
-    fn start(&self, cx: &mut Context<Event>) -> State {
+    fn start(&self, cx: &mut Context<Self::Event>) -> State {
         match self.machine.role(cx.lp()) {
-            Role::Block => State::zeroed(),
+            Role::Network => State::zeroed(),
             Role::Host(host) => {
-                let host = HostState::start(self, host, cx);
+                let host = HostState::start(self.machine, self.programs, host, cx);
                 State::of_host(Roots { host: cx.arena.alloc(host), rank_notes: Array::zeroed() })
             }
         }
@@ -111,19 +132,27 @@ impl<P: Programs> Model for Replay<'_, P> {
     fn step(
         &self,
         state: &mut State,
-        events: impl Iterator<Item = Event>,
-        cx: &mut Context<Event>,
-        scratch: &mut Scratch,
+        events: impl Iterator<Item = Self::Event>,
+        cx: &mut Context<Self::Event>,
+        scratch: &mut Self::Scratch,
     ) -> Result<(), Fault> {
-        let Replay { machine, programs } = *self;
+        let Replay { machine, programs, network } = *self;
         match machine.role(cx.lp()) {
-            Role::Block => Block { machine, state: &mut state.0, cx, lists: &mut scratch.worklists }
-                .step(events, &mut scratch.routes),
+            Role::Network => {
+                let events = events.map(|event| match event {
+                    Event::Network(event) => event,
+                    _ => unreachable!("an event for a host"),
+                });
+                network.step(&machine.for_network(), &mut scratch.network, cx, state.of_network_mut(), events)
+            }
             Role::Host(_) => {
                 let mut host = cx.arena[state.host()];
                 if host.ledger.is_null() {
                     let rank_notes = Array::zeroed();
-                    unexplained_step(Host { machine, programs, state: &mut host, rank_notes, cx, scratch }, events)?;
+                    unexplained_step(
+                        Host { machine, programs, network, state: &mut host, rank_notes, cx, scratch },
+                        events,
+                    )?;
                 } else {
                     if state.rank_notes().is_empty() {
                         *state = State::of_host(Roots { rank_notes: host.upgrade(&mut cx.arena), ..state.roots() });
@@ -131,7 +160,8 @@ impl<P: Programs> Model for Replay<'_, P> {
                     // A speculative step may have been cut short by a panic, or have lost an event to a cancellation.
                     scratch.notes.clear();
                     let rank_notes = state.rank_notes();
-                    Host::<P, true> { machine, programs, state: &mut host, rank_notes, cx, scratch }.step(events)?;
+                    Host::<P, N, true> { machine, programs, network, state: &mut host, rank_notes, cx, scratch }
+                        .step(events)?;
                 }
                 cx.arena[state.host()] = host;
                 Ok(())
@@ -142,9 +172,12 @@ impl<P: Programs> Model for Replay<'_, P> {
     const PREFETCH_ROUNDS: u8 = 3;
 
     #[inline]
-    fn prefetch(&self, round: u8, lp: LpId, state: &State, memory: &Memory, event: Option<&Event>) {
+    fn prefetch(&self, round: u8, lp: LpId, state: &State, memory: &Memory, event: Option<&Self::Event>) {
         match self.machine.role(lp) {
-            Role::Block => state.0.prefetch(round, memory, event),
+            Role::Network => {
+                let event = if let Some(Event::Network(event)) = event { Some(event) } else { None };
+                self.network.prefetch(round, state.of_network(), memory, event);
+            }
             Role::Host(_) if round == 0 => memory.prefetch(state.host()),
             Role::Host(_) => {
                 memory[state.host()].prefetch(round - 1, self.machine, (memory, state.rank_notes()), event)

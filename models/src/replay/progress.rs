@@ -3,17 +3,17 @@
 //! An operation counts when it is complete, and a message when it has arrived. So a collective counts by its messages,
 //! while it is under way. Ranks in the background never end, and count for nothing.
 
+use network::Network;
 use traces::{Collective, Op, Programs};
 
 use super::Replay;
 use crate::collectives::{self, Transfer};
+use crate::host::{MESSAGE_WORK, OPERATION_WORK};
 
-pub(crate) const OPERATION_WORK: u64 = 1;
-pub(crate) const MESSAGE_WORK: u64 = 16;
 /// Once programs have been read for this much work, the rest are taken to be like them.
 const SAMPLED_WORK: u64 = 1 << 23;
 
-impl<P: Programs> Replay<'_, P> {
+impl<P: Programs, N: Network> Replay<'_, P, N> {
     /// What [`Run::work`](pdes_core::Run::work) will be when `ranks` have finished. For long programs or many ranks it
     /// is estimated from a sample, so that it takes a fraction of a second.
     pub fn expected_work(&self, ranks: impl Iterator<Item = u32>) -> f64 {
@@ -49,6 +49,7 @@ impl<P: Programs> Replay<'_, P> {
 
 #[cfg(test)]
 mod tests {
+    use network::FlowModel;
     use pdes_core::time::Time;
     use pdes_core::{Run, run_sequential};
     use topologies::Mapping;
@@ -61,9 +62,14 @@ mod tests {
     /// The part of the expected work that is done at `end`, and when the last rank finished if all did.
     fn done(workload: &str, end: Time) -> (f64, Option<Time>) {
         let (platform, settings) = topologies::load::<Settings>("tianhe-2".as_ref()).unwrap();
-        let machine =
-            Machine::new(platform, Mapping::from_hosts((0..RANKS).collect()), settings.applied_to(ModelName::Hpc));
-        let replay = Replay { machine: &machine, programs: &Workload::new(workload, RANKS).unwrap() };
+        let machine = Machine::new(
+            platform,
+            Mapping::from_hosts((0..RANKS).collect()),
+            settings.applied_to(ModelName::Hpc),
+            &FlowModel,
+        );
+        let replay =
+            Replay { machine: &machine, network: &FlowModel, programs: &Workload::new(workload, RANKS).unwrap() };
         let run = Run::until(end);
         let outcome = run_sequential(&replay, &run).unwrap();
         let last = replay.finish_times(&outcome).try_fold(0, |last, (_, end)| Some(end?.max(last)));

@@ -1,5 +1,6 @@
 //! What a replay found.
 
+use network::Network;
 use pdes_core::state::Memory;
 use pdes_core::time::Time;
 use pdes_core::{Outcome, Processes};
@@ -72,7 +73,7 @@ struct Part {
     stray: Option<(u32, u32, String)>,
 }
 
-impl<P: Programs> Replay<'_, P> {
+impl<P: Programs, N: Network> Replay<'_, P, N> {
     pub(crate) fn hosts<'o>(&self, outcome: &'o Outcome<State>) -> impl Iterator<Item = (&'o HostState, &'o Memory)> {
         let hosts = outcome.lps().filter(|(lp, ..)| matches!(self.machine.role(*lp), Role::Host(_)));
         hosts.map(|(_, state, memory)| (&memory[state.host()], memory))
@@ -84,15 +85,20 @@ impl<P: Programs> Replay<'_, P> {
     }
 
     /// Gathers the results of all processes, each of which must call it.
-    pub fn results(&self, outcome: &Outcome<State>, job: &dyn Processes) -> Result<Results, Stuck> {
-        self.results_of(outcome, job, &Scope { job_of: &|_| 0, endings: &[Ending::Whole] })
+    pub fn results(&self, outcome: &Outcome<State>, processes: &dyn Processes) -> Result<Results, Stuck> {
+        self.results_of(outcome, processes, &Scope { job_of: &|_| 0, endings: &[Ending::Whole] })
     }
 
     /// Like [`results`](Self::results), for any jobs.
-    pub fn results_of(&self, outcome: &Outcome<State>, job: &dyn Processes, scope: &Scope) -> Result<Results, Stuck> {
+    pub fn results_of(
+        &self,
+        outcome: &Outcome<State>,
+        processes: &dyn Processes,
+        scope: &Scope,
+    ) -> Result<Results, Stuck> {
         let mut all = Part::default();
         all.results.ends = vec![0; scope.endings.len()];
-        for part in job.share(&self.part(outcome, scope)) {
+        for part in processes.share(&self.part(outcome, scope)) {
             all.results.time = part.results.ends.iter().copied().fold(all.results.time, Time::max);
             let since_start = part.results.ends.iter().map(|end| end.saturating_sub(self.machine.parameters.init));
             all.results.ends.iter_mut().zip(since_start).for_each(|(end, other)| *end = other.max(*end));
@@ -105,12 +111,12 @@ impl<P: Programs> Replay<'_, P> {
             all.stray = all.stray.into_iter().chain(part.stray).min();
         }
         if (all.blocked > 0 || all.stray.is_some())
-            && let Some(mismatch) = self.describe_mismatch(outcome, job, scope)
+            && let Some(mismatch) = self.describe_mismatch(outcome, processes, scope)
         {
             return Err(Stuck(mismatch));
         }
         match all.stray {
-            _ if all.blocked > 0 => Err(Stuck(self.describe_deadlock(all.blocked, outcome, job, scope))),
+            _ if all.blocked > 0 => Err(Stuck(self.describe_deadlock(all.blocked, outcome, processes, scope))),
             Some((to, from, place)) => Err(Stuck(format!(
                 "{place}: rank {to} ends without its part in a collective: rank {from} sent it a message that it \
                  never expected. The ranks' collectives differ in number, kind or root"
@@ -118,7 +124,7 @@ impl<P: Programs> Replay<'_, P> {
             None => {
                 let (Machine { platform, parameters, .. }, end) = (self.machine, all.results.time);
                 let energy = parameters.energy.then(|| energy::total(platform, end, all.computing));
-                let link_energy = self.link_energy(outcome, job, end);
+                let link_energy = self.link_energy(outcome, processes, end);
                 Ok(Results { time: end - parameters.init, energy, link_energy, ..all.results })
             }
         }

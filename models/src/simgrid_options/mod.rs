@@ -183,7 +183,7 @@ impl Parameters {
         thresholds.sort_unstable();
         thresholds.dedup();
         let row = |above: u64| {
-            let mut row = Factors { above, ..self.factors_for(above.saturating_add(1)) };
+            let mut row = Factors { above, ..Factors::of(&self.factors, above.saturating_add(1)) };
             *pick(&mut row) = column.iter().rfind(|stated| stated.0 <= above).map_or(1.0, |stated| stated.1);
             row
         };

@@ -14,13 +14,14 @@ fn cm02_without_cross_traffic_or_window_is_plain_in_any_order() {
     let settings = [("network/TCP_gamma", "0"), ("network/crosstraffic", "no"), ("network/model", "CM02")];
     assert_eq!(configured(&settings), Ok(Parameters::of(ModelName::Plain)));
     let settings = [("network/weight-S", "7"), ("network/model", "LV08"), ("smpi/lat-factor", "0:2")];
-    assert_eq!(configured(&settings).map(|p| (p.weight_bytes, p.factors_for(9).latency)), Ok((7, 13.01)));
+    assert_eq!(configured(&settings).map(|p| (p.weight_bytes, Factors::of(&p.factors, 9).latency)), Ok((7, 13.01)));
 }
 
 #[test]
 fn two_tables_of_factors_keep_their_own_thresholds() {
     let parameters = configured(&[("smpi/lat-factor", "4e2:3;100:2"), ("smpi/bw-factor", "0:0.5;300:0.25")]).unwrap();
-    let at = |bytes| (parameters.factors_for(bytes).latency, parameters.factors_for(bytes).bandwidth);
+    let at =
+        |bytes| (Factors::of(&parameters.factors, bytes).latency, Factors::of(&parameters.factors, bytes).bandwidth);
     assert_eq!([100, 101, 301, 400, 401].map(at), [(1.0, 0.5), (2.0, 0.5), (2.0, 0.25), (2.0, 0.25), (3.0, 0.25)]);
 }
 

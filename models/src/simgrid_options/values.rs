@@ -2,7 +2,7 @@
 
 use units::{Bytes, Seconds};
 
-use crate::parameters::{MAX_ROWS, OverheadRow};
+use network::by_size::{MAX_ROWS, OverheadRow};
 
 /// A factor by size: (above, factor), ascending.
 pub(super) type Table = Vec<(u64, f64)>;

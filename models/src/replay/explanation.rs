@@ -1,26 +1,20 @@
-//! Adds up the accounts of all hosts and blocks.
+//! Adds up the accounts of all hosts and of the network.
 
 use std::collections::BTreeMap;
 
+use network::Network;
 use pdes_core::state::Memory;
 use pdes_core::time::{self, SECOND, Time};
 use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use traces::Programs;
 
-use super::traffic::{BINS, Bins, shift_for};
-use super::{Accounts, Call, Cause, Chain, Explanation, Findings, Matrix, RankAccount, Seconds, Segment, Trail};
+use super::{Ending, Replay, Role, Scope, State};
+use crate::explain::traffic::{BINS, Bins, shift_for};
+use crate::explain::{
+    Accounts, Call, Cause, Chain, Explanation, Findings, Matrix, RankAccount, Seconds, Segment, Trail,
+};
 use crate::host::{HostState, Rank, RankDetails, RankNotes};
-use crate::replay::{Role, State};
-use crate::{Ending, Machine, Replay, Scope};
-
-const MATRIX_BINS: u32 = 128;
-
-impl Machine {
-    pub(crate) fn ranks_per_bin(&self) -> u32 {
-        self.mapping.ranks().div_ceil(MATRIX_BINS).max(1)
-    }
-}
 
 /// Picoseconds, by call and cause.
 type Calls = [[u128; Cause::COUNT]; Call::COUNT];
@@ -91,12 +85,12 @@ struct Part {
     links: Vec<(u32, u32, u32, f64)>,
 }
 
-impl<P: Programs> Replay<'_, P> {
+impl<P: Programs, N: Network> Replay<'_, P, N> {
     /// `None` unless the parameters ask for it. `time` is that of the results. Every process must call it.
     pub fn explanation(
         &self,
         outcome: &Outcome<State>,
-        job: &dyn Processes,
+        processes: &dyn Processes,
         scope: &Scope,
         time: Time,
     ) -> Option<Explanation> {
@@ -105,9 +99,10 @@ impl<P: Programs> Replay<'_, P> {
             return None;
         }
         let origin = self.machine.parameters.init;
-        let last = latest(job.share(&latest(self.finishes(outcome, scope))).into_iter().flatten()).unwrap_or_default();
+        let last =
+            latest(processes.share(&latest(self.finishes(outcome, scope))).into_iter().flatten()).unwrap_or_default();
         let mut all = Part::default();
-        for part in job.share(&self.accounts(outcome, scope, (scope.job_of)(last.rank), origin + time)) {
+        for part in processes.share(&self.accounts(outcome, scope, (scope.job_of)(last.rank), origin + time)) {
             all.all_jobs.add(&part.all_jobs);
             all.last_job.add(&part.last_job);
             all.ranks.extend(part.ranks);
@@ -215,10 +210,7 @@ impl<P: Programs> Replay<'_, P> {
                 add_bins(&mut part.by_class, class, &narrowed(&memory[bins], shift_for(end)));
             }
         }
-        for (lp, state, memory) in outcome.lps().filter(|lp| matches!(self.machine.role(lp.0), Role::Block)) {
-            let block = self.machine.block_at(lp);
-            part.links.extend(state.0.usage(memory).map(|(link, class, bytes)| (block, link, class, bytes)));
-        }
+        part.links.extend(self.carried(outcome));
         part
     }
 }

@@ -1,36 +1,29 @@
-//! What a flow adds to its two ranks to fix its route.
+//! From a flow's two ranks and its route code to the trip that the topology routes.
 
-use serde::{Deserialize, Serialize};
 use topologies::{Routing, Trip, Way};
 
-use crate::Machine;
-use crate::replay::event::FlowId;
-
-/// Between hosts, the choice that adaptive routing made. Inside one, how the flow loads the memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Passage(pub u8);
+use crate::{FlowId, Machine, RouteCode};
 
 const PARTS_OF_A_COPY: f64 = 100.0;
 
-impl Passage {
-    /// The first choice of route, or no load on memory.
-    pub const USUAL: Passage = Passage(0);
-    pub const REDUCTION: Passage = Passage(u8::MAX);
-
+/// Between hosts, the code is the choice that adaptive routing made. Inside a host there is no route to choose, and the
+/// code is the load on the memory, in hundredths of a copy.
+impl RouteCode {
     /// Each byte passes through memory so many times, at most 2.
-    pub fn copying(copies: f64) -> Passage {
-        Passage((copies * PARTS_OF_A_COPY).round() as u8)
+    #[inline]
+    pub(super) fn copying(copies: f64) -> RouteCode {
+        RouteCode((copies * PARTS_OF_A_COPY).round() as u8)
     }
 
-    pub fn copies(self) -> f64 {
-        if self == Passage::REDUCTION { 1.0 } else { f64::from(self.0) / PARTS_OF_A_COPY }
+    pub(super) fn copies(self) -> f64 {
+        if self == RouteCode::REDUCTION { 1.0 } else { f64::from(self.0) / PARTS_OF_A_COPY }
     }
 }
 
-impl Machine {
+impl Machine<'_> {
     /// The fixed route between two ranks, which envelopes take.
     #[inline(always)]
-    pub(crate) fn direct_trip(&self, from: u32, to: u32) -> Trip {
+    pub(super) fn direct_trip(&self, from: u32, to: u32) -> Trip {
         let (ports, seats) = (self.platform.network.ports(), [self.mapping.seat(from), self.mapping.seat(to)]);
         let trip = Trip::fixed(self.mapping.host(seats[0].occupied), self.mapping.host(seats[1].occupied));
         if ports.count == 1 || trip.from == trip.to {
@@ -41,14 +34,14 @@ impl Machine {
 
     /// The route of a flow from the rank `from`. Each of its blocks works this out alike.
     #[inline(always)]
-    pub(crate) fn trip(&self, from: u32, flow: FlowId, passage: Passage) -> Trip {
+    pub(super) fn trip(&self, from: u32, flow: FlowId, route_code: RouteCode) -> Trip {
         let (trip, network) = (self.direct_trip(from, flow.to), &self.platform.network);
         if trip.from == trip.to {
-            Trip { way: Way(passage.0.into()), ..trip }
+            Trip { way: Way(route_code.0.into()), ..trip }
         } else if network.routing() == Routing::Fixed {
             trip
         } else {
-            Trip { way: network.way(self.draw(flow), passage.0), ..trip }
+            Trip { way: network.way(self.draw(flow), route_code.0), ..trip }
         }
     }
 
@@ -56,12 +49,12 @@ impl Machine {
     #[inline]
     pub(super) fn draw(&self, FlowId { to, serial }: FlowId) -> u32 {
         let to = self.parameters.first_rank + to;
-        fastrand::Rng::with_seed((u64::from(to) << 32 | u64::from(serial)) ^ self.parameters.salt()).u32(..)
+        fastrand::Rng::with_seed((u64::from(to) << 32 | u64::from(serial)) ^ self.parameters.salt).u32(..)
     }
 
     /// Whether the sender's block chooses the route of `trip`.
     #[inline]
-    pub(crate) fn adapts(&self, trip: Trip) -> bool {
+    pub(super) fn adapts(&self, trip: Trip) -> bool {
         self.platform.network.routing() == Routing::Adaptive && trip.from != trip.to && !self.parameters.constant
     }
 }

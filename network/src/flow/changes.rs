@@ -3,20 +3,17 @@
 //! All the blocks of a flow know when its route next changes. At that instant each drops its leg, before any other
 //! event, and the owner starts what is left as a new flow. So rates, weights and caps never change within a leg.
 
-use pdes_core::Fault;
 use pdes_core::state::{Heap, Ptr};
-use pdes_core::time::{self, NEVER, Time};
-use topologies::Hop;
+use pdes_core::time::{NEVER, Time};
 
 use super::block::Block;
+use super::departure::{Departure, dispatch};
+use super::event::Event;
 use super::records::{Extras, Leg, Standing, Watch};
 use super::route::{Route, Routes};
-use super::{Departure, Passage, dispatch, tell_hosts};
-use crate::Machine;
-use crate::explain::Accounts;
-use crate::replay::event::{Event, FlowId};
+use crate::{FlowId, ReplayEvent, RouteCode, Stint, tell_hosts};
 
-impl Block<'_> {
+impl<E: ReplayEvent<Event>> Block<'_, E> {
     #[cold]
     pub(super) fn watch(&mut self, leg: Ptr<Leg>, route: &Route) {
         let arena = &mut self.cx.arena;
@@ -57,15 +54,15 @@ impl Block<'_> {
             let Watch { weight, leg, .. } = self.cx.arena[watch];
             let Leg { flow, receipt, seat, .. } = self.cx.arena[leg];
             if seat.standing == Standing::CAPPED || seat.standing == Standing::LIMITED {
-                let (link, passage) = (self.holding_link(leg), Passage(seat.passage));
+                let (link, route_code) = (self.holding_link(leg), RouteCode(seat.route_code));
                 let left = self.unseat(leg).expect("no handover outlasts its instant") * weight;
-                if self.machine.parameters.accounts != Accounts::None {
-                    let rerouted = |_, flight| Event::Rerouted { flight, flow, passage, link, left };
+                if self.machine.parameters.tells_of_reroutes {
+                    let rerouted = |_, token| E::rerouted(token, Stint { flow, route_code, link, left });
                     tell_hosts(self.machine, self.cx, (flow, receipt), 0, rerouted);
                 }
-                self.tell_peers(leg, Event::Withdrawn { flow, from: receipt.from, passage, left });
-                self.withdraw((receipt.from, flow, passage), left, routes);
-                let departure = Departure { flow, receipt, volume: left, passage: Passage::USUAL };
+                self.tell_peers(leg, Event::Withdrawn { flow, from: receipt.from, route_code, left });
+                self.withdraw((receipt.from, flow, route_code), left, routes);
+                let departure = Departure { flow, receipt, volume: left, route_code: RouteCode::USUAL };
                 dispatch(self.machine, routes, self.cx, departure, 0);
             }
             self.remove(leg);
@@ -74,24 +71,17 @@ impl Block<'_> {
 
     /// Takes the volume that a flow has `left` off what the links of its route until now have carried.
     #[cold]
-    pub(super) fn withdraw(&mut self, (from, flow, passage): (u32, FlowId, Passage), left: f64, routes: &mut Routes) {
-        let (me, trip) = (self.cx.lp(), self.machine.trip(from, flow, passage));
+    pub(super) fn withdraw(
+        &mut self,
+        (from, flow, route_code): (u32, FlowId, RouteCode),
+        left: f64,
+        routes: &mut Routes,
+    ) {
+        let (me, trip) = (self.cx.lp(), self.machine.trip(from, flow, route_code));
         let route = routes.of(self.machine, trip, self.cx.now() - 1);
         for load in route.loads.iter().filter(|load| load.lp == me && left > 0.0) {
             let carried = self.cx.arena.field(self.state.links.at(load.link), |link| &mut link.carried);
             *carried -= left * route.part_for(load, left);
         }
     }
-}
-
-/// Why a message from one rank to another cannot go on.
-#[cold]
-pub(super) fn cut_off(machine: &Machine, (from, to): (u32, u32), down: Hop, now: Time) -> Fault {
-    let hosts = [from, to].map(|rank| machine.host_of_rank(rank));
-    let [sender, receiver] = hosts.map(|host| machine.platform.host_name(host));
-    Fault::Simulated(format!(
-        "at {} s, rank {from} on `{sender}` is cut off from rank {to} on `{receiver}`, with a message under way: {}",
-        time::to_seconds(now),
-        machine.platform.describe_cut(hosts, down, now)
-    ))
 }

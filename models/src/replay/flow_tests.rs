@@ -1,16 +1,16 @@
-//! The sharded rates against a central solver that shares no code with them, on random platforms and flows.
+//! The flow model's rates against a central solver that shares no code with them, on random platforms and flows.
 
 use std::collections::HashMap;
 use std::fmt::Write;
 
 use fastrand::Rng;
+use network::FlowModel;
 use pdes_core::time::{from_seconds, to_seconds};
 use pdes_core::{Run, run_sequential};
 use topologies::{Hop, Mapping};
 use traces::Trace;
 
-use crate::replay::Role;
-use crate::{Machine, ModelName, Parameters, Replay};
+use crate::{Factors, Machine, ModelName, Parameters, Replay};
 
 /// Flow `n` goes from rank `2n` to rank `2n + 1`. Times are in seconds, and rates in bytes a second.
 struct Flow {
@@ -74,7 +74,7 @@ impl Case {
             let latency: f64 = forward.iter().map(|hop| class(hop).latency).sum();
             let slowness: f64 = forward.iter().map(|hop| parameters.weight_bytes as f64 / class(hop).bandwidth).sum();
             let by_window = if parameters.window > 0 { parameters.window as f64 / (2.0 * latency) } else { f64::MAX };
-            let factors = parameters.factors_for(payload + 16);
+            let factors = Factors::of(&parameters.factors, payload + 16);
             let loads =
                 forward.iter().map(|&hop| (hop, 1.0)).chain(back.iter().map(|&hop| (hop, parameters.cross_traffic)));
             flows.push(Flow {
@@ -85,7 +85,7 @@ impl Case {
                 loads: loads.filter(|(hop, part)| !class(hop).fatpipe && *part > 0.0).collect(),
             });
         }
-        let machine = Machine::new(platform, Mapping::from_hosts(placement), parameters);
+        let machine = Machine::new(platform, Mapping::from_hosts(placement), parameters, &FlowModel);
         Case { machine, trace: Trace::from_text("random.tit", &text).unwrap(), flows }
     }
 
@@ -139,8 +139,8 @@ impl Case {
         (0..ends.len()).filter(|&flow| (self.flows[flow].start..ends[flow]).contains(&time)).collect()
     }
 
-    fn replay(&self) -> Replay<'_, Trace> {
-        Replay { machine: &self.machine, programs: &self.trace }
+    fn replay(&self) -> Replay<'_, Trace, FlowModel> {
+        Replay { machine: &self.machine, network: &FlowModel, programs: &self.trace }
     }
 
     /// The relative error of each flow's end.
@@ -164,12 +164,11 @@ fn every_block_holds_the_max_min_rate_of_each_of_its_flows() {
         let mut expected = case.central_rates(&active);
         let outcome = run_sequential(&case.replay(), &Run::until(from_seconds(time))).unwrap();
         let mut seen = Vec::new();
-        for (_, state, memory) in outcome.lps().filter(|lp| matches!(case.machine.role(lp.0), Role::Block)) {
-            for (key, leg) in state.0.legs.iter(memory) {
-                let (index, leg) = (key[0] as usize / 2, memory[leg]);
+        for (_, state, memory) in case.replay().network_lps(&outcome) {
+            for (flow, share) in state.rates(memory) {
+                let index = flow.to as usize / 2;
                 // An uncontended flow may linger after its end, where it slows nobody.
                 let Some(rate) = expected.get(&index) else { continue };
-                let share = leg.claim.level / leg.cap;
                 assert!((share * case.flows[index].cap / rate - 1.0).abs() < 1e-6, "seed {seed}, flow {index}");
                 slowed += usize::from(share < 0.9);
                 seen.push(index);
@@ -205,10 +204,15 @@ fn a_stream_through_equal_links_costs_events_in_proportion_and_takes_its_bytes_t
         topologies::parse_xml("flat.xml", xml).unwrap(),
         Mapping::from_hosts(vec![0, 62]),
         Parameters::of(ModelName::Hpc),
+        &FlowModel,
     );
     let events = [2000, 8000].map(|messages| {
         let text = "0 compute 100\n0 send 1 0 31984\n1 recv 0 0 31984\n".repeat(messages);
-        let replay = Replay { machine: &machine, programs: &Trace::from_text("stream.tit", &text).unwrap() };
+        let replay = Replay {
+            machine: &machine,
+            network: &FlowModel,
+            programs: &Trace::from_text("stream.tit", &text).unwrap(),
+        };
         let outcome = run_sequential(&replay, &Run::to_completion()).unwrap();
         let time = to_seconds(replay.results(&outcome, &pdes_core::Solo).unwrap().time);
         assert!((time / (2.1e-6 + messages as f64 * 32e-6) - 1.0).abs() < 1e-3, "{time}");

@@ -4,18 +4,14 @@ use pdes_core::LpId;
 use pdes_core::time::{self, NEVER, SECOND, Time};
 use topologies::{Condition, Hop, Loopback, Trip};
 
-use super::Passage;
-use crate::Machine;
-use crate::replay::event::FlowId;
+use crate::by_size::Factors;
+use crate::{FlowId, MEMORY_CLASS, Machine, RouteCode};
 
 /// A route is needed by the receiver's host and then by each of its blocks, all within a short time.
 const CACHED_ROUTES: usize = 2048;
 /// The capacity of a link that flows do not share, where a block must still watch it change.
 const UNBOUNDED: f64 = 1e30;
 const PER_PICOSECOND: f64 = 1.0 / SECOND as f64;
-
-/// The class of the links that stand for hosts' memories. No key of a map may start with a higher number.
-pub const MEMORY_CLASS: u32 = u32::MAX - 1;
 
 /// A link that a flow loads. It is small, since the cached routes compete with the LPs for the processor's cache.
 #[derive(Clone, Copy)]
@@ -92,16 +88,16 @@ impl Routes {
     pub fn further_latency(
         &mut self,
         machine: &Machine,
-        (from, flow, passage): (u32, FlowId, Passage),
+        (from, flow, route_code): (u32, FlowId, RouteCode),
         volume: f64,
         time: Time,
     ) -> Time {
-        if passage == Passage::USUAL || !machine.adapts(machine.direct_trip(from, flow.to)) {
+        if route_code == RouteCode::USUAL || !machine.adapts(machine.direct_trip(from, flow.to)) {
             return 0;
         }
-        let [first, own] =
-            [Passage::USUAL, passage].map(|passage| self.of(machine, machine.trip(from, flow, passage), time).latency);
-        time::from_seconds((own - first) * machine.parameters.factors_for(volume as u64).latency)
+        let [first, own] = [RouteCode::USUAL, route_code]
+            .map(|route_code| self.of(machine, machine.trip(from, flow, route_code), time).latency);
+        time::from_seconds((own - first) * Factors::of(&machine.parameters.factors, volume as u64).latency)
     }
 }
 
@@ -137,7 +133,7 @@ impl Route {
 
     #[inline(never)]
     fn work_out(&mut self, machine: &Machine, trip: Trip, time: Time, hops: &mut Vec<Hop>) {
-        let (parameters, platform) = (&machine.parameters, &machine.platform);
+        let (parameters, platform) = (machine.parameters, machine.platform);
         (self.trip, self.since, self.until, self.broken, self.least_volume) = (trip, 0, NEVER, None, 0.0);
         self.other_part = parameters.cross_traffic;
         self.loads.clear();
@@ -145,7 +141,7 @@ impl Route {
         hops.clear();
         let mut distance = f64::from(u8::from(parameters.constant));
         // A host that states its memory never goes out to the switch, least of all for a reduction.
-        let stays = machine.copies(trip.from, trip.to) || trip.from == trip.to && machine.memory.is_some();
+        let stays = machine.copies(trip.from, trip.to) || trip.from == trip.to && machine.parameters.memory.is_some();
         if !parameters.constant && !stays {
             distance = self.follow(machine, trip, time, hops);
         }
@@ -179,7 +175,7 @@ impl Route {
                     false => Share::Other,
                 };
                 self.add(Load {
-                    lp: machine.lp_of_block(hop.block),
+                    lp: machine.lps.of_block(hop.block),
                     link: hop.link,
                     class: hop.class,
                     capacity: if class.fatpipe { UNBOUNDED } else { state.bandwidth * PER_PICOSECOND },
@@ -232,10 +228,12 @@ impl Route {
     fn copy(&mut self, machine: &Machine, Trip { from: host, way, .. }: Trip) -> (f64, f64) {
         let Loopback { latency, bandwidth } =
             machine.platform.host(host).loopback.unwrap_or(machine.parameters.loopback);
-        let passage = Passage(way.0 as u8);
-        let Some(memory) = machine.memory.filter(|_| passage != Passage::USUAL) else { return (latency, bandwidth) };
+        let route_code = RouteCode(way.0 as u8);
+        let Some(memory) = machine.parameters.memory.filter(|_| route_code != RouteCode::USUAL) else {
+            return (latency, bandwidth);
+        };
         let (lp, link) = machine.memory_link(host);
-        let part = passage.copies();
+        let part = route_code.copies();
         self.other_part = part;
         self.add(Load {
             lp,
@@ -244,7 +242,7 @@ impl Route {
             capacity: memory.bandwidth * PER_PICOSECOND,
             share: Share::Other,
         });
-        let (latency, of_core) = if passage == Passage::REDUCTION {
+        let (latency, of_core) = if route_code == RouteCode::REDUCTION {
             (0.0, memory.reduction.unwrap_or(bandwidth))
         } else {
             (latency, bandwidth)

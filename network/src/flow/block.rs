@@ -4,17 +4,24 @@ use std::collections::VecDeque;
 
 use bytemuck::Zeroable;
 use pdes_core::state::Ptr;
-use pdes_core::time::{NEVER, Time};
+use pdes_core::time::{self, NEVER, Time};
 use pdes_core::{Context, Fault};
+use topologies::Hop;
 
-use super::changes::cut_off;
+use super::departure::Departure;
+use super::event::Event;
 use super::records::{BlockState, Claim, Crossing, Known, Leg, Link, NO_PEER, Seat, Standing, Tail};
 use super::route::Routes;
-use super::sharing::Candidate;
-use super::{Departure, Passage, TIME_SLACK, deliver, duration};
-use crate::Machine;
-use crate::explain::LinkNumber;
-use crate::replay::event::Event;
+use crate::interface::TIME_SLACK;
+use crate::{LinkNumber, Machine, ReplayEvent, RouteCode, Stint, deliver, duration};
+
+/// A passing flow that may be above the link's level.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub crossing: Ptr<Crossing>,
+    pub weight: f64,
+    pub level: f64,
+}
 
 /// What a step still has to look at. Empty between steps.
 #[derive(Default)]
@@ -33,14 +40,14 @@ pub struct Worklists {
     crossings: Vec<(u32, f64)>,
 }
 
-pub struct Block<'a> {
-    pub machine: &'a Machine,
+pub struct Block<'a, E> {
+    pub machine: &'a Machine<'a>,
     pub state: &'a mut BlockState,
-    pub cx: &'a mut Context<Event>,
+    pub cx: &'a mut Context<E>,
     pub lists: &'a mut Worklists,
 }
 
-impl Block<'_> {
+impl<E: ReplayEvent<Event>> Block<'_, E> {
     #[inline]
     pub fn step(&mut self, events: impl Iterator<Item = Event>, routes: &mut Routes) -> Result<(), Fault> {
         if self.state.links.is_empty() {
@@ -58,10 +65,10 @@ impl Block<'_> {
         for event in events {
             match event {
                 Event::Route { flow, receipt, volume, .. } => {
-                    self.lists.requests.push(Departure { flow, receipt, volume, passage: Passage::USUAL });
+                    self.lists.requests.push(Departure { flow, receipt, volume, route_code: RouteCode::USUAL });
                 }
-                Event::Start { flow, receipt, volume, passage, .. } => {
-                    self.lists.starts.push(Departure { flow, receipt, volume, passage });
+                Event::Start { flow, receipt, volume, route_code, .. } => {
+                    self.lists.starts.push(Departure { flow, receipt, volume, route_code });
                 }
                 Event::Claim { flow, round, owner, level } => {
                     if let Some(leg) = self.state.legs.get(&self.cx.arena, flow.key()) {
@@ -79,20 +86,8 @@ impl Block<'_> {
                     }
                 }
                 Event::Settle { link } => self.unsettle(link),
-                Event::Withdrawn { flow, from, passage, left } => self.withdraw((from, flow, passage), left, routes),
-                Event::Begin
-                | Event::Held { .. }
-                | Event::Trail(_)
-                | Event::Rerouted { .. }
-                | Event::Fail
-                | Event::Posted(_)
-                | Event::Bundle(..)
-                | Event::BundleWithLink(..)
-                | Event::BundleWithSleep(..)
-                | Event::Done { .. }
-                | Event::Path(_)
-                | Event::Plan { .. } => {
-                    unreachable!("an event for a host")
+                Event::Withdrawn { flow, from, route_code, left } => {
+                    self.withdraw((from, flow, route_code), left, routes)
                 }
             }
         }
@@ -150,7 +145,13 @@ impl Block<'_> {
     fn finish(&mut self, leg: Ptr<Leg>) {
         let Leg { flow, receipt, seat, .. } = self.cx.arena[leg];
         let link = self.holding_link(leg);
-        deliver(self.machine, self.cx, (flow, receipt, Passage(seat.passage)), link, 0);
+        deliver(
+            self.machine,
+            self.cx,
+            receipt,
+            Stint { flow, route_code: RouteCode(seat.route_code), link, left: 0.0 },
+            0,
+        );
         if seat.contended != 0 {
             self.tell_peers(leg, Event::End { flow });
         }
@@ -163,17 +164,17 @@ impl Block<'_> {
         let Leg { seat, tail, .. } = self.cx.arena[leg];
         let shared = seat.shared_limit.checked_sub(1).map(|index| tail.crossings_of(leg).at(index.into()));
         shared.or(seat.limit.non_null()).map_or(LinkNumber::NONE, |crossing| {
-            let block = self.machine.block_at(self.cx.lp());
+            let block = self.machine.lps.block_at(self.cx.lp());
             LinkNumber::of(&self.machine.platform.network, block, self.cx.arena[crossing].link)
         })
     }
 
     fn start(
         &mut self,
-        Departure { flow, receipt, volume, passage }: Departure,
+        Departure { flow, receipt, volume, route_code }: Departure,
         routes: &mut Routes,
     ) -> Result<(), Fault> {
-        let (trip, me, now) = (self.machine.trip(receipt.from, flow, passage), self.cx.lp(), self.cx.now());
+        let (trip, me, now) = (self.machine.trip(receipt.from, flow, route_code), self.cx.lp(), self.cx.now());
         let route = routes.of(self.machine, trip, now);
         if let Some(link) = route.broken {
             return Err(cut_off(self.machine, (receipt.from, flow.to), link, now));
@@ -200,7 +201,7 @@ impl Block<'_> {
         let work = volume / route.weight;
         let (claim, known) = (Claim { level: cap, owner: route.blocks[0], round: 0 }, Known { work, at: now });
         let tail = Tail::new(merged.len() as u32, route.blocks.len() as u32 / 2, route.until != NEVER);
-        let seat = Seat { passage: passage.0, ..Seat::zeroed() };
+        let seat = Seat { route_code: route_code.0, ..Seat::zeroed() };
         let leg =
             arena.alloc_with_tail(Leg { claim, seat, tail, receipt, flow, cap, known, ..Leg::zeroed() }, tail.words());
         assert!(self.state.legs.insert(arena, flow.key(), leg).is_none(), "a flow starts once");
@@ -249,7 +250,7 @@ impl Block<'_> {
         if seat.standing != Standing::ELSEWHERE {
             let work = self.unseat(leg);
             if let Some(work) = work.filter(|_| self.cx.arena[leg].known.at != self.cx.now()) {
-                self.cx.send(claim.owner, 0, Event::Handover { flow: self.cx.arena[leg].flow, work });
+                self.cx.send(claim.owner, 0, Event::Handover { flow: self.cx.arena[leg].flow, work }.into());
             }
         }
         self.set_claim(leg, claim);
@@ -269,7 +270,7 @@ impl Block<'_> {
                 let end = self.deadline(work / cap);
                 self.state.capped.rekey(&mut self.cx.arena, position, end);
             }
-            _ => self.cx.send(claim.owner, 0, Event::Handover { flow, work }),
+            _ => self.cx.send(claim.owner, 0, Event::Handover { flow, work }.into()),
         }
     }
 
@@ -291,9 +292,9 @@ impl Block<'_> {
     pub(super) fn tell_peers(&mut self, leg: Ptr<Leg>, event: Event) {
         for pair in self.cx.arena[leg].tail.peers_of(leg).iter() {
             let [first, second] = self.cx.arena[pair];
-            self.cx.send(first, 0, event);
+            self.cx.send(first, 0, event.into());
             if second != NO_PEER {
-                self.cx.send(second, 0, event);
+                self.cx.send(second, 0, event.into());
             }
         }
     }
@@ -311,4 +312,16 @@ impl Block<'_> {
         }
         self.cx.set_timer(next);
     }
+}
+
+/// Why a message from one rank to another cannot go on.
+#[cold]
+fn cut_off(machine: &Machine, (from, to): (u32, u32), down: Hop, now: Time) -> Fault {
+    let hosts = [from, to].map(|rank| machine.host_of_rank(rank));
+    let [sender, receiver] = hosts.map(|host| machine.platform.host_name(host));
+    Fault::Simulated(format!(
+        "at {} s, rank {from} on `{sender}` is cut off from rank {to} on `{receiver}`, with a message under way: {}",
+        time::to_seconds(now),
+        machine.platform.describe_cut(hosts, down, now)
+    ))
 }

@@ -1,27 +1,28 @@
-//! What hosts and blocks tell one another. No event holds a pointer, so one that is about to be cancelled
-//! can at worst name something that is not there.
+//! What hosts are told. No event holds a pointer, so one that is about to be cancelled can at worst name something
+//! that is not there.
+
+mod bundle;
+mod stored;
 
 use bytemuck::{Pod, Zeroable};
-use pdes_core::LpId;
-use pdes_core::state::MapKey;
+use network::{FlowId, LinkNumber, ReplayEvent, RouteCode, Stint, Token};
 use serde::{Deserialize, Serialize};
 
-use crate::explain::{LinkNumber, Path, Trail};
-use crate::host::Timetable;
-use crate::network::Passage;
+use crate::explain::{Path, Timetable, Trail};
 
 // The queue moves every event several times. With its key and its origin, this size fills one cache line.
-const _: () = assert!(size_of::<Option<Event>>() == 40);
+const _: () = assert!(size_of::<Option<Event<[u64; 4]>>>() == 40);
 
-/// An event of a replay. Checkpoints hold the number of a variant and its fields, so new variants go last.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Event {
+/// An event of a replay, on a network whose own events are `N`. `stored.rs` gives each variant its number in checkpoints.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(remote = "Self")]
+pub enum Event<N> {
     /// From a host to itself: its ranks start their programs.
     Begin,
     /// To the receiver's host: a send has been posted.
     Posted(Envelope),
     /// To a rank's host: a transfer has ended. The last two fields are for its accounts.
-    Done { rank: u32, token: Token, flow: FlowId, passage: Passage },
+    Done { rank: u32, token: Token, flow: FlowId, route_code: RouteCode },
     /// To a host, for its accounts: the chain that leads to the next event from the same sender.
     Path(Path),
     /// To the sender's host, for its accounts: how a message that it waits for will go.
@@ -30,31 +31,39 @@ pub enum Event {
     Bundle([u64; 3], u32, [u8; 3]),
     /// From a host to itself: it is switched off.
     Fail,
-    /// To the sender's block: a flow needs a route. Here and in `Start`, `is_resumed` only fills a place that
-    /// checkpoints have.
-    Route { flow: FlowId, receipt: Receipt, volume: f64, is_resumed: bool },
-    /// To each block on the route: a flow starts to take bandwidth.
-    Start { flow: FlowId, receipt: Receipt, volume: f64, passage: Passage, is_resumed: bool },
-    /// To the flow's other blocks: `owner` limits it, to `level`. The latest `round` counts, and in it the lowest.
-    Claim { flow: FlowId, round: u32, owner: LpId, level: f64 },
-    /// To a flow's new owner: what is left to do.
-    Handover { flow: FlowId, work: f64 },
-    /// From a block to itself: a link may be over capacity.
-    Settle { link: u32 },
-    /// From a flow's owner to its other blocks.
-    End { flow: FlowId },
     /// In place of [`Done`](Event::Done), for a flow that `link` has held back.
-    Held { rank: u32, token: Token, flow: FlowId, passage: Passage, link: LinkNumber },
+    Held { rank: u32, token: Token, flow: FlowId, route_code: RouteCode, link: LinkNumber },
     /// To a host, for its accounts: like [`Path`](Event::Path), the rest of that chain, if there is any.
     Trail(Trail),
     /// To the hosts of a flow, for their accounts: its route has changed, with the volume `left` still to go.
-    Rerouted { flight: Token, flow: FlowId, passage: Passage, link: LinkNumber, left: f64 },
-    /// To the other blocks of that route: their links will not carry that volume.
-    Withdrawn { flow: FlowId, from: u32, passage: Passage, left: f64 },
+    Rerouted { flight: Token, flow: FlowId, route_code: RouteCode, link: LinkNumber, left: f64 },
     /// A [`Bundle`](Event::Bundle) with a trail that has only a link and its lead.
     BundleWithLink([u64; 3], u32, [u8; 3], [u32; 2]),
     /// The same with a trail that has only sleep.
     BundleWithSleep([u64; 3], u32, [u8; 3], [u32; 2]),
+    /// To one of the network's LPs.
+    Network(N),
+}
+
+impl<N> From<N> for Event<N> {
+    #[inline(always)]
+    fn from(event: N) -> Self {
+        Event::Network(event)
+    }
+}
+
+impl<N: Copy> ReplayEvent<N> for Event<N> {
+    #[inline(always)]
+    fn delivered(rank: u32, token: Token, Stint { flow, route_code, link, .. }: Stint) -> Self {
+        match link {
+            LinkNumber::NONE => Event::Done { rank, token, flow, route_code },
+            _ => Event::Held { rank, token, flow, route_code, link },
+        }
+    }
+
+    fn rerouted(flight: Token, Stint { flow, route_code, link, left }: Stint) -> Self {
+        Event::Rerouted { flight, flow, route_code, link, left }
+    }
 }
 
 /// A message as its receiver first learns of it.
@@ -73,35 +82,6 @@ pub struct Envelope {
     pub bytes: u64,
 }
 
-/// A flow, by its receiving rank and that rank's count of flows.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
-#[repr(C)]
-pub struct FlowId {
-    pub to: u32,
-    pub serial: u32,
-}
-
-impl FlowId {
-    #[inline]
-    pub fn key(self) -> MapKey {
-        [self.to, self.serial, 0]
-    }
-}
-
-/// Who is told when a flow ends.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
-#[repr(C)]
-pub struct Receipt {
-    pub from: u32,
-    pub sender: Token,
-    pub receiver: Token,
-}
-
-/// What waits for a transfer, in four bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
-#[repr(transparent)]
-pub struct Token(u32);
-
 /// What, within a rank, waits for a transfer.
 #[derive(Clone, Copy)]
 pub enum Waiter {
@@ -116,15 +96,13 @@ pub enum Waiter {
     Early(u32),
 }
 
-impl Token {
-    /// Nothing does.
-    pub const NOBODY: Token = Token(0);
+impl Waiter {
     /// Numbers in tokens wrap around here.
     pub const NUMBER_MASK: u32 = (1 << 30) - 1;
 
     #[inline]
-    pub(crate) fn of(waiter: Waiter) -> Token {
-        Token(match waiter {
+    pub(crate) fn token(self) -> Token {
+        Token(match self {
             Waiter::Nobody => 0,
             Waiter::Current => 1,
             Waiter::Pool => 2,
@@ -135,8 +113,8 @@ impl Token {
     }
 
     #[inline]
-    pub(crate) fn waiter(self) -> Waiter {
-        match (self.0 >> 30, self.0 & Token::NUMBER_MASK) {
+    pub(crate) fn of(Token(token): Token) -> Waiter {
+        match (token >> 30, token & Waiter::NUMBER_MASK) {
             (0, 0) => Waiter::Nobody,
             (0, 1) => Waiter::Current,
             (0, _) => Waiter::Pool,

@@ -4,10 +4,11 @@ use bytemuck::Zeroable;
 use pdes_core::state::Ptr;
 use pdes_core::time::NEVER;
 
-use super::block::Block;
+use super::block::{Block, Candidate};
+use super::event::Event;
 use super::prefetch::prefetch_leg;
-use super::records::{Bottleneck, Crossing, Link, Passing, Progress, Standing};
-use crate::replay::event::Event;
+use super::records::{Bottleneck, Link, Passing, Progress, Standing};
+use crate::ReplayEvent;
 
 /// Values within this ratio count as equal, and a flow then stays where it is. It is far above rounding
 /// error, so that two tied links cannot trade a flow for ever.
@@ -19,15 +20,7 @@ const CROWD: u32 = 32;
 /// Legs that are loaded ahead of their turn.
 const AHEAD: u32 = 16;
 
-/// A passing flow that may be above the link's level.
-#[derive(Clone, Copy)]
-pub struct Candidate {
-    crossing: Ptr<Crossing>,
-    weight: f64,
-    level: f64,
-}
-
-impl Block<'_> {
+impl<E: ReplayEvent<Event>> Block<'_, E> {
     /// Gives a link its right level and flows. Other links of the block may need the same afterwards.
     pub(super) fn settle(&mut self, index: u32) {
         let (link, now) = (self.state.links.at(index), self.cx.now());
@@ -40,7 +33,7 @@ impl Block<'_> {
                 if passing.load <= capacity * (1.0 + self.tolerance(list.len)) {
                     return;
                 } else if !self.lists.starts.is_empty() {
-                    return self.cx.send(self.cx.lp(), 0, Event::Settle { link: index });
+                    return self.cx.send(self.cx.lp(), 0, Event::Settle { link: index }.into());
                 }
                 self.add_bottleneck(index)
             }

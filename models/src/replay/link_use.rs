@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use bytemuck::Zeroable;
+use network::{LinkNumber, MEMORY_CLASS};
 use pdes_core::time::{self, Time};
 use topologies::Hop;
 
-use super::traffic::{Bins, shift_for};
-use super::{Accounts, BUSIEST_LINKS, ClassUse, LinkNumber, LinkUse};
 use crate::Machine;
-use crate::network::MEMORY_CLASS;
+use crate::explain::traffic::{Bins, shift_for};
+use crate::explain::{Accounts, BUSIEST_LINKS, ClassUse, LinkUse};
 
 /// Of [`ClassUse::over_time`].
 const PARTS: u32 = 64;
@@ -28,7 +28,7 @@ impl Machine {
         let (mut links, mut classes, mut known) = (Vec::new(), Vec::<ClassUse>::new(), BTreeMap::new());
         for &(block, link, class, bytes) in carried {
             let hop = Hop { block, link, class };
-            let (name, capacity) = match self.memory.filter(|_| class == MEMORY_CLASS) {
+            let (name, capacity) = match self.for_network().parameters.memory.filter(|_| class == MEMORY_CLASS) {
                 Some(memory) => ("memory", memory.bandwidth * seconds),
                 None => (platform.network.classes()[class as usize].name.as_str(), platform.capacity(hop, start..end)),
             };
@@ -65,7 +65,8 @@ impl Machine {
         let hops = links.iter().chain(&wanted).map(|link| link.0).filter(|hop| hop.class != MEMORY_CLASS);
         let names = platform.link_names(hops, |class| classes[known[&class].0].links_used == 1);
         let named = |(hop, bytes, utilisation): (Hop, f64, f64)| {
-            let memory = || format!("memory of {}", platform.host_name(self.host_of_memory(hop.block, hop.link)));
+            let memory =
+                || format!("memory of {}", platform.host_name(self.for_network().host_of_memory(hop.block, hop.link)));
             let (ends, cable) = names.get(&hop).cloned().unwrap_or_else(|| ([memory(), String::new()], 0));
             LinkUse { ends, cable, class: known[&hop.class].0 as u32, bytes, utilisation }
         };

@@ -4,10 +4,12 @@ use pdes_core::state::Ptr;
 use pdes_core::time::NEVER;
 
 use super::block::Block;
+use super::event::Event;
+use super::max_min::TIE;
 use super::records::{Bottleneck, Claim, Crossing, Known, Leg, List, Passing, Seat, Standing};
-use super::sharing::TIE;
+use crate::ReplayEvent;
 
-impl Block<'_> {
+impl<E: ReplayEvent<Event>> Block<'_, E> {
     #[inline(always)]
     pub(super) fn unsettle(&mut self, link: u32) {
         if !std::mem::replace(&mut self.lists.is_unsettled[link as usize], true) {

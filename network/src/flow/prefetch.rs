@@ -2,8 +2,8 @@
 
 use pdes_core::state::{Memory, Ptr};
 
+use super::event::Event;
 use super::records::{BlockState, Crossing, Leg};
-use crate::replay::event::Event;
 
 /// Starts to load a leg with the first of its crossings, and so most likely with its peers.
 #[inline]
@@ -14,7 +14,7 @@ pub fn prefetch_leg(memory: &Memory, leg: Ptr<Leg>) {
 
 impl BlockState {
     #[inline]
-    pub fn prefetch(&self, round: u8, memory: &Memory, event: Option<&Event>) {
+    pub(super) fn prefetch(&self, round: u8, memory: &Memory, event: Option<&Event>) {
         match (event, round) {
             (Some(&(Event::Claim { flow, .. } | Event::Handover { flow, .. } | Event::End { flow })), _) => {
                 if round == 0 {

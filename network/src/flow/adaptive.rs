@@ -8,9 +8,11 @@ use pdes_core::time;
 use topologies::{Hop, Trip};
 
 use super::block::Block;
+use super::departure::{Departure, set_off};
+use super::event::Event;
 use super::records::Link;
 use super::route::{Route, Routes};
-use super::{Departure, Passage, set_off};
+use crate::{ReplayEvent, RouteCode};
 
 /// A detour takes up about twice the links, so the flow counts twice on it, as in UGAL.
 const DETOUR_SELF: f64 = 2.0;
@@ -26,7 +28,7 @@ struct Verdict {
     is_unbeatable: bool,
 }
 
-impl Block<'_> {
+impl<E: ReplayEvent<Event>> Block<'_, E> {
     /// Flows that come together first all count on their first choice. Otherwise their order would make the
     /// links of the early ones look busier than those of the late ones. They choose in a scrambled order, because
     /// the last ones keep their first choice, and as they come those would all have the same receiver.
@@ -40,8 +42,8 @@ impl Block<'_> {
             if is_crowd {
                 self.count_first_choice(request, routes, -1);
             }
-            let passage = self.choose(request, routes);
-            self.send_on(Departure { passage, ..request }, routes);
+            let route_code = self.choose(request, routes);
+            self.send_on(Departure { route_code, ..request }, routes);
         }
         self.lists.requests = requests;
         self.lists.requests.clear();
@@ -69,18 +71,18 @@ impl Block<'_> {
     }
 
     /// The choice whose busiest link gives the flow the most; of equals, the first.
-    fn choose(&self, request: Departure, routes: &mut Routes) -> Passage {
-        let mut best = (self.weigh(request, routes), Passage::USUAL);
+    fn choose(&self, request: Departure, routes: &mut Routes) -> RouteCode {
+        let mut best = (self.weigh(request, routes), RouteCode::USUAL);
         if best.0.is_unbeatable {
             return best.1;
         }
-        for passage in (1..self.machine.platform.network.choices()).map(Passage) {
+        for route_code in (1..self.machine.platform.network.choices()).map(RouteCode) {
             if best.0.is_unbeatable {
                 break;
             }
-            let verdict = self.weigh(Departure { passage, ..request }, routes);
+            let verdict = self.weigh(Departure { route_code, ..request }, routes);
             if verdict.cost < best.0.cost {
-                best = (verdict, passage);
+                best = (verdict, route_code);
             }
         }
         best.1
@@ -109,15 +111,15 @@ impl Block<'_> {
     }
 
     /// Leaves the links of a choice in `routes.hops`.
-    fn follow(&self, Departure { flow, receipt, passage, .. }: Departure, routes: &mut Routes) -> Trip {
-        let trip = self.machine.trip(receipt.from, flow, passage);
+    fn follow(&self, Departure { flow, receipt, route_code, .. }: Departure, routes: &mut Routes) -> Trip {
+        let trip = self.machine.trip(receipt.from, flow, route_code);
         routes.hops.clear();
         self.machine.platform.network.follow(trip, &mut routes.hops);
         trip
     }
 
     fn is_known_at(&self, sender: u32, hop: Hop) -> bool {
-        self.machine.lp_of_block(hop.block) == self.cx.lp()
+        self.machine.lps.of_block(hop.block) == self.cx.lp()
             && self.machine.platform.network.links_known_at(sender).contains(&hop.link)
     }
 
@@ -136,9 +138,10 @@ impl Block<'_> {
 
     /// The flow has waited out the latency of its first choice, and now waits for what its own has more.
     fn send_on(&mut self, departure: Departure, routes: &mut Routes) {
-        let (machine, now, Departure { flow, receipt, volume, passage, .. }) = (self.machine, self.cx.now(), departure);
-        let trip = machine.trip(receipt.from, flow, passage);
-        let delay = routes.further_latency(machine, (receipt.from, flow, passage), volume, now);
+        let (machine, now, Departure { flow, receipt, volume, route_code, .. }) =
+            (self.machine, self.cx.now(), departure);
+        let trip = machine.trip(receipt.from, flow, route_code);
+        let delay = routes.further_latency(machine, (receipt.from, flow, route_code), volume, now);
         let route = routes.of(machine, trip, now.saturating_add(delay));
         self.promise_route(trip.from, route, 1);
         set_off(machine, self.cx, route, departure, delay);

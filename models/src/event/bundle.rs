@@ -4,11 +4,11 @@
 //! too large for its field here: from a million ranks, 8 MiB, or 17 s of one part of a path on. A bundle also has
 //! room for the link or for the sleep of an [`Event::Trail`]; a trail that has more travels apart.
 
+use network::{LinkNumber, Token};
 use pdes_core::time::Time;
 
-use super::event::{Envelope, Event, Token};
-use crate::explain::{Chain, LinkNumber, Path, Trail};
-use crate::host::Timetable;
+use super::{Envelope, Event};
+use crate::explain::{Chain, Path, Timetable, Trail};
 
 /// Each of the three words holds a part of the path, and above it a small number.
 const PATH_BITS: u32 = 44;
@@ -16,10 +16,10 @@ const SMALL_BITS: u32 = 64 - PATH_BITS;
 /// In the last three bytes, in place of a message's size.
 const IS_PLAN: u32 = 1 << 23;
 
-impl Event {
+impl<N> Event<N> {
     /// This event and `path` in one that will arrive at `arrival`, if they fit.
     #[inline(always)]
-    pub fn bundled(self, Path { latency, transfer, contention }: Path, arrival: Time) -> Option<Event> {
+    pub fn bundled(self, Path { latency, transfer, contention }: Path, arrival: Time) -> Option<Self> {
         let number = |token: Token| u64::from(bytemuck::cast::<Token, u32>(token));
         let ([first, second, third], large, last) = match self {
             Event::Posted(Envelope { from, to, tag, token, bytes }) if bytes < IS_PLAN.into() => {
@@ -39,7 +39,7 @@ impl Event {
 
     /// This bundle and `trail` in one, if they fit.
     #[inline(always)]
-    pub fn with_trail(self, Trail { sleep, window, link, lead }: Trail) -> Option<Event> {
+    pub fn with_trail(self, Trail { sleep, window, link, lead }: Trail) -> Option<Self> {
         let Event::Bundle(words, large, last) = self else { return None };
         match (sleep, window, link) {
             (0, 0, _) => Some(Event::BundleWithLink(words, large, last, [bytemuck::cast(link), lead.to_bits()])),
@@ -50,7 +50,7 @@ impl Event {
 
     /// The event and the chain in a bundle that arrives `now`; any other event as it is.
     #[inline(always)]
-    pub fn unbundled(self, now: Time) -> (Event, Option<Chain>) {
+    pub fn unbundled(self, now: Time) -> (Self, Option<Chain>) {
         let empty = Trail::default();
         let (words, large, [low, middle, high], trail) = match self {
             Event::Bundle(words, large, last) => (words, large, last, empty),
@@ -91,7 +91,7 @@ fn what_is_bundled_comes_back_whole_and_what_is_too_large_travels_apart() {
         let (ready, kind) = (number(60), round % 2);
         let (start, token) = (ready + number(33), bytemuck::cast(number(21) as u32));
         let (from, to, tag) = (number(21) as u32, number(21) as u32, number(32) as u32);
-        let event = match kind {
+        let event: Event<()> = match kind {
             0 => Event::Plan { flight: token, times: Timetable { ready, start, due: start + number(41) } },
             _ => Event::Posted(Envelope { from, to, tag, token, bytes: number(24) }),
         };

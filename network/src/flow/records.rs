@@ -5,8 +5,9 @@ use pdes_core::LpId;
 use pdes_core::state::{Array, Heap, HeapItem, Map, Memory, Ptr};
 use pdes_core::time::Time;
 
-use crate::replay::event::{FlowId, Receipt};
+use crate::{FlowId, Receipt};
 
+/// The fixed state of a block.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct BlockState {
@@ -24,10 +25,9 @@ pub struct BlockState {
 }
 
 impl BlockState {
-    /// The number, class and bytes of each link that has carried anything.
-    pub fn usage(&self, memory: &Memory) -> impl Iterator<Item = (u32, u32, f64)> {
-        let links = (0..).zip(self.links.iter().map(|link| &memory[link]));
-        links.filter(|(_, link)| link.carried > 0.0).map(|(number, link)| (number, link.class, link.carried))
+    /// The rate of each flow in the block, as a part of the most that its route allows.
+    pub fn rates(&self, memory: &Memory) -> impl Iterator<Item = (FlowId, f64)> {
+        self.legs.iter(memory).map(|(_, leg)| (memory[leg].flow, memory[leg].claim.level / memory[leg].cap))
     }
 }
 
@@ -236,8 +236,8 @@ pub struct Seat {
     pub standing: Standing,
     /// Whether a link has ever limited the flow.
     pub contended: u8,
-    /// The flow's [`Passage`](super::Passage).
-    pub passage: u8,
+    /// The flow's [`RouteCode`](crate::RouteCode).
+    pub route_code: u8,
     /// For the accounts: the crossing whose link last limited the flow among others, counted from 1; or 0.
     pub shared_limit: u8,
 }

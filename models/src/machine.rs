@@ -1,0 +1,128 @@
+//! The simulated machine, and the LPs that stand for its parts.
+
+use std::ops::Range;
+
+use network::{Lps, Network, Role};
+use pdes_core::LpId;
+use topologies::{Mapping, Platform};
+
+use crate::{Computing, Parameters};
+
+/// The most rows and columns of the explanation's matrix.
+const MATRIX_BINS: u32 = 128;
+
+/// Some of the ranks, on which collectives run.
+pub(crate) struct Group {
+    pub ranks: Vec<u32>,
+    /// Of the members, numbered from 0.
+    pub mapping: Mapping,
+}
+
+/// A platform with ranks placed on it and a model chosen.
+pub struct Machine {
+    /// The hosts and the network.
+    pub platform: Platform,
+    /// Where the ranks run.
+    pub mapping: Mapping,
+    /// The model.
+    pub parameters: Parameters,
+    /// How each job's computing is timed.
+    pub computing: Computing,
+    /// Those of [`Machine::add_groups`].
+    pub(crate) groups: Vec<Group>,
+    for_network: network::Parameters,
+    lps: Lps,
+}
+
+impl Machine {
+    /// Numbers the LPs of the hosts and of `network`.
+    pub fn new(platform: Platform, mapping: Mapping, parameters: Parameters, network: &impl Network) -> Machine {
+        let lps = Lps::new(&platform, &mapping, |block| network.lps_in(&platform, block));
+        let for_network = parameters.for_network(platform.details()[0].memory);
+        Machine { platform, mapping, parameters, computing: Computing::default(), groups: Vec::new(), for_network, lps }
+    }
+
+    /// What a network sees of it.
+    #[inline(always)]
+    pub fn for_network(&self) -> network::Machine<'_> {
+        let Machine { platform, mapping, lps, for_network: parameters, .. } = self;
+        network::Machine { platform, mapping, lps, parameters }
+    }
+
+    /// Takes the ranks of each group that the application's collectives name.
+    pub fn add_groups(&mut self, groups: impl IntoIterator<Item = Vec<u32>>) {
+        for ranks in groups {
+            let mapping = Mapping::from_hosts(ranks.iter().map(|&rank| self.host_of_rank(rank)).collect());
+            self.groups.push(Group { ranks, mapping });
+        }
+    }
+
+    /// The number of LPs.
+    pub fn lps(&self) -> LpId {
+        self.lps.count()
+    }
+
+    /// The LP that runs `rank`.
+    #[inline]
+    pub fn lp_of_rank(&self, rank: u32) -> LpId {
+        self.for_network().lp_of_rank(rank)
+    }
+
+    /// The expected work of each LP, from that of each rank. A message costs the blocks at its ends about twice
+    /// what it costs the hosts. Blocks without hosts are spread evenly among the others, and count for nothing.
+    pub fn loads(&self, load_of_rank: impl Fn(u32) -> u64) -> Vec<u64> {
+        let mut loads = vec![0u64; self.lps() as usize];
+        for (lp, host) in self.lps.hosts() {
+            let ranks = (0..self.mapping.ranks_on(host)).map(|index| self.mapping.rank_at(host, index));
+            loads[lp as usize] = ranks.map(&load_of_rank).sum();
+            loads[self.for_network().block_lp_of_host(self.mapping.host(host)) as usize] += 2 * loads[lp as usize];
+        }
+        loads
+    }
+
+    /// The memory that `lps` take once each rank has a message under way, less the programs. Real runs take more.
+    pub fn least_bytes(&self, lps: Range<LpId>) -> u64 {
+        const PER_HOST: u64 = 1024;
+        const PER_RANK: u64 = 256;
+        const PER_BLOCK: u64 = 128;
+        let of_lp = |lp| match self.role(lp) {
+            Role::Host(host) => PER_HOST + PER_RANK * u64::from(self.mapping.ranks_on(host)),
+            Role::Network => PER_BLOCK,
+        };
+        lps.map(of_lp).sum()
+    }
+
+    /// What an LP stands for, in words.
+    pub fn name_of(&self, lp: LpId) -> String {
+        match self.role(lp) {
+            Role::Host(host) => format!("the host {}", self.platform.host_name(self.mapping.host(host))),
+            Role::Network => match self.for_network().hosts_near(lp).next() {
+                Some(host) => format!("the links near {}", self.platform.host_name(host)),
+                None => format!("the links of block {}", self.lps.block_at(lp)),
+            },
+        }
+    }
+
+    /// For each LP, how bad it is to put it on another worker than the LP before it.
+    pub fn seams(&self) -> Vec<u8> {
+        let (mut seams, network) = (vec![u8::MAX; self.lps() as usize], &self.platform.network);
+        (0..network.blocks()).for_each(|block| seams[self.lps.of_block(block) as usize] = network.seam(block));
+        seams
+    }
+
+    #[inline]
+    pub(crate) fn role(&self, lp: LpId) -> Role {
+        self.lps.role(lp)
+    }
+
+    /// The platform's number for the host of `rank`.
+    #[inline]
+    pub(crate) fn host_of_rank(&self, rank: u32) -> u32 {
+        self.for_network().host_of_rank(rank)
+    }
+
+    /// How many consecutive ranks share a row and a column of the explanation's matrix.
+    pub(crate) fn ranks_per_bin(&self) -> u32 {
+        self.mapping.ranks().div_ceil(MATRIX_BINS).max(1)
+    }
+}

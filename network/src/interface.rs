@@ -1,0 +1,172 @@
+//! The trait between hosts and whatever carries their bytes.
+
+use bytemuck::Pod;
+use pdes_core::state::Memory;
+use pdes_core::time::{self, Time};
+use pdes_core::{Context, Fault};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use topologies::Platform;
+
+use crate::machine::Machine;
+use crate::messages::{Alone, FlowId, Forecast, Message, Receipt, RouteCode, Stint, Token};
+
+/// The room for the [`Network::State`] of an LP. It is small because it is saved at every step.
+pub type StateWords = [u32; 15];
+
+/// Carries bytes from rank to rank, and tells the hosts when they have arrived.
+///
+/// A host calls the methods that take a [`Context`] during its own step. They must send the events that start the work,
+/// since only the network's own LPs have state. As in any [`Model`](pdes_core::Model), a step may be undone and run
+/// again, so nothing may have any other effect.
+///
+/// Only [`latency`](Self::latency) and [`send`](Self::send) are required.
+#[allow(unused_variables)]
+pub trait Network: Sync {
+    /// The fixed state of each of its LPs, which starts as zeros. It must fit in [`StateWords`], in size and in
+    /// alignment; the rest belongs in the LP's arena.
+    type State: Pod;
+
+    /// What its LPs receive. Up to 32 bytes add nothing to the size of a replay's events.
+    type Event: NetworkEvent;
+
+    /// A worker's buffers and caches. Nothing left in them may change what a later step does.
+    type Scratch: Default + Send;
+
+    /// How many LPs it has in a block of the topology: at least one.
+    fn lps_in(&self, platform: &Platform, block: u32) -> u32 {
+        1
+    }
+
+    /// How long a control message takes between two ranks. It must never change, so that none overtakes another.
+    fn latency(&self, machine: &Machine, scratch: &mut Self::Scratch, from: u32, to: u32) -> Time;
+
+    /// Sends a message on its way. It or one of the network's LPs must [`deliver`] the message, once.
+    fn send<E: ReplayEvent<Self::Event>>(
+        &self,
+        machine: &Machine,
+        scratch: &mut Self::Scratch,
+        cx: &mut Context<E>,
+        message: Message,
+    ) -> Forecast;
+
+    /// Has a rank reduce or copy the bytes of `work` in its host's memory, and delivers it with
+    /// [`RouteCode::REDUCTION`]. By default, nothing else competes for the memory.
+    fn reduce<E: ReplayEvent<Self::Event>>(
+        &self,
+        machine: &Machine,
+        scratch: &mut Self::Scratch,
+        cx: &mut Context<E>,
+        work: Message,
+    ) {
+        let host = machine.platform.host(machine.host_of_rank(work.flow.to));
+        let of_core = host.loopback.unwrap_or(machine.parameters.loopback).bandwidth;
+        let memory = machine.parameters.memory;
+        let bandwidth = memory.map_or(of_core, |memory| memory.reduction.unwrap_or(of_core).min(memory.bandwidth));
+        let delay = work.delay.saturating_add(time::from_seconds(work.bytes as f64 / bandwidth));
+        let stint = Stint { route_code: RouteCode::REDUCTION, ..Stint::unhindered(work.flow) };
+        deliver(machine, cx, work.receipt, stint, delay);
+    }
+
+    /// The [step](pdes_core::Model::step) of one of its LPs.
+    fn step<E: ReplayEvent<Self::Event>>(
+        &self,
+        machine: &Machine,
+        scratch: &mut Self::Scratch,
+        cx: &mut Context<E>,
+        state: &mut Self::State,
+        events: impl Iterator<Item = Self::Event>,
+    ) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// As [`Model::prefetch`](pdes_core::Model::prefetch), in three rounds.
+    fn prefetch(&self, round: u8, state: &Self::State, memory: &Memory, event: Option<&Self::Event>) {}
+
+    /// The *volume* of a message: the bytes that its links must carry, with headers and any allowance for inefficiency.
+    fn volume(&self, machine: &Machine, payload: u64) -> f64 {
+        payload as f64
+    }
+
+    /// For the accounts: what a stint from the rank `from`, which began at `since` with `volume` to go and ends at
+    /// `now`, would have got alone. With `None`, the [`Forecast`] stands.
+    fn alone(
+        &self,
+        machine: &Machine,
+        scratch: &mut Self::Scratch,
+        (from, stint, volume): (u32, Stint, f64),
+        (since, now): (Time, Time),
+    ) -> Option<Alone> {
+        None
+    }
+
+    /// For the accounts: calls `add` with a class of link and the bytes that such a stint has put on it.
+    fn traffic(
+        &self,
+        machine: &Machine,
+        scratch: &mut Self::Scratch,
+        (from, stint, volume): (u32, Stint, f64),
+        since: Time,
+        add: impl FnMut(u32, f64),
+    ) {
+    }
+
+    /// For the results: the number in its block, the class and the bytes of each of an LP's links that was used.
+    fn carried(&self, state: &Self::State, memory: &Memory) -> impl Iterator<Item = (u32, u32, f64)> {
+        std::iter::empty()
+    }
+}
+
+/// An event for a network's own LPs.
+pub trait NetworkEvent: Copy + PartialEq + Send + Serialize + DeserializeOwned {
+    /// Leave it empty. Checkpoints number the flow model's events among those of hosts, so that enum lists the number
+    /// of each of its variants here, and serializes itself under them.
+    const STORED_NUMBERS: &[u32] = &[];
+}
+
+impl NetworkEvent for () {}
+
+/// The event of a whole replay: either one of the network's, `N`, or one for a host.
+pub trait ReplayEvent<N>: Copy + From<N> {
+    /// The last stint of a flow has ended, and `token` of `rank` waits for that.
+    fn delivered(rank: u32, token: Token, stint: Stint) -> Self;
+
+    /// A stint has ended because the flow's route has changed.
+    fn rerouted(token: Token, stint: Stint) -> Self;
+}
+
+/// Ends a flow `delay` from now, at its receiver and, if that waits, at its sender.
+#[inline]
+pub fn deliver<N, E: ReplayEvent<N>>(
+    machine: &Machine,
+    cx: &mut Context<E>,
+    receipt: Receipt,
+    stint: Stint,
+    delay: Time,
+) {
+    tell_hosts(machine, cx, (stint.flow, receipt), delay, |rank, token| E::delivered(rank, token, stint));
+}
+
+/// Sends the event for a rank and its token to the flow's receiver, and to its sender if that waits.
+#[inline(always)]
+pub fn tell_hosts<E: Copy>(
+    machine: &Machine,
+    cx: &mut Context<E>,
+    (flow, receipt): (FlowId, Receipt),
+    delay: Time,
+    event: impl Fn(u32, Token) -> E,
+) {
+    cx.send(machine.lp_of_rank(flow.to), delay, event(flow.to, receipt.receiver));
+    if receipt.sender != Token::NOBODY {
+        cx.send(machine.lp_of_rank(receipt.from), delay, event(receipt.from, receipt.sender));
+    }
+}
+
+/// A duration this close above a whole picosecond is taken for rounding error.
+pub(crate) const TIME_SLACK: f64 = 1e-3;
+
+/// `picoseconds`, rounded up to at least one.
+#[inline]
+pub fn duration(picoseconds: f64) -> Time {
+    time::whole(picoseconds - TIME_SLACK).saturating_add(1)
+}

@@ -1,0 +1,23 @@
+//! What carries the bytes of simulated hosts.
+//!
+//! A host hands a [`Message`] to a [`Network`], and is told when it has arrived. It knows nothing else of the network,
+//! which has LPs, state and events of its own. [`FlowModel`] is the network that shares links by max-min fairness.
+//!
+//! # Example
+//!
+//! ```
+#![doc = include_str!("../examples/numbering_of_lps.rs")]
+//! ```
+
+pub mod by_size;
+mod flow;
+mod interface;
+mod machine;
+mod messages;
+mod parameters;
+
+pub use flow::FlowModel;
+pub use interface::{Network, NetworkEvent, ReplayEvent, StateWords, deliver, duration, tell_hosts};
+pub use machine::{Lps, Machine, Role};
+pub use messages::{Alone, FlowId, Forecast, LinkNumber, MEMORY_CLASS, Message, Receipt, RouteCode, Stint, Token};
+pub use parameters::Parameters;

@@ -1,0 +1,135 @@
+//! What hosts and a network tell one another.
+
+use bytemuck::{Pod, Zeroable};
+use pdes_core::state::MapKey;
+use pdes_core::time::Time;
+use serde::{Deserialize, Serialize};
+
+/// The bytes of one message, as its receiver's host hands them to the network.
+#[derive(Clone, Copy, Debug)]
+pub struct Message {
+    /// Its name, which includes the receiving rank.
+    pub flow: FlowId,
+    /// The sending rank, and who is told of the arrival.
+    pub receipt: Receipt,
+    /// The payload.
+    pub bytes: u64,
+    /// Inside a host, how often each byte passes through its memory, at most 2. Otherwise 0.
+    pub copies: f64,
+    /// How long from now the message is ready to go.
+    pub delay: Time,
+    /// How much of its latency has passed already: an eager message set out together with its envelope.
+    pub head_start: Time,
+}
+
+/// How a message will go if nothing slows it. The accounts put any further time down to contention.
+#[derive(Clone, Copy, Debug)]
+pub struct Forecast {
+    /// How long from now its latency is over, and its bytes start to move.
+    pub leaves_in: Time,
+    /// Its [volume](crate::Network::volume).
+    pub volume: f64,
+    /// The volume that moves in a picosecond.
+    pub rate: f64,
+}
+
+/// A flow's time on one unchanged route. Most flows have one; a fault or a change of bandwidth starts another.
+#[derive(Clone, Copy, Debug)]
+pub struct Stint {
+    /// The flow.
+    pub flow: FlowId,
+    /// The route that it had.
+    pub route_code: RouteCode,
+    /// The link that held the flow back, if any did.
+    pub link: LinkNumber,
+    /// The volume that is left for later stints.
+    pub left: f64,
+}
+
+impl Stint {
+    /// The only stint of a flow that nothing has held back.
+    pub fn unhindered(flow: FlowId) -> Stint {
+        Stint { flow, route_code: RouteCode::USUAL, link: LinkNumber::NONE, left: 0.0 }
+    }
+}
+
+/// What a flow would have got on the route that it really had, with no other flow there.
+#[derive(Clone, Copy, Debug)]
+pub struct Alone {
+    /// The latency that this route has beyond that of the [`Forecast`].
+    pub detour: Time,
+    /// The volume that moves in a picosecond.
+    pub rate: f64,
+    /// Whether the window sets that rate, and not a link.
+    pub is_windowed: bool,
+}
+
+/// The bytes of one message or reduction on their way, named by the receiving rank and that rank's count of flows.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub struct FlowId {
+    /// The receiving rank.
+    pub to: u32,
+    /// How many flows that rank had before.
+    pub serial: u32,
+}
+
+impl FlowId {
+    /// For maps in an LP's arena.
+    #[inline]
+    pub fn key(self) -> MapKey {
+        [self.to, self.serial, 0]
+    }
+}
+
+/// Who is told when a flow ends.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Receipt {
+    /// The sending rank.
+    pub from: u32,
+    /// What waits there. The sender is not told if it is [`Token::NOBODY`].
+    pub sender: Token,
+    /// What waits at the receiving rank.
+    pub receiver: Token,
+}
+
+/// A host's own number for what waits for a flow. The network only hands it back.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct Token(pub u32);
+
+impl Token {
+    /// Nothing waits.
+    pub const NOBODY: Token = Token(0);
+}
+
+/// A network's own number for the route that a flow took. A host hands it back when it asks about that flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RouteCode(pub u8);
+
+impl RouteCode {
+    /// The network's first choice.
+    pub const USUAL: RouteCode = RouteCode(0);
+    /// Marks the end of a [reduction](crate::Network::reduce). It is the only code that means anything to a host.
+    pub const REDUCTION: RouteCode = RouteCode(u8::MAX);
+}
+
+/// Names a link of the machine, or none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(transparent)]
+pub struct LinkNumber(pub u32);
+
+impl LinkNumber {
+    /// No link.
+    pub const NONE: LinkNumber = LinkNumber(0);
+
+    /// That of a link of `block`.
+    #[inline]
+    pub fn of(network: &topologies::Network, block: u32, link: u32) -> LinkNumber {
+        LinkNumber(network.first_number_in(block).wrapping_add(link + 1))
+    }
+}
+
+/// The class of the links that stand for hosts' memories. No key of a map may start with a higher number.
+pub const MEMORY_CLASS: u32 = u32::MAX - 1;
