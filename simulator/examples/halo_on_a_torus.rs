@@ -1,14 +1,14 @@
-//! Builds a platform, runs a workload on it, and reads the report.
+//! Builds a platform in code, runs a workload on it, and reads the report.
 
-use simulator::{Job, PlatformSource, Scenario};
+use simulator::{Job, Scenario};
+use topologies::grid::GridSpec;
+use topologies::{Host, LinkClass, Network, NetworkOptions, Platform};
 
-const TORUS: &str = r#"
-host = { speed_per_core = "50 Gflop/s", cores = 4 }
-network = { topology = "torus", dimensions = [4, 4, 4], link = { bandwidth = "100 Gb/s", latency = "100 ns" } }
-"#;
-
-fn main() -> Result<(), simulator::Failure> {
-    let platform = PlatformSource::Text { name: "torus".into(), text: TORUS.into() };
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // Links of 12.5 GB/s and 100 ns join 64 hosts, each with four cores of 50 Gflop/s.
+    let torus = GridSpec::torus(&[4, 4, 4], LinkClass::new("link", 12.5e9, 100e-9));
+    let network = Network::new(NetworkOptions::default(), |builder| torus.build(builder))?;
+    let platform = Platform::new(Host { speed: 50e9, cores: 4, loopback: None }, network)?;
     let report = Scenario::new(platform, Job::workload("halo3d:steps=2", 64)).run()?;
 
     println!("{} messages in {} s", report.messages, report.seconds());

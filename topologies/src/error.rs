@@ -2,6 +2,14 @@
 
 use std::fmt;
 
+use crate::NetworkError;
+
+/// An [`Error`] from a format string. It has no place yet: the caller that knows the file and the line adds them.
+macro_rules! cause {
+    ($($format:tt)*) => { $crate::Error::new(format_args!($($format)*)) };
+}
+pub(crate) use cause;
+
 /// So many problems are kept. A file with more is most likely of another kind.
 pub(crate) const MAX_PROBLEMS: usize = 100;
 
@@ -44,3 +52,9 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<NetworkError> for Error {
+    fn from(error: NetworkError) -> Error {
+        Error::new(error)
+    }
+}

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use foldhash::{HashMap, HashMapExt};
+use rustc_hash::FxHashMap;
 
-use crate::network::graph::{Cable, Graph};
+use crate::error::cause;
 use crate::profile::Time;
 use crate::variation::{Damage, Variation, Variations};
-use crate::{Hop, Platform, Profile};
+use crate::{Cable, Error, Graph, Hop, Platform, Profile};
 
 pub(crate) struct Fault {
     pub target: Target,
@@ -45,23 +45,23 @@ enum End {
 pub(crate) struct Faults<'p> {
     platform: &'p Platform,
     graph: &'p dyn Graph,
-    switch_named: HashMap<String, u32>,
+    switch_named: FxHashMap<String, u32>,
     /// When each cable is hit, and the bits of what is left. Its lower direction comes first.
-    hits: HashMap<Both, Vec<(Time, u64)>>,
+    hits: FxHashMap<Both, Vec<(Time, u64)>>,
 }
 
 impl<'p> Faults<'p> {
     pub fn of(platform: &'p Platform) -> Self {
         let graph = platform.network.graph().expect("TOML has no zones");
-        Faults { platform, graph, switch_named: HashMap::new(), hits: HashMap::new() }
+        Faults { platform, graph, switch_named: FxHashMap::default(), hits: FxHashMap::default() }
     }
 
-    pub fn add(&mut self, Fault { target, left, time }: &Fault) -> Result<(), String> {
+    pub fn add(&mut self, Fault { target, left, time }: &Fault) -> Result<(), Error> {
         let cables = match target {
             Target::Link { ends, cable } => self.link(ends, *cable)?,
             Target::Switch(name) => match self.end(name)? {
                 End::Switches(switches) => switches.flat_map(|switch| self.all_at(switch)).map(|c| c.hops).collect(),
-                End::Host(_) => return Err(format!("`{name}` is a host; {}", self.names())),
+                End::Host(_) => return Err(cause!("`{name}` is a host; {}", self.names())),
             },
             Target::Class { name, fraction, seed } => self.part_of_class(name, *fraction, *seed)?,
         };
@@ -75,7 +75,7 @@ impl<'p> Faults<'p> {
 
     /// Where several faults hit a link, the worst so far counts. Links that are hit alike share their profiles.
     pub fn into_variations(self) -> Variations {
-        let (classes, mut known) = (self.platform.network.classes(), HashMap::new());
+        let (classes, mut known) = (self.platform.network.classes(), FxHashMap::default());
         let vary = |([hop, back], mut hits): (Both, Vec<(Time, u64)>)| {
             hits.sort_unstable();
             let variation = known.entry((hop.class, hits)).or_insert_with_key(|(_, hits)| {
@@ -98,10 +98,10 @@ impl<'p> Faults<'p> {
         Variations { by_link: self.hits.into_iter().flat_map(vary).collect(), cuts, damage, ..Variations::default() }
     }
 
-    fn link(&mut self, [near, far]: &[String; 2], number: Option<u32>) -> Result<Vec<Both>, String> {
+    fn link(&mut self, [near, far]: &[String; 2], number: Option<u32>) -> Result<Vec<Both>, Error> {
         let (mut cables, far_switches) = match (self.end(near)?, self.end(far)?) {
             (End::Host(_), End::Host(_)) => {
-                return Err(format!("no link joins two hosts: name a switch for one end or both; {}", self.names()));
+                return Err(cause!("no link joins two hosts: name a switch for one end or both; {}", self.names()));
             }
             (End::Host(host), End::Switches(switches)) | (End::Switches(switches), End::Host(host)) => {
                 (self.ports(host).collect(), switches)
@@ -115,22 +115,22 @@ impl<'p> Faults<'p> {
             let more = if joined.len() > 8 { " and more" } else { "" };
             joined.truncate(8);
             let joined = if joined.is_empty() { "no switch".into() } else { joined.join(", ") };
-            return Err(format!("no link joins `{near}` and `{far}`; cables lead to {joined}{more}"));
+            return Err(cause!("no link joins `{near}` and `{far}`; cables lead to {joined}{more}"));
         }
         let numbers: Vec<_> = cables.iter().map(|cable| cable.number).collect();
         cables.retain(|cable| number.is_none_or(|number| cable.number == number));
         if cables.is_empty() {
-            return Err(format!("the cables between `{near}` and `{far}` have the numbers {numbers:?}"));
+            return Err(cause!("the cables between `{near}` and `{far}` have the numbers {numbers:?}"));
         }
         Ok(cables.into_iter().map(|cable| cable.hops).collect())
     }
 
     /// Exactly that part of the cables, to the nearest one but not none.
-    fn part_of_class(&self, name: &str, fraction: f64, seed: u64) -> Result<Vec<Both>, String> {
+    fn part_of_class(&self, name: &str, fraction: f64, seed: u64) -> Result<Vec<Both>, Error> {
         let network = &self.platform.network;
         let Some(class) = network.classes().iter().position(|class| class.name == name) else {
             let names: Vec<_> = network.classes().iter().map(|class| format!("`{}`", class.name)).collect();
-            return Err(format!("no link class is named `{name}`; there are {}", names.join(", ")));
+            return Err(cause!("no link class is named `{name}`; there are {}", names.join(", ")));
         };
         let trunks = |switch| self.trunks(switch..switch + 1).into_iter().filter(move |cable| cable.to >= switch);
         let members = || {
@@ -141,7 +141,7 @@ impl<'p> Faults<'p> {
         };
         let all = members().count();
         if all == 0 {
-            return Err(format!("a network of this size has no `{name}` link"));
+            return Err(cause!("a network of this size has no `{name}` link"));
         }
         let count = ((all as f64 * fraction).round() as usize).max(usize::from(fraction > 0.0));
         Ok(Rng::with_seed(seed).choose_multiple(members(), count))
@@ -165,7 +165,7 @@ impl<'p> Faults<'p> {
         ports.filter(move |cable| cable.to == switch).chain(self.trunks(switch..switch + 1))
     }
 
-    fn end(&mut self, name: &str) -> Result<End, String> {
+    fn end(&mut self, name: &str) -> Result<End, Error> {
         if self.switch_named.is_empty() {
             self.switch_named = (0..self.graph.switches()).map(|n| (self.graph.switch_name(n), n)).collect();
         }
@@ -175,7 +175,7 @@ impl<'p> Faults<'p> {
             _ => End::Host(host),
         };
         let end = switches.map(End::Switches).or_else(|| self.platform.host_named(name).map(of_host));
-        end.ok_or_else(|| format!("nothing is named `{name}`; {}", self.names()))
+        end.ok_or_else(|| cause!("nothing is named `{name}`; {}", self.names()))
     }
 
     fn names(&self) -> String {

@@ -3,6 +3,9 @@
 //! [`load`] reads a [`Platform`] from TOML or from SimGrid's XML. Its [`Network`] computes routes from coordinates and
 //! divides the links into blocks, the units that a parallel simulation places. A [`Mapping`] puts ranks on hosts.
 //!
+//! [`Network::new`] and [`Platform::new`] build a platform in code, from a built-in topology such as a
+//! [`grid::GridSpec`], or from any other type that implements [`Topology`].
+//!
 //! # Example
 //!
 //! ```
@@ -10,6 +13,7 @@
 //! ```
 
 mod change;
+mod condition;
 mod divisor;
 mod error;
 mod faults;
@@ -25,29 +29,34 @@ mod platform;
 mod presets;
 mod profile;
 mod reroute;
+mod setting;
 mod simgrid;
 mod text;
 mod toml_file;
 mod variation;
+#[cfg(test)]
+mod walks;
 
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
 pub use change::Change;
+pub use condition::Condition;
 pub use error::Error;
 pub use host::{Details, Host, Loopback, Memory, Power};
 pub use hostfile::check_hostfile;
 pub use mapping::{Mapping, Seat};
-pub use network::{Figure, Hop, LinkClass, Measures, Network, PortRule, Ports, Routing, Trip, Way};
+pub use network::*;
 pub use placement::{Allocator, Placement};
-pub use platform::{Format, LinkPower, Platform, Setting};
+pub use platform::{Format, LinkPower, Platform};
 pub use presets::{preset, preset_assumption, preset_names};
 pub use profile::Profile;
+pub use setting::Setting;
 pub use simgrid::{parse_xml, simgrid_time};
 pub use text::read as read_text;
 pub use toml_file::parse_toml;
-pub use variation::{Condition, Damage};
+pub use variation::Damage;
 
 /// Reads a platform file of either format or, if there is no such file, the [`preset`] of that name.
 /// `M` is the `[model]` table of a TOML file, and its default otherwise.

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use crate::network::graph::Graph;
-use crate::{Format, Hop, Platform};
+use crate::{Format, Graph, Hop, Platform};
 
 type Names = HashMap<Hop, ([String; 2], u32)>;
 
 impl Platform {
-    /// For each of `hops`, its two ends and its number among parallel cables. A link of SimGrid's that `is_alone` in
-    /// its class has one name, that of the class. So has, with a number, any link whose ends are not known.
+    /// For each of `hops`, the names of its two ends and its number among parallel cables.
+    ///
+    /// Two kinds of link have one name, and an empty second. A SimGrid link that `is_alone` in its class is named after
+    /// the class. A link whose ends are not known is named by its class, its block and its index, such as `link 3.17`.
     pub fn link_names(
         &self,
         hops: impl Iterator<Item = Hop>,

@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use crate::Error;
+use crate::error::cause;
+
 #[derive(Clone, Debug)]
 pub(crate) enum Names {
     Numbered(Numbered),
@@ -61,7 +64,7 @@ pub(crate) struct Numbered {
 
 impl Numbered {
     /// Gives `hosts` hosts the first of `numbers`, in order. No range may be empty.
-    pub fn new(prefix: &str, suffix: &str, numbers: &[RangeInclusive<u32>], hosts: u32) -> Result<Numbered, String> {
+    pub fn new(prefix: &str, suffix: &str, numbers: &[RangeInclusive<u32>], hosts: u32) -> Result<Numbered, Error> {
         let mut by_host = Vec::new();
         let mut named = 0;
         for range in numbers {
@@ -74,12 +77,12 @@ impl Numbered {
             named += more + 1;
         }
         if named < hosts {
-            return Err(format!("it numbers {named} hosts, but the topology has {hosts}"));
+            return Err(cause!("it numbers {named} hosts, but the topology has {hosts}"));
         }
         let mut by_number = by_host.clone();
         by_number.sort_by_key(|run| run.first_number);
         if let Some(pair) = by_number.windows(2).find(|pair| pair[1].first_number <= pair[0].last_number) {
-            return Err(format!("two hosts have the number {}", pair[1].first_number));
+            return Err(cause!("two hosts have the number {}", pair[1].first_number));
         }
         Ok(Numbered { prefix: prefix.into(), suffix: suffix.into(), by_host, by_number })
     }

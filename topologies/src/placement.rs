@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use fastrand::Rng;
 
+use crate::error::cause;
 use crate::{Error, Mapping, Network};
 
 /// Which hosts a job gets, and in which order its ranks fill them.
@@ -26,9 +27,9 @@ pub enum Placement {
 }
 
 impl FromStr for Placement {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Placement, String> {
+    fn from_str(text: &str) -> Result<Placement, Error> {
         match text.split_once(':').map_or((text, None), |(name, seed)| (name, Some(seed))) {
             ("block", None) => Ok(Placement::Block),
             ("cyclic", None) => Ok(Placement::Cyclic),
@@ -37,17 +38,17 @@ impl FromStr for Placement {
             ("random", None) => Ok(Placement::Random(0)),
             ("random", Some(seed)) => {
                 let seed = seed.strip_prefix("seed=").unwrap_or(seed);
-                seed.parse().map(Placement::Random).map_err(|_| format!("the seed `{seed}` is not a whole number"))
+                seed.parse().map(Placement::Random).map_err(|_| cause!("the seed `{seed}` is not a whole number"))
             }
-            _ => Err("expected block, cyclic, random, random:SEED, switch or group".into()),
+            _ => Err(cause!("expected block, cyclic, random, random:SEED, switch or group")),
         }
     }
 }
 
 impl TryFrom<String> for Placement {
-    type Error = String;
+    type Error = Error;
 
-    fn try_from(text: String) -> Result<Placement, String> {
+    fn try_from(text: String) -> Result<Placement, Error> {
         text.parse()
     }
 }
@@ -73,7 +74,7 @@ impl Placement {
             Placement::Switch => (graph.map(|graph| graph.hosts_on(0).end), "regular switches"),
             Placement::Group => (graph.and_then(|graph| graph.hosts_per_group()), "groups or pods"),
         };
-        let size = size.ok_or_else(|| Error::new(format_args!("the platform has no {what} to place ranks by")))?;
+        let size = size.ok_or_else(|| cause!("the platform has no {what} to place ranks by"))?;
         Ok(Box::new((0..hosts).map(move |turn| turn % (hosts / size) * size + turn / (hosts / size))))
     }
 }

@@ -3,28 +3,22 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use units::notation::Limits;
+
 use crate::names::{Names, Numbered};
 use crate::variation::Variations;
-use crate::{Details, Error, Host, Mapping, Network, Routing};
+use crate::{Details, Error, Host, Mapping, Network, Routing, Setting};
+
+/// What the names of hosts start with, unless the platform says otherwise.
+pub(crate) const NAME_PREFIX: &str = "node-";
 
 /// The kind of file that a platform came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    /// Our own TOML.
+    /// Our own TOML. A platform that is built in code follows the same rules.
     Toml,
     /// SimGrid's XML.
     SimGrid,
-}
-
-/// A `<prop>` of a SimGrid `<config>` block or host, as written.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Setting {
-    /// Its `id`, such as `smpi/os`.
-    pub key: String,
-    /// Its `value`.
-    pub value: String,
-    /// Where it stands, as `file:line`.
-    pub place: String,
 }
 
 /// What a link draws, in watts. In between, its power rises in proportion to its load.
@@ -64,6 +58,20 @@ pub struct Platform {
 }
 
 impl Platform {
+    /// A machine whose hosts are all like `host`, and are named `node-0`, `node-1` and so on.
+    pub fn new(host: Host, network: Network) -> Result<Platform, Error> {
+        Limits::SPEED.check(host.speed, "the speed of a core").map_err(Error::new)?;
+        if let Some(loopback) = host.loopback {
+            Limits::BANDWIDTH.check(loopback.bandwidth, "the bandwidth of the loopback").map_err(Error::new)?;
+            Limits::TIME.check(loopback.latency, "the latency of the loopback").map_err(Error::new)?;
+        }
+        if host.cores == 0 {
+            return Err(Error::new("a host needs at least one core"));
+        }
+        let names = Numbered::new(NAME_PREFIX, "", &[0..=u32::MAX], network.hosts())?;
+        Ok(Platform::of_alike_hosts(Format::Toml, host, network, names))
+    }
+
     pub(crate) fn of_alike_hosts(format: Format, host: Host, network: Network, names: Numbered) -> Platform {
         let names = Names::Numbered(names);
         let (kinds, details, variations) = (vec![host], vec![Arc::default()], Variations::default());
@@ -139,6 +147,6 @@ impl Platform {
 
     /// One short line, such as `dragonfly, 8 groups x 16 routers x 4 hosts`.
     pub fn describe(&self) -> String {
-        self.network.description().into()
+        self.network.topology().describe()
     }
 }

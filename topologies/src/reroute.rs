@@ -3,18 +3,17 @@
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 
-use foldhash::HashMap;
+use rustc_hash::FxHashMap;
 
-use crate::network::graph::Graph;
 use crate::profile::Time;
-use crate::{Hop, Platform, Trip, Way};
+use crate::{Graph, Hop, Platform, Trip, Way};
 
 /// Routes of each kind that are tried before the network is searched. They are cheap, and spread the load.
 const TRIES: u32 = 8;
 const HOSTS_NAMED: usize = 6;
 
 /// For each switch that a search has reached, the one before it and the link from there.
-type Reached = HashMap<u32, Option<(u32, Hop)>>;
+type Reached = FxHashMap<u32, Option<(u32, Hop)>>;
 
 impl Platform {
     /// Appends another route for `trip`, on links that are up at `time`. False, appending nothing, if none is left.

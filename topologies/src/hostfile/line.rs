@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::Error;
+use crate::error::cause;
 use crate::hostlist::{self, excerpt};
 
 /// What a line says. Its names are as written.
@@ -33,7 +35,7 @@ const UNUSED: [&str; 11] = [
 
 /// Reads a line that is neither blank nor has a comment. `is_host` tells the platform's own names, which may hold
 /// blanks and other characters that mean something here.
-pub(super) fn parse<'a>(text: &'a str, is_host: impl Fn(&str) -> bool) -> Result<Line<'a>, String> {
+pub(super) fn parse<'a>(text: &'a str, is_host: impl Fn(&str) -> bool) -> Result<Line<'a>, Error> {
     let alone = |name: &'a str, count| Ok(Line::Hosts { hosts: vec![(name.into(), count)], most: None });
     if is_host(text) {
         return alone(text, None);
@@ -48,11 +50,11 @@ pub(super) fn parse<'a>(text: &'a str, is_host: impl Fn(&str) -> bool) -> Result
     }
     let malformed = || {
         let name = excerpt(text.split(|c: char| ":*".contains(c) || c.is_whitespace()).next().unwrap_or_default());
-        format!("expected `{name}:K` or `{name} slots=K` with a whole number K, found `{}`", excerpt(text))
+        cause!("expected `{name}:K` or `{name} slots=K` with a whole number K, found `{}`", excerpt(text))
     };
     let (list, rest) = first_word(text);
     if list == "rank" && rest.contains('=') {
-        return rank(rest).ok_or_else(|| format!("expected `rank N=HOST slot=...`, found `{}`", excerpt(text)));
+        return rank(rest).ok_or_else(|| cause!("expected `rank N=HOST slot=...`, found `{}`", excerpt(text)));
     }
     // Grid Engine writes the name, the count, the queue and the binding.
     if let [count, queue, ..] = rest.split_whitespace().take(2).collect::<Vec<_>>()[..]
@@ -66,15 +68,15 @@ pub(super) fn parse<'a>(text: &'a str, is_host: impl Fn(&str) -> bool) -> Result
         let (pattern, count) = counted(item).ok_or_else(malformed)?;
         let count = match (count, slots) {
             (Some(count), Some(slots)) if count != slots => {
-                return Err(format!("both {count} and {slots} ranks are stated"));
+                return Err(cause!("both {count} and {slots} ranks are stated"));
             }
             _ => count.or(slots).or(most),
         };
         if let Some((count, most)) = count.zip(most).filter(|(count, most)| count > most) {
-            return Err(format!("{count} slots are more than `max_slots`, {most}"));
+            return Err(cause!("{count} slots are more than `max_slots`, {most}"));
         }
         if pattern.contains('[') {
-            hosts.extend(hostlist::expand(pattern)?.into_iter().map(|name| (name.into(), count)));
+            hosts.extend(hostlist::expand(pattern).map_err(Error::new)?.into_iter().map(|name| (name.into(), count)));
         } else {
             hosts.push((pattern.into(), count));
         }

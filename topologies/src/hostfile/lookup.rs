@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::net::IpAddr;
 
+use crate::Error;
 use crate::Platform;
+use crate::error::cause;
 use crate::hostlist::excerpt;
 
 /// Launchers take a name with and without its domain for the same host, and so does this.
@@ -18,7 +20,7 @@ impl<'a> Lookup<'a> {
         Lookup { platform, longer_names: HashMap::new() }
     }
 
-    pub fn host(&mut self, written: &str) -> Result<u32, String> {
+    pub fn host(&mut self, written: &str) -> Result<u32, Error> {
         let platform = self.platform;
         let name = written.split_once('@').map_or(written, |(_user, name)| name);
         if let Some(host) = platform.host_named(written).or_else(|| platform.host_named(name)) {
@@ -33,19 +35,19 @@ impl<'a> Lookup<'a> {
             [host] => Ok(host),
             [first, second] => {
                 let (first, second) = (platform.host_name(first), platform.host_name(second));
-                Err(format!("`{}` could be `{first}` or `{second}`; give its full name", excerpt(name)))
+                Err(cause!("`{}` could be `{first}` or `{second}`; give its full name", excerpt(name)))
             }
             _ => self.without_domain(name),
         }
     }
 
-    fn without_domain(&mut self, name: &str) -> Result<u32, String> {
+    fn without_domain(&mut self, name: &str) -> Result<u32, Error> {
         let platform = self.platform;
         let mut shorter = name.rmatch_indices('.').map(|(dot, _)| &name[..dot]);
         let found = shorter.find_map(|short| platform.host_named(short)).filter(|_| name.parse::<IpAddr>().is_err());
         let Some(host) = found else {
             let (first, last) = (platform.host_name(0), platform.host_name(platform.network.hosts() - 1));
-            return Err(format!(
+            return Err(cause!(
                 "the platform has no host `{}`; its hosts run from `{first}` to `{last}`",
                 excerpt(name)
             ));
@@ -54,7 +56,7 @@ impl<'a> Lookup<'a> {
             other if other == name => Ok(host),
             other => {
                 let (name, other, short) = (excerpt(name), excerpt(other), platform.host_name(host));
-                Err(format!("`{name}` and `{other}` would both be the platform's `{short}`"))
+                Err(cause!("`{name}` and `{other}` would both be the platform's `{short}`"))
             }
         }
     }

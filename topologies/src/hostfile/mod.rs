@@ -6,7 +6,7 @@ mod lookup;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use crate::error::MAX_PROBLEMS;
+use crate::error::{MAX_PROBLEMS, cause};
 use crate::mapping::ranks_per_host;
 use crate::{Error, Mapping, Platform, text};
 use line::Line;
@@ -15,8 +15,8 @@ use lookup::Lookup;
 /// A short list in Slurm's brackets can stand for very many names.
 const MAX_ENTRIES: usize = 1 << 25;
 
-fn too_many() -> String {
-    format!("more names than the limit of {MAX_ENTRIES}")
+fn too_many() -> Error {
+    cause!("more names than the limit of {MAX_ENTRIES}")
 }
 
 impl Mapping {
@@ -73,13 +73,13 @@ impl Hostfile {
         Ok(file)
     }
 
-    fn add(&mut self, line: Line, mut host: impl FnMut(&str) -> Result<u32, String>) -> Result<(), String> {
+    fn add(&mut self, line: Line, mut host: impl FnMut(&str) -> Result<u32, Error>) -> Result<(), Error> {
         match line {
             Line::Hosts { .. } if !self.host_of_rank.is_empty() => {
-                return Err("expected `rank N=HOST`, as above".into());
+                return Err(cause!("expected `rank N=HOST`, as above"));
             }
             Line::Rank(..) if !self.entries.is_empty() => {
-                return Err("a rank's own line follows a list of hosts".into());
+                return Err(cause!("a rank's own line follows a list of hosts"));
             }
             Line::Hosts { hosts, .. } if self.entries.len() + hosts.len() > MAX_ENTRIES => return Err(too_many()),
             // A host without slots is most often the one that launches the job, which a platform need not have.
@@ -92,7 +92,7 @@ impl Hostfile {
             }
             Line::Rank(rank, name) => {
                 if self.host_of_rank.insert(rank, host(name)?).is_some() {
-                    return Err(format!("rank {rank} has a host already"));
+                    return Err(cause!("rank {rank} has a host already"));
                 }
             }
             Line::Without(name) => self.excluded.extend(host(name).ok()),
@@ -101,11 +101,11 @@ impl Hostfile {
     }
 
     /// The host of each rank. A host that has reached its limit is passed over.
-    fn deal(self, ranks: u32, default_count: u32) -> Result<Vec<u32>, String> {
+    fn deal(self, ranks: u32, default_count: u32) -> Result<Vec<u32>, Error> {
         let (Hostfile { mut entries, limits: mut room, .. }, mut hosts) = (self, Vec::new());
         while hosts.len() < ranks as usize {
             if entries.is_empty() {
-                return Err(format!("`max_slots` leaves room for {} of the {ranks} ranks", hosts.len()));
+                return Err(cause!("`max_slots` leaves room for {} of the {ranks} ranks", hosts.len()));
             }
             entries.retain(|&(host, count)| {
                 let mut count = count.unwrap_or(default_count).min(ranks - hosts.len() as u32);
@@ -120,8 +120,8 @@ impl Hostfile {
         Ok(hosts)
     }
 
-    fn look_up(&self, ranks: u32) -> Result<Vec<u32>, String> {
-        let missing = |rank| format!("the rankfile gives no host to rank {rank}, and there are {ranks} ranks");
+    fn look_up(&self, ranks: u32) -> Result<Vec<u32>, Error> {
+        let missing = |rank| cause!("the rankfile gives no host to rank {rank}, and there are {ranks} ranks");
         (0..ranks).map(|rank| self.host_of_rank.get(&rank).copied().ok_or_else(|| missing(rank))).collect()
     }
 }

@@ -4,36 +4,42 @@
 
 use std::ops::Range;
 
-use super::blocks::{Builder, check_links, check_nodes};
+use super::blocks::Builder;
+use super::error::{NetworkError, check_links, check_nodes, check_positive};
 use super::graph::{Cable, Graph};
-use super::wiring::{Home, Wiring};
-use super::{Hop, LinkClass, Trip};
+use super::link::{Hop, LinkClass};
+use super::measures::{ClosedForm, Measures};
+use super::topology::Topology;
+use super::trip::Trip;
+use super::wiring::{NodeLinks, Wiring};
 use crate::divisor::Divisor;
 
+/// The size and the links of a flat cluster.
 #[derive(Clone, Debug)]
-pub(crate) struct Shape {
+pub struct FlatSpec {
+    /// The number of hosts.
     pub hosts: u32,
+    /// The link between each host and the switch.
     pub injection: LinkClass,
+    /// A link that every message crosses.
     pub backbone: Option<LinkClass>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Flat {
+/// A flat cluster that has been built.
+#[derive(Debug)]
+pub struct Flat {
+    spec: FlatSpec,
     wiring: Wiring,
-    hosts: u32,
     hosts_per_block: Divisor,
     links_per_host: u32,
     injection: u32,
     backbone: Option<Hop>,
 }
 
-impl Shape {
-    pub(super) fn describe(&self) -> String {
-        let backbone = if self.backbone.is_some() { " on a backbone" } else { "" };
-        format!("flat cluster, {} hosts{backbone}", self.hosts)
-    }
-
-    pub(super) fn build(&self, builder: &mut Builder) -> Result<Flat, String> {
+impl FlatSpec {
+    /// Builds it, as part of [`Network::new`](crate::Network::new).
+    pub fn build(&self, builder: &mut Builder) -> Result<Flat, NetworkError> {
+        check_positive([self.hosts, self.injection.cables])?;
         let hosts = check_nodes("hosts", self.hosts.into())?;
         let wiring = builder.wiring;
         let links_per_host = wiring.links(self.injection.cables.into());
@@ -49,38 +55,70 @@ impl Shape {
             builder.open_block(0);
             builder.add_links(1).hop(builder.class(class))
         });
-        Ok(Flat { wiring, hosts, hosts_per_block: Divisor::new(per_block), links_per_host, injection, backbone })
+        Ok(Flat {
+            spec: self.clone(),
+            wiring,
+            hosts_per_block: Divisor::new(per_block),
+            links_per_host,
+            injection,
+            backbone,
+        })
     }
 }
 
 impl Flat {
     #[inline]
-    pub fn home(&self, host: u32) -> Home {
+    fn host_links(&self, host: u32) -> NodeLinks {
         let (block, index) = self.hosts_per_block.div_rem(host);
-        Home { block, first_link: index * self.links_per_host }
+        NodeLinks { block, first_link: index * self.links_per_host }
     }
 
     /// From a host to the router that leads out of the cluster.
     #[inline]
-    pub fn route_out(&self, from: u32, port: u16, hops: &mut Vec<Hop>) {
-        self.wiring.leave(self.home(from), port.into(), self.injection, hops);
+    pub(super) fn route_out(&self, from: u32, port: u16, hops: &mut Vec<Hop>) {
+        self.wiring.leave(self.host_links(from), port.into(), self.injection, hops);
         hops.extend(self.backbone);
     }
 
     /// From that router to a host.
-    pub fn route_in(&self, to: u32, hops: &mut Vec<Hop>) {
+    pub(super) fn route_in(&self, to: u32, hops: &mut Vec<Hop>) {
         hops.extend(self.backbone);
-        self.wiring.enter(self.home(to), 0, self.injection, hops);
+        self.wiring.enter(self.host_links(to), 0, self.injection, hops);
+    }
+}
+
+impl Topology for Flat {
+    fn describe(&self) -> String {
+        let backbone = if self.spec.backbone.is_some() { " on a backbone" } else { "" };
+        format!("flat cluster, {} hosts{backbone}", self.spec.hosts)
     }
 
-    pub fn route(&self, Trip { from, to, ports, .. }: Trip, hops: &mut Vec<Hop>) {
+    fn route(&self, Trip { from, to, ports, .. }: Trip, hops: &mut Vec<Hop>) {
         self.route_out(from, ports[0], hops);
         if from != to {
-            self.wiring.enter(self.home(to), ports[1].into(), self.injection, hops);
+            self.wiring.enter(self.host_links(to), ports[1].into(), self.injection, hops);
         } else if self.wiring.split_duplex() {
             // As in SimGrid, no link of a flat cluster is crossed twice: neither a limiter nor a shared cable.
-            hops.push(self.wiring.both_ways(self.home(to), ports[1].into(), self.injection)[1]);
+            hops.push(self.wiring.both_ways(self.host_links(to), ports[1].into(), self.injection)[1]);
         }
+    }
+
+    fn measures(&self, _: &[LinkClass]) -> Measures {
+        let (FlatSpec { injection, backbone, .. }, hosts) = (&self.spec, u64::from(self.spec.hosts));
+        let mut links = vec![(injection, hosts)];
+        links.extend(backbone.iter().map(|backbone| (backbone, 1)));
+        let shared = backbone.iter().filter(|backbone| !backbone.fatpipe).map(|backbone| backbone.bandwidth);
+        let bisection = (shared.fold((hosts / 2) as f64 * injection.total(), f64::min), true);
+        let diameter = 2 + u32::from(backbone.is_some());
+        ClosedForm { hosts, switches: 1, links, diameter, bisection }.measures(self.wiring.limiters != 0)
+    }
+
+    fn graph(&self) -> Option<&dyn Graph> {
+        Some(self)
+    }
+
+    fn arrangement(&self) -> Option<(&'static str, Vec<u32>)> {
+        Some(("flat", Vec::new()))
     }
 }
 
@@ -98,10 +136,10 @@ impl Graph for Flat {
     }
 
     fn attachment(&self, host: u32, port: u16) -> (u32, Option<[Hop; 2]>) {
-        (0, Some(self.wiring.both_ways(self.home(host), port.into(), self.injection)))
+        (0, Some(self.wiring.both_ways(self.host_links(host), port.into(), self.injection)))
     }
 
     fn hosts_on(&self, _: u32) -> Range<u32> {
-        0..self.hosts
+        0..self.spec.hosts
     }
 }

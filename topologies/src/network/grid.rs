@@ -1,20 +1,28 @@
 //! A torus, a mesh, or a mix of their axes. Each host is its own router; the first axis varies fastest.
 //!
-//! A block is a near-cubic box, with the directions that its hosts transmit on. Boxes follow recursive bisection.
+//! A block is a nearly cubic box of hosts, with the links that leave them. The boxes come from halving the grid again
+//! and again.
 
 use std::ops::Range;
 
-use super::blocks::{Builder, check_links, check_nodes, product};
+use super::blocks::{BlockSize, Builder, LARGE_BLOCK, USUAL_BLOCK};
+use super::error::{NetworkError, check_links, check_nodes, check_positive, product, require};
 use super::graph::{Cable, Graph};
-use super::wiring::{Home, Wiring};
-use super::{Hop, LinkClass, Routing, Trip, Way};
+use super::link::{Hop, LinkClass};
+use super::measures::{ClosedForm, Measures};
+use super::topology::Topology;
+use super::trip::{Routing, Trip, Way};
+use super::wiring::{NodeLinks, Wiring};
 use crate::divisor::Divisor;
 
+/// The size and the links of a torus or a mesh.
 #[derive(Clone, Debug)]
-pub(crate) struct Shape {
+pub struct GridSpec {
+    /// The number of hosts along each axis.
     pub dimensions: Vec<u32>,
     /// For each axis, whether it wraps round.
     pub wraps: Vec<bool>,
+    /// The link between neighbouring routers.
     pub link: LinkClass,
     /// A cable between each host and its router.
     pub injection: Option<LinkClass>,
@@ -28,9 +36,12 @@ struct Axis {
     is_ring: bool,
 }
 
-/// A host's cables are some for each axis, then its ports.
-#[derive(Clone, Debug)]
-pub(super) struct Grid {
+/// A torus or a mesh that has been built.
+///
+/// A host's cables are numbered axis by axis, and its ports come last.
+#[derive(Debug)]
+pub struct Grid {
+    spec: GridSpec,
     wiring: Wiring,
     /// Axes of size 1 are left out.
     axes: Vec<Axis>,
@@ -38,27 +49,48 @@ pub(super) struct Grid {
     links_per_host: u32,
     link: u32,
     injection: Option<u32>,
-    homes: Vec<Home>,
-    hosts_by_block: Vec<u32>,
+    nodes: Vec<NodeLinks>,
 }
 
-impl Shape {
-    pub(super) fn describe(&self) -> String {
-        let sizes: Vec<_> = self.dimensions.iter().map(u32::to_string).collect();
-        let kind = match (self.wraps.contains(&true), self.wraps.contains(&false)) {
-            (true, true) => "mesh and torus",
-            (true, false) => "torus",
-            (false, _) => "mesh",
-        };
-        format!("{kind}, {} hosts", sizes.join(" x "))
+impl GridSpec {
+    /// A torus whose hosts are their own routers.
+    pub fn torus(dimensions: &[u32], link: LinkClass) -> GridSpec {
+        GridSpec { dimensions: dimensions.into(), wraps: vec![true; dimensions.len()], link, injection: None }
     }
 
-    /// The size of each axis, and whether it has a link from its last host to its first beside those between neighbours.
-    pub(super) fn axes(&self) -> impl Iterator<Item = (u32, bool)> {
+    /// Parts the first `half` hosts from the rest, in an order in which the weakest axis varies slowest. That axis bears
+    /// the most load of an all-to-all, so if it is even no cut is narrower.
+    fn bisection(&self, half: u64) -> (f64, bool) {
+        let mut axes: Vec<_> = self.axes().collect();
+        axes.sort_unstable_by_key(|&(size, is_ring)| u64::from(size) << u32::from(!is_ring));
+        let (mut stride, mut cables) = (1, 0);
+        for &(size, is_ring) in &axes {
+            let span = stride * u64::from(size);
+            // The lines along this axis that start before the cut and do not end before it.
+            let parted = (half % span).min(stride) - (half % span).saturating_sub(span - stride);
+            cables += parted * (1 + u64::from(is_ring));
+            stride = span;
+        }
+        let at_hosts = self.injection.iter().map(|injection| half as f64 * injection.total());
+        (at_hosts.fold(cables as f64 * self.link.total(), f64::min), axes.last().is_some_and(|axis| axis.0 % 2 == 0))
+    }
+
+    /// The size of each axis, and whether it is a ring. An axis of two hosts is not, even if it wraps: its first and
+    /// last hosts are neighbours already.
+    fn axes(&self) -> impl Iterator<Item = (u32, bool)> {
         self.dimensions.iter().zip(&self.wraps).map(|(&size, &wraps)| (size, wraps && size > 2))
     }
 
-    pub(super) fn build(&self, builder: &mut Builder) -> Result<Grid, String> {
+    /// Builds it, as part of [`Network::new`](crate::Network::new).
+    pub fn build(&self, builder: &mut Builder) -> Result<Grid, NetworkError> {
+        let count = self.dimensions.len();
+        require(count > 0, "`dimensions` is empty; expected sizes such as [8, 8, 8]")?;
+        require(
+            self.wraps.len() == count,
+            format_args!("`wrap` needs a true or false for each of the {count} dimensions"),
+        )?;
+        let cables = self.injection.iter().chain([&self.link]).map(|class| class.cables);
+        check_positive(self.dimensions.iter().copied().chain(cables))?;
         let hosts = check_nodes("hosts", product(self.dimensions.iter().copied()))?;
         let mut axes = Vec::new();
         let mut stride = 1;
@@ -75,22 +107,21 @@ impl Shape {
             builder,
             axes: &axes,
             links_per_host: links_per_host as u32,
-            homes: vec![Home::default(); hosts as usize],
-            hosts_by_block: Vec::with_capacity(hosts as usize),
+            nodes: vec![NodeLinks::default(); hosts as usize],
         };
         bisection.divide(0, &mut extents, 0, 0);
-        let Bisection { homes, hosts_by_block, .. } = bisection;
+        let nodes = bisection.nodes;
         let link = builder.class(&self.link);
         let injection = self.injection.as_ref().map(|class| builder.injection_class(class));
         Ok(Grid {
+            spec: self.clone(),
             wiring: builder.wiring,
             axes,
             cables: self.link.cables,
             links_per_host: links_per_host as u32,
             link,
             injection,
-            homes,
-            hosts_by_block,
+            nodes,
         })
     }
 }
@@ -100,13 +131,12 @@ struct Bisection<'a> {
     builder: &'a mut Builder,
     axes: &'a [Axis],
     links_per_host: u32,
-    homes: Vec<Home>,
-    hosts_by_block: Vec<u32>,
+    nodes: Vec<NodeLinks>,
 }
 
 impl Bisection<'_> {
     fn divide(&mut self, corner: u32, extents: &mut [u32], depth: u8, seam: u8) {
-        let cut = if self.builder.sharing.routing == Routing::Adaptive {
+        let cut = if self.builder.options.routing == Routing::Adaptive {
             self.between_tiles(extents)
         } else {
             self.in_half(extents)
@@ -142,8 +172,8 @@ impl Bisection<'_> {
 
     fn add_hosts(&mut self, corner: u32, extents: &[u32]) {
         let Some((&slowest, faster)) = extents.split_last() else {
-            self.homes[corner as usize] = self.builder.add_hosts(1, self.links_per_host);
-            return self.hosts_by_block.push(corner);
+            self.nodes[corner as usize] = self.builder.add_host(corner, self.links_per_host);
+            return;
         };
         for step in 0..slowest {
             self.add_hosts(corner + step * self.axes[faster.len()].stride.get(), faster);
@@ -152,33 +182,52 @@ impl Bisection<'_> {
 }
 
 impl Grid {
-    pub(super) fn sizes(&self) -> Vec<u32> {
-        self.axes.iter().map(|axis| axis.size.get()).collect()
-    }
-
     #[inline]
-    pub fn home(&self, host: u32) -> Home {
-        self.homes[host as usize]
+    fn host_links(&self, host: u32) -> NodeLinks {
+        self.nodes[host as usize]
     }
 
-    /// The links that leave a host's router and those of its ports, in its block.
-    #[inline]
-    pub fn links_of(&self, host: u32) -> Range<u32> {
-        let first = self.home(host).first_link;
-        first..first + self.links_per_host
-    }
-
-    pub fn hosts_at(&self, places: Range<u32>) -> Vec<u32> {
-        self.hosts_by_block[places.start as usize..places.end as usize].to_vec()
-    }
-
-    /// The orders in which a way can correct the axes: from any of them on, upwards or downwards.
-    pub fn orders(&self) -> u32 {
+    /// A route travels along one axis after another. It may start with any axis, and then take the others in rising or
+    /// in falling order. This is the number of such orders.
+    fn orders(&self) -> u32 {
         2 * self.axes.len() as u32
     }
 
-    /// A detour first takes one step along the axis that it corrects last.
-    pub fn route(&self, trip: Trip, hops: &mut Vec<Hop>) {
+    /// Crosses `host` and a cable along an axis. Gives the next host and its position on that axis.
+    #[inline(always)]
+    fn step(
+        &self,
+        (host, position): (u32, u32),
+        (index, forwards): (usize, bool),
+        cable: u32,
+        hops: &mut Vec<Hop>,
+    ) -> (u32, u32) {
+        let (next, next_position) = self.axes[index].next((host, position), forwards);
+        let cable = index as u32 * self.cables + cable;
+        let (owner, port) = match self.wiring.split_duplex() {
+            true => (host, 2 * cable + u32::from(!forwards)),
+            // A shared cable belongs to the host that it leaves forwards.
+            false => (if forwards { host } else { next }, cable),
+        };
+        self.wiring.limit(self.host_links(host), hops);
+        hops.push(self.wiring.port(self.host_links(owner), port, self.link));
+        (next, next_position)
+    }
+}
+
+impl Topology for Grid {
+    fn describe(&self) -> String {
+        let sizes: Vec<_> = self.spec.dimensions.iter().map(u32::to_string).collect();
+        let kind = match (self.spec.wraps.contains(&true), self.spec.wraps.contains(&false)) {
+            (true, true) => "mesh and torus",
+            (true, false) => "torus",
+            (false, _) => "mesh",
+        };
+        format!("{kind}, {} hosts", sizes.join(" x "))
+    }
+
+    /// A detour first takes one step along the axis that comes last in its order.
+    fn route(&self, trip: Trip, hops: &mut Vec<Hop>) {
         let (Trip { from, to, ports, way }, mut dice) = (trip, trip.dice());
         hops.extend(self.attachment(from, ports[0]).1.map(|both| both[0]));
         let (count, mut host) = (self.axes.len(), from);
@@ -206,29 +255,46 @@ impl Grid {
                 (host, position) = self.step((host, position), (index, forwards), dice.below(self.cables), hops);
             }
         }
-        self.wiring.limit(self.home(to), hops);
+        self.wiring.limit(self.host_links(to), hops);
         hops.extend(self.attachment(to, ports[1]).1.map(|both| both[1]));
     }
 
-    /// Crosses `host` and a cable along an axis. Gives the next host and its position on that axis.
-    #[inline(always)]
-    fn step(
-        &self,
-        (host, position): (u32, u32),
-        (index, forwards): (usize, bool),
-        cable: u32,
-        hops: &mut Vec<Hop>,
-    ) -> (u32, u32) {
-        let (next, next_position) = self.axes[index].next((host, position), forwards);
-        let cable = index as u32 * self.cables + cable;
-        let (owner, port) = match self.wiring.split_duplex() {
-            true => (host, 2 * cable + u32::from(!forwards)),
-            // A shared cable belongs to the host that it leaves forwards.
-            false => (if forwards { host } else { next }, cable),
-        };
-        self.wiring.limit(self.home(host), hops);
-        hops.push(self.wiring.port(self.home(owner), port, self.link));
-        (next, next_position)
+    fn measures(&self, _: &[LinkClass]) -> Measures {
+        let (spec, hosts) = (&self.spec, self.nodes.len() as u64);
+        let cables = |(size, is_ring): (u32, bool)| hosts / u64::from(size) * u64::from(size - 1 + u32::from(is_ring));
+        let steps: u32 = spec.axes().map(|(size, is_ring)| if is_ring { size / 2 } else { size - 1 }).sum();
+        let mut links = Vec::from_iter(spec.injection.iter().map(|injection| (injection, hosts)));
+        links.push((&spec.link, spec.axes().map(cables).sum()));
+        let (switches, diameter) = if spec.injection.is_some() { (hosts, steps + 2) } else { (0, steps) };
+        let bisection = spec.bisection(hosts / 2);
+        ClosedForm { hosts, switches, links, diameter, bisection }.measures(self.wiring.limiters != 0)
+    }
+
+    fn graph(&self) -> Option<&dyn Graph> {
+        Some(self)
+    }
+
+    fn arrangement(&self) -> Option<(&'static str, Vec<u32>)> {
+        Some(("grid", self.axes.iter().map(|axis| axis.size.get()).collect()))
+    }
+
+    fn fixed_routing_name(&self) -> Option<&'static str> {
+        Some("dimension-order")
+    }
+
+    /// Routes are long here, so larger blocks save many events.
+    fn block_size(&self, routing: Routing) -> BlockSize {
+        BlockSize::Preferred(if routing == Routing::Adaptive { LARGE_BLOCK } else { USUAL_BLOCK })
+    }
+
+    fn adaptive_choices(&self) -> u32 {
+        1 + self.orders()
+    }
+
+    /// The links that leave a host's router, and those of its ports.
+    fn links_known_at(&self, host: u32) -> Option<Range<u32>> {
+        let first = self.host_links(host).first_link;
+        Some(first..first + self.links_per_host)
     }
 }
 
@@ -270,7 +336,7 @@ impl Axis {
 /// A router has the number of its host.
 impl Graph for Grid {
     fn switches(&self) -> u32 {
-        self.homes.len() as u32
+        self.nodes.len() as u32
     }
 
     fn switch_name(&self, router: u32) -> String {
@@ -295,7 +361,7 @@ impl Graph for Grid {
     #[inline]
     fn attachment(&self, host: u32, port: u16) -> (u32, Option<[Hop; 2]>) {
         let cable = self.axes.len() as u32 * self.cables + u32::from(port);
-        (host, self.injection.map(|class| self.wiring.both_ways(self.home(host), cable, class)))
+        (host, self.injection.map(|class| self.wiring.both_ways(self.host_links(host), cable, class)))
     }
 
     fn hosts_on(&self, router: u32) -> Range<u32> {

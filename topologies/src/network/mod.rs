@@ -1,92 +1,43 @@
 //! Links, the blocks that own them, and routes.
 
+pub mod dragonfly;
+pub mod fat_tree;
+pub mod flat;
+pub mod grid;
+pub(crate) mod zones;
+
 mod blocks;
-pub(crate) mod dragonfly;
-pub(crate) mod fat_tree;
-pub(crate) mod flat;
-pub(crate) mod graph;
-pub(crate) mod grid;
+mod error;
+mod graph;
+mod link;
 mod measures;
 mod ports;
 #[cfg(test)]
 mod tests;
+mod topology;
 mod trip;
-#[cfg(test)]
-mod walks;
 mod wiring;
-pub(crate) mod zones;
 
+use std::any::Any;
 use std::ops::Range;
+use std::sync::Arc;
 
-pub(crate) use blocks::check_links;
-use blocks::{Blocks, Builder, UNDIVIDED, forced_block_hosts};
+use units::notation::Limits;
+
+pub use blocks::{BlockSize, Builder};
+use blocks::{Blocks, LARGE_BLOCK, UNDIVIDED, USUAL_BLOCK, forced_block_hosts};
+pub use error::NetworkError;
+pub(crate) use error::{check_links, require};
+pub use graph::{Cable, Graph};
+pub use link::{Hop, LinkClass};
 pub use measures::{Figure, Measures};
 pub use ports::{PortRule, Ports};
+pub use topology::Topology;
 pub use trip::{Routing, Trip, Way};
-pub(crate) use wiring::Sharing;
+pub use wiring::{NetworkOptions, NodeLinks};
 
-/// The hosts that a block aims for, unless [`Network::new`] finds better.
-const USUAL_BLOCK: u32 = 32;
-const SMALL_BLOCK: u32 = 8;
-const LARGE_BLOCK: u32 = 64;
 /// The most routes that adaptive routing weighs for a message.
 const MAX_CHOICES: u32 = 64;
-
-/// What a set of alike links have in common.
-#[derive(Clone, Debug, PartialEq)]
-pub struct LinkClass {
-    /// What the platform file calls these links.
-    pub name: String,
-    /// In bytes per second.
-    pub bandwidth: f64,
-    /// In seconds.
-    pub latency: f64,
-    /// Whether the bandwidth bounds each flow on its own, instead of their sum.
-    pub fatpipe: bool,
-    /// How many such links run side by side, or how many ports a host has. A message uses one of them.
-    pub cables: u32,
-}
-
-impl LinkClass {
-    /// A single link whose flows share it.
-    pub fn new(name: impl Into<String>, bandwidth: f64, latency: f64) -> LinkClass {
-        LinkClass { name: name.into(), bandwidth, latency, fatpipe: false, cables: 1 }
-    }
-
-    /// The bandwidth of all its cables.
-    pub(crate) fn total(&self) -> f64 {
-        self.bandwidth * f64::from(self.cables)
-    }
-}
-
-/// One capacity constraint on a route: a direction of a split-duplex cable, a shared cable, or a limiter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Hop {
-    /// The block that owns the link.
-    pub block: u32,
-    /// The link's index inside that block.
-    pub link: u32,
-    /// An index into [`Network::classes`].
-    pub class: u32,
-}
-
-/// A network as a platform file states it. Every count in it is positive.
-#[derive(Clone, Debug)]
-pub(crate) enum Shape {
-    Flat(flat::Shape),
-    Grid(grid::Shape),
-    FatTree(fat_tree::Shape),
-    Dragonfly(dragonfly::Shape),
-}
-
-#[derive(Clone, Debug)]
-enum Topology {
-    Flat(flat::Flat),
-    Grid(grid::Grid),
-    FatTree(fat_tree::FatTree),
-    Dragonfly(dragonfly::Dragonfly),
-    Zones(Box<zones::Zones>),
-}
 
 /// The links between the hosts, divided into *blocks*.
 ///
@@ -94,98 +45,105 @@ enum Topology {
 /// Blocks are numbered so that a range of them is a compact region of the machine.
 #[derive(Clone, Debug)]
 pub struct Network {
-    topology: Topology,
+    topology: Arc<dyn Topology>,
+    options: NetworkOptions,
     blocks: Blocks,
     classes: Vec<LinkClass>,
-    description: String,
-    /// None for zones, which take long to measure.
-    measures: Option<Measures>,
-    is_limited: bool,
-    routing: Routing,
-    ports: Ports,
     /// The class of the hosts' ports.
     injection: Option<u32>,
+    /// These two are answers of the topology. Adaptive routing asks for them too often for a virtual call.
+    choices: u8,
+    links_known_at: Vec<Range<u32>>,
 }
 
 impl Network {
-    /// Fails, with the cause, on a network too large to hold.
-    pub(crate) fn new(shape: &Shape, sharing: &Sharing) -> Result<Network, String> {
+    /// The network of the topology that `build` makes, such as [`GridSpec::build`](grid::GridSpec::build).
+    /// `build` may be called twice, since the best size of blocks depends on the number of hosts.
+    pub fn new<T: Topology>(
+        options: NetworkOptions,
+        build: impl Fn(&mut Builder) -> Result<T, NetworkError>,
+    ) -> Result<Network, NetworkError> {
         let forced = forced_block_hosts()?;
-        let usual = Network::build(shape, sharing, USUAL_BLOCK)?;
-        // A choice of route turns the last picosecond of a rounding error into another route. So the blocks of an
-        // adaptive network must not depend on its size, or hosts that take no part would change the result.
-        let adapts = sharing.routing == Routing::Adaptive;
-        let block_hosts = match (shape, usual.hosts(), forced) {
-            // The routers of a group know one another's links.
-            (Shape::Dragonfly(_), hosts, _) if adapts => hosts,
-            (.., Some(forced)) => forced,
-            (Shape::Grid(_), ..) if adapts => LARGE_BLOCK,
-            _ if adapts => SMALL_BLOCK,
-            // Large blocks save events, which is all that a platform too small for two workers asks. On a large one
-            // they save little, except on a torus's long routes, and small blocks are rolled back less. A tiny one is
-            // fast anyway.
-            (_, 64..2048, _) => UNDIVIDED,
-            (_, 2048, _) => LARGE_BLOCK,
-            (Shape::Grid(_), ..) | (_, ..64, _) => return Ok(usual),
-            _ => SMALL_BLOCK,
+        let usual = Network::with_blocks_of(USUAL_BLOCK, options, &build)?;
+        usual.check()?;
+        let block_hosts = match (usual.topology.block_size(options.routing), forced) {
+            (BlockSize::Required(hosts), _) | (_, Some(hosts)) => hosts,
+            // Other blocks round times differently, and one picosecond can change which route is chosen. So the blocks
+            // of an adaptive network must not depend on its size, or hosts that take no part would change the result.
+            (BlockSize::Preferred(hosts), _) if options.routing == Routing::Adaptive => hosts,
+            (BlockSize::Preferred(hosts), _) => match usual.hosts() {
+                // A tiny platform is fast with any blocks.
+                ..64 => USUAL_BLOCK,
+                // These have too little work for two workers, so all that counts is that large blocks save events.
+                64..2048 => UNDIVIDED,
+                2048 => LARGE_BLOCK,
+                _ => hosts,
+            },
         };
-        Network::build(shape, sharing, block_hosts)
+        if block_hosts == USUAL_BLOCK {
+            return Ok(usual);
+        }
+        drop(usual);
+        Network::with_blocks_of(block_hosts, options, build)
     }
 
-    fn build(shape: &Shape, sharing: &Sharing, block_hosts: u32) -> Result<Network, String> {
-        let mut builder = Builder::new(sharing, block_hosts);
-        let (topology, description) = match shape {
-            Shape::Flat(shape) => (Topology::Flat(shape.build(&mut builder)?), shape.describe()),
-            Shape::Grid(shape) => (Topology::Grid(shape.build(&mut builder)?), shape.describe()),
-            Shape::FatTree(shape) => (Topology::FatTree(shape.build(&mut builder)?), shape.describe()),
-            Shape::Dragonfly(shape) => (Topology::Dragonfly(shape.build(&mut builder)?), shape.describe()),
-        };
-        let injection = builder.injection;
+    fn with_blocks_of<T: Topology>(
+        block_hosts: u32,
+        options: NetworkOptions,
+        build: impl FnOnce(&mut Builder) -> Result<T, NetworkError>,
+    ) -> Result<Network, NetworkError> {
+        let mut builder = Builder::new(options, block_hosts);
+        Ok(Network::assemble(Arc::new(build(&mut builder)?), builder))
+    }
+
+    fn assemble(topology: Arc<dyn Topology>, builder: Builder) -> Network {
+        let (options, injection) = (builder.options, builder.injection);
         let (blocks, classes) = builder.finish();
-        let measures = Some(Measures::of_shape(shape, sharing, blocks.hosts().into()));
-        let (is_limited, Sharing { routing, ports, .. }) = (sharing.limiter.is_some(), *sharing);
-        Ok(Network { topology, blocks, classes, description, measures, is_limited, routing, ports, injection })
+        let (mut choices, mut links_known_at) = (1, Vec::new());
+        if options.routing == Routing::Adaptive {
+            choices = topology.adaptive_choices().clamp(1, MAX_CHOICES) as u8;
+            links_known_at.extend((0..blocks.hosts()).map_while(|host| topology.links_known_at(host)));
+        }
+        Network { topology, options, blocks, classes, injection, choices, links_known_at }
     }
 
-    pub(crate) fn description(&self) -> &str {
-        &self.description
+    /// Finds the mistakes that a network can have only if it is built in code.
+    fn check(&self) -> Result<(), NetworkError> {
+        require(self.hosts() > 0, "the network has no host")?;
+        for LinkClass { name, bandwidth, latency, .. } in &self.classes {
+            Limits::BANDWIDTH.check(*bandwidth, format_args!("the bandwidth of `{name}`"))?;
+            Limits::TIME.check(*latency, format_args!("the latency of `{name}`"))?;
+        }
+        let cables = self.injection.map_or(1, |class| self.classes[class as usize].cables);
+        let has_ports = (1..=cables).contains(&self.ports().count.into());
+        require(has_ports, format_args!("a host must have from 1 to {cables} ports, one for each injection cable"))
     }
 
-    pub(crate) fn is_flat(&self) -> bool {
-        matches!(self.topology, Topology::Flat(_))
+    /// Its topology.
+    pub fn topology(&self) -> &dyn Topology {
+        &*self.topology
     }
 
-    /// Whether it is a torus or a mesh.
-    pub fn is_grid(&self) -> bool {
-        matches!(self.topology, Topology::Grid(_))
+    /// Only a flat cluster has a router that leads into other zones.
+    pub(crate) fn as_flat(&self) -> Option<&flat::Flat> {
+        (self.topology() as &dyn Any).downcast_ref()
     }
 
-    /// The kind of a regular topology, and its sizes: the groups and the routers of each; the switches of each level
-    /// from the leaves up; or the axes longer than 1, from the one along which the routers' numbers are consecutive.
+    /// Its switches and cables, if the topology tells them. SimGrid zones do not.
+    pub fn graph(&self) -> Option<&dyn Graph> {
+        self.topology.graph()
+    }
+
+    /// The kind of a regular topology, and its sizes. Those of a `dragonfly` are its groups and the routers of each.
+    /// Those of a `fat-tree` are the switches of each level, from the leaves up. Those of a `grid` are its axes that
+    /// are longer than 1; routers with consecutive numbers are neighbours along the first.
     pub fn arrangement(&self) -> Option<(&'static str, Vec<u32>)> {
-        match &self.topology {
-            Topology::Flat(_) => Some(("flat", Vec::new())),
-            Topology::Grid(grid) => Some(("grid", grid.sizes())),
-            Topology::FatTree(tree) => Some(("fat-tree", tree.sizes())),
-            Topology::Dragonfly(dragonfly) => Some(("dragonfly", dragonfly.sizes())),
-            Topology::Zones(_) => None,
-        }
+        self.topology.arrangement()
     }
 
-    /// SimGrid numbers the hosts of all the fat-trees of a platform in one sequence, and routes by those numbers.
-    pub(crate) fn continue_fat_trees(&mut self, hosts_so_far: &mut u32) {
-        if let Topology::FatTree(tree) = &mut self.topology {
-            tree.offset = *hosts_so_far;
-            *hosts_so_far += self.blocks.hosts();
-        }
-    }
-
-    /// Two of `hosts` such that no route leads from the first to the second. Only SimGrid zones can have such a pair.
+    /// Two of `hosts` such that no route leads from the first to the second. SimGrid zones can have such a pair.
     pub fn unjoined(&self, hosts: impl IntoIterator<Item = u32>) -> Option<(u32, u32)> {
-        match &self.topology {
-            Topology::Zones(zones) => zones.unjoined(hosts.into_iter()),
-            _ => None,
-        }
+        self.topology.unjoined(&mut hosts.into_iter())
     }
 
     /// The number of hosts.
@@ -195,10 +153,7 @@ impl Network {
 
     /// The network in figures. For SimGrid zones this follows up to ten million links.
     pub fn measures(&self) -> Measures {
-        match &self.topology {
-            Topology::Zones(zones) => zones.measures(&self.classes),
-            _ => self.measures.clone().expect("a regular topology is measured when it is built"),
-        }
+        self.topology.measures(&self.classes)
     }
 
     /// The kinds of link, as [`Hop::class`] numbers them.
@@ -223,40 +178,29 @@ impl Network {
     #[inline]
     pub fn follow(&self, trip: Trip, hops: &mut Vec<Hop>) -> f64 {
         debug_assert!(trip.from < self.hosts() && trip.to < self.hosts());
-        match &self.topology {
-            Topology::Flat(flat) => flat.route(trip, hops),
-            Topology::Grid(grid) => grid.route(trip, hops),
-            Topology::FatTree(tree) => tree.route(trip, hops),
-            Topology::Dragonfly(dragonfly) => dragonfly.route(trip, hops),
-            Topology::Zones(zones) => return zones.route(trip.from, trip.to, hops).expect("the hosts are joined"),
-        }
-        0.0
+        self.topology.route_with_delay(trip, hops)
     }
 
     /// How routes are picked.
     #[inline]
     pub fn routing(&self) -> Routing {
-        self.routing
+        self.options.routing
     }
 
     /// What a TOML file calls the routing, if the topology offers a choice.
     pub fn routing_name(&self) -> Option<&'static str> {
-        Some(match (self.routing, &self.topology) {
-            (_, Topology::Zones(zones)) if zones.spreads() => "d-mod-k",
-            (_, Topology::Flat(_) | Topology::Zones(_)) => return None,
-            (Routing::Fixed, Topology::Grid(_)) => "dimension-order",
-            (Routing::Fixed, Topology::FatTree(_)) => "d-mod-k",
-            (Routing::Fixed, Topology::Dragonfly(_)) => "minimal",
-            (Routing::Hashed, _) => "hashed",
-            (Routing::Valiant, _) => "valiant",
-            (Routing::Adaptive, _) => "adaptive",
+        self.topology.fixed_routing_name().map(|fixed| match self.routing() {
+            Routing::Fixed => fixed,
+            Routing::Hashed => "hashed",
+            Routing::Valiant => "valiant",
+            Routing::Adaptive => "adaptive",
         })
     }
 
     /// The ports of each host.
     #[inline]
     pub fn ports(&self) -> &Ports {
-        &self.ports
+        &self.options.ports
     }
 
     /// Whether a link is a host's port.
@@ -266,40 +210,28 @@ impl Network {
     }
 
     /// Among how many [ways](Self::way) a message's sender chooses. The first is a shortest one.
+    #[inline]
     pub fn choices(&self) -> u8 {
-        let count = match &self.topology {
-            _ if self.routing != Routing::Adaptive => 1,
-            Topology::Dragonfly(_) => 4,
-            Topology::FatTree(tree) => 1 + tree.leaf_uplinks(),
-            Topology::Grid(grid) => 1 + grid.orders(),
-            Topology::Flat(_) | Topology::Zones(_) => 1,
-        };
-        count.min(MAX_CHOICES) as u8
+        self.choices
     }
 
-    /// The way of a message, for which `draw` is a random number, if it makes this `choice`.
+    /// The way that a message takes if it makes this `choice`. `draw` is a random number that belongs to the message.
     #[inline]
     pub fn way(&self, draw: u32, choice: u8) -> Way {
-        // The numbers of a message's choices are consecutive.
         let number = (draw >> 3) + u32::from(choice);
-        match (self.routing, &self.topology, choice) {
-            (Routing::Fixed, ..) => Way::FIXED,
-            (Routing::Hashed, ..) => Way::shortest(0),
-            (Routing::Valiant, ..) | (_, Topology::Dragonfly(_), 2..) => Way::detour(number),
-            (_, Topology::FatTree(_) | Topology::Grid(_), 0) => Way::FIXED,
-            (Routing::Adaptive, ..) => Way::shortest(number),
+        match self.routing() {
+            Routing::Fixed => Way::FIXED,
+            Routing::Hashed => Way::shortest(0),
+            Routing::Valiant => Way::detour(number),
+            Routing::Adaptive => self.topology.adaptive_way(number, choice),
         }
     }
 
-    /// The links of the block of `host` whose load is known where its messages choose their route: those of its router
-    /// on a grid, of its leaf on a fat-tree, and of its group on a dragonfly. It holds only under adaptive routing,
-    /// which makes each leaf or group a block.
+    /// Under adaptive routing, the links in the block of `host` whose load is known when that host sends: those of its
+    /// router on a grid, of its leaf on a fat-tree, and of its group on a dragonfly. Such a leaf or group is a block.
     #[inline]
     pub fn links_known_at(&self, host: u32) -> Range<u32> {
-        match &self.topology {
-            Topology::Grid(grid) => grid.links_of(host),
-            _ => 0..u32::MAX,
-        }
+        self.links_known_at.get(host as usize).cloned().unwrap_or(0..u32::MAX)
     }
 
     /// The number of blocks.
@@ -322,27 +254,12 @@ impl Network {
     /// The block that holds a host.
     #[inline]
     pub fn block_of(&self, host: u32) -> u32 {
-        match &self.topology {
-            Topology::Flat(flat) => flat.home(host).block,
-            Topology::Grid(grid) => grid.home(host).block,
-            Topology::FatTree(tree) => tree.home(host).block,
-            Topology::Dragonfly(dragonfly) => dragonfly.home(host).block,
-            Topology::Zones(zones) => zones.block_of_host[host as usize],
-        }
+        self.blocks.block_of(host)
     }
 
     /// A block's hosts in ascending order. Upper switches and backbones have none.
     pub fn hosts_of(&self, block: u32) -> Vec<u32> {
-        let places = self.blocks.host_places(block);
-        match &self.topology {
-            Topology::Grid(grid) => grid.hosts_at(places),
-            Topology::Zones(zones) => {
-                let mut hosts = zones.hosts_by_block[places.start as usize..places.end as usize].to_vec();
-                hosts.sort_unstable();
-                hosts
-            }
-            _ => places.collect(),
-        }
+        self.blocks.hosts_of(block)
     }
 
     /// How bad it is to cut the order of blocks just before this one: 0 at the coarsest boundaries (between pods,

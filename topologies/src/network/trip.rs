@@ -10,9 +10,9 @@ pub enum Routing {
     Fixed,
     /// One route for each two ports, as if drawn at random.
     Hashed,
-    /// Each message goes by way of a place that is drawn for it.
+    /// Each message first goes to a router that is drawn at random for it, and from there to its destination.
     Valiant,
-    /// Each message takes the best of a few [choices](super::Network::choices).
+    /// Each message takes the best of a few [choices](crate::Network::choices).
     Adaptive,
 }
 
@@ -28,13 +28,13 @@ impl Way {
 
     /// A shortest route. A topology may give a meaning to consecutive numbers.
     #[inline]
-    pub(crate) fn shortest(number: u32) -> Way {
+    pub fn shortest(number: u32) -> Way {
         Way(Way::DRAWN | number & (Way::DRAWN - 1))
     }
 
     /// A longer route, where the topology has such.
     #[inline]
-    pub(crate) fn detour(number: u32) -> Way {
+    pub fn detour(number: u32) -> Way {
         Way(Way::DETOUR | Way::shortest(number).0)
     }
 
@@ -44,8 +44,9 @@ impl Way {
         self.0 & Way::DETOUR != 0
     }
 
+    /// The number that it was made from, less its two highest bits.
     #[inline]
-    pub(super) fn number(self) -> u32 {
+    pub fn number(self) -> u32 {
         self.0 & (Way::DRAWN - 1)
     }
 }

@@ -1,32 +1,44 @@
 //! How the links of one host or switch are numbered: its limiter if there is one, then its *ports*.
 
-use super::{Hop, Ports, Routing};
+use super::link::Hop;
+use super::ports::Ports;
+use super::trip::Routing;
 
 /// The rules that hold for every cable and node of a network.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Sharing {
+#[derive(Clone, Copy, Debug)]
+pub struct NetworkOptions {
     /// Whether each direction of a cable is a link of its own.
     pub split_duplex: bool,
     /// The bandwidth that bounds all traffic through each host and each switch.
     pub limiter: Option<f64>,
+    /// How routes are picked.
     pub routing: Routing,
+    /// The ports of each host. There is at most one for each cable of the injection link.
     pub ports: Ports,
+}
+
+/// As in a TOML file: split-duplex cables, no limiters, fixed routes and one port.
+impl Default for NetworkOptions {
+    fn default() -> NetworkOptions {
+        NetworkOptions { split_duplex: true, limiter: None, routing: Routing::Fixed, ports: Ports::default() }
+    }
 }
 
 /// Where the consecutive links of a host or a switch start.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Home {
-    pub block: u32,
-    pub first_link: u32,
+pub struct NodeLinks {
+    pub(super) block: u32,
+    pub(super) first_link: u32,
 }
 
-impl Home {
-    /// The home that starts `links` further on in the same block.
+impl NodeLinks {
+    /// The links that start so many `links` further on in the same block.
     #[inline]
-    pub fn skip(self, links: u32) -> Home {
-        Home { first_link: self.first_link + links, ..self }
+    pub fn skip(self, links: u32) -> NodeLinks {
+        NodeLinks { first_link: self.first_link + links, ..self }
     }
 
+    /// The first of these links, as a step of a route.
     #[inline]
     pub fn hop(self, class: u32) -> Hop {
         Hop { block: self.block, link: self.first_link, class }
@@ -63,33 +75,33 @@ impl Wiring {
 
     /// Crosses a node.
     #[inline]
-    pub fn limit(self, node: Home, hops: &mut Vec<Hop>) {
+    pub fn limit(self, node: NodeLinks, hops: &mut Vec<Hop>) {
         if self.limiters != 0 {
             hops.push(node.hop(self.limiter_class));
         }
     }
 
     #[inline]
-    pub fn port(self, node: Home, port: u32, class: u32) -> Hop {
+    pub fn port(self, node: NodeLinks, port: u32, class: u32) -> Hop {
         node.skip(self.limiters + port).hop(class)
     }
 
     /// Crosses a node and leaves it by a cable that it owns.
     #[inline]
-    pub fn leave(self, node: Home, cable: u32, class: u32, hops: &mut Vec<Hop>) {
+    pub fn leave(self, node: NodeLinks, cable: u32, class: u32, hops: &mut Vec<Hop>) {
         self.limit(node, hops);
         hops.push(self.port(node, cable * self.links_per_cable, class));
     }
 
     /// Out of a node and into it, by a cable that it owns.
     #[inline]
-    pub fn both_ways(self, node: Home, cable: u32, class: u32) -> [Hop; 2] {
+    pub fn both_ways(self, node: NodeLinks, cable: u32, class: u32) -> [Hop; 2] {
         [cable * self.links_per_cable, (cable + 1) * self.links_per_cable - 1].map(|port| self.port(node, port, class))
     }
 
     /// Enters a node by a cable that it owns, and crosses it.
     #[inline]
-    pub fn enter(self, node: Home, cable: u32, class: u32, hops: &mut Vec<Hop>) {
+    pub fn enter(self, node: NodeLinks, cable: u32, class: u32, hops: &mut Vec<Hop>) {
         hops.push(self.port(node, (cable + 1) * self.links_per_cable - 1, class));
         self.limit(node, hops);
     }

@@ -62,7 +62,7 @@ pub fn parse_xml(name: &str, text: &str) -> Result<Platform, Error> {
     let platform = match root.descendants().filter(is_part).take(2).collect::<Vec<_>>()[..] {
         // The zones around a lone cluster route nothing, and it needs no table of hosts.
         [only] if only.kind() == "cluster" => {
-            let (host, network, names) = cluster::read(only, &mut ignored)?;
+            let (host, network, names) = cluster::read(only, &mut ignored, &mut 0)?;
             let details = vec![properties::details(only, &lines)?.into()];
             Platform { details, ..Platform::of_alike_hosts(Format::SimGrid, host, network, names) }
         }

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
+use crate::Error;
 use crate::Profile;
+use crate::error::cause;
 use crate::profile::{Time, picoseconds};
 
 /// A stochastic loop is drawn until it has this many steps, and then repeats.
@@ -43,16 +45,16 @@ enum Law {
 
 impl Law {
     /// Takes a number, or the name of a law and its parameters.
-    fn take<'t>(words: &mut impl Iterator<Item = &'t str>) -> Result<Law, String> {
+    fn take<'t>(words: &mut impl Iterator<Item = &'t str>) -> Result<Law, Error> {
         let first = words.next();
         let mut next = || number(words.next());
         Ok(match first.unwrap_or("").to_ascii_uppercase().as_str() {
             "DET" => Law::Fixed(next()?),
             "NORM" | "NORMAL" | "GAUSS" | "GAUSSIAN" => Law::Normal(next()?, next()?),
             "UNIF" | "UNIFORM" => Law::Uniform(next()?, next()?),
-            "EXP" | "EXPONENTIAL" => {
-                Law::Exponential(Some(next()?).filter(|&rate| rate > 0.0).ok_or("the rate of EXP must be above 0")?)
-            }
+            "EXP" | "EXPONENTIAL" => Law::Exponential(
+                Some(next()?).filter(|&rate| rate > 0.0).ok_or_else(|| cause!("the rate of EXP must be above 0"))?,
+            ),
             _ => Law::Fixed(number(first)?),
         })
     }
@@ -72,10 +74,10 @@ impl Law {
     }
 }
 
-fn number(word: Option<&str>) -> Result<f64, String> {
-    let word = word.ok_or("expected a time and a value")?;
+fn number(word: Option<&str>) -> Result<f64, Error> {
+    let word = word.ok_or_else(|| cause!("expected a time and a value"))?;
     let number = word.parse().ok().filter(|number: &f64| number.is_finite());
-    number.ok_or_else(|| format!("expected a number, found {:?}", word.chars().take(40).collect::<String>()))
+    number.ok_or_else(|| cause!("expected a number, found {:?}", word.chars().take(40).collect::<String>()))
 }
 
 /// A profile as written.
@@ -90,7 +92,7 @@ pub(super) struct Pattern {
 
 impl Pattern {
     /// An error has its line, counted from 1.
-    pub fn parse(text: &str, subject: Subject, period: Option<f64>) -> Result<Pattern, (usize, String)> {
+    pub fn parse(text: &str, subject: Subject, period: Option<f64>) -> Result<Pattern, (usize, Error)> {
         let mut pattern = Pattern { subject, steps: Vec::new(), is_stochastic: false, period, pause: None };
         let mut last_line = 1;
         for (number, line) in (1..).zip(text.lines()) {
@@ -100,13 +102,14 @@ impl Pattern {
                 last_line = number;
             }
         }
-        pattern.check().map(|()| pattern).map_err(|cause| (last_line, cause.into()))
+        pattern.check().map(|()| pattern).map_err(|cause| (last_line, cause))
     }
 
-    fn add(&mut self, line: &str) -> Result<(), String> {
+    fn add(&mut self, line: &str) -> Result<(), Error> {
         let mut words = line.split_whitespace().peekable();
         let mut directive = |name: &str| words.next_if(|word| word.eq_ignore_ascii_case(name)).is_some();
-        let seconds = |value| TIMES.contains(&value).then_some(value).ok_or("a time is from 0 to 1e12 seconds");
+        let seconds =
+            |value| TIMES.contains(&value).then_some(value).ok_or_else(|| cause!("a time is from 0 to 1e12 seconds"));
         if directive("PERIODICITY") {
             self.period = Some(number(words.next())?).filter(|&period| period > 0.0);
         } else if directive("LOOPAFTER") {
@@ -114,25 +117,25 @@ impl Pattern {
         } else if directive("STOCHASTIC") {
             self.pause = self.pause.or(directive("LOOP").then_some(0.0));
             if !self.steps.is_empty() {
-                return Err("STOCHASTIC must come before the steps".into());
+                return Err(cause!("STOCHASTIC must come before the steps"));
             }
             self.is_stochastic = true;
         } else {
             let (time, value) = (Law::take(&mut words)?, Law::take(&mut words)?);
             match time {
-                Law::Fixed(time) if seconds(time)? < self.last_time() => return Err("the times must ascend".into()),
+                Law::Fixed(time) if seconds(time)? < self.last_time() => return Err(cause!("the times must ascend")),
                 Law::Fixed(_) => {}
-                _ if !self.is_stochastic => return Err("a random time needs a STOCHASTIC line first".into()),
+                _ if !self.is_stochastic => return Err(cause!("a random time needs a STOCHASTIC line first")),
                 _ => {}
             }
             if let (Law::Fixed(value), (range, expected)) = (value, self.subject.range())
                 && !range.contains(&value)
             {
-                return Err(format!("expected {expected}, found {value}"));
+                return Err(cause!("expected {expected}, found {value}"));
             }
             self.steps.push((time, value));
         }
-        words.next().map_or(Ok(()), |_| Err("the line has more words than expected".into()))
+        words.next().map_or(Ok(()), |_| Err(cause!("the line has more words than expected")))
     }
 
     fn last_time(&self) -> f64 {
@@ -142,12 +145,14 @@ impl Pattern {
         }
     }
 
-    fn check(&self) -> Result<(), &'static str> {
+    fn check(&self) -> Result<(), Error> {
         match self.period {
-            _ if self.steps.is_empty() => Err("the profile has no `time value` line"),
-            Some(_) if self.is_stochastic => Err("a stochastic profile repeats with LOOPAFTER, not PERIODICITY"),
-            Some(_) if self.pause.is_some() => Err("the profile has both PERIODICITY and LOOPAFTER"),
-            Some(period) if period < self.last_time() => Err("the last time is later than the PERIODICITY"),
+            _ if self.steps.is_empty() => Err(cause!("the profile has no `time value` line")),
+            Some(_) if self.is_stochastic => {
+                Err(cause!("a stochastic profile repeats with LOOPAFTER, not PERIODICITY"))
+            }
+            Some(_) if self.pause.is_some() => Err(cause!("the profile has both PERIODICITY and LOOPAFTER")),
+            Some(period) if period < self.last_time() => Err(cause!("the last time is later than the PERIODICITY")),
             _ => Ok(()),
         }
     }

@@ -8,6 +8,7 @@ use fastrand::Rng;
 
 use super::Element;
 use super::profile_text::{Pattern, Subject};
+use crate::error::cause;
 use crate::text::{self, line_at};
 use crate::{Error, Profile, Setting};
 
@@ -44,7 +45,7 @@ impl<'a> Profiles<'a> {
         }
         for connection in of_kind("trace_connect") {
             let (owner, subject) = connection.optional("kind", kind)?.unwrap_or((Owner::Host, Subject::State));
-            let named = |id| traces.get(id).copied().ok_or_else(|| format!("no <trace> is named `{id}`"));
+            let named = |id| traces.get(id).copied().ok_or_else(|| cause!("no <trace> is named `{id}`"));
             let (trace, element) = (connection.required("trace", named)?, connection.required_text("element")?);
             if connected.insert((owner, subject, element), [connection, trace]).is_some() {
                 return Err(connection.error(format_args!("`{element}` has such a profile already")));
@@ -111,7 +112,8 @@ impl<'a> Profiles<'a> {
                     .map_err(|(line, cause)| Error::at_line(&path.display().to_string(), line, cause))?
             }
             None => {
-                let period = element.optional("periodicity", |text| text.parse().map_err(|_| "expected seconds"))?;
+                let period =
+                    element.optional("periodicity", |text| text.parse().map_err(|_| cause!("expected seconds")))?;
                 let text: String =
                     element.node.children().filter(|node| node.is_text()).filter_map(|node| node.text()).collect();
                 Pattern::parse(&text, subject, period.filter(|&period| period > 0.0)).map_err(|(line, cause)| {
@@ -132,13 +134,13 @@ impl<'a> Profiles<'a> {
     }
 }
 
-fn kind(text: &str) -> Result<(Owner, Subject), String> {
+fn kind(text: &str) -> Result<(Owner, Subject), Error> {
     match text {
         "HOST_AVAIL" => Ok((Owner::Host, Subject::State)),
         "SPEED" | "POWER" => Ok((Owner::Host, Subject::Speed)),
         "LINK_AVAIL" => Ok((Owner::Link, Subject::State)),
         "BANDWIDTH" => Ok((Owner::Link, Subject::Bandwidth)),
         "LATENCY" => Ok((Owner::Link, Subject::Latency)),
-        _ => Err(format!("expected HOST_AVAIL, SPEED, LINK_AVAIL, BANDWIDTH or LATENCY, found {text:?}")),
+        _ => Err(cause!("expected HOST_AVAIL, SPEED, LINK_AVAIL, BANDWIDTH or LATENCY, found {text:?}")),
     }
 }

@@ -3,6 +3,7 @@
 use super::Element;
 use super::zones::{Link, Reader};
 use crate::Error;
+use crate::error::cause;
 use crate::network::zones::{Member, Point, Route, Routing, outwards, siblings};
 
 impl Reader<'_> {
@@ -29,7 +30,7 @@ impl Reader<'_> {
         let symmetrical = element.optional("symmetrical", |text| match text {
             "YES" | "yes" => Ok(true),
             "NO" | "no" => Ok(false),
-            _ => Err(format!("expected YES or NO, found {text:?}")),
+            _ => Err(cause!("expected YES or NO, found {text:?}")),
         })?;
         let is_loop = there.ends[0] == there.ends[1];
         if is_loop && self.is_zone(there.ends[0]) {
@@ -56,7 +57,7 @@ impl Reader<'_> {
         let of_zones = element.kind() == "bypassZoneRoute";
         let [route, _] = self.both_ways(element, |name| match self.point(name)? {
             point if of_zones && self.is_zone(point) => Ok(point),
-            _ if of_zones => Err(format!("`{name}` is not a zone")),
+            _ if of_zones => Err(cause!("`{name}` is not a zone")),
             _ => self.member(zone, name),
         })?;
         let [near, far] = siblings(&self.zones, route.ends[0], route.ends[1]);
@@ -70,14 +71,14 @@ impl Reader<'_> {
     }
 
     /// The route that `element` declares, and its reverse. `end` looks up `src` and `dst`.
-    fn both_ways(&self, element: Element, end: impl Fn(&str) -> Result<Point, String>) -> Result<[Route; 2], Error> {
+    fn both_ways(&self, element: Element, end: impl Fn(&str) -> Result<Point, Error>) -> Result<[Route; 2], Error> {
         let (from, to) = (element.required("src", &end)?, element.required("dst", &end)?);
         let (exit, entry) = (self.gateway(element, "gw_src", from)?, self.gateway(element, "gw_dst", to)?);
         let (mut there, mut back) = (Vec::new(), Vec::new());
         for step in element.children() {
             let direction = step.optional("direction", |text| match text {
                 "UP" | "DOWN" | "NONE" => Ok(text),
-                _ => Err(format!("expected UP, DOWN or NONE, found {text:?}")),
+                _ => Err(cause!("expected UP, DOWN or NONE, found {text:?}")),
             })?;
             let [forwards, backwards] = step.required("id", |name| self.link(name, direction.unwrap_or("NONE")))?;
             there.push(forwards);
@@ -95,10 +96,10 @@ impl Reader<'_> {
 
     fn gateway(&self, element: Element, attribute: &str, end: Point) -> Result<Point, Error> {
         let gateway = element.optional(attribute, |name| {
-            let hint = |cause| format!("{cause}; of the clusters, only flat ones have a router");
+            let hint = |cause| cause!("{cause}; of the clusters, only flat ones have a router");
             let point = self.point(name).map_err(hint)?;
             if self.is_zone(point) || !outwards(&self.zones, point).any(|outer| outer == end) {
-                return Err(format!("`{name}` is not a host or router inside that end of the route"));
+                return Err(cause!("`{name}` is not a host or router inside that end of the route"));
             }
             Ok(point)
         })?;
@@ -111,25 +112,23 @@ impl Reader<'_> {
         matches!(self.zones[point.zone].members[point.member], Member::Zone(_))
     }
 
-    fn point(&self, name: &str) -> Result<Point, String> {
-        self.point_named.get(name).copied().ok_or_else(|| format!("no host, router or zone is named `{name}`"))
+    fn point(&self, name: &str) -> Result<Point, Error> {
+        self.point_named.get(name).copied().ok_or_else(|| cause!("no host, router or zone is named `{name}`"))
     }
 
-    fn member(&self, zone: usize, name: &str) -> Result<Point, String> {
+    fn member(&self, zone: usize, name: &str) -> Result<Point, Error> {
         let point = self.point(name)?;
-        if point.zone == zone { Ok(point) } else { Err(format!("`{name}` is not directly inside this zone")) }
+        if point.zone == zone { Ok(point) } else { Err(cause!("`{name}` is not directly inside this zone")) }
     }
 
     /// The link that a route takes, and the one that its reverse takes.
-    fn link(&self, name: &str, direction: &str) -> Result<[usize; 2], String> {
+    fn link(&self, name: &str, direction: &str) -> Result<[usize; 2], Error> {
         match (self.link_named.get(name), direction) {
-            (None, _) => Err(format!("no <link> is named `{name}`")),
+            (None, _) => Err(cause!("no <link> is named `{name}`")),
             (Some(&Link::Single(link)), _) => Ok([link, link]),
             (Some(&Link::Split { up, down }), "UP") => Ok([up, down]),
             (Some(&Link::Split { up, down }), "DOWN") => Ok([down, up]),
-            (Some(Link::Split { .. }), _) => {
-                Err(format!("`{name}` is split-duplex, and needs a direction, UP or DOWN"))
-            }
+            (Some(Link::Split { .. }), _) => Err(cause!("`{name}` is split-duplex, and needs a direction, UP or DOWN")),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::Element;
 use super::units::SPEED;
+use crate::error::cause;
 use crate::{Error, Host};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,11 +25,11 @@ pub(super) fn host(element: Element) -> Result<Host, Error> {
 /// The power state that a host is in, and how many it has.
 pub(super) fn power_state(element: Element) -> Result<(usize, usize), Error> {
     let state = element.optional("pstate", |text| {
-        whole(text).parse::<usize>().map_err(|_| format!("expected a whole number, found {text:?}"))
+        whole(text).parse::<usize>().map_err(|_| cause!("expected a whole number, found {text:?}"))
     })?;
     element.required(speed_attribute(element)?, |speeds| match (state.unwrap_or(0), speeds.split(',').count()) {
         (state, count) if state < count => Ok((state, count)),
-        (state, _) => Err(format!("it lists no speed for pstate {state}")),
+        (state, _) => Err(cause!("it lists no speed for pstate {state}")),
     })
 }
 
@@ -40,12 +41,12 @@ fn speed_attribute(element: Element) -> Result<&'static str, Error> {
     }
 }
 
-pub(super) fn coordinates(text: &str) -> Result<[f64; 3], String> {
+pub(super) fn coordinates(text: &str) -> Result<[f64; 3], Error> {
     let number = |word: &str| word.parse::<f64>().ok().filter(|number| number.abs() <= 1e8);
     let numbers: Option<Vec<_>> = text.split_whitespace().map(number).collect();
     numbers
         .and_then(|numbers| numbers.try_into().ok())
-        .ok_or_else(|| format!("expected three numbers of milliseconds from -1e8 to 1e8, found {text:?}"))
+        .ok_or_else(|| cause!("expected three numbers of milliseconds from -1e8 to 1e8, found {text:?}"))
 }
 
 /// How many numbers a radical lists.
@@ -53,25 +54,25 @@ pub(super) fn size_of_radical(numbers: &[RangeInclusive<u32>]) -> u64 {
     numbers.iter().map(|range| u64::from(range.end() - range.start()) + 1).sum()
 }
 
-pub(super) fn policy(text: &str) -> Result<Policy, String> {
+pub(super) fn policy(text: &str) -> Result<Policy, Error> {
     match text {
         "SPLITDUPLEX" | "FULLDUPLEX" => Ok(Policy::SplitDuplex),
         "SHARED" => Ok(Policy::Shared),
         "FATPIPE" => Ok(Policy::Fatpipe),
-        _ => Err(format!("expected SPLITDUPLEX, SHARED or FATPIPE, found {text:?}")),
+        _ => Err(cause!("expected SPLITDUPLEX, SHARED or FATPIPE, found {text:?}")),
     }
 }
 
-pub(super) fn radical(text: &str) -> Result<Vec<RangeInclusive<u32>>, String> {
+pub(super) fn radical(text: &str) -> Result<Vec<RangeInclusive<u32>>, Error> {
     let range = |item: &str| {
         let (first, last) = item.split_once('-').unwrap_or((item, item));
         match (first.trim().parse(), last.trim().parse()) {
             (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
             // Text that is copied from a typeset page has them. SimGrid would make the first host alone.
             _ if item.contains(['−', '–', '‐']) => {
-                Err(format!("the dash in {item:?} is not the plain `-` of a range"))
+                Err(cause!("the dash in {item:?} is not the plain `-` of a range"))
             }
-            _ => Err(format!("expected a number or an ascending range such as 0-63, found {item:?}")),
+            _ => Err(cause!("expected a number or an ascending range such as 0-63, found {item:?}")),
         }
     };
     text.split(',').map(range).collect()
@@ -85,9 +86,9 @@ fn whole(text: &str) -> &str {
         .map_or(text, |parts| parts.0)
 }
 
-pub(super) fn count(text: &str) -> Result<u32, String> {
+pub(super) fn count(text: &str) -> Result<u32, Error> {
     match whole(text).parse() {
         Ok(count @ 1..) => Ok(count),
-        _ => Err(format!("expected a whole number from 1 to {}, found {text:?}", u32::MAX)),
+        _ => Err(cause!("expected a whole number from 1 to {}, found {text:?}", u32::MAX)),
     }
 }

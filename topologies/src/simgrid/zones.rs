@@ -9,7 +9,7 @@ use super::profiles::{Owner, Profiles};
 use super::units::{self, TIME};
 use super::values::{self, Policy};
 use super::{Element, Ignored, cluster, extensions, properties};
-use crate::error::MAX_PROBLEMS;
+use crate::error::{MAX_PROBLEMS, cause};
 use crate::names::Names;
 use crate::network::check_links;
 use crate::network::zones::{Member, Point, Routing, Ties, Zone};
@@ -251,13 +251,12 @@ impl<'a> Reader<'a> {
     }
 
     fn add_cluster(&mut self, element: Element, outer: usize) -> Result<(), Error> {
-        let (host, mut network, names) = cluster::read(element, self.ignored)?;
+        let (host, network, names) = cluster::read(element, self.ignored, &mut self.fat_tree_hosts)?;
         let kind = (host, properties::details(element, self.lines)?.into());
-        let (hosts, has_router) = (network.hosts(), network.is_flat());
+        let (hosts, has_router) = (network.hosts(), network.as_flat().is_some());
         self.check_room(element, hosts.into())?;
         self.cluster_links += (0..network.blocks()).map(|block| u64::from(network.links_in(block))).sum::<u64>();
         check_links(self.cluster_links).map_err(|cause| element.error(cause))?;
-        network.continue_fat_trees(&mut self.fat_tree_hosts);
         let zone = self.add_zone(element, outer, Routing::Cluster(Box::new(network)))?;
         for index in 0..hosts {
             self.add_host(element, zone, names.name(index), &kind)?;
@@ -340,7 +339,7 @@ fn link_class(element: Element, name: String, bandwidth: &str, latency: &str) ->
     Ok(LinkClass::new(name, bandwidth, element.optional(latency, |text| TIME.parse(text))?.unwrap_or(0.0)))
 }
 
-fn routing(text: &str) -> Result<Routing, String> {
+fn routing(text: &str) -> Result<Routing, Error> {
     match text.to_ascii_lowercase().as_str() {
         "full" => Ok(Routing::Full),
         "floyd" => Ok(Routing::Shortest(Ties::Floyd)),
@@ -348,6 +347,6 @@ fn routing(text: &str) -> Result<Routing, String> {
         "cluster" => Ok(Routing::Star),
         "vivaldi" => Ok(Routing::Vivaldi),
         "none" => Ok(Routing::None),
-        _ => Err(format!("expected Full, Floyd, Dijkstra, DijkstraCache, Cluster, Vivaldi or None, found {text:?}")),
+        _ => Err(cause!("expected Full, Floyd, Dijkstra, DijkstraCache, Cluster, Vivaldi or None, found {text:?}")),
     }
 }

@@ -4,7 +4,8 @@ use serde::Deserialize;
 
 use super::count::Count;
 use super::network::Channel;
-use crate::{Details, Host, Loopback, Memory, Power};
+use crate::platform::NAME_PREFIX;
+use crate::{Details, Error, Host, Loopback, Memory, Power};
 use units::{Bandwidth, Bytes, Speed, Speedup, Watts};
 
 #[derive(Deserialize)]
@@ -52,13 +53,17 @@ pub(super) struct Hosts {
 }
 
 impl TryFrom<HostTable> for Hosts {
-    type Error = &'static str;
+    type Error = Error;
 
-    fn try_from(table: HostTable) -> Result<Hosts, &'static str> {
+    fn try_from(table: HostTable) -> Result<Hosts, Error> {
         let speed = match (table.speed_per_host, table.speed_per_core) {
             (Some(host), None) => host.0 / f64::from(table.cores.0),
             (None, Some(core)) => core.0,
-            _ => return Err("[host] needs exactly one of `speed_per_host` (or `speed`) and `speed_per_core`"),
+            _ => {
+                return Err(Error::new(
+                    "[host] needs exactly one of `speed_per_host` (or `speed`) and `speed_per_core`",
+                ));
+            }
         };
         let loopback =
             table.shared_memory.map(|memory| Loopback { bandwidth: memory.bandwidth.0, latency: memory.latency.0 });
@@ -72,7 +77,7 @@ impl TryFrom<HostTable> for Hosts {
             Ok(Power { idle: idle.0, active: active.unwrap_or(idle).0, full: full.0, off: 0.0 })
         });
         if power.iter().flatten().any(|power| ![power.idle, power.active, power.full].is_sorted()) {
-            return Err("`power` must not fall from `idle` to `active` to `full`");
+            return Err(Error::new("`power` must not fall from `idle` to `active` to `full`"));
         }
         Ok(Hosts {
             host: Host { speed, cores: table.cores.0, loopback },
@@ -82,7 +87,7 @@ impl TryFrom<HostTable> for Hosts {
                 power,
                 ..Details::default()
             },
-            prefix: table.name_prefix.unwrap_or_else(|| "node-".into()),
+            prefix: table.name_prefix.unwrap_or_else(|| NAME_PREFIX.into()),
         })
     }
 }

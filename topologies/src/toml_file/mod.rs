@@ -14,10 +14,10 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 use crate::faults::Faults;
 use crate::names::Numbered;
 use crate::text::line_at;
-use crate::{Change, Error, Format, Network, Platform};
+use crate::{Change, Error, Format, Network, NetworkError, Platform};
 use fault::FaultTable;
 use host::Hosts;
-use network::{DragonflyTable, Fabric, FatTreeTable, FlatTable, GridTable};
+use network::{DragonflyTable, FatTreeTable, FlatTable, GridTable};
 
 /// A platform takes a page. A parsed document takes many times the memory of its text, and is read once a problem.
 const MAX_BYTES: usize = 1 << 20;
@@ -62,12 +62,14 @@ fn parse_document<M: DeserializeOwned + Default>(
     let root = Spanned::new(root.span(), DeValue::Table(root.into_inner()));
     // A tagged enum would read the file in one pass, but serde buffers its fields and loses their lines.
     match Outline::deserialize(ValueDeserializer::from(root.clone())).map(|outline| outline.network.topology) {
-        Ok(Kind::Dragonfly) => parse_as(blame, text, root, DragonflyTable::fabric),
-        Ok(Kind::FatTree) => parse_as(blame, text, root, FatTreeTable::fabric),
-        Ok(Kind::Torus | Kind::Mesh) => parse_as(blame, text, root, GridTable::fabric),
-        Ok(Kind::Flat) => parse_as(blame, text, root, FlatTable::fabric),
+        Ok(Kind::Dragonfly) => parse_as(blame, text, root, DragonflyTable::network),
+        Ok(Kind::FatTree) => parse_as(blame, text, root, FatTreeTable::network),
+        Ok(Kind::Torus | Kind::Mesh) => parse_as(blame, text, root, GridTable::network),
+        Ok(Kind::Flat) => parse_as(blame, text, root, FlatTable::network),
         // This meets the same problem again, and those of the other tables.
-        Err(error) => parse_as(blame, text, root, |_: &NetworkOutline| Err(error.message().to_owned())),
+        Err(error) => {
+            parse_as(blame, text, root, |_: &NetworkOutline| Err(NetworkError::Inconsistent(error.message().into())))
+        }
     }
 }
 
@@ -75,14 +77,13 @@ fn parse_as<N: DeserializeOwned, M: DeserializeOwned + Default>(
     blame: Blame,
     text: &str,
     root: Spanned<DeValue>,
-    fabric: impl Fn(&N) -> Result<Fabric, String>,
+    build: impl Fn(&N) -> Result<Network, NetworkError>,
 ) -> Result<(Platform, M), Error> {
     let File::<N, M> { host: Hosts { host, details, prefix }, network: table, fault, model } =
         problems::deserialize(blame, text, root)?;
-    let at = |start, cause: String| blame(start, &cause);
+    let at = |start, cause: Error| blame(start, &cause.to_string());
     let in_network = |cause| at(table.span().start, cause);
-    let (shape, sharing) = fabric(table.get_ref()).map_err(in_network)?;
-    let network = Network::new(&shape, &sharing).map_err(in_network)?;
+    let network = build(table.get_ref()).map_err(|cause| in_network(cause.into()))?;
     let names = Numbered::new(&prefix, "", &[0..=u32::MAX], network.hosts()).map_err(in_network)?;
     let platform =
         Platform { details: vec![details.into()], ..Platform::of_alike_hosts(Format::Toml, host, network, names) };

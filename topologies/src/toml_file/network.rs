@@ -4,16 +4,19 @@ use serde::Deserialize;
 
 use super::Kind;
 use super::count::Count;
-use crate::network::{Shape, Sharing, dragonfly, fat_tree, flat, grid};
-use crate::{LinkClass, PortRule, Ports, Routing};
-use units::{Bandwidth, Rate, Seconds, notation::Limits};
+use crate::network::dragonfly::DragonflySpec;
+use crate::network::fat_tree::{FatTreeSpec, Level};
+use crate::network::flat::FlatSpec;
+use crate::network::grid::GridSpec;
+use crate::network::require;
+use crate::{LinkClass, Network, NetworkError, NetworkOptions, PortRule, Ports, Routing};
+use units::notation::Limits;
+use units::{Bandwidth, Rate, Seconds};
 
 const MAX_PORTS: u32 = 256;
 
-pub(super) type Fabric = (Shape, Sharing);
-
-fn sharing(routing: Routing, injection: Option<&Injection>) -> Sharing {
-    Sharing { split_duplex: true, limiter: None, routing, ports: injection.map(Injection::ports).unwrap_or_default() }
+fn options(routing: Routing, injection: Option<&Injection>) -> NetworkOptions {
+    NetworkOptions { routing, ports: injection.map(Injection::ports).unwrap_or_default(), ..NetworkOptions::default() }
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -46,14 +49,12 @@ enum Rule {
 }
 
 impl Injection {
-    fn class(&self) -> Result<LinkClass, String> {
-        if self.ports.0 > MAX_PORTS {
-            return Err(format!("a host has {} ports, more than the limit of {MAX_PORTS}", self.ports.0));
-        }
+    fn class(&self) -> Result<LinkClass, NetworkError> {
+        let Count(ports) = self.ports;
+        require(ports <= MAX_PORTS, format_args!("a host has {ports} ports, more than the limit of {MAX_PORTS}"))?;
         let cables = self.ports().count.into();
         let bandwidth = self.bandwidth.0 * f64::from(self.ports.0 / cables);
-        let bandwidth =
-            Limits::BANDWIDTH.check(bandwidth, "the total injection bandwidth").map_err(|error| error.to_string())?;
+        let bandwidth = Limits::BANDWIDTH.check(bandwidth, "the total injection bandwidth")?;
         Ok(LinkClass { cables, ..LinkClass::new("injection", bandwidth, self.latency.0) })
     }
 
@@ -112,18 +113,14 @@ enum DragonflyRouting {
 }
 
 impl DragonflyTable {
-    pub fn fabric(&self) -> Result<Fabric, String> {
+    pub fn network(&self) -> Result<Network, NetworkError> {
         let (routers, chassis, spread) = (self.routers_per_group.0, self.chassis_per_group.0, self.routers_per_host.0);
         let injection = self.injection.class()?;
-        if routers % chassis != 0 || (chassis > 1) != self.chassis.is_some() {
-            return Err("`chassis_per_group` must divide `routers_per_group`, and goes with a `chassis` link".into());
-        }
-        if routers % spread != 0 || injection.cables % spread != 0 {
-            return Err(
-                "`routers_per_host` must divide `routers_per_group` and the ports, which cannot be striped".into()
-            );
-        }
-        let shape = dragonfly::Shape {
+        require(
+            routers % chassis == 0 && (chassis > 1) == self.chassis.is_some(),
+            "`chassis_per_group` must divide `routers_per_group`, and goes with a `chassis` link",
+        )?;
+        let spec = DragonflySpec {
             groups: self.groups.0,
             chassis: self.chassis.as_ref().map(|link| (chassis, link.class("chassis"))),
             routers_per_chassis: routers / chassis,
@@ -138,7 +135,7 @@ impl DragonflyTable {
             DragonflyRouting::Valiant => Routing::Valiant,
             DragonflyRouting::Adaptive => Routing::Adaptive,
         };
-        Ok((Shape::Dragonfly(shape), sharing(routing, Some(&self.injection))))
+        Network::new(options(routing, Some(&self.injection)), |builder| spec.build(builder))
     }
 }
 
@@ -174,19 +171,19 @@ struct LevelTable {
 }
 
 impl FatTreeTable {
-    pub fn fabric(&self) -> Result<Fabric, String> {
-        let mut levels =
-            vec![fat_tree::Level { children: self.hosts_per_leaf.0, parents: 1, link: self.injection.class()? }];
+    pub fn network(&self) -> Result<Network, NetworkError> {
+        let mut levels = vec![Level { children: self.hosts_per_leaf.0, parents: 1, link: self.injection.class()? }];
         for (number, LevelTable { children, parents, link }) in (2..).zip(&self.level) {
             let link = link.class(&format!("level {number}"));
-            levels.push(fat_tree::Level { children: children.0, parents: parents.0, link });
+            levels.push(Level { children: children.0, parents: parents.0, link });
         }
         let routing = match self.routing {
             TreeRouting::DModK => Routing::Fixed,
             TreeRouting::Hashed => Routing::Hashed,
             TreeRouting::Adaptive => Routing::Adaptive,
         };
-        Ok((Shape::FatTree(fat_tree::Shape { levels }), sharing(routing, Some(&self.injection))))
+        let spec = FatTreeSpec { levels };
+        Network::new(options(routing, Some(&self.injection)), |builder| spec.build(builder))
     }
 }
 
@@ -211,22 +208,16 @@ enum GridRouting {
 }
 
 impl GridTable {
-    pub fn fabric(&self) -> Result<Fabric, String> {
-        if self.dimensions.is_empty() {
-            return Err("`dimensions` is empty; expected sizes such as [8, 8, 8]".into());
-        }
+    pub fn network(&self) -> Result<Network, NetworkError> {
         let wraps = self.wrap.clone().unwrap_or_else(|| vec![self.topology == Kind::Torus; self.dimensions.len()]);
-        if wraps.len() != self.dimensions.len() {
-            return Err(format!("`wrap` needs a true or false for each of the {} dimensions", self.dimensions.len()));
-        }
-        let shape = grid::Shape {
+        let spec = GridSpec {
             dimensions: self.dimensions.iter().map(|size| size.0).collect(),
             wraps,
             link: self.link.class("link"),
             injection: self.injection.as_ref().map(Injection::class).transpose()?,
         };
         let routing = if self.routing == GridRouting::Adaptive { Routing::Adaptive } else { Routing::Fixed };
-        Ok((Shape::Grid(shape), sharing(routing, self.injection.as_ref())))
+        Network::new(options(routing, self.injection.as_ref()), |builder| spec.build(builder))
     }
 }
 
@@ -241,9 +232,9 @@ pub(super) struct FlatTable {
 }
 
 impl FlatTable {
-    pub fn fabric(&self) -> Result<Fabric, String> {
+    pub fn network(&self) -> Result<Network, NetworkError> {
         let backbone = self.backbone.map(|link| LinkClass::new("backbone", link.bandwidth.0, link.latency.0));
-        let shape = flat::Shape { hosts: self.hosts.0, injection: self.injection.class()?, backbone };
-        Ok((Shape::Flat(shape), sharing(Routing::Fixed, Some(&self.injection))))
+        let spec = FlatSpec { hosts: self.hosts.0, injection: self.injection.class()?, backbone };
+        Network::new(options(Routing::Fixed, Some(&self.injection)), |builder| spec.build(builder))
     }
 }

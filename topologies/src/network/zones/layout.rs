@@ -5,17 +5,17 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::shortest::Graph;
 use super::{Member, Point, Routing, Spread, Ties, Zone, Zones};
-use crate::network::blocks::Builder;
-use crate::network::{LinkClass, Network, Sharing, Topology, USUAL_BLOCK};
+use crate::network::blocks::{Builder, USUAL_BLOCK};
+use crate::network::{LinkClass, Network, NetworkOptions};
 
 struct Layout {
     builder: Builder,
     /// By zone and member. Members that are zones have no block, and keep 0.
     block_of: Vec<Vec<u32>>,
-    hosts_by_block: Vec<u32>,
     /// How bad it is to cut before the next block: the depth of the outermost zone whose members it would part.
     seam: u8,
 }
@@ -24,34 +24,16 @@ impl Network {
     /// The network of `zones`, in which each comes after the one around it. `hosts` is not empty.
     pub(crate) fn of_zones(mut zones: Vec<Zone>, hosts: Vec<Point>, links: &[LinkClass]) -> Network {
         let mut layout = Layout {
-            builder: Builder::new(&Sharing::default(), USUAL_BLOCK),
+            builder: Builder::new(NetworkOptions::default(), USUAL_BLOCK),
             block_of: zones.iter().map(|zone| vec![0; zone.members.len()]).collect(),
-            hosts_by_block: Vec::with_capacity(hosts.len()),
             seam: 0,
         };
         layout.add_zone(&mut zones, 0, 0);
         let owners = layout.owners(&zones, links.len());
-        let Layout { mut builder, block_of, hosts_by_block, .. } = layout;
+        let mut builder = layout.builder;
         let links =
             links.iter().zip(owners).map(|(link, block)| builder.add_link_to(block).hop(builder.class(link))).collect();
-        let block_of_host = hosts.iter().map(|host| block_of[host.zone][host.member]).collect();
-        // Zone 0 stands for the file.
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-        let description = format!("{} in {}", counted(hosts.len(), "host"), counted(zones.len() - 1, "zone"));
-        let (blocks, classes) = builder.finish();
-        let topology = Topology::Zones(Box::new(Zones { zones, hosts, links, block_of_host, hosts_by_block }));
-        let Sharing { routing, ports, .. } = Sharing::default();
-        Network {
-            topology,
-            blocks,
-            classes,
-            description,
-            measures: None,
-            is_limited: false,
-            routing,
-            ports,
-            injection: None,
-        }
+        Network::assemble(Arc::new(Zones { zones, hosts, links }), builder)
     }
 }
 
@@ -113,14 +95,11 @@ impl Layout {
     }
 
     fn add_member(&mut self, members: &[Member], point: Point) {
-        let home = match members[point.member] {
-            Member::Host(host) => {
-                self.hosts_by_block.push(host);
-                self.builder.add_hosts(1, 0)
-            }
+        let links = match members[point.member] {
+            Member::Host(host) => self.builder.add_host(host, 0),
             _ => self.builder.add_links(0),
         };
-        self.block_of[point.zone][point.member] = home.block;
+        self.block_of[point.zone][point.member] = links.block;
     }
 
     /// The block of each link. The ends of routes vote, each with one vote spread over all its routes, so that a host

@@ -11,7 +11,7 @@ mod survey;
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Hop, Network, Topology};
+use super::{Hop, LinkClass, Measures, Network, Topology, Trip};
 use shortest::Graph;
 pub(crate) use shortest::Ties;
 use spread::Spread;
@@ -96,10 +96,11 @@ impl Zone {
 
     fn cross_cluster(&self, cluster: &Network, from: Point, to: Point, hops: &mut Vec<Hop>) {
         let (start, router) = (hops.len(), cluster.hosts());
-        match (&cluster.topology, from.member as u32, to.member as u32) {
-            (Topology::Flat(flat), from, to) if to == router => flat.route_out(from, 0, hops),
-            (Topology::Flat(flat), from, to) if from == router => flat.route_in(to, hops),
-            (_, from, to) => _ = cluster.route(from, to, hops),
+        let flat = || cluster.as_flat().expect("only a flat cluster has a router");
+        match (from.member as u32, to.member as u32) {
+            (from, to) if to == router => flat().route_out(from, 0, hops),
+            (from, to) if from == router => flat().route_in(to, hops),
+            (from, to) => _ = cluster.route(from, to, hops),
         }
         for hop in &mut hops[start..] {
             hop.block += self.first_block;
@@ -132,23 +133,46 @@ pub(crate) fn siblings(zones: &[Zone], mut from: Point, mut to: Point) -> [Point
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Zones {
+struct Zones {
     zones: Vec<Zone>,
     hosts: Vec<Point>,
     /// The links that are in no cluster.
     links: Vec<Hop>,
-    pub block_of_host: Vec<u32>,
-    pub hosts_by_block: Vec<u32>,
+}
+
+impl Topology for Zones {
+    fn describe(&self) -> String {
+        // Zone 0 stands for the file.
+        let [hosts, zones] = [(self.hosts.len(), "host"), (self.zones.len() - 1, "zone")]
+            .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+        format!("{hosts} in {zones}")
+    }
+
+    fn route(&self, trip: Trip, hops: &mut Vec<Hop>) {
+        self.route_with_delay(trip, hops);
+    }
+
+    fn route_with_delay(&self, trip: Trip, hops: &mut Vec<Hop>) -> f64 {
+        self.find_route(trip.from, trip.to, hops).expect("the hosts are joined")
+    }
+
+    fn unjoined(&self, hosts: &mut dyn Iterator<Item = u32>) -> Option<(u32, u32)> {
+        self.find_unjoined(hosts)
+    }
+
+    fn measures(&self, classes: &[LinkClass]) -> Measures {
+        self.survey(classes)
+    }
+
+    /// A zone that spreads its routes over all shortest paths routes as a fat-tree does.
+    fn fixed_routing_name(&self) -> Option<&'static str> {
+        self.zones.iter().any(|zone| matches!(zone.routing, Routing::Shortest(Ties::Spread))).then_some("d-mod-k")
+    }
 }
 
 impl Zones {
-    /// Whether a zone spreads its routes over all shortest paths.
-    pub fn spreads(&self) -> bool {
-        self.zones.iter().any(|zone| matches!(zone.routing, Routing::Shortest(Ties::Spread)))
-    }
-
     /// Appends the links between two hosts and gives the latency that is on no link; `None` if there is no route.
-    pub fn route(&self, from: u32, to: u32, hops: &mut Vec<Hop>) -> Option<f64> {
+    fn find_route(&self, from: u32, to: u32, hops: &mut Vec<Hop>) -> Option<f64> {
         let (from, to, start) = (self.hosts[from as usize], self.hosts[to as usize], hops.len());
         if from == to {
             return Some(self.loop_back(from, hops));

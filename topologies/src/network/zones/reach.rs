@@ -6,11 +6,11 @@ use super::{Member, Routing, Zones};
 
 impl Zones {
     /// Two of `hosts` such that no route leads from the first to the second.
-    pub fn unjoined(&self, hosts: impl Iterator<Item = u32>) -> Option<(u32, u32)> {
+    pub fn find_unjoined(&self, hosts: impl Iterator<Item = u32>) -> Option<(u32, u32)> {
         let mut hops = Vec::new();
         let mut check = |a: u32, b: u32| {
             hops.clear();
-            [(a, b), (b, a)].into_iter().find(|&(from, to)| self.route(from, to, &mut hops).is_none())
+            [(a, b), (b, a)].into_iter().find(|&(from, to)| self.find_route(from, to, &mut hops).is_none())
         };
         let groups = self.groups(hosts);
         for group in &groups {

@@ -9,9 +9,9 @@ use std::sync::OnceLock;
 
 use super::Route;
 
-/// How a member stands to one destination.
+/// How far a member is from one destination.
 #[derive(Clone, Copy, Debug)]
-struct Bearing {
+struct Distance {
     /// In links.
     distance: u32,
     /// The route to take if it is the only one, which saves a search among all the children of a spine.
@@ -25,7 +25,7 @@ pub(super) struct Spread {
     /// By member, the routes that reach it.
     incoming: Vec<Vec<usize>>,
     /// By destination and member. Those of a destination are found at its first use.
-    bearings: Vec<OnceLock<Vec<Bearing>>>,
+    distances: Vec<OnceLock<Vec<Distance>>>,
 }
 
 impl Spread {
@@ -34,7 +34,7 @@ impl Spread {
         for (index, route) in routes.iter().enumerate() {
             incoming[route.ends[1].member].push(index);
         }
-        Spread { incoming, bearings: vec![OnceLock::new(); members] }
+        Spread { incoming, distances: vec![OnceLock::new(); members] }
     }
 
     /// The path between two members for the host with this `number`. `outgoing` has the routes that leave each member.
@@ -45,16 +45,16 @@ impl Spread {
         [mut from, to]: [usize; 2],
         mut number: usize,
     ) -> Option<Vec<&'a Route>> {
-        let bearings = self.bearings[to].get_or_init(|| self.bearings_of(routes, to));
+        let distances = self.distances[to].get_or_init(|| self.distances_of(routes, to));
         let mut path = Vec::new();
         while from != to {
-            let Bearing { distance, only_route } = bearings[from];
+            let Distance { distance, only_route } = distances[from];
             let route = match routes.get(only_route as usize) {
                 Some(route) => route,
                 None if distance == NONE => return None,
                 None => {
                     let leads_nearer = |route: &&Route| {
-                        bearings[route.ends[1].member].distance.saturating_add(route.links.len() as u32) == distance
+                        distances[route.ends[1].member].distance.saturating_add(route.links.len() as u32) == distance
                     };
                     let mut nearer = outgoing[from].iter().map(|&index| &routes[index]).filter(leads_nearer);
                     let count = nearer.clone().count();
@@ -69,25 +69,25 @@ impl Spread {
         Some(path)
     }
 
-    fn bearings_of(&self, routes: &[Route], destination: usize) -> Vec<Bearing> {
-        let mut bearings = vec![Bearing { distance: NONE, only_route: NONE }; self.incoming.len()];
-        bearings[destination].distance = 0;
+    fn distances_of(&self, routes: &[Route], destination: usize) -> Vec<Distance> {
+        let mut distances = vec![Distance { distance: NONE, only_route: NONE }; self.incoming.len()];
+        distances[destination].distance = 0;
         let mut frontier = BinaryHeap::from([Reverse((0, destination))]);
         while let Some(Reverse((reached, member))) = frontier.pop() {
-            if reached > bearings[member].distance {
+            if reached > distances[member].distance {
                 continue;
             }
             for &index in &self.incoming[member] {
                 let (previous, distance) = (routes[index].ends[0].member, reached + routes[index].links.len() as u32);
-                let bearing = &mut bearings[previous];
-                if distance < bearing.distance {
-                    *bearing = Bearing { distance, only_route: index as u32 };
+                let known = &mut distances[previous];
+                if distance < known.distance {
+                    *known = Distance { distance, only_route: index as u32 };
                     frontier.push(Reverse((distance, previous)));
-                } else if distance == bearing.distance {
-                    bearing.only_route = NONE;
+                } else if distance == known.distance {
+                    known.only_route = NONE;
                 }
             }
         }
-        bearings
+        distances
     }
 }

@@ -10,7 +10,7 @@ const STEPS: usize = 10_000_000;
 
 impl Zones {
     /// `classes` are those of the network.
-    pub fn measures(&self, classes: &[LinkClass]) -> Measures {
+    pub fn survey(&self, classes: &[LinkClass]) -> Measures {
         let (mut switches, mut links) = (0, Vec::new());
         let mut is_limiter = vec![false; classes.len()];
         for zone in &self.zones {
@@ -19,7 +19,7 @@ impl Zones {
                 switches += measures.switches;
                 links.extend(measures.links);
                 // A cluster's limiter is its first class.
-                is_limiter[zone.first_class as usize] = cluster.is_limited;
+                is_limiter[zone.first_class as usize] = cluster.options.limiter.is_some();
             } else {
                 switches += zone.members.iter().filter(|member| matches!(member, Member::Router)).count() as u64;
             }
@@ -44,7 +44,7 @@ impl Zones {
                     return Figure::AtLeast(longest);
                 }
                 hops.clear();
-                if self.route(from, to, &mut hops).is_some() {
+                if self.find_route(from, to, &mut hops).is_some() {
                     longest = longest.max(hops.iter().filter(|hop| !is_limiter[hop.class as usize]).count() as u32);
                 }
                 steps += 1 + hops.len();

@@ -1,18 +1,32 @@
 //! Properties of random networks, with blocks of every size.
 
+mod measures;
+
 use std::collections::{HashMap, HashSet};
 
 use fastrand::Rng;
 
+use super::dragonfly::DragonflySpec;
+use super::fat_tree::FatTreeSpec;
+use super::flat::FlatSpec;
+use super::grid::GridSpec;
 use super::*;
+
+#[derive(Debug)]
+enum Spec {
+    Flat(FlatSpec),
+    Grid(GridSpec),
+    FatTree(FatTreeSpec),
+    Dragonfly(DragonflySpec),
+}
 
 fn class(name: &str) -> LinkClass {
     LinkClass::new(name, 1e9, 1e-6)
 }
 
-pub(super) fn grid(dimensions: &[u32], wraps: bool, injection: bool) -> Shape {
+fn grid(dimensions: &[u32], wraps: bool, injection: bool) -> Spec {
     let injection = injection.then(|| class("injection"));
-    Shape::Grid(grid::Shape {
+    Spec::Grid(GridSpec {
         dimensions: dimensions.into(),
         wraps: vec![wraps; dimensions.len()],
         link: class("link"),
@@ -21,17 +35,17 @@ pub(super) fn grid(dimensions: &[u32], wraps: bool, injection: bool) -> Shape {
 }
 
 /// Each level is `[children, parents, cables]`.
-pub(super) fn fat_tree(levels: &[[u32; 3]]) -> Shape {
+fn fat_tree(levels: &[[u32; 3]]) -> Spec {
     let level = |&[children, parents, cables]: &[u32; 3]| fat_tree::Level {
         children,
         parents,
         link: LinkClass { cables, ..class("link") },
     };
-    Shape::FatTree(fat_tree::Shape { levels: levels.iter().map(level).collect() })
+    Spec::FatTree(FatTreeSpec { levels: levels.iter().map(level).collect() })
 }
 
-pub(super) fn dragonfly(groups: u32, chassis: u32, routers_per_chassis: u32, hosts_per_router: u32) -> Shape {
-    Shape::Dragonfly(dragonfly::Shape {
+fn dragonfly(groups: u32, chassis: u32, routers_per_chassis: u32, hosts_per_router: u32) -> Spec {
+    Spec::Dragonfly(DragonflySpec {
         groups,
         chassis: (chassis > 1).then(|| (chassis, class("chassis"))),
         routers_per_chassis,
@@ -43,9 +57,9 @@ pub(super) fn dragonfly(groups: u32, chassis: u32, routers_per_chassis: u32, hos
     })
 }
 
-pub(super) fn random_shape(rng: &mut Rng) -> Shape {
+fn random_spec(rng: &mut Rng) -> Spec {
     match rng.u8(0..7) {
-        0 => Shape::Flat(flat::Shape {
+        0 => Spec::Flat(FlatSpec {
             hosts: rng.u32(1..40),
             injection: class("injection"),
             backbone: rng.bool().then(|| class("backbone")),
@@ -56,13 +70,19 @@ pub(super) fn random_shape(rng: &mut Rng) -> Shape {
     }
 }
 
-pub(super) fn build(shape: &Shape, split_duplex: bool, limiter: bool, block_hosts: u32) -> Network {
-    Network::build(shape, &Sharing { split_duplex, limiter: limiter.then_some(1e9), ..Sharing::default() }, block_hosts)
-        .unwrap()
+fn build(spec: &Spec, split_duplex: bool, limiter: bool, block_hosts: u32) -> Network {
+    let options = NetworkOptions { split_duplex, limiter: limiter.then_some(1e9), ..NetworkOptions::default() };
+    match spec {
+        Spec::Flat(flat) => Network::with_blocks_of(block_hosts, options, |builder| flat.build(builder)),
+        Spec::Grid(grid) => Network::with_blocks_of(block_hosts, options, |builder| grid.build(builder)),
+        Spec::FatTree(tree) => Network::with_blocks_of(block_hosts, options, |builder| tree.build(builder)),
+        Spec::Dragonfly(fly) => Network::with_blocks_of(block_hosts, options, |builder| fly.build(builder)),
+    }
+    .unwrap()
 }
 
 /// The routes between distinct hosts.
-pub(super) fn routes(network: &Network) -> impl Iterator<Item = (u32, u32, Vec<Hop>)> {
+fn routes(network: &Network) -> impl Iterator<Item = (u32, u32, Vec<Hop>)> {
     let hosts = network.hosts();
     (0..hosts * hosts).map(move |pair| (pair / hosts, pair % hosts)).filter(|(from, to)| from != to).map(
         |(from, to)| {
@@ -93,10 +113,10 @@ fn digits(mut number: u32, sizes: impl IntoIterator<Item = u32>) -> Vec<u32> {
 }
 
 /// The lengths that a minimal route may have.
-fn minimal_lengths(shape: &Shape, from: u32, to: u32) -> std::ops::RangeInclusive<u32> {
-    let length = match shape {
-        Shape::Flat(flat) => 2 + u32::from(flat.backbone.is_some()),
-        Shape::Grid(grid) => {
+fn minimal_lengths(spec: &Spec, from: u32, to: u32) -> std::ops::RangeInclusive<u32> {
+    let length = match spec {
+        Spec::Flat(flat) => 2 + u32::from(flat.backbone.is_some()),
+        Spec::Grid(grid) => {
             let [a, b] = [from, to].map(|host| digits(host, grid.dimensions.iter().copied()));
             let steps = |axis: usize| match a[axis].abs_diff(b[axis]) {
                 direct if grid.wraps[axis] => direct.min(grid.dimensions[axis] - direct),
@@ -104,11 +124,11 @@ fn minimal_lengths(shape: &Shape, from: u32, to: u32) -> std::ops::RangeInclusiv
             };
             (0..a.len()).map(steps).sum::<u32>() + 2 * u32::from(grid.injection.is_some())
         }
-        Shape::FatTree(tree) => {
+        Spec::FatTree(tree) => {
             let [a, b] = [from, to].map(|host| digits(host, tree.levels.iter().map(|level| level.children)));
             2 * (1 + (0..a.len()).rfind(|&level| a[level] != b[level]).unwrap() as u32)
         }
-        Shape::Dragonfly(fly) => {
+        Spec::Dragonfly(fly) => {
             let chassis = fly.chassis.as_ref().map_or(1, |&(count, _)| count);
             let [a, b] = [from, to]
                 .map(|host| digits(host, [fly.hosts_per_router, fly.routers_per_chassis, chassis, fly.groups]));
@@ -125,16 +145,16 @@ fn minimal_lengths(shape: &Shape, from: u32, to: u32) -> std::ops::RangeInclusiv
 fn routes_are_minimal_and_cross_a_limiter_at_every_node() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..150 {
-        let (shape, split_duplex) = (random_shape(&mut rng), rng.bool());
-        let [plain, limited] = [false, true].map(|limiter| build(&shape, split_duplex, limiter, USUAL_BLOCK));
+        let (spec, split_duplex) = (random_spec(&mut rng), rng.bool());
+        let [plain, limited] = [false, true].map(|limiter| build(&spec, split_duplex, limiter, USUAL_BLOCK));
         for ((from, to, hops), (_, _, limited_hops)) in routes(&plain).zip(routes(&limited)) {
-            assert!(minimal_lengths(&shape, from, to).contains(&(hops.len() as u32)), "{from} to {to} in {shape:?}");
-            let limiters = match &shape {
-                Shape::Flat(_) => 2,
-                Shape::Grid(grid) if grid.injection.is_some() => hops.len() - 1,
+            assert!(minimal_lengths(&spec, from, to).contains(&(hops.len() as u32)), "{from} to {to} in {spec:?}");
+            let limiters = match &spec {
+                Spec::Flat(_) => 2,
+                Spec::Grid(grid) if grid.injection.is_some() => hops.len() - 1,
                 _ => hops.len() + 1,
             };
-            assert_eq!(limited_hops.len(), hops.len() + limiters, "{from} to {to} in {shape:?}");
+            assert_eq!(limited_hops.len(), hops.len() + limiters, "{from} to {to} in {spec:?}");
             assert_eq!(
                 limited_hops.iter().collect::<HashSet<_>>().len(),
                 limited_hops.len(),
@@ -149,15 +169,15 @@ fn routes_are_minimal_and_cross_a_limiter_at_every_node() {
 fn routes_are_connected() {
     let mut rng = Rng::with_seed(2);
     for _ in 0..200 {
-        let (shape, split_duplex) = (random_shape(&mut rng), rng.bool());
-        if matches!(shape, Shape::Flat(_) | Shape::Grid(grid::Shape { injection: Some(_), .. })) {
+        let (spec, split_duplex) = (random_spec(&mut rng), rng.bool());
+        if matches!(spec, Spec::Flat(_) | Spec::Grid(GridSpec { injection: Some(_), .. })) {
             continue;
         }
-        let network = build(&shape, split_duplex, true, rng.u32(1..=32));
+        let network = build(&spec, split_duplex, true, rng.u32(1..=32));
         let (mut nodes, mut ends) = (HashMap::new(), HashMap::new());
         for (from, to, hops) in routes(&network) {
             for (host, node) in [(from, hops[0]), (to, hops[hops.len() - 1])] {
-                assert_eq!(*nodes.entry(host).or_insert(node), node, "{shape:?}");
+                assert_eq!(*nodes.entry(host).or_insert(node), node, "{spec:?}");
                 assert_eq!(node.block, network.block_of(host));
             }
             for step in hops.windows(3).step_by(2) {
@@ -165,10 +185,10 @@ fn routes_are_connected() {
                 if !split_duplex {
                     joined.sort();
                 }
-                assert_eq!(*ends.entry(step[1]).or_insert(joined), joined, "{from} to {to} in {shape:?}");
+                assert_eq!(*ends.entry(step[1]).or_insert(joined), joined, "{from} to {to} in {spec:?}");
             }
         }
-        if let (Shape::Dragonfly(_), false) = (&shape, split_duplex) {
+        if let (Spec::Dragonfly(_), false) = (&spec, split_duplex) {
             assert_eq!(ends.values().collect::<HashSet<_>>().len(), ends.len(), "a shared cable is two links");
         }
     }
@@ -178,21 +198,21 @@ fn routes_are_connected() {
 fn blocks_of_any_size_hold_each_host_and_link_once_and_change_no_route() {
     let mut rng = Rng::with_seed(3);
     for block_hosts in 1..=256 {
-        let (shape, split_duplex, limiter) = (random_shape(&mut rng), rng.bool(), rng.bool());
+        let (spec, split_duplex, limiter) = (random_spec(&mut rng), rng.bool(), rng.bool());
         let [reference, small, network] =
-            [1, rng.u32(2..16), block_hosts].map(|size| build(&shape, split_duplex, limiter, size));
+            [1, rng.u32(2..16), block_hosts].map(|size| build(&spec, split_duplex, limiter, size));
         for network in [small, network] {
-            assert!(renumbered(&network) == renumbered(&reference), "{shape:?}");
+            assert!(renumbered(&network) == renumbered(&reference), "{spec:?}");
             let mut classes = HashMap::new();
             for hop in routes(&network).flat_map(|(_, _, hops)| hops) {
                 assert!(hop.link < network.links_in(hop.block) && (hop.class as usize) < network.classes().len());
-                assert_eq!(*classes.entry((hop.block, hop.link)).or_insert(hop.class), hop.class, "{shape:?}");
+                assert_eq!(*classes.entry((hop.block, hop.link)).or_insert(hop.class), hop.class, "{spec:?}");
             }
             let mut hosts = Vec::new();
             for block in 0..network.blocks() {
                 let own = network.hosts_of(block);
-                assert!(own.is_sorted() && own.iter().all(|&host| network.block_of(host) == block), "{shape:?}");
-                assert!(network.links_in(block) > 0 || !own.is_empty(), "block {block} of {shape:?} is empty");
+                assert!(own.is_sorted() && own.iter().all(|&host| network.block_of(host) == block), "{spec:?}");
+                assert!(network.links_in(block) > 0 || !own.is_empty(), "block {block} of {spec:?} is empty");
                 hosts.extend(own);
             }
             hosts.sort();
@@ -202,8 +222,8 @@ fn blocks_of_any_size_hold_each_host_and_link_once_and_change_no_route() {
 }
 
 /// The hosts and the seam of each block.
-fn outline(shape: &Shape) -> Vec<(usize, u8)> {
-    let network = build(shape, true, false, 16);
+fn outline(spec: &Spec) -> Vec<(usize, u8)> {
+    let network = build(spec, true, false, 16);
     (0..network.blocks()).map(|block| (network.hosts_of(block).len(), network.seam(block))).collect()
 }
 
@@ -236,16 +256,27 @@ fn global_links_are_spread_evenly_over_a_groups_routers() {
 
 #[test]
 fn a_host_reaches_itself_through_its_switch() {
-    let length = |shape: &Shape, split_duplex, limiter| {
+    let length = |spec: &Spec, split_duplex, limiter| {
         let mut hops = Vec::new();
-        build(shape, split_duplex, limiter, USUAL_BLOCK).route(1, 1, &mut hops);
+        build(spec, split_duplex, limiter, USUAL_BLOCK).route(1, 1, &mut hops);
         hops.len()
     };
-    let flat = Shape::Flat(flat::Shape { hosts: 4, injection: class("injection"), backbone: None });
+    let flat = Spec::Flat(FlatSpec { hosts: 4, injection: class("injection"), backbone: None });
     assert_eq!([length(&flat, true, false), length(&flat, false, false), length(&flat, true, true)], [2, 1, 3]);
     for switched in [fat_tree(&[[2, 1, 1], [2, 2, 1]]), dragonfly(2, 1, 2, 2)] {
         assert_eq!([length(&switched, true, false), length(&switched, true, true)], [2, 5]);
     }
     let torus = grid(&[4, 4], true, false);
     assert_eq!([length(&torus, true, false), length(&torus, true, true)], [0, 1]);
+}
+
+#[test]
+fn mistakes_in_code_are_refused() {
+    let refusal = |spec: GridSpec, count| {
+        let options = NetworkOptions { ports: Ports { count, ..Ports::default() }, ..NetworkOptions::default() };
+        Network::new(options, |builder| spec.build(builder)).unwrap_err().to_string()
+    };
+    assert!(refusal(GridSpec::torus(&[4, 0], class("link")), 1).contains("at least 1"));
+    assert!(refusal(GridSpec::torus(&[4], class("link")), 2).contains("ports"));
+    assert!(refusal(GridSpec::torus(&[4], LinkClass::new("link", 0.0, 0.0)), 1).contains("bandwidth of `link`"));
 }

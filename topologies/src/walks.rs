@@ -4,9 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use fastrand::Rng;
 
-use super::graph::{Cable, Graph};
-use super::{Hop, Trip, Way};
-use crate::{Platform, parse_toml};
+use crate::{Cable, Graph, Hop, Platform, Trip, Way, parse_toml};
 
 fn random_platform(rng: &mut Rng) -> String {
     let link = |key: &str, count: u32| format!("{{ bandwidth = '1 GB/s', latency = '1 us', {key} = {count} }}");
