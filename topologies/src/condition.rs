@@ -22,7 +22,7 @@ pub struct Condition {
 }
 
 impl Condition {
-    /// As the platform states it.
+    /// A link that is as its class says, at all times.
     #[inline]
     pub fn nominal(class: &LinkClass) -> Condition {
         Condition { bandwidth: class.bandwidth, latency: class.latency, is_up: true, since: 0, until: NEVER }

@@ -35,7 +35,7 @@ pub(crate) enum Target {
 /// The two directions of a cable.
 type Both = [Hop; 2];
 
-/// A host without ports stands for its router.
+/// What a name in a fault means. The name of a host that has no injection link means its router.
 enum End {
     Host(u32),
     Switches(Range<u32>),
@@ -46,7 +46,8 @@ pub(crate) struct Faults<'p> {
     platform: &'p Platform,
     graph: &'p dyn Graph,
     switch_named: FxHashMap<String, u32>,
-    /// When each cable is hit, and the bits of what is left. Its lower direction comes first.
+    /// When each cable is hit, and the part of its bandwidth that is left, as the bits of an `f64` so that it can be
+    /// hashed. In the key, the direction with the lower block and link comes first.
     hits: FxHashMap<Both, Vec<(Time, u64)>>,
 }
 
@@ -67,7 +68,7 @@ impl<'p> Faults<'p> {
         };
         for mut cable in cables {
             cable.sort_unstable_by_key(|hop| (hop.block, hop.link));
-            // Negative zero has other bits.
+            // `abs` turns -0 into 0, since a cut is recognised by bits that are all 0.
             self.hits.entry(cable).or_default().push((*time, left.abs().to_bits()));
         }
         Ok(())
@@ -125,7 +126,7 @@ impl<'p> Faults<'p> {
         Ok(cables.into_iter().map(|cable| cable.hops).collect())
     }
 
-    /// Exactly that part of the cables, to the nearest one but not none.
+    /// A random `fraction` of the cables of a class, rounded to whole cables. It is at least one unless `fraction` is 0.
     fn part_of_class(&self, name: &str, fraction: f64, seed: u64) -> Result<Vec<Both>, Error> {
         let network = &self.platform.network;
         let Some(class) = network.classes().iter().position(|class| class.name == name) else {

@@ -38,7 +38,7 @@ impl Names {
                 let domains = names.suffix.match_indices('.').map(|(dot, _)| &names.suffix[dot..]);
                 domains.filter_map(|domain| names.host(&format!("{short}{domain}"))).take(2).collect()
             }
-            // A slash is the character after the dot.
+            // In ASCII a slash follows the dot, so this range holds the names that start with `short` and a dot.
             Names::Listed { by_name, .. } => {
                 by_name.range(format!("{short}.")..format!("{short}/")).map(|(_, &host)| host).take(2).collect()
             }

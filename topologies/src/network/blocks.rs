@@ -133,7 +133,7 @@ impl Builder {
         siblings.div_ceil(siblings.div_ceil(most))
     }
 
-    /// Starts the next block. See [`Network::seam`](crate::Network::seam) for `seam`.
+    /// Starts the next block. See [`Network::seam`](crate::Network::seam) for the meaning of `seam`.
     pub fn open_block(&mut self, seam: u8) {
         let hosts = self.blocks.hosts();
         if self.block_hosts != UNDIVIDED || self.blocks.list.is_empty() {

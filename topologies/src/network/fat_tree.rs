@@ -130,7 +130,7 @@ impl FatTreeSpec {
         Ok(tree)
     }
 
-    /// Adds the next subtree of `level`, which is at least 2, behind `seam`.
+    /// Adds the next subtree of `level`, which is at least 2. `seam` is that of its first block.
     fn add_subtree(&self, tree: &mut FatTree, builder: &mut Builder, level: usize, seam: u8) {
         let children = self.levels[level - 1].children;
         let inner_seam = (self.levels.len() - level) as u8;
@@ -224,8 +224,9 @@ impl Topology for FatTree {
         let (mut source, mut target) = (self.host_links(from), self.host_links(to));
         let (mut source_subtree, mut target_subtree) = (from, to);
         let (mut position, mut width_below) = (0, 1);
-        // On the fixed way the destination's digits choose the parent and the cable upwards, and the source the cable
-        // downwards. Each port is a destination of its own.
+        // The fixed way is d-mod-k: at each level the destination's number modulo the parents picks the parent, and the
+        // quotient picks the cable upwards and goes on to the next level. The source's number picks the cable
+        // downwards. Each port of a host has a number of its own.
         let number = |host: u32, port: u16| match self.has_ports {
             true => host * self.levels[0].cables.get() + u32::from(port),
             false => host + self.offset,

@@ -244,8 +244,8 @@ impl Network {
         self.blocks.links_in(block)
     }
 
-    /// The links and hosts of all earlier blocks. Adding a link's index to it gives a number that no other link has,
-    /// even if each host brings one more link into its block.
+    /// The number of links and hosts in all earlier blocks. Adding a link's index to it gives a number that no other
+    /// link has. Hosts are counted so that a model can give each of them one more link, which stands for its memory.
     #[inline]
     pub fn first_number_in(&self, block: u32) -> u32 {
         self.blocks.first_number_in(block)
@@ -262,7 +262,7 @@ impl Network {
         self.blocks.hosts_of(block)
     }
 
-    /// How bad it is to cut the order of blocks just before this one: 0 at the coarsest boundaries (between pods,
+    /// How bad it is to put this block and the one before it on different workers: 0 at the coarsest boundaries (between pods,
     /// groups, or halves of a torus), and greater at finer ones.
     pub fn seam(&self, block: u32) -> u8 {
         self.blocks.seam(block)

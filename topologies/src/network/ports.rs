@@ -3,10 +3,10 @@
 /// Which of a host's ports a rank sends and receives on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PortRule {
-    /// The host's ranks are cut into as many runs as there are ports, as NUMA domains are.
+    /// Consecutive ranks share a port: of four ranks on two ports, ranks 0 and 1 use the first.
     #[default]
     Blocks,
-    /// The ranks take the ports in turn.
+    /// The ranks take the ports in turn: of four ranks on two ports, ranks 0 and 2 use the first.
     Cyclic,
 }
 
@@ -15,9 +15,10 @@ pub enum PortRule {
 pub struct Ports {
     /// How many. Each is a link of its own.
     pub count: u16,
-    /// Who uses which.
+    /// Which rank uses which port.
     pub rule: PortRule,
-    /// A message takes up its two ports for as long as this many bytes do, at least: that limits the message rate.
+    /// A shorter message occupies the sender's port and the receiver's as long as one of this size would. That limits
+    /// the message rate.
     pub least_bytes: f64,
 }
 

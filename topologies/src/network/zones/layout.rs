@@ -102,8 +102,8 @@ impl Layout {
         self.block_of[point.zone][point.member] = links.block;
     }
 
-    /// The block of each link. The ends of routes vote, each with one vote spread over all its routes, so that a host
-    /// keeps its own cable from a switch.
+    /// The block of each link, which is chosen by a vote. Each end of a route votes for its own block, with a weight of
+    /// one over the number of routes that end there. A host has fewer routes than its switch, and so wins its cable.
     fn owners(&self, zones: &[Zone], links: usize) -> Vec<u32> {
         let mut votes = BTreeMap::<(usize, u32), f64>::new();
         for (zone, blocks) in zones.iter().zip(&self.block_of) {

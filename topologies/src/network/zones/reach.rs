@@ -33,7 +33,8 @@ impl Zones {
         for host in hosts {
             let zone = self.hosts[host as usize].zone;
             let group = groups.entry((zone, holds_zones[zone].then_some(host))).or_default();
-            // A cluster joins all its members, and a star all that have spokes, so one stands for the rest.
+            // All the members of a cluster reach one another, and so do those of a star that have spokes. It is
+            // enough to check one of them.
             let is_joined = |host| match self.zones[zone].routing {
                 Routing::Star => !self.needs_every_pair(host),
                 ref routing => matches!(routing, Routing::Cluster(_)),
