@@ -87,7 +87,7 @@ impl Machine {
         const PER_BLOCK: u64 = 128;
         let of_lp = |lp| match self.role(lp) {
             Role::Host(host) => PER_HOST + PER_RANK * u64::from(self.mapping.ranks_on(host)),
-            Role::Network => PER_BLOCK,
+            Role::Network(_) => PER_BLOCK,
         };
         lps.map(of_lp).sum()
     }
@@ -96,9 +96,9 @@ impl Machine {
     pub fn name_of(&self, lp: LpId) -> String {
         match self.role(lp) {
             Role::Host(host) => format!("the host {}", self.platform.host_name(self.mapping.host(host))),
-            Role::Network => match self.for_network().hosts_near(lp).next() {
+            Role::Network(block) => match self.for_network().hosts_near(lp).next() {
                 Some(host) => format!("the links near {}", self.platform.host_name(host)),
-                None => format!("the links of block {}", self.lps.block_at(lp)),
+                None => format!("the links of block {block}"),
             },
         }
     }

@@ -224,7 +224,7 @@ impl Parameters {
             salt: self.salt(),
             first_rank: self.first_rank,
             link_energy: self.link_energy,
-            tells_of_reroutes: self.accounts != Accounts::None,
+            keeps_accounts: self.accounts != Accounts::None,
         }
     }
 

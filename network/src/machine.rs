@@ -6,10 +6,10 @@ use topologies::{Mapping, Platform};
 use crate::Parameters;
 
 /// What an LP stands for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// A part of the network.
-    Network,
+    /// A part of the network, in this block.
+    Network(u32),
     /// The ranks of a host, by its number among those that have ranks.
     Host(u32),
 }
@@ -33,7 +33,7 @@ impl Lps {
         let mut hosts = hosts.into_iter().peekable();
         for block in 0..network.blocks() {
             block_lps.push(roles.len() as LpId);
-            roles.extend((0..network_lps(block).max(1)).map(|_| Role::Network));
+            roles.extend((0..network_lps(block).max(1)).map(|_| Role::Network(block)));
             while let Some((_, host)) = hosts.next_if(|host| host.0 == block) {
                 host_lps[host as usize] = roles.len() as LpId;
                 roles.push(Role::Host(host));
@@ -64,10 +64,11 @@ impl Lps {
         self.block_lps[block as usize]
     }
 
-    /// The block that `lp` belongs to.
+    /// The block of one of the network's LPs.
     #[inline]
     pub fn block_at(&self, lp: LpId) -> u32 {
-        self.block_lps.partition_point(|&first| first <= lp) as u32 - 1
+        let Role::Network(block) = self.role(lp) else { panic!("the LP is a host") };
+        block
     }
 }
 
@@ -105,11 +106,11 @@ impl Machine<'_> {
 
     /// The hosts with ranks in the block of `lp`, which is one of the network's.
     pub fn hosts_near(&self, lp: LpId) -> impl Iterator<Item = u32> {
-        let next_block = self.lps.block_lps.get(self.lps.block_at(lp) as usize + 1);
-        let roles = &self.lps.roles[lp as usize..next_block.map_or(self.lps.roles.len(), |&first| first as usize)];
-        roles.iter().filter_map(|role| match *role {
+        let block = self.lps.block_at(lp);
+        let roles = self.lps.roles[lp as usize..].iter().skip_while(move |&&role| role == Role::Network(block));
+        roles.map_while(|role| match *role {
             Role::Host(host) => Some(self.mapping.host(host)),
-            Role::Network => None,
+            Role::Network(_) => None,
         })
     }
 

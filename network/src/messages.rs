@@ -48,6 +48,7 @@ pub struct Stint {
 
 impl Stint {
     /// The only stint of a flow that nothing has held back.
+    #[inline]
     pub fn unhindered(flow: FlowId) -> Stint {
         Stint { flow, route_code: RouteCode::USUAL, link: LinkNumber::NONE, left: 0.0 }
     }

@@ -40,6 +40,6 @@ pub struct Parameters {
     pub first_rank: u32,
     /// Whether the bytes of every link must be counted, even of those that flows do not share.
     pub link_energy: bool,
-    /// Whether hosts want to hear that a flow's route has changed.
-    pub tells_of_reroutes: bool,
+    /// Whether hosts keep accounts, and so want to hear which link held a flow back, and when its route changes.
+    pub keeps_accounts: bool,
 }

@@ -135,13 +135,18 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     }
 
     /// The rank has computed or slept from `start` to `end`.
-    #[inline]
+    #[inline(always)]
     fn note_own_time(&mut self, rank: &mut Rank, start: Time, end: Time) {
         let notes = self.notes_of(rank);
         if rank.call != Call::SLEEP {
             *self.cx.arena.field(notes, |notes| &mut notes.computed) += end - start;
-            return;
+        } else {
+            self.note_sleep(rank, notes, start, end);
         }
+    }
+
+    #[inline(never)]
+    fn note_sleep(&mut self, rank: &mut Rank, notes: Ptr<RankNotes>, start: Time, end: Time) {
         *self.cx.arena.field(notes, |notes| &mut notes.slept) += end - start;
         if end > self.start_of(rank) {
             let mut trail = self.chain_of(rank).trail;
@@ -151,7 +156,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     }
 
     /// The longest chain that leads to a rank, as far as its time is settled.
-    #[inline]
+    #[inline(always)]
     pub(super) fn chain_of(&self, rank: &Rank) -> Chain {
         let trail =
             if EXPLAINS && rank.has_trail != 0 { self.cx.arena[self.notes_of(rank)].trail } else { Trail::default() };
@@ -159,7 +164,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     }
 
     /// No chain of a rank in the background is ever looked at, so it keeps no trail.
-    #[inline]
+    #[inline(always)]
     fn set_trail(&mut self, rank: &mut Rank, trail: Trail) {
         if rank.is_background == 0 && (rank.has_trail != 0 || !trail.is_empty()) {
             let notes = self.notes_of(rank);
@@ -169,6 +174,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     }
 
     /// The chain through the transfer that has just ended, and the transfer's course unless it was a reduction.
+    #[inline(always)]
     pub(super) fn chain_through_ended(&mut self) -> (Chain, Option<Course>) {
         let course = match self.scratch.notes.ended {
             Ended::Reduction(chain) => return (chain, None),
@@ -239,7 +245,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     }
 
     /// The chain that leads to what `rank` posts at `clock`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn chain_at(&mut self, rank: &mut Rank, clock: Time) -> Chain {
         if let Some(mut chain) = self.scratch.notes.background {
             chain.path.latency += clock - self.cx.now();

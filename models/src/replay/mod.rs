@@ -96,7 +96,7 @@ fn unexplained_step<P: Programs, N: Network>(
 impl<P, N: Network> Replay<'_, P, N> {
     /// The network's LPs in this process.
     fn network_lps<'o>(&self, outcome: &'o Outcome<State>) -> impl Iterator<Item = (LpId, &'o N::State, &'o Memory)> {
-        let lps = outcome.lps().filter(|(lp, ..)| matches!(self.machine.role(*lp), Role::Network));
+        let lps = outcome.lps().filter(|(lp, ..)| matches!(self.machine.role(*lp), Role::Network(_)));
         lps.map(|(lp, state, memory)| (lp, state.of_network(), memory))
     }
 
@@ -120,7 +120,7 @@ impl<P: Programs, N: Network> Model for Replay<'_, P, N> {
 
     fn start(&self, cx: &mut Context<Self::Event>) -> State {
         match self.machine.role(cx.lp()) {
-            Role::Network => State::zeroed(),
+            Role::Network(_) => State::zeroed(),
             Role::Host(host) => {
                 let host = HostState::start(self.machine, self.programs, host, cx);
                 State::of_host(Roots { host: cx.arena.alloc(host), rank_notes: Array::zeroed() })
@@ -138,7 +138,7 @@ impl<P: Programs, N: Network> Model for Replay<'_, P, N> {
     ) -> Result<(), Fault> {
         let Replay { machine, programs, network } = *self;
         match machine.role(cx.lp()) {
-            Role::Network => {
+            Role::Network(_) => {
                 let events = events.map(|event| match event {
                     Event::Network(event) => event,
                     _ => unreachable!("an event for a host"),
@@ -174,7 +174,7 @@ impl<P: Programs, N: Network> Model for Replay<'_, P, N> {
     #[inline]
     fn prefetch(&self, round: u8, lp: LpId, state: &State, memory: &Memory, event: Option<&Self::Event>) {
         match self.machine.role(lp) {
-            Role::Network => {
+            Role::Network(_) => {
                 let event = if let Some(Event::Network(event)) = event { Some(event) } else { None };
                 self.network.prefetch(round, state.of_network(), memory, event);
             }

@@ -158,9 +158,13 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
         self.remove(leg);
     }
 
-    /// The link of this block that last limited a flow among others or, failing that, the one that limits it now.
+    /// For the accounts: the link of this block that last limited a flow while other flows were on it or, failing that,
+    /// the one that limits it now.
     #[inline]
     pub(super) fn holding_link(&self, leg: Ptr<Leg>) -> LinkNumber {
+        if !self.machine.parameters.keeps_accounts {
+            return LinkNumber::NONE;
+        }
         let Leg { seat, tail, .. } = self.cx.arena[leg];
         let shared = seat.shared_limit.checked_sub(1).map(|index| tail.crossings_of(leg).at(index.into()));
         shared.or(seat.limit.non_null()).map_or(LinkNumber::NONE, |crossing| {

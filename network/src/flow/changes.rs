@@ -56,7 +56,7 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
             if seat.standing == Standing::CAPPED || seat.standing == Standing::LIMITED {
                 let (link, route_code) = (self.holding_link(leg), RouteCode(seat.route_code));
                 let left = self.unseat(leg).expect("no handover outlasts its instant") * weight;
-                if self.machine.parameters.tells_of_reroutes {
+                if self.machine.parameters.keeps_accounts {
                     let rerouted = |_, token| E::rerouted(token, Stint { flow, route_code, link, left });
                     tell_hosts(self.machine, self.cx, (flow, receipt), 0, rerouted);
                 }

@@ -1,5 +1,7 @@
 //! What a route means for a flow: its latency, weight and cap, and the links that it loads.
 
+use std::cell::Cell;
+
 use pdes_core::LpId;
 use pdes_core::time::{self, NEVER, SECOND, Time};
 use topologies::{Condition, Hop, Loopback, Trip};
@@ -49,7 +51,9 @@ pub struct Route {
     pub weight: f64,
     /// The rate of a flow that nothing else slows.
     cap: f64,
-    /// Whether the window sets that rate, and not a link.
+    /// The [`rate_alone`](Self::rate_alone) of all flows from `least_volume` up, once it is known; until then 0.
+    usual_rate_alone: Cell<f64>,
+    /// Whether the window sets the cap, and not a link.
     is_windowed: bool,
     /// A smaller flow takes up a port as if it had this volume.
     least_volume: f64,
@@ -113,12 +117,22 @@ impl Route {
 
     /// The rate that a flow of `volume` really has if it is alone, and whether the window sets it. It is below the cap
     /// where the flow loads a link twice, as with its own acknowledgements. `sorted` is a buffer.
+    #[inline]
     pub fn rate_alone(&self, volume: f64, sorted: &mut Vec<Load>) -> (f64, bool) {
+        let is_usual = volume >= self.least_volume;
+        if is_usual && self.usual_rate_alone.get() == 0.0 {
+            self.usual_rate_alone.set(self.work_out_rate_alone(volume, sorted));
+        }
+        let rate = if is_usual { self.usual_rate_alone.get() } else { self.work_out_rate_alone(volume, sorted) };
+        (rate, self.is_windowed && rate == self.cap)
+    }
+
+    #[inline(never)]
+    fn work_out_rate_alone(&self, volume: f64, sorted: &mut Vec<Load>) -> f64 {
         sorted.clone_from(&self.loads);
         sorted.sort_by_key(|load| (load.lp, load.link));
         let fills = |same: &[Load]| same[0].capacity / same.iter().map(|load| self.part_for(load, volume)).sum::<f64>();
-        let rate = sorted.chunk_by(|a, b| (a.lp, a.link) == (b.lp, b.link)).map(fills).fold(self.cap, f64::min);
-        (rate, self.is_windowed && rate == self.cap)
+        sorted.chunk_by(|a, b| (a.lp, a.link) == (b.lp, b.link)).map(fills).fold(self.cap, f64::min)
     }
 
     /// The part of the rate of a flow of `volume` that the link of `load` carries.
@@ -136,6 +150,7 @@ impl Route {
         let (parameters, platform) = (machine.parameters, machine.platform);
         (self.trip, self.since, self.until, self.broken, self.least_volume) = (trip, 0, NEVER, None, 0.0);
         self.other_part = parameters.cross_traffic;
+        self.usual_rate_alone.set(0.0);
         self.loads.clear();
         self.blocks.clear();
         hops.clear();
