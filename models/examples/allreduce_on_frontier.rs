@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
 
     let outcome = run_sequential(&replay, &Run::to_completion())?;
-    let results = replay.results(&outcome, &Solo).map_err(|stuck| stuck.0)?;
+    let results = replay.results(&outcome, &Solo)?;
     // Recursive doubling: each rank sends in each of six rounds.
     assert_eq!(results.messages, 64 * 6);
     println!("{:e} s, digest {}", time::to_seconds(results.time), results.digest);

@@ -36,4 +36,5 @@ pub use parameters::{ModelName, Overheads, Parameters};
 pub use phold::Phold;
 pub use replay::{AlgorithmUse, Ending, Energy, LinkEnergy, Replay, Results, Scope, Stuck};
 pub use settings::Settings;
+pub use simgrid_options::{Refusal, SettingError};
 pub use staging::Staging;

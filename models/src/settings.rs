@@ -107,14 +107,15 @@ impl Settings {
 #[serde(try_from = "String")]
 struct Kind(usize);
 
-impl TryFrom<String> for Kind {
-    type Error = String;
+#[derive(Debug, thiserror::Error)]
+#[error("unknown collective `{0}`, expected one of `{all}`", all = CollectiveKind::ALL.map(|kind| kind.name()).join("`, `"))]
+struct UnknownKind(String);
 
-    fn try_from(name: String) -> Result<Self, String> {
-        CollectiveKind::ALL.iter().position(|kind| kind.name() == name).map(Kind).ok_or_else(|| {
-            let names = CollectiveKind::ALL.map(|kind| format!("`{}`", kind.name()));
-            format!("unknown collective `{name}`, expected one of {}", names.join(", "))
-        })
+impl TryFrom<String> for Kind {
+    type Error = UnknownKind;
+
+    fn try_from(name: String) -> Result<Self, UnknownKind> {
+        CollectiveKind::ALL.iter().position(|kind| kind.name() == name).map(Kind).ok_or(UnknownKind(name))
     }
 }
 

@@ -6,7 +6,7 @@ use serde::de::{self, Deserializer, IntoDeserializer, SeqAccess, Visitor};
 use units::{Bytes, Seconds};
 
 /// The most rows that a table may have, since every message searches it.
-pub const MAX_ROWS: usize = 1000;
+const MAX_ROWS: usize = 1000;
 
 /// Corrections to latency and bandwidth for messages of more than `above` bytes, envelope included.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,7 +80,7 @@ impl<'de> Visitor<'de> for Overhead {
     }
 }
 
-/// Refuses a table of more than [`MAX_ROWS`].
+/// Refuses a table of too many rows.
 pub fn check_length<T>(rows: &[T]) -> Result<(), &'static str> {
     (rows.len() <= MAX_ROWS).then_some(()).ok_or("more rows than the limit of 1000")
 }

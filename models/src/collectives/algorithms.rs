@@ -5,9 +5,11 @@ use std::fmt;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 use traces::CollectiveKind as Kind;
 
-use super::call::Algorithm;
+use super::call::{Algorithm, Call, Planner};
 use super::named::{self, COLLECTIVES};
-use super::scalable::Thresholds;
+use super::scalable::{self, Thresholds};
+use super::schedule::Schedule;
+use super::{mpich, ompi, simgrid};
 
 /// SimGrid's name for the option that sets the selector.
 const SELECTOR_KEY: &str = "coll-selector";
@@ -40,8 +42,27 @@ pub struct Algorithms {
     selector: Selector,
     /// Where the `scalable` selector changes its mind.
     pub thresholds: Thresholds,
-    /// By kind, a position among [`named::choices`].
+    /// By kind, a position among [`choices`].
     named: [Option<u8>; Kind::ALL.len()],
+}
+
+/// Why an algorithm cannot be chosen. The message lists what can.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AlgorithmError {
+    /// This is not a collective with named algorithms.
+    #[error("`{0}` has no choice of algorithm; these have: {all}", all = listed(Algorithms::collectives()))]
+    NoChoice(String),
+    /// No selector has this name.
+    #[error("`{0}` is no selector here; there are {all}", all = listed(Algorithms::names(SELECTOR_KEY)))]
+    UnknownSelector(String),
+    /// The collective has no algorithm of this name.
+    #[error("`{name}` is no algorithm for {collective} here; there are {}", listed(Algorithms::names(.collective)))]
+    UnknownAlgorithm {
+        /// By SimGrid's name.
+        collective: String,
+        /// What was asked for.
+        name: String,
+    },
 }
 
 impl From<Selector> for Algorithms {
@@ -52,13 +73,15 @@ impl From<Selector> for Algorithms {
 
 impl Algorithms {
     /// Does what SimGrid's `--cfg=smpi/WHAT:NAME` does. A name that is not built is refused, with those that are.
-    pub fn set(&mut self, what: &str, name: &str) -> Result<(), String> {
+    pub fn set(&mut self, what: &str, name: &str) -> Result<(), AlgorithmError> {
         if !Self::is_key(what) {
-            return Err(format!("`{what}` has no choice of algorithm; these have: {}", listed(Self::collectives())));
+            return Err(AlgorithmError::NoChoice(what.into()));
         }
         let Some(position) = Self::names(what).position(|built| built == name) else {
-            let subject = if what == SELECTOR_KEY { "selector".into() } else { format!("algorithm for {what}") };
-            return Err(format!("`{name}` is no {subject} here; there are {}", listed(Self::names(what))));
+            return Err(match what {
+                SELECTOR_KEY => AlgorithmError::UnknownSelector(name.into()),
+                _ => AlgorithmError::UnknownAlgorithm { collective: what.into(), name: name.into() },
+            });
         };
         match kind_of(what) {
             Some(kind) => self.named[kind as usize] = Some(position as u8),
@@ -80,7 +103,7 @@ impl Algorithms {
     /// Every name that [`set`](Self::set) accepts for `what`.
     pub fn names(what: &str) -> impl Iterator<Item = &'static str> + use<> {
         let selectors = if what == SELECTOR_KEY { SELECTORS } else { &[] };
-        let algorithms = kind_of(what).into_iter().flat_map(named::choices);
+        let algorithms = kind_of(what).into_iter().flat_map(choices);
         selectors.iter().map(|&(name, _)| name).chain(algorithms.map(|&(name, _)| name))
     }
 
@@ -92,14 +115,33 @@ impl Algorithms {
     }
 
     #[inline]
-    pub(super) fn selector(&self) -> Selector {
-        self.selector
+    fn named(&self, kind: Kind) -> Option<Algorithm> {
+        self.named[kind as usize].and_then(|position| choices(kind).nth(position.into()).copied())
     }
+}
 
+impl Planner for Algorithms {
     #[inline]
-    pub(super) fn named(&self, kind: Kind) -> Option<Algorithm> {
-        self.named[kind as usize].and_then(|position| named::choices(kind).nth(position.into()).copied())
+    fn plan(&self, schedule: &mut Schedule, call: &Call) {
+        match (self.named(call.args.kind), self.selector) {
+            (None, Selector::SimGrid) => simgrid::plan(schedule, call.args, call.world()),
+            (None, Selector::Scalable) => scalable::plan(schedule, call, &self.thresholds),
+            // Named algorithms may count on having a peer.
+            _ if call.size() == 1 => {}
+            (None, Selector::Mpich) => mpich::plan(schedule, call),
+            (None, Selector::Ompi) => ompi::plan(schedule, call),
+            (Some(algorithm), _) => call.run(schedule, algorithm),
+        }
     }
+}
+
+/// A selector can also be set for a single collective.
+const SELECTORS_AS_ALGORITHMS: &[Algorithm] = &[named::DEFAULT, ("mpich", mpich::plan), ("ompi", ompi::plan)];
+
+/// Everything that `kind` can be set to.
+fn choices(kind: Kind) -> impl Iterator<Item = &'static Algorithm> {
+    let own = COLLECTIVES.iter().find(|row| row.1 == kind).map_or(&[][..], |row| row.2);
+    SELECTORS_AS_ALGORITHMS.iter().chain(own)
 }
 
 fn kind_of(key: &str) -> Option<Kind> {

@@ -3,10 +3,9 @@
 use topologies::Mapping;
 use traces::{Collective, CollectiveKind as Kind, Sizes};
 
-use super::algorithms::{Algorithms, Selector};
+use super::blocks;
 use super::group::{self, Group};
 use super::schedule::Schedule;
-use super::{blocks, mpich, ompi, scalable, simgrid};
 
 /// An algorithm: declares the phases of one rank.
 pub type Plan = fn(&mut Schedule, &Call);
@@ -14,9 +13,15 @@ pub type Plan = fn(&mut Schedule, &Call);
 /// One that has a name.
 pub type Algorithm = (&'static str, Plan);
 
+/// Runs the algorithm that the user's settings choose for a call. An algorithm needs it when one of its steps is
+/// another collective, as an allreduce may be a reduce and a broadcast.
+pub trait Planner {
+    fn plan(&self, schedule: &mut Schedule, call: &Call);
+}
+
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
-    pub algorithms: &'a Algorithms,
+    pub algorithms: &'a dyn Planner,
     pub mapping: &'a Mapping,
     pub rank: u32,
     pub args: &'a Collective<'a>,
@@ -26,15 +31,7 @@ impl<'a> Call<'a> {
     /// Runs the algorithm in force.
     #[inline]
     pub fn plan(&self, schedule: &mut Schedule) {
-        match (self.algorithms.named(self.args.kind), self.algorithms.selector()) {
-            (None, Selector::SimGrid) => simgrid::plan(schedule, self.args, self.world()),
-            (None, Selector::Scalable) => scalable::plan(schedule, self),
-            // Named algorithms may count on having a peer.
-            _ if self.size() == 1 => {}
-            (None, Selector::Mpich) => mpich::plan(schedule, self),
-            (None, Selector::Ompi) => ompi::plan(schedule, self),
-            (Some(algorithm), _) => self.run(schedule, algorithm),
-        }
+        self.algorithms.plan(schedule, self);
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Collectives as schedules: pure functions from a rank's own arguments to the messages that it posts.
 //!
 //! A rank keeps nothing but a phase number, so a collective costs no saved state and needs no coordinator.
-//! A selector picks an algorithm, unless one is `named`. An algorithm is a few shapes (`linear`, `tree`, `doubling`,
+//! A selector picks an algorithm, unless one is `named`. An algorithm is a few patterns (`linear`, `tree`, `doubling`,
 //! `ring`, `pipeline`) run one after the other on a `group` of ranks, with the vector cut into `blocks`.
 
 mod algorithms;
@@ -25,8 +25,8 @@ mod tests;
 mod tree;
 
 pub(crate) use algorithms::Choices;
-pub use algorithms::{Algorithms, Selector};
-use call::Call;
+pub use algorithms::{AlgorithmError, Algorithms, Selector};
+use call::{Call, Planner};
 pub use naming::AlgorithmName;
 pub use scalable::Thresholds;
 use schedule::Schedule;
@@ -103,7 +103,7 @@ pub fn phase(
     out: &mut Vec<Transfer>,
 ) -> Option<Phase> {
     let mut schedule = Schedule::seeking(phase, out);
-    Call { algorithms, mapping, rank, args: call }.plan(&mut schedule);
+    algorithms.plan(&mut schedule, &Call { algorithms, mapping, rank, args: call });
     schedule.found()
 }
 

@@ -3,10 +3,8 @@
 use traces::CollectiveKind as Kind;
 
 use super::call::Call;
-use super::group::Group;
 use super::named::{self, allgather, allreduce, alltoall, barrier, bcast, gather_scatter, reduce, reduce_scatter, row};
 use super::schedule::Schedule;
-use super::{blocks, tree};
 
 pub fn plan(schedule: &mut Schedule, call: &Call) {
     let size = call.size();
@@ -43,34 +41,4 @@ pub fn plan(schedule: &mut Schedule, call: &Call) {
         Kind::Scan | Kind::Exscan | Kind::Gatherv | Kind::Scatterv => named::DEFAULT,
     };
     call.run(schedule, algorithm);
-}
-
-/// The broadcast inside one level.
-pub fn flat_bcast(schedule: &mut Schedule, group: impl Group, bytes: u64) {
-    if bytes < 12_288 || group.size() <= 8 {
-        schedule.runs("binomial_tree");
-        tree::down(schedule, group, blocks::whole(bytes));
-    } else if bytes < 524_288 && group.size() & 1 == 0 {
-        schedule.runs("scatter_rdb_allgather");
-        bcast::scatter_then_doubling(schedule, group, bytes);
-    } else {
-        schedule.runs("scatter_LR_allgather");
-        bcast::scatter_then_ring(schedule, group, bytes);
-    }
-}
-
-/// The reduction inside one level.
-pub fn flat_reduce(schedule: &mut Schedule, group: impl Group, root: u32, call: &Call) {
-    if call.bytes() >= 2048 && allreduce::can_split(group, call) {
-        schedule.runs("scatter_gather");
-        reduce::scatter_gather(schedule, group, root, call);
-    } else {
-        schedule.runs("binomial");
-        reduce::binomial(schedule, group.rooted_at(root), call.bytes());
-    }
-}
-
-/// The allreduce inside one level.
-pub fn flat_allreduce(schedule: &mut Schedule, group: impl Group, call: &Call) {
-    allreduce::on_core(schedule, group, call, call.bytes() > 2048 && allreduce::can_split(group, call));
 }

@@ -47,8 +47,7 @@ impl Default for Thresholds {
     }
 }
 
-pub fn plan(schedule: &mut Schedule, &Call { algorithms, mapping, rank, args: call }: &Call) {
-    let thresholds = &algorithms.thresholds;
+pub fn plan(schedule: &mut Schedule, &Call { mapping, rank, args: call, .. }: &Call, thresholds: &Thresholds) {
     let &Collective { root, send, recv, .. } = call;
     let world = group::world(mapping, rank);
     let shares_hosts = mapping.occupied() < mapping.ranks();

@@ -60,7 +60,8 @@ impl Scope<'_> {
 }
 
 /// Why the simulated program cannot finish, in one or more lines.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Stuck(pub String);
 
 /// One process's part.

@@ -2,6 +2,7 @@
 //!
 //! A key that changes times is honoured, one that cannot is accepted, and any other is refused by name.
 
+mod error;
 mod inert;
 mod precedence;
 #[cfg(test)]
@@ -14,8 +15,9 @@ use topologies::{Format, Platform, Setting};
 use crate::collectives::Algorithms;
 use crate::parameters::LOOPBACK;
 use crate::{Factors, ModelName, Parameters};
+pub use error::{Refusal, SettingError};
 use precedence::Stated;
-use values::{Table, boolean, number, overhead_rows, size, table};
+use values::{Table, boolean, number, overhead, size, table};
 
 const CROSS_TRAFFIC: f64 = 0.05;
 
@@ -37,12 +39,16 @@ struct Models {
 impl Parameters {
     /// Applies `settings`, of which a later one overrides an earlier one, even a bad one. An error names the setting's
     /// place. Those that have no effect, though a user could expect one, are added to [`ignored`](Self::ignored).
-    pub fn configure(&mut self, settings: &[Setting]) -> Result<(), String> {
-        self.configure_what_is_good(settings).into_iter().next().map_or(Ok(()), Err)
+    pub fn configure(&mut self, settings: &[Setting]) -> Result<(), SettingError> {
+        self.configure_each(settings).into_iter().next().map_or(Ok(()), Err)
     }
 
-    /// Like [`configure`](Self::configure), but gives what is wrong with each bad setting.
+    /// Like [`configure`](Self::configure), but gives a sentence for each bad setting.
     pub fn configure_what_is_good(&mut self, settings: &[Setting]) -> Vec<String> {
+        self.configure_each(settings).iter().map(SettingError::to_string).collect()
+    }
+
+    fn configure_each(&mut self, settings: &[Setting]) -> Vec<SettingError> {
         let (mut settings, overridden) = precedence::in_force(settings);
         self.ignored.extend(overridden);
         // The models come first, wherever they stand: they only give defaults to the other keys.
@@ -53,14 +59,14 @@ impl Parameters {
             match self.apply(&stated, &mut models) {
                 Ok(Effect::AsExpected) => {}
                 Ok(Effect::None(reason)) => self.ignored.push(format!("{stated} has no effect: {reason}")),
-                Err(cause) => problems.push(format!("{stated}: {cause}")),
+                Err(cause) => problems.push(SettingError::Refused { setting: stated.to_string(), cause }),
             }
         }
         problems
     }
 
     /// Takes in what the platform says of single hosts and links. It comes after [`configure`](Self::configure).
-    pub fn fit_hosts(&mut self, platform: &Platform) -> Result<(), String> {
+    pub fn fit_hosts(&mut self, platform: &Platform) -> Result<(), SettingError> {
         let details = platform.details();
         if details.iter().any(|details| !details.settings.is_empty()) {
             let own = |settings| {
@@ -83,7 +89,7 @@ impl Parameters {
     }
 
     /// Counts the energy that is asked for and that the platform has figures for. Bad figures matter only then.
-    fn fit_energy(&mut self, platform: &Platform) -> Result<(), String> {
+    fn fit_energy(&mut self, platform: &Platform) -> Result<(), SettingError> {
         let mut hosts = platform.details().iter().filter_map(|details| details.power.as_ref()).peekable();
         self.energy |= platform.format == Format::Toml && hosts.peek().is_some();
         if self.energy && hosts.peek().is_none() {
@@ -98,10 +104,10 @@ impl Parameters {
         let of_hosts = hosts.find_map(|power| power.as_ref().err()).filter(|_| self.energy);
         let of_links =
             platform.link_power.iter().find_map(|(_, power)| power.as_ref().err()).filter(|_| self.link_energy);
-        of_hosts.or(of_links).map_or(Ok(()), |error| Err(error.to_string()))
+        of_hosts.or(of_links).map_or(Ok(()), |error| Err(SettingError::Power(error.to_string())))
     }
 
-    fn apply(&mut self, Stated { key, value, .. }: &Stated, models: &mut Models) -> Result<Effect, String> {
+    fn apply(&mut self, Stated { key, value, .. }: &Stated, models: &mut Models) -> Result<Effect, Refusal> {
         let (key, value) = (key.as_str(), *value);
         match key {
             "host/model" if value == "default" => {
@@ -129,9 +135,9 @@ impl Parameters {
             "network/loopback-lat" => self.loopback.latency = number(value, 0.0..=1e6)?,
             "smpi/async-small-thresh" => self.eager_below = size(value)?,
             "smpi/send-is-detached-thresh" => self.detached_below = size(value)?,
-            "smpi/os" => self.overheads.send = overhead_rows(value)?.try_into()?,
-            "smpi/ois" => self.overheads.isend = overhead_rows(value)?.try_into()?,
-            "smpi/or" => self.overheads.recv = overhead_rows(value)?.try_into()?,
+            "smpi/os" => self.overheads.send = overhead(value)?,
+            "smpi/ois" => self.overheads.isend = overhead(value)?,
+            "smpi/or" => self.overheads.recv = overhead(value)?,
             "smpi/test" => self.test = time::from_seconds(number(value, 0.0..=1e6)?),
             "smpi/iprobe" => self.probe = time::from_seconds(number(value, 0.0..=1e6)?),
             "smpi/grow-injected-times" => self.polls_grow = boolean(value)?,
@@ -148,7 +154,7 @@ impl Parameters {
         Ok(Effect::AsExpected)
     }
 
-    fn set_network_model(&mut self, name: &str, models: &mut Models) -> Result<(), String> {
+    fn set_network_model(&mut self, name: &str, models: &mut Models) -> Result<(), Refusal> {
         let smpi = Parameters::of(ModelName::Smpi);
         let constant = |latency, bandwidth| vec![Factors { above: 0, latency, bandwidth }];
         (self.factors, self.weight_bytes) = match name {
@@ -156,7 +162,7 @@ impl Parameters {
             "LV08" => (constant(13.01, 0.97), 20537),
             "CM02" | "raw" => (constant(1.0, 1.0), 0),
             "Constant" => (constant(13.01, 1.0), 0),
-            _ => return Err("the network models are SMPI, LV08, CM02, raw and Constant".to_owned()),
+            _ => return Err(Refusal::Invalid("the network models are SMPI, LV08, CM02, raw and Constant")),
         };
         if name == "raw" {
             (self.window, self.cross_traffic) = (0, 0.0);
@@ -165,13 +171,17 @@ impl Parameters {
         Ok(())
     }
 
-    fn load_plugin(&mut self, name: &str) -> Result<Effect, String> {
+    fn load_plugin(&mut self, name: &str) -> Result<Effect, Refusal> {
         match name.to_lowercase().as_str() {
             "" => {}
             "host_energy" | "energy" => self.energy = true,
             "link_energy" => self.link_energy = true,
             name if inert::only_watches(name) => return Ok(Effect::None("it changes no time, and is not reported")),
-            _ => return Err("of the plugins, only host_energy, link_energy and those that watch are supported".into()),
+            _ => {
+                return Err(Refusal::Invalid(
+                    "of the plugins, only host_energy, link_energy and those that watch are supported",
+                ));
+            }
         }
         Ok(Effect::AsExpected)
     }
@@ -192,10 +202,10 @@ impl Parameters {
 }
 
 /// Accepts a setting that no parameter stands for, unless its value would change times.
-fn without_parameter(key: &str, value: &str) -> Result<Effect, String> {
-    let only = |is_met: bool, supported: &str| match is_met {
+fn without_parameter(key: &str, value: &str) -> Result<Effect, Refusal> {
+    let only = |is_met: bool, supported: &'static str| match is_met {
         true => Ok(Effect::AsExpected),
-        false => Err(format!("this value changes times, and is not supported; {supported}")),
+        false => Err(Refusal::Unsupported(supported)),
     };
     match key {
         "cpu/model" => only(value == "Cas01", "the only model is Cas01"),
@@ -206,9 +216,9 @@ fn without_parameter(key: &str, value: &str) -> Result<Effect, String> {
         "model-check/replay" => only(value.is_empty(), "`pdes-sim verify` explores other orders"),
         "smpi/barrier-finalization" => only(!boolean(value)?, "end each rank of the trace with a `barrier`"),
         "smpi/comp-adjustment-file" => only(value.is_empty(), "scale the trace's `compute` lines instead"),
-        "smpi/hostfile" | "smpi/np" | "smpi/replay" => Err("give this as -hostfile, -np or -replay".to_owned()),
+        "smpi/hostfile" | "smpi/np" | "smpi/replay" => Err(Refusal::Invalid("give this as -hostfile, -np or -replay")),
         "tracing" if boolean(value)? => Ok(Effect::None("no trace of SimGrid's is written; --report draws the run")),
         _ if key == "tracing" || inert::is_harmless(key) => Ok(Effect::AsExpected),
-        _ => inert::why_futile(key).map(Effect::None).ok_or_else(|| "SimGrid has no such setting".to_owned()),
+        _ => inert::why_futile(key).map(Effect::None).ok_or(Refusal::UnknownKey),
     }
 }

@@ -6,7 +6,10 @@ fn configured(settings: &[(&str, &str)]) -> Result<Parameters, String> {
     let setting =
         |&(key, value): &(&str, &str)| Setting { key: key.into(), value: value.into(), place: "p.xml:3".into() };
     let mut parameters = Parameters::of(ModelName::Smpi);
-    parameters.configure(&settings.iter().map(setting).collect::<Vec<_>>()).map(|()| parameters)
+    parameters
+        .configure(&settings.iter().map(setting).collect::<Vec<_>>())
+        .map(|()| parameters)
+        .map_err(|error| error.to_string())
 }
 
 #[test]

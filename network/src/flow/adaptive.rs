@@ -16,12 +16,12 @@ use crate::{ReplayEvent, RouteCode};
 
 /// A detour takes up about twice the links, so the flow counts twice on it, as in UGAL.
 const DETOUR_SELF: f64 = 2.0;
-/// The flows that it meets count a little more than once, so that chance alone causes few detours. Twice would be too
-/// much: they include the second halves of other groups' detours.
+/// The flows that are already on a detour's links count a little more than once, so that a small chance difference in
+/// load causes no detour. Counting them twice would be too much, since some are other groups' detours passing through.
 const DETOUR_OTHERS: f64 = 1.25;
 
 /// What a choice of route is worth.
-struct Verdict {
+struct Rating {
     /// The time that a byte takes on its busiest link.
     cost: f64,
     /// The ports limit the flow, or the links are idle.
@@ -29,9 +29,11 @@ struct Verdict {
 }
 
 impl<E: ReplayEvent<Event>> Block<'_, E> {
-    /// Flows that come together first all count on their first choice. Otherwise their order would make the
-    /// links of the early ones look busier than those of the late ones. They choose in a scrambled order, because
-    /// the last ones keep their first choice, and as they come those would all have the same receiver.
+    /// Chooses the routes of the flows that have asked in this step.
+    ///
+    /// Before any chooses, each is counted on its default route. Otherwise the links of flows that have not chosen yet
+    /// would look idle, and attract detours. The last flows to choose tend to keep their default route, and requests
+    /// arrive grouped by receiver; so they choose in a random order, lest one receiver get all the default routes.
     #[inline(never)]
     pub(super) fn route_flows(&mut self, routes: &mut Routes) {
         let mut requests = std::mem::take(&mut self.lists.requests);
@@ -80,15 +82,15 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
             if best.0.is_unbeatable {
                 break;
             }
-            let verdict = self.weigh(Departure { route_code, ..request }, routes);
-            if verdict.cost < best.0.cost {
-                best = (verdict, route_code);
+            let rating = self.weigh(Departure { route_code, ..request }, routes);
+            if rating.cost < best.0.cost {
+                best = (rating, route_code);
             }
         }
         best.1
     }
 
-    fn weigh(&self, request: Departure, routes: &mut Routes) -> Verdict {
+    fn weigh(&self, request: Departure, routes: &mut Routes) -> Rating {
         let (platform, trip) = (&self.machine.platform, self.follow(request, routes));
         let (own, others) = if trip.way.is_detour() { (DETOUR_SELF, DETOUR_OTHERS) } else { (1.0, 1.0) };
         // The time that a byte takes at the ports and in the fabric, and there if it were idle.
@@ -107,7 +109,7 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
                 if_idle = if_idle.max(platform.network.classes()[hop.class as usize].bandwidth.recip());
             }
         }
-        Verdict { cost: at_ports.max(in_fabric), is_unbeatable: in_fabric <= at_ports.max(if_idle) }
+        Rating { cost: at_ports.max(in_fabric), is_unbeatable: in_fabric <= at_ports.max(if_idle) }
     }
 
     /// Leaves the links of a choice in `routes.hops`.

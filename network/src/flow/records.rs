@@ -1,4 +1,8 @@
 //! What a block keeps about its links and about the flows that cross them.
+//!
+//! A flow has one [`Leg`] in each block of its route, and a leg has one [`Crossing`] for each of its links there. The
+//! block whose link limits the flow is its *owner*: that block alone follows its progress and ends it. On each of its
+//! other links the flow is *passing*: it takes its rate there, whatever that link could offer.
 
 use bytemuck::{Pod, Zeroable};
 use pdes_core::LpId;

@@ -39,7 +39,7 @@ pub fn parse(document: &Value) -> Result<(Platform, Parameters), String> {
     let (platform, settings) = topologies::parse_toml::<Settings>("", &text).map_err(cause)?;
     let preset = settings.base.unwrap_or(ModelName::Hpc);
     let mut parameters = settings.applied_to(preset);
-    parameters.fit_hosts(&platform)?;
+    parameters.fit_hosts(&platform).map_err(|error| error.to_string())?;
     Ok((platform, parameters))
 }
 

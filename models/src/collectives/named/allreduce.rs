@@ -2,13 +2,14 @@
 
 use traces::CollectiveKind as Kind;
 
-use super::{Table, overlapped};
+use super::{Table, bcast, overlapped};
+use crate::collectives::blocks::{self, Blocks};
 use crate::collectives::call::Call;
 use crate::collectives::doubling::{self, Fold};
 use crate::collectives::group::Group;
 use crate::collectives::load::{Load, Piece};
 use crate::collectives::schedule::Schedule;
-use crate::collectives::{blocks, group, mpich, ring};
+use crate::collectives::{group, ring};
 
 pub const NAMES: Table = &[
     ("lr", ring),
@@ -17,7 +18,7 @@ pub const NAMES: Table = &[
     ("rab_rdb", rabenseifner),
     ("rdb", doubling),
     ("redbcast", reduce_bcast),
-    ("ompi_ring_segmented", overlapped::allreduce_ring),
+    ("ompi_ring_segmented", ring_in_segments),
     ("mvapich2_rs", split_if_possible),
     ("mvapich2_two_level", two_levels),
 ];
@@ -110,11 +111,35 @@ pub fn two_levels(schedule: &mut Schedule, call: &Call) {
     }
     let (host, leaders) = group::levels(call.mapping, call.rank, 0);
     schedule.begin_step("inside hosts");
-    mpich::flat_allreduce(schedule, host, call);
+    in_one_level(schedule, host, call);
     if let Some(leaders) = leaders {
         schedule.begin_step("between hosts");
         on_core(schedule, leaders, call, false);
     }
     schedule.begin_step("bcast inside hosts");
-    mpich::flat_bcast(schedule, host, call.bytes());
+    bcast::in_one_level(schedule, host, call.bytes());
+}
+
+/// MPICH's allreduce within one level: among the ranks of a host, or among the hosts' leaders.
+fn in_one_level(schedule: &mut Schedule, group: impl Group, call: &Call) {
+    on_core(schedule, group, call, call.bytes() > 2048 && can_split(group, call));
+}
+
+/// A ring reduction for each mebibyte of a block, then a ring allgather.
+fn ring_in_segments(schedule: &mut Schedule, call: &Call) {
+    let (world, size, element) = (call.world(), call.size(), call.args.element);
+    let lap = u64::from(size) << 20;
+    if call.bytes() < lap {
+        return ring(schedule, call);
+    }
+    let laps =
+        (call.bytes() / lap + u64::from(call.bytes() % lap > lap / 2)).min(u64::from((1 << 29) / size + 1)) as u32;
+    let pieces = blocks::split(call.bytes(), element, size);
+    schedule.rounds(laps, |schedule, lap| {
+        overlapped::reduce_round_ring(schedule, world, 0, |member| {
+            let part = blocks::split(pieces.of(member).bytes, element, laps).of(lap);
+            pieces.of(member).part(part)
+        });
+    });
+    ring::allgather_reduced(schedule, world, pieces);
 }

@@ -6,7 +6,7 @@ use crate::collectives::call::Call;
 use crate::collectives::group::Group;
 use crate::collectives::load::Direct;
 use crate::collectives::schedule::Schedule;
-use crate::collectives::{doubling, group, linear, mpich, pipeline, ring, tree};
+use crate::collectives::{doubling, group, linear, pipeline, ring, tree};
 
 pub const NAMES: Table = &[
     ("binomial_tree", super::default),
@@ -93,7 +93,7 @@ pub fn two_levels(schedule: &mut Schedule, call: &Call) {
     let mapping = call.mapping;
     // Stands for "all hosts hold as many ranks", which would take a pass over the hosts in every phase.
     if mapping.ranks_on(0).checked_mul(mapping.occupied()) != Some(call.size()) {
-        return mpich::flat_bcast(schedule, call.rooted(), call.bytes());
+        return in_one_level(schedule, call.rooted(), call.bytes());
     }
     linear::hand_over(schedule, call.world(), call.args.root, 0, call.bytes());
     let (host, leaders) = group::levels(mapping, call.rank, 0);
@@ -112,4 +112,18 @@ pub fn four_nomial(schedule: &mut Schedule, call: &Call) {
     schedule.phases(group, node.levels(), |post, step| {
         node.children(node.levels() - 1 - step).for_each(|child| post.isend(child, bytes));
     });
+}
+
+/// MPICH's broadcast within one level: among the ranks of a host, or among the hosts' leaders.
+pub fn in_one_level(schedule: &mut Schedule, group: impl Group, bytes: u64) {
+    if bytes < 12_288 || group.size() <= 8 {
+        schedule.runs("binomial_tree");
+        tree::down(schedule, group, blocks::whole(bytes));
+    } else if bytes < 524_288 && group.size() & 1 == 0 {
+        schedule.runs("scatter_rdb_allgather");
+        scatter_then_doubling(schedule, group, bytes);
+    } else {
+        schedule.runs("scatter_LR_allgather");
+        scatter_then_ring(schedule, group, bytes);
+    }
 }

@@ -14,7 +14,7 @@ use traces::CollectiveKind as Kind;
 
 use super::call::{Algorithm, Call};
 use super::schedule::Schedule;
-use super::{mpich, ompi, simgrid};
+use super::simgrid;
 
 type Table = &'static [Algorithm];
 
@@ -34,15 +34,6 @@ pub const COLLECTIVES: [(&str, Kind, Table); 11] = [
 ];
 
 pub const DEFAULT: Algorithm = ("default", default);
-
-/// A selector can also be set for a single collective.
-const SELECTORS: Table = &[DEFAULT, ("mpich", mpich::plan), ("ompi", ompi::plan)];
-
-/// Everything that `kind` can be set to.
-pub fn choices(kind: Kind) -> impl Iterator<Item = &'static Algorithm> {
-    let own = COLLECTIVES.iter().find(|row| row.1 == kind).map_or(&[][..], |row| row.2);
-    SELECTORS.iter().chain(own)
-}
 
 /// The row of `table` with this name. Selectors call it in constants, so a wrong name does not compile.
 pub const fn row(table: Table, name: &str) -> Algorithm {

@@ -1,12 +1,11 @@
 //! Algorithms that post a receive ahead of the phase that waits for it.
 
-use super::allreduce;
 use crate::collectives::blocks::{self, Blocks, Segments};
 use crate::collectives::call::Call;
 use crate::collectives::group::{self, Group};
 use crate::collectives::load::Load;
 use crate::collectives::schedule::Schedule;
-use crate::collectives::{linear, pipeline, ring, tree};
+use crate::collectives::{linear, pipeline, tree};
 
 const KIB: u64 = 1 << 10;
 
@@ -106,7 +105,7 @@ fn up_chains(schedule: &mut Schedule, call: &Call, chains: u32, segment: u64) {
 }
 
 /// Sends the block of the member `first` places behind, then passes on each block that comes but the last.
-fn reduce_round_ring(schedule: &mut Schedule, group: impl Group, first: u32, block: impl Fn(u32) -> Load) {
+pub fn reduce_round_ring(schedule: &mut Schedule, group: impl Group, first: u32, block: impl Fn(u32) -> Load) {
     let (steps, load) = (group.size() - 1, |step| block(group.behind(first + step)));
     schedule.reducing(|schedule| {
         schedule.rounds(steps, |schedule, step| {
@@ -122,25 +121,6 @@ fn reduce_round_ring(schedule: &mut Schedule, group: impl Group, first: u32, blo
 
 pub fn reduce_scatter_ring(schedule: &mut Schedule, call: &Call) {
     reduce_round_ring(schedule, call.world(), 1, |member| blocks::stated(call.args.recv).of(member));
-}
-
-/// A ring reduction for each mebibyte of a block, then a ring allgather.
-pub fn allreduce_ring(schedule: &mut Schedule, call: &Call) {
-    let (world, size, element) = (call.world(), call.size(), call.args.element);
-    let lap = u64::from(size) << 20;
-    if call.bytes() < lap {
-        return allreduce::ring(schedule, call);
-    }
-    let laps =
-        (call.bytes() / lap + u64::from(call.bytes() % lap > lap / 2)).min(u64::from((1 << 29) / size + 1)) as u32;
-    let pieces = blocks::split(call.bytes(), element, size);
-    schedule.rounds(laps, |schedule, lap| {
-        reduce_round_ring(schedule, world, 0, |member| {
-            let part = blocks::split(pieces.of(member).bytes, element, laps).of(lap);
-            pieces.of(member).part(part)
-        });
-    });
-    ring::allgather_reduced(schedule, world, pieces);
 }
 
 /// The root asks each rank in turn, and goes on to the next once the first part of its block has come.

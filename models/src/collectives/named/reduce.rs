@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::{Table, overlapped};
+use super::{Table, allreduce, overlapped};
 use crate::collectives::blocks::{self, Segments};
 use crate::collectives::call::Call;
 use crate::collectives::doubling::{self, Fold};
 use crate::collectives::group::Group;
 use crate::collectives::load::Direct;
 use crate::collectives::schedule::Schedule;
-use crate::collectives::{group, linear, mpich, pipeline, tree};
+use crate::collectives::{group, linear, pipeline, tree};
 
 pub const NAMES: Table = &[
     ("binomial", |schedule, call| binomial(schedule, call.rooted(), call.bytes())),
@@ -123,10 +123,10 @@ pub fn two_levels(schedule: &mut Schedule, call: &Call) {
     if mapping.occupied() > 1 {
         let (host, leaders) = group::levels(mapping, call.rank, mapping.rank_at(0, 0));
         schedule.begin_step("inside hosts");
-        mpich::flat_reduce(schedule, host, 0, call);
+        in_one_level(schedule, host, 0, call);
         if let Some(leaders) = leaders {
             schedule.begin_step("between hosts");
-            mpich::flat_reduce(schedule, leaders, roots_host, call);
+            in_one_level(schedule, leaders, roots_host, call);
         }
     } else if call.bytes() <= ONE_HOST_IN_TURN_MAX {
         schedule.runs("flat_tree");
@@ -136,4 +136,15 @@ pub fn two_levels(schedule: &mut Schedule, call: &Call) {
         return four_nomial(schedule, call);
     }
     linear::hand_over(schedule, call.world(), mapping.rank_at(roots_host, 0), root, call.bytes());
+}
+
+/// MPICH's reduction within one level: among the ranks of a host, or among the hosts' leaders.
+fn in_one_level(schedule: &mut Schedule, group: impl Group, root: u32, call: &Call) {
+    if call.bytes() >= 2048 && allreduce::can_split(group, call) {
+        schedule.runs("scatter_gather");
+        scatter_gather(schedule, group, root, call);
+    } else {
+        schedule.runs("binomial");
+        binomial(schedule, group.rooted_at(root), call.bytes());
+    }
 }

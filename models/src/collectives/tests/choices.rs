@@ -28,7 +28,7 @@ fn a_name_that_is_not_built_is_refused_with_those_that_are() {
         ("coll-selector", "impi", "`mpich`"),
         ("scan", "default", "`reduce_scatter`"),
     ] {
-        let error = algorithms.set(what, name).unwrap_err();
+        let error = algorithms.set(what, name).unwrap_err().to_string();
         assert!(error.contains(offered), "{error}");
         assert_eq!(Algorithms::is_key(what), what != "scan");
     }
