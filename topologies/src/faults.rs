@@ -126,7 +126,8 @@ impl<'p> Faults<'p> {
         Ok(cables.into_iter().map(|cable| cable.hops).collect())
     }
 
-    /// A random `fraction` of the cables of a class, rounded to whole cables. It is at least one unless `fraction` is 0.
+    /// A random `fraction` of the cables of a class, rounded to whole cables. It is at least one unless `fraction` is
+    /// 0.
     fn part_of_class(&self, name: &str, fraction: f64, seed: u64) -> Result<Vec<Both>, Error> {
         let network = &self.platform.network;
         let Some(class) = network.classes().iter().position(|class| class.name == name) else {

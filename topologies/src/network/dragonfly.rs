@@ -240,8 +240,8 @@ impl Topology for Dragonfly {
     }
 
     /// A detour between groups leads through a random router of a third group, and one inside a group through a random
-    /// router of that group. If it went straight from the global cable on which it arrives to the one on which it leaves,
-    /// then all the traffic from each group to the next would crowd onto one local link of each router.
+    /// router of that group. If it went straight from the global cable on which it arrives to the one on which it
+    /// leaves, then all the traffic from each group to the next would crowd onto one local link of each router.
     fn route(&self, trip: Trip, hops: &mut Vec<Hop>) {
         let (Trip { from, to, ports, way }, dice) = (trip, &mut trip.dice());
         let (mut router, target) = (self.router_of(from, ports[0]), self.router_of(to, ports[1]));

@@ -58,8 +58,8 @@ impl GridSpec {
         GridSpec { dimensions: dimensions.into(), wraps: vec![true; dimensions.len()], link, injection: None }
     }
 
-    /// Parts the first `half` hosts from the rest, in an order in which the weakest axis varies slowest. That axis bears
-    /// the most load of an all-to-all, so if it is even no cut is narrower.
+    /// Parts the first `half` hosts from the rest, in an order in which the weakest axis varies slowest. That axis
+    /// bears the most load of an all-to-all, so if it is even no cut is narrower.
     fn bisection(&self, half: u64) -> (f64, bool) {
         let mut axes: Vec<_> = self.axes().collect();
         axes.sort_unstable_by_key(|&(size, is_ring)| u64::from(size) << u32::from(!is_ring));

@@ -262,8 +262,8 @@ impl Network {
         self.blocks.hosts_of(block)
     }
 
-    /// How bad it is to put this block and the one before it on different workers: 0 at the coarsest boundaries (between pods,
-    /// groups, or halves of a torus), and greater at finer ones.
+    /// How bad it is to put this block and the one before it on different workers: 0 at the coarsest boundaries
+    /// (between pods, groups, or halves of a torus), and greater at finer ones.
     pub fn seam(&self, block: u32) -> u8 {
         self.blocks.seam(block)
     }
