@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use pdes_core::{Failure, Processes};
 use simulator::{
     Accounts, Application, Compute, Computing, Control, Executor, Hosts, Job, PlatformSource, Reading, Scenario,
@@ -48,7 +48,7 @@ impl Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Say what a trace and a platform hold, and list all their problems, without a replay
-    Check(CheckArguments),
+    Check(crate::check::Arguments),
     /// Look for deadlocks and other faults in every matching of a trace
     Verify(crate::verify::Arguments),
     /// Compare platforms over applications, placements, faults and seeds, and judge them by criteria
@@ -79,28 +79,6 @@ pub enum Command {
     },
     #[command(flatten)]
     Manual(crate::manual::Command),
-}
-
-#[derive(Args)]
-#[command(group = ArgGroup::new("inputs").args(["trace", "platform"]).required(true).multiple(true))]
-pub struct CheckArguments {
-    /// A time-independent trace: an index of files, or one file of all ranks
-    #[arg(long, value_name = "FILE")]
-    pub trace: Option<PathBuf>,
-
-    /// The machine: a file in TOML or in SimGrid's XML, or the name of a preset
-    #[arg(long, value_name = "FILE|PRESET")]
-    pub platform: Option<PathBuf>,
-
-    #[command(flatten)]
-    pub setup: SetupArguments,
-
-    #[command(flatten)]
-    pub reading: ReadingArguments,
-
-    /// Print one JSON object instead of the text
-    #[arg(long)]
-    pub json: bool,
 }
 
 #[derive(Args)]
@@ -239,10 +217,6 @@ impl ReadingArguments {
     pub fn reading(&self) -> Reading {
         let &ReadingArguments { derived_type_size, dialect, whole_run, ref waive } = self;
         Reading { derived_type_size, dialect, whole_run, waive: waive.clone() }
-    }
-
-    pub fn options(&self) -> traces::Options {
-        self.reading().options()
     }
 }
 
@@ -385,8 +359,8 @@ pub struct Execution {
     pub resume: Option<PathBuf>,
 
     /// What all processes on one machine may use, such as 8GiB [default: the limit of the cgroup or the allocation]
-    #[arg(long, value_name = "SIZE")]
-    pub memory: Option<bytesize::ByteSize>,
+    #[arg(long, value_name = "SIZE", value_parser = units::Bytes::parse_lenient)]
+    pub memory: Option<units::Bytes>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -45,12 +45,7 @@ fn main() -> ExitCode {
             pdes_core::agree(job, if job.index() == 0 { write() } else { Ok(()) })
         };
         let text = match (&arguments.command, &arguments.replay) {
-            (Some(Command::Check(inputs)), _) => {
-                return once(&|| {
-                    let report = check::Report::of(inputs);
-                    printed(writeln!(io::stdout(), "{}", report.text(inputs.json))).and(report.verdict())
-                });
-            }
+            (Some(Command::Check(inputs)), _) => return once(&|| check::run(inputs)),
             (Some(Command::Calibrate(inputs)), _) => {
                 return once(&|| printed(writeln!(io::stdout(), "{}", calibrate::run(inputs)?)));
             }
@@ -85,6 +80,11 @@ fn main() -> ExitCode {
         };
         once(&|| printed(writeln!(io::stdout(), "{text}")))
     })
+}
+
+/// Prints lines on standard output.
+fn print(text: &str) -> Result<(), Failure> {
+    printed(writeln!(io::stdout(), "{text}"))
 }
 
 /// The outcome of writing to standard output. A reader that has seen enough, such as `head`, is no failure.

@@ -6,6 +6,7 @@
 #![doc = include_str!("../examples/page_of_a_replay.rs")]
 //! ```
 
+pub mod check;
 #[cfg(feature = "hdf5")]
 pub mod hdf5;
 mod page;

@@ -1,10 +1,9 @@
 //! What a replay's result rests on, as sentences for the user.
 
-use human_repr::HumanCount;
 use models::{AlgorithmUse, Machine, Timing};
 use topologies::Change;
 use traces::Outline;
-use units::counted;
+use units::{counted, si};
 
 use crate::{Application, Job, Scenario};
 
@@ -23,12 +22,13 @@ impl Basis<'_> {
         let mut sentences = self.of_each_job(|(_, outline)| vec![self.computing(outline)]);
         sentences.extend([self.placement(), self.routing()]);
         sentences.extend(self.collectives());
-        sentences.extend(self.of_each_job(|(job, outline)| {
-            let is_tit = !matches!(job.application, Application::Workload { .. }) && outline.core_speed.is_none();
-            let on_all_ranks = (is_tit && !self.algorithms.is_empty())
-                .then(|| "TiT has no communicators, so every collective is taken to run on all ranks.".to_owned());
-            on_all_ranks.into_iter().chain(outline.caveats.iter().map(|caveat| sentence(caveat))).collect()
-        }));
+        let is_tit = |(job, outline): &Outlined| {
+            !matches!(job.application, Application::Workload { .. }) && outline.core_speed.is_none()
+        };
+        if self.jobs.iter().any(is_tit) && !self.algorithms.is_empty() {
+            sentences.push("TiT has no communicators, so every collective is taken to run on all ranks.".into());
+        }
+        sentences.extend(self.of_each_job(|(_, outline)| outline.caveats.iter().map(|it| sentence(it)).collect()));
         sentences.extend(
             self.scenario
                 .platform
@@ -65,7 +65,7 @@ impl Basis<'_> {
     fn computing(&self, outline: &Outline) -> String {
         let Machine { platform, mapping, parameters, .. } = self.machine;
         let speeds = self.range(|host| platform.host(mapping.host(host)).speed);
-        let peak = span(speeds, |speed| speed.human_count("flop/s").to_string());
+        let peak = span(speeds, |speed| si(speed, "flop/s"));
         match (self.scenario.computing.timing(outline), outline.core_speed) {
             _ if !parameters.computes => "Computing takes no time: smpi/simulate-computation is off.".into(),
             (Timing::None, _) => "Computing takes no time (--compute none).".into(),
@@ -81,7 +81,7 @@ impl Basis<'_> {
             (Timing::Flops { speedup }, Some(recorded)) => format!(
                 "Computing is scaled by peak flops, from the recording's {} to {peak} a core: it is {} times as fast \
                  as it was recorded.",
-                recorded.human_count("flop/s"),
+                si(recorded, "flop/s"),
                 span(speeds, |speed| factor(speed * speedup / recorded)),
             ),
             (Timing::Flops { speedup: 1.0 }, None) => format!("Flops are computed at a core's peak speed, {peak}."),

@@ -12,6 +12,7 @@
 
 mod application;
 mod assumptions;
+pub mod check;
 mod computing;
 mod jobs;
 mod provenance;

@@ -32,36 +32,27 @@ pub fn run(
     placed: PlacedJobs,
 ) -> Result<(Replayed, Vec<JobTimes>), Failure> {
     let (jobs, mut next_rank) = (placed.jobs, 0);
-    let ranks = jobs.iter().zip(&placed.surveyed).map(|(spec, application)| {
+    let ranks = jobs.iter().zip(&placed.surveyed).map(|(job, application)| {
         let first = next_rank;
-        next_rank += application.ranks() * spec.copies.get();
+        next_rank += application.ranks() * job.copies.get();
         (first, application.ranks())
     });
     let preparation =
         Preparation { replayer, machine: &machine, jobs, mapping: &placed.mapping, ranks: ranks.collect() };
     let alone = preparation.ends_alone()?;
     let latest = alone.iter().flatten().max().map_or(1, |end| end.saturating_add(machine.1.init).max(1));
-    let end = if jobs.iter().any(|spec| spec.background) { preparation.end_of_foreground(latest)? } else { NEVER };
+    let end = if jobs.iter().any(|job| job.background) { preparation.end_of_foreground(latest)? } else { NEVER };
     let sizes = preparation.ranks;
 
     let together = replayer.replay(machine, placed, end)?;
     let mut ends = together.results.iter().flat_map(|results| &results.ends);
-    let report = |((spec, alone), (_, ranks)): ((&Job, Vec<Time>), _)| {
-        let ends: Vec<_> = ends.by_ref().take(spec.copies.get() as usize).collect();
-        let times =
-            || ends.iter().zip(&alone).map(|(&&end, &alone)| (since(spec.start, end), since(spec.start, alone)));
+    let report = |((job, alone), (_, ranks)): ((&Job, Vec<Time>), _)| {
+        let ends: Vec<_> = ends.by_ref().take(job.copies.get() as usize).collect();
+        let times = || ends.iter().zip(&alone).map(|(&&end, &alone)| (since(job.start, end), since(job.start, alone)));
         let slowest = times().reduce(|slowest, copy| if copy.0 > slowest.0 { copy } else { slowest });
         let slowdown = times().map(|(time, alone)| if alone > 0.0 { time / alone } else { 1.0 }).reduce(f64::max);
         let (time_s, alone_s) = slowest.unzip();
-        JobTimes {
-            name: spec.title(),
-            copies: spec.copies.get(),
-            ranks,
-            start_s: spec.start.0,
-            time_s,
-            alone_s,
-            slowdown,
-        }
+        JobTimes { name: job.title(), copies: job.copies.get(), ranks, start_s: job.start.0, time_s, alone_s, slowdown }
     };
     let reports = jobs.iter().zip(alone).zip(sizes).map(report).collect();
     Ok((together, reports))
@@ -72,32 +63,32 @@ impl Preparation<'_> {
     fn ends_alone(&self) -> Result<Vec<Vec<Time>>, Failure> {
         let checkpoints = self.replayer.checkpoints;
         let remember_new =
-            |job, copy| checkpoints.remembered_as(&format!("job {job}, copy {copy}"), || self.alone(job, copy));
-        let or_fault = |spec: &Job, end: Result<Time, String>| {
-            let place = if spec.background { "which is in the background" } else { "alone" };
-            end.map_err(|cause| Failure::Program(format!("job {}, {place}: {cause}", spec.title())))
+            |index, copy| checkpoints.remembered_as(&format!("job {index}, copy {copy}"), || self.alone(index, copy));
+        let or_fault = |job: &Job, end: Result<Time, String>| {
+            let place = if job.background { "which is in the background" } else { "alone" };
+            end.map_err(|cause| Failure::Program(format!("job {}, {place}: {cause}", job.title())))
         };
         let mut ends = vec![Vec::new(); self.jobs.len()];
-        for (job, spec) in self.jobs.iter().enumerate() {
-            if !spec.background {
-                for copy in 1..spec.copies.get() {
-                    ends[job].push(or_fault(spec, remember_new(job, copy)?)?);
+        for (index, job) in self.jobs.iter().enumerate() {
+            if !job.background {
+                for copy in 1..job.copies.get() {
+                    ends[index].push(or_fault(job, remember_new(index, copy)?)?);
                 }
-            } else if !matches!(spec.application, Application::Workload { .. }) {
+            } else if !matches!(job.application, Application::Workload { .. }) {
                 // Nothing waits for it among the others, so only a round of its own shows that it gets stuck.
-                or_fault(spec, remember_new(job, 0)?)?;
+                or_fault(job, remember_new(index, 0)?)?;
             }
         }
-        for (job, spec) in self.jobs.iter().enumerate().filter(|(_, spec)| !spec.background) {
-            ends[job].insert(0, or_fault(spec, checkpoints.remembered(|| self.alone(job, 0))?)?);
+        for (index, job) in self.jobs.iter().enumerate().filter(|(_, job)| !job.background) {
+            ends[index].insert(0, or_fault(job, checkpoints.remembered(|| self.alone(index, 0))?)?);
         }
         Ok(ends)
     }
 
     /// One round of one copy, on the hosts and with the random draws that it has among the others.
-    fn alone(&self, job: usize, copy: u32) -> Result<Result<Time, String>, Failure> {
-        let jobs = &[Job { copies: NonZeroU32::MIN, background: false, ..self.jobs[job].clone() }];
-        let (first_of_job, ranks) = self.ranks[job];
+    fn alone(&self, index: usize, copy: u32) -> Result<Result<Time, String>, Failure> {
+        let jobs = &[Job { copies: NonZeroU32::MIN, background: false, ..self.jobs[index].clone() }];
+        let (first_of_job, ranks) = self.ranks[index];
         let first = first_of_job + copy * ranks;
         let hosts = (first..first + ranks).map(|rank| self.mapping.host(self.mapping.seat(rank).occupied));
         self.time_of(jobs, Mapping::from_hosts(hosts.collect()), first, NEVER)

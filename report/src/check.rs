@@ -1,17 +1,16 @@
-//! A check's report as people read it.
+//! What a check has found, as people read it.
 
-use human_repr::HumanCount;
 use models::listing::{Listed, Value};
 use topologies::Figure;
 
-use super::platform::{ClassReport, MemoryReport, PlatformReport, PortsReport};
-use super::{ModelReport, Report};
-use crate::summary::{counted, duration};
+use simulator::check::{ClassReport, Findings, MemoryReport, ModelReport, PlatformReport, PortsReport};
+use units::{counted, duration, grouped, si, size};
 
 /// A platform of zones can have a class for every link.
 const CLASSES_SHOWN: usize = 20;
 
-pub fn of(report: &Report) -> String {
+/// Sections with a blank line between them. The last one lists the problems.
+pub fn text(report: &Findings) -> String {
     let mut sections = Vec::from_iter(report.trace.as_ref().map(trace));
     sections.extend(report.platform.as_ref().map(platform));
     sections.extend(report.model.as_ref().map(model));
@@ -38,15 +37,11 @@ fn row(label: &str, value: impl std::fmt::Display) -> String {
     format!("\n  {label:<27} {value}")
 }
 
-fn grouped(count: impl Into<u64>) -> indicatif::HumanCount {
-    indicatif::HumanCount(count.into())
-}
-
 fn trace(contents: &traces::Contents) -> String {
     let mut text = format!("trace: {}, dialect {}", counted(contents.ranks, "rank"), contents.dialect);
-    text += &row("point to point", contents.point_to_point_bytes.human_count_bytes());
-    text += &row("in collectives", contents.collective_bytes.human_count_bytes());
-    text += &row("computing", contents.flops.human_count("flop"));
+    text += &row("point to point", si(contents.point_to_point_bytes as f64, "B"));
+    text += &row("in collectives", si(contents.collective_bytes as f64, "B"));
+    text += &row("computing", si(contents.flops, "flop"));
     text.extend((contents.communicators > 0).then(|| row("communicators", grouped(contents.communicators))));
     for (name, it) in &contents.unmodelled {
         let what = match name.as_str() {
@@ -65,7 +60,7 @@ fn trace(contents: &traces::Contents) -> String {
 fn platform(report: &PlatformReport) -> String {
     let mut text = format!("platform: {}", report.description);
     text += &row("hosts", grouped(report.hosts));
-    text += &row("cores", format!("{}, together {}", grouped(report.cores), report.flops_per_s.human_count("flop/s")));
+    text += &row("cores", format!("{}, together {}", grouped(report.cores), si(report.flops_per_s, "flop/s")));
     text.extend(report.memory.as_ref().map(memory));
     text += &ports(&report.ports);
     text.extend(report.routing.map(|name| row("routing", name)));
@@ -81,7 +76,7 @@ fn platform(report: &PlatformReport) -> String {
 }
 
 fn memory(memory: &MemoryReport) -> String {
-    let (rate, cache) = (bandwidth(memory.bandwidth_bytes_per_s), memory.cache_bytes.human_count_bytes());
+    let (rate, cache) = (bandwidth(memory.bandwidth_bytes_per_s), size(memory.cache_bytes));
     let in_cache = memory.cache_bytes_per_s.map_or(String::new(), |rate| format!(" at {}", bandwidth(rate)));
     let reduction = memory.reduction_bytes_per_s.map(|rate| format!(", a core reduces {}", bandwidth(rate)));
     row("memory of a host", format!("{rate}, {cache} of cache{in_cache}{}", reduction.unwrap_or_default()))
@@ -101,7 +96,7 @@ fn link_class(class: &ClassReport) -> String {
 }
 
 fn bandwidth(bytes_per_second: f64) -> String {
-    bytes_per_second.human_count("B/s").to_string()
+    si(bytes_per_second, "B/s")
 }
 
 fn figure<T>(figure: Figure<T>, show: fn(T) -> String) -> String {

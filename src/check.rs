@@ -1,0 +1,47 @@
+//! `pdes-sim check`.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use pdes_core::Failure;
+use simulator::Application;
+use simulator::check::Findings;
+
+use crate::arguments::{ReadingArguments, SetupArguments};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("inputs").args(["trace", "platform"]).required(true).multiple(true))]
+pub struct Arguments {
+    /// A time-independent trace: an index of files, or one file of all ranks
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+
+    /// The machine: a file in TOML or in SimGrid's XML, or the name of a preset
+    #[arg(long, value_name = "FILE|PRESET")]
+    platform: Option<PathBuf>,
+
+    #[command(flatten)]
+    setup: SetupArguments,
+
+    #[command(flatten)]
+    reading: ReadingArguments,
+
+    /// Print one JSON object instead of the text
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(Arguments { trace, platform, setup, reading, json }: &Arguments) -> Result<(), Failure> {
+    // Only the job's hosts matter here.
+    let (mut findings, job) = (Findings::default(), setup.job(Application::Text(String::new())));
+    trace.iter().for_each(|path| findings.add_trace(path, &reading.reading()));
+    match platform {
+        Some(path) => findings.add_platform(&setup.scenario(path.clone()), &job),
+        None => findings.add_options(&setup.cfg, &job.hosts),
+    }
+    if platform.is_none() && !setup.set.is_empty() {
+        findings.problems.push("--set changes a platform, and needs --platform".to_owned());
+    }
+    let as_json = || serde_json::to_string(&findings).expect("findings are plain data");
+    crate::print(&if *json { as_json() } else { report::check::text(&findings) }).and(findings.verdict())
+}
