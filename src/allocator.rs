@@ -1,4 +1,4 @@
-//! The allocator, and what keeps its habits from using up a run's memory.
+//! The allocator, and how it is kept from holding memory and addresses that a run needs.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;

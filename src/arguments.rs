@@ -311,6 +311,7 @@ impl Execution {
             resume: self.resume.clone(),
             memory: self.memory.map(|size| size.0),
             release_memory: allocator::give_back,
+            is_watched: true,
             allocation,
             control,
             observer: Arc::new(Progress::new(processes.count())),

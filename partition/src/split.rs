@@ -69,7 +69,7 @@ impl<'a> Line<'a> {
                 let slack = share(own.min(next)) / SLACK;
                 aim += share(own);
                 let cut = self.best_cut(self.fair_cuts(start..lps.end, own, later), aim, slack);
-                // A heavy LP forced a miss: share out what really remains.
+                // A heavy LP has kept the cut far from its aim, so the later parts share the load that really remains.
                 if self.load_before[cut].abs_diff(aim) > slack {
                     aim = self.load_before[cut];
                 }

@@ -13,6 +13,8 @@ const LEAST_CREDIT: usize = if cfg!(test) { 1 } else { 64 << 10 };
 const FREE_PER_CREDIT: u64 = 4;
 /// A step that is expected to need less than this part of the free memory runs without a way back.
 const FREE_PER_UNGUARDED_STEP: u64 = 8;
+/// More than a step is likely to allocate for each of its events.
+pub const BYTES_PER_EVENT: usize = 512;
 
 /// Tells the workers of a [`Run`](crate::Run) how much memory is left.
 pub trait MemoryGauge: Debug + Send + Sync {
@@ -42,6 +44,13 @@ pub struct Allowance {
     pub share: usize,
     /// A step that may need this much must be guarded, which lets it be undone.
     pub guard_from: usize,
+    /// While this is false, no step needs a guard, and the executors test nothing else. It follows from `guard_from` and
+    /// the next two fields, which change only where something grows.
+    pub may_need_guard: bool,
+    /// The most bytes that any of the worker's arenas has had.
+    largest_arena: usize,
+    /// The most entries that the sorted part of the queue has held, or that a list which steps send to has had room for.
+    longest_list: usize,
     pub is_step_guarded: bool,
     /// A claim has been refused, so the worker runs no more steps.
     pub is_spent: bool,
@@ -51,7 +60,17 @@ pub struct Allowance {
 impl Default for Allowance {
     fn default() -> Self {
         let all = usize::MAX;
-        Allowance { gauge: None, credit: all, share: all, guard_from: all, is_step_guarded: false, is_spent: false }
+        Allowance {
+            gauge: None,
+            credit: all,
+            share: all,
+            guard_from: all,
+            may_need_guard: false,
+            largest_arena: 0,
+            longest_list: 0,
+            is_step_guarded: false,
+            is_spent: false,
+        }
     }
 }
 
@@ -89,9 +108,30 @@ impl Allowance {
         let capacity = (2 * list.capacity()).max(list.len() + more);
         self.claim_in_step(copies * capacity * size_of::<T>());
         list.reserve(more);
+        self.note_list(list.capacity());
     }
 
-    /// Reads the gauge, and gives whether `bytes` are within the utmost.
+    /// Notes that an arena has `bytes`.
+    pub fn note_arena(&mut self, bytes: usize) {
+        self.largest_arena = self.largest_arena.max(bytes);
+        self.review_guard();
+    }
+
+    /// Notes that the sorted part of the queue holds `entries`, or that a list has room for them.
+    #[inline]
+    pub fn note_list(&mut self, entries: usize) {
+        if entries > self.longest_list {
+            self.longest_list = entries;
+            self.review_guard();
+        }
+    }
+
+    fn review_guard(&mut self) {
+        // The entries near the front are those of the sorted part, and those of the list of the next wave.
+        self.may_need_guard = self.largest_arena + 2 * self.longest_list * BYTES_PER_EVENT >= self.guard_from;
+    }
+
+    /// Reads the gauge, and gives whether `bytes` are within [`Room::utmost`].
     #[cold]
     fn renew(&mut self, bytes: usize) -> bool {
         let Some(gauge) = &self.gauge else {
@@ -109,6 +149,7 @@ impl Allowance {
             ),
         };
         self.credit = self.share;
+        self.review_guard();
         bytes as u64 <= utmost
     }
 }

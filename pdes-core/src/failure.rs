@@ -64,12 +64,12 @@ pub fn in_file<E: Display>(path: &Path) -> impl Fn(E) -> Failure {
 }
 
 /// Fails on every process if `result` is a failure on any. All must call it.
-pub fn agree<T>(job: &dyn Processes, result: Result<T, Failure>) -> Result<T, Failure> {
-    agree_on_first(job, result.map_err(|failure| (0, failure)))
+pub fn agree<T>(processes: &dyn Processes, result: Result<T, Failure>) -> Result<T, Failure> {
+    agree_on_first(processes, result.map_err(|failure| (0, failure)))
 }
 
 /// Like [`agree`], with the failure of the lowest number.
-pub fn agree_on_first<T>(job: &dyn Processes, result: Result<T, (u32, Failure)>) -> Result<T, Failure> {
-    let failures = job.share(&result.as_ref().err().cloned());
+pub fn agree_on_first<T>(processes: &dyn Processes, result: Result<T, (u32, Failure)>) -> Result<T, Failure> {
+    let failures = processes.share(&result.as_ref().err().cloned());
     failures.into_iter().flatten().min_by_key(|failure| failure.0).map_or(result, Err).map_err(|failure| failure.1)
 }

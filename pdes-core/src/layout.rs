@@ -6,7 +6,7 @@ use partition::Cores;
 
 use crate::{LpId, Processes};
 
-/// The workers of a job, and the contiguous range of LPs that each starts with.
+/// The workers of all processes, and the contiguous range of LPs that each starts with.
 pub struct Layout {
     pub(crate) cores: Cores,
     pub(crate) assignment: Assignment,
@@ -15,12 +15,12 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Spreads LPs over the job by their expected `loads`. `seams[lp]` says how bad a cut just before that
+    /// Spreads LPs over the processes by their expected `loads`. `seams[lp]` says how bad a cut just before that
     /// LP is (see [`partition::split`]). A process gets a worker for each core of its share of the launcher's
     /// CPU mask, as far as `threads` allows. Every process must call it, with the same loads and seams.
-    pub fn plan(job: &dyn Processes, threads: RangeInclusive<usize>, loads: &[u64], seams: &[u8]) -> Layout {
-        let (cores, process) = (Layout::cores_of(job), job.index());
-        let machine = job.share(&cores.workers_by_node(cores.count().clamp(*threads.start(), *threads.end())));
+    pub fn plan(processes: &dyn Processes, threads: RangeInclusive<usize>, loads: &[u64], seams: &[u8]) -> Layout {
+        let (cores, process) = (Layout::cores_of(processes), processes.index());
+        let machine = processes.share(&cores.workers_by_node(cores.count().clamp(*threads.start(), *threads.end())));
         let workers = machine.iter().map(|nodes| nodes.iter().sum::<u32>() as usize);
         let assignment = Assignment::new(process, workers, partition::split(loads, seams, &machine));
         let lps = assignment.lps();
@@ -28,11 +28,11 @@ impl Layout {
     }
 
     /// This process's share of the launcher's CPU mask. Every process must call it.
-    pub fn cores_of(job: &dyn Processes) -> Cores {
-        let (cores, process) = (Cores::detect(), job.index());
-        let seats = job.share(&(job.machine(), cores.mask()));
-        let same_seat = |processes: Range<usize>| processes.filter(|&other| seats[other] == seats[process]).count();
-        cores.share(same_seat(0..process), same_seat(0..seats.len()))
+    pub fn cores_of(processes: &dyn Processes) -> Cores {
+        let (cores, process) = (Cores::detect(), processes.index());
+        let threads = processes.share(&(processes.machine(), cores.mask()));
+        let same_seat = |processes: Range<usize>| processes.filter(|&other| threads[other] == threads[process]).count();
+        cores.share(same_seat(0..process), same_seat(0..threads.len()))
     }
 
     /// The LPs of this process. They may move between its workers, but never leave it.
@@ -58,7 +58,7 @@ pub(crate) fn owner_of(bounds: &[LpId], lp: LpId) -> usize {
     bounds.partition_point(|&first| first <= lp) - 1
 }
 
-/// The LPs of every worker, and the workers of every process. Workers are numbered across the job.
+/// The LPs of every worker, and the workers of every process. Workers are numbered across all processes.
 #[derive(Clone)]
 pub(crate) struct Assignment {
     process: usize,
@@ -76,10 +76,10 @@ impl Assignment {
     }
 
     /// Puts together the bounds that each process has chosen for its own workers. All must call it.
-    pub fn gather(job: &dyn Processes, mine: Vec<LpId>) -> Assignment {
-        let all = job.share(&mine);
+    pub fn gather(processes: &dyn Processes, mine: Vec<LpId>) -> Assignment {
+        let all = processes.share(&mine);
         let bounds = [0].into_iter().chain(all.iter().flat_map(|bounds| bounds[1..].iter().copied())).collect();
-        Assignment::new(job.index(), all.iter().map(|bounds| bounds.len() - 1), bounds)
+        Assignment::new(processes.index(), all.iter().map(|bounds| bounds.len() - 1), bounds)
     }
 
     /// The workers of this process.

@@ -4,6 +4,9 @@
 //! [`run_sequential`] is the reference. [`run_optimistic`] runs the same code speculatively on the threads
 //! and processes of a [`Layout`], and gives the same result, bit for bit.
 //!
+//! A model whose LPs are of several [`kinds`] is put together from one type for each. What a model reports as it goes,
+//! it emits to an [`Output`]. The [`driver`] runs a model to its end, with checkpoints and within its memory.
+//!
 //! # Order
 //!
 //! Steps happen in order of time, then of the zero-delay hops taken within that instant. All events that
@@ -16,14 +19,19 @@
 #![doc = include_str!("../examples/tandem_queues.rs")]
 //! ```
 
+mod activity;
 mod allowance;
 pub mod checkpoint;
 pub mod driver;
 mod failure;
 mod fault;
+mod idle_shard;
+pub mod kinds;
 mod layout;
+mod lp_id;
 mod model;
 mod outcome;
+mod output;
 pub mod output_file;
 pub mod output_folder;
 mod pause;
@@ -31,6 +39,7 @@ mod processes;
 pub mod profile;
 mod queue;
 mod raw;
+mod run;
 mod sequential;
 mod shard;
 pub mod state;
@@ -42,12 +51,15 @@ pub use allowance::{MemoryGauge, Room};
 pub use failure::{Failure, agree, agree_on_first, in_file};
 pub use fault::Fault;
 pub use layout::Layout;
-pub use model::{Context, LpId, MAX_LPS, Model};
-pub use outcome::{Awaited, Outcome, Position, Run, Statistics};
+pub use lp_id::{LpId, MAX_LPS};
+pub use model::{Context, Model};
+pub use outcome::{Outcome, Statistics};
+pub use output::{Output, Record};
 pub use pause::{Paused, Progress};
 #[cfg(feature = "mpi")]
 pub use processes::MpiProcesses;
 pub use processes::{Processes, Solo};
+pub use run::{Awaited, Position, Run};
 pub use sequential::{advance_sequential, run_sequential};
 pub use stepper::{LpState, Stepper};
 pub use timewarp::{advance_optimistic, run_optimistic};

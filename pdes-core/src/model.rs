@@ -6,16 +6,11 @@ use std::ops::Range;
 use bytemuck::Pod;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::Fault;
+use crate::output::Records;
 use crate::queue::{Entry, Ladder, Origin, Queue};
 use crate::state::{Arena, Memory};
 use crate::time::{Key, NEVER, Time};
-
-/// The number of a logical process (LP): the owner of some state, and the unit of rollback and placement.
-pub type LpId = u32;
-
-/// The most LPs that a model may have.
-pub const MAX_LPS: LpId = 1 << 26;
+use crate::{Fault, LpId};
 
 /// An event for another worker is in the outbox, in a batch and, between processes, in a message at either end.
 const COPIES_IN_THE_MAIL: usize = 4;
@@ -23,7 +18,7 @@ const COPIES_IN_THE_MAIL: usize = 4;
 /// A simulation: LPs that own state and send one another events.
 ///
 /// Write forward code only. A step may be undone and run again, so it must be a function of `self`, the
-/// LP's state, its arena and the events, with no other effect. Number the LPs so that those which talk
+/// LP's state, its arena and the events, with no other effect; for output there is [`Context::emit`]. Number the LPs so that those which talk
 /// are near each other: a worker gets a contiguous range.
 pub trait Model: Sync {
     /// An LP's fixed state. It is copied at every speculative step, so keep what is large or grows in
@@ -36,7 +31,7 @@ pub trait Model: Sync {
     /// A worker's buffers and caches. Nothing left in them may change what a later step does.
     type Scratch: Default + Send;
 
-    /// The number of LPs, at most [`MAX_LPS`].
+    /// The number of LPs, at most [`MAX_LPS`](crate::MAX_LPS).
     fn lps(&self) -> LpId;
 
     /// The state of `cx.lp()` at time 0. It may send events and set the timer.
@@ -84,6 +79,8 @@ pub struct Context<E> {
     /// The worker's sum of [`Context::progressed`].
     pub(crate) work: u64,
     pub(crate) time_overflowed: bool,
+    /// What the worker's steps have emitted and is not committed yet. `None` if the run has no output.
+    pub(crate) records: Option<Records>,
 }
 
 impl<E: Copy> Context<E> {
@@ -101,6 +98,7 @@ impl<E: Copy> Context<E> {
             outbox: Vec::new(),
             work: 0,
             time_overflowed: false,
+            records: None,
         }
     }
 
@@ -136,6 +134,20 @@ impl<E: Copy> Context<E> {
             self.arena.allowance.widen(lane, 1, if local { 1 } else { COPIES_IN_THE_MAIL });
         }
         lane.push(Entry { key, origin: Origin::new(self.key.lp(), serial), event: Some(event) });
+    }
+
+    /// Gives `record` to the run's [`Output`](crate::Output) once this step is committed. If the step is undone or
+    /// fails, or if the run has no output, nobody sees the record.
+    #[inline]
+    pub fn emit(&mut self, record: impl Pod) {
+        if let Some(records) = &mut self.records {
+            records.push(self.key, bytemuck::bytes_of(&record), &mut self.arena.allowance);
+        }
+    }
+
+    /// Forgets what the step of `key` has emitted.
+    pub(crate) fn retract(&mut self, key: Key) {
+        self.records.iter_mut().for_each(|records| records.remove(key));
     }
 
     /// The instant `delay` from now. If that is out of range, the step fails when it returns.

@@ -15,7 +15,7 @@ const START_BYTES: u64 = 64 << 10;
 
 /// What a command writes, and how it knows such a file when it meets one, also one from an earlier release.
 pub struct Kind<'a> {
-    /// Completes "it is not ...".
+    /// What messages call such a file, for example "a checkpoint" in "it is not a checkpoint".
     pub name: &'a str,
     /// Whether a file is one.
     pub recognises: &'a dyn Fn(&Existing) -> bool,

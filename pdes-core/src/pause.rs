@@ -1,7 +1,7 @@
 //! A run between two steps, with nothing speculative and nothing in flight.
 
+use crate::idle_shard::IdleShard;
 use crate::time::Time;
-use crate::timewarp::Cargo;
 use crate::{Fault, Model, Outcome, Statistics};
 
 /// How far an executor has come.
@@ -16,7 +16,7 @@ pub enum Progress<M: Model> {
 /// on any layout.
 pub struct Paused<M: Model> {
     /// By worker.
-    pub(crate) cargo: Vec<Cargo<M>>,
+    pub(crate) idle: Vec<IdleShard<M>>,
     /// Of this process, since the run started or was loaded.
     pub(crate) statistics: Statistics,
     pub(crate) time: Time,

@@ -26,10 +26,12 @@ pub fn view_mut<T: Pod>(words: &mut [u64], start: u32) -> &mut T {
     unsafe { &mut *words.as_mut_ptr().cast() }
 }
 
-/// Appends `words` and then `last`, with one test for room. For a known length it compiles to a few moves.
+/// Appends `words` and then `last` if the list has room, and says whether it had. For a known length it compiles to a few moves.
 #[inline(always)]
-pub fn append(list: &mut Vec<u64>, words: &[u64], last: u64) {
-    list.reserve(words.len() + 1);
+pub fn try_append(list: &mut Vec<u64>, words: &[u64], last: u64) -> bool {
+    if list.capacity() - list.len() <= words.len() {
+        return false;
+    }
     // SAFETY: there is room for that many words after the end, and all are written before they are counted.
     unsafe {
         let (len, end) = (list.len(), list.as_mut_ptr().add(list.len()));
@@ -37,6 +39,7 @@ pub fn append(list: &mut Vec<u64>, words: &[u64], last: u64) {
         end.add(words.len()).write(last);
         list.set_len(len + words.len() + 1);
     }
+    true
 }
 
 /// Asks for the cache lines of a `T`. The address need not be valid.
@@ -50,3 +53,17 @@ pub fn prefetch<T>(item: *const T) {
     }
     let _ = item;
 }
+
+/// Room for an `A` or a `B`. It is only ever made from bytes and read as bytes.
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub union Overlay<A: Copy, B: Copy> {
+    _first: A,
+    _second: B,
+}
+
+// SAFETY: any bits are a valid `A` and a valid `B`.
+unsafe impl<A: Pod, B: Pod> bytemuck::Zeroable for Overlay<A, B> {}
+// SAFETY: a packed union is exactly as large as its larger field, which has no padding. No value is made from the
+// smaller field alone, so every byte is initialised.
+unsafe impl<A: Pod, B: Pod> Pod for Overlay<A, B> {}

@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
-use crate::outcome::Shown;
+use crate::activity::Activity;
+use crate::idle_shard::IdleShard;
 use crate::pause::to_the_end;
-use crate::profile::Activity;
+use crate::run::Shown;
 use crate::shard::Shard;
-use crate::timewarp::Cargo;
-use crate::{Fault, Model, Outcome, Paused, Progress, Run, Statistics};
+use crate::time::Key;
+use crate::{Context, Fault, Model, Outcome, Paused, Progress, Run, Statistics};
 
 /// Runs `model` to its end on the calling thread.
 pub fn run_sequential<M: Model>(model: &M, run: &Run) -> Result<Outcome<M::State>, Fault> {
@@ -20,14 +21,15 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
     let (beacon, mut failure) = (run.beacons.add(), None);
     let earlier = from.as_ref().map_or(Statistics::default(), |from| from.statistics);
     let (is_starting, mut now) = (from.is_none(), from.as_ref().map_or(0, |from| from.time));
-    let mut shard = match from.and_then(|mut from| from.cargo.pop()) {
-        Some(cargo) => Shard::adopt(model, 0, cargo.lps, cargo.pending, run.allowance()),
-        None => {
-            Shard::start(model, 0..model.lps(), run.allowance(), |_, fault| failure = failure.take().or(Some(fault)))
-        }
+    let mut shard = match from.and_then(|mut from| from.idle.pop()) {
+        Some(idle) => Shard::adopt(model, 0, idle.lps, idle.pending, run),
+        None => Shard::start(model, 0..model.lps(), run, |key, fault| failure = failure.take().or(Some((key, fault)))),
     };
     assert_eq!(shard.lps.len(), model.lps() as usize, "the pause is of another layout");
-    failure.or((is_starting && shard.lacks_memory()).then_some(Fault::OutOfMemory)).map_or(Ok(()), Err)?;
+    let refusal = (is_starting && shard.lacks_memory()).then_some((Key::FIRST, Fault::OutOfMemory));
+    if let Some((key, fault)) = failure.or(refusal) {
+        return Err(fail(run, &mut shard.runner.cx, key, fault));
+    }
 
     let (mut events, mut handled, mut shown) = (Vec::new(), 0, Shown::default());
     let paused_at = loop {
@@ -48,8 +50,8 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
         if count > 0 {
             beacon.show(Activity::Model);
             if !is_guarded {
-                runner.step(lp, key, &events).map_err(|fault| *fault)?;
-            } else if !runner.guarded_step(lp, key, &events).map_err(|fault| *fault)? {
+                runner.step(lp, key, &events).map_err(|fault| fail(run, &mut runner.cx, key, *fault))?;
+            } else if !runner.guarded_step(lp, key, &events).map_err(|fault| fail(run, &mut runner.cx, key, *fault))? {
                 runner.cx.queue.set_aside(events);
                 break Some(now);
             }
@@ -59,11 +61,13 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
         handled += count;
         if shown.update(run, handled, runner.cx.work) {
             run.stand_at(key, None);
+            run.commit_records(&mut runner.cx.records, Key::END, Key::END);
             if run.take_interruption() {
                 break Some(key.time);
             }
         }
     };
+    run.commit_records(&mut shard.runner.cx.records, Key::END, Key::END);
     let statistics = Statistics {
         events_committed: earlier.events_committed + handled,
         wall: earlier.wall + started.elapsed(),
@@ -72,9 +76,16 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
     let (lacks_memory, Shard { lps, runner, .. }) = (shard.lacks_memory(), shard);
     Ok(match paused_at {
         Some(time) => {
-            let cargo = Cargo { first: 0, lps, pending: runner.cx.queue.into_ladder(), faults: Vec::new() };
-            Progress::Paused(Paused { cargo: vec![cargo], statistics, time, lacks_memory })
+            let idle = IdleShard { first: 0, lps, pending: runner.cx.queue.into_ladder(), faults: Vec::new() };
+            Progress::Paused(Paused { idle: vec![idle], statistics, time, lacks_memory })
         }
         None => Progress::Finished(Outcome { statistics, first: 0, shards: vec![lps] }),
     })
+}
+
+/// Delivers the records of the steps before `key`, whose own step has failed with `fault`.
+#[cold]
+fn fail<E>(run: &Run, cx: &mut Context<E>, key: Key, fault: Fault) -> Fault {
+    run.commit_records(&mut cx.records, key, key);
+    fault
 }

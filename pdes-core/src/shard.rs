@@ -4,22 +4,20 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use crate::allowance::Allowance;
+use crate::allowance::BYTES_PER_EVENT;
 use crate::fault::{hold_panic, install_panic_hook};
+use crate::output::Records;
 use crate::queue::{Entry, Ladder, Origin, Queue};
 use crate::raw::prefetch;
 use crate::state::Memory;
 use crate::time::{Key, NEVER, Time};
-use crate::timewarp::StepRef;
-use crate::{Context, Fault, LpId, MAX_LPS, Model};
+use crate::{Context, Fault, LpId, MAX_LPS, Model, Run};
 
 /// A chain of this many zero-delay events is taken to be endless.
 const MAX_DEPTH: u32 = 1 << 22;
 const FEW_REMINDERS: usize = 64;
 /// Fewer LPs than this tend to stay in the cache, and prefetching would only cost.
 const PREFETCH_FROM_LPS: usize = 1500;
-/// More than a step is likely to allocate for each of its events.
-const BYTES_PER_EVENT: usize = 512;
 /// While a step runs, its events are in a list of its own, and perhaps in a buffer of the model that doubles.
 const COPIES_IN_A_STEP: usize = 3;
 
@@ -32,6 +30,19 @@ pub struct Snapshot<S> {
     pub sent: u64,
     pub state: S,
     pub timer: Time,
+}
+
+/// Where a step is in a Time Warp worker's history. Once that chunk of the history is reused, its generation differs,
+/// and the reference finds nothing.
+#[derive(Clone, Copy)]
+pub struct StepRef {
+    pub generation: u32,
+    pub chunk: u16,
+    pub index: u16,
+}
+
+impl StepRef {
+    pub const NONE: StepRef = StepRef { generation: 0, chunk: u16::MAX, index: 0 };
 }
 
 pub struct Lp<S> {
@@ -97,9 +108,8 @@ pub struct Shard<'m, M: Model> {
 impl<'m, M: Model> Shard<'m, M> {
     /// Starts the LPs `ids`, and tells `failed` of each that fails. Events for other LPs are left in the outbox.
     /// If the shard then [lacks memory](Shard::lacks_memory), some have not started.
-    pub fn start(model: &'m M, ids: Range<LpId>, allowance: Allowance, mut failed: impl FnMut(Key, Fault)) -> Self {
-        let mut runner = Runner::new(model, ids.clone());
-        runner.cx.arena.allowance = allowance;
+    pub fn start(model: &'m M, ids: Range<LpId>, run: &Run, mut failed: impl FnMut(Key, Fault)) -> Self {
+        let mut runner = Runner::new(model, ids.clone(), run);
         let start = |id| {
             let (key, current) = (Key::new(0, 0, id), Snapshot { state: Zeroable::zeroed(), sent: 0, timer: NEVER });
             let mut lp = Lp::new(current, Memory::default());
@@ -121,15 +131,10 @@ impl<'m, M: Model> Shard<'m, M> {
     }
 
     /// Takes over LPs that another shard has run.
-    pub fn adopt(
-        model: &'m M,
-        first: LpId,
-        mut lps: Vec<Lp<M::State>>,
-        pending: Ladder<M::Event>,
-        allowance: Allowance,
-    ) -> Self {
-        let mut runner = Runner::new(model, first..first + lps.len() as LpId);
-        (runner.cx.queue, runner.cx.arena.allowance) = (Queue::new(pending), allowance);
+    pub fn adopt(model: &'m M, first: LpId, mut lps: Vec<Lp<M::State>>, pending: Ladder<M::Event>, run: &Run) -> Self {
+        let mut runner = Runner::new(model, first..first + lps.len() as LpId, run);
+        runner.cx.queue = Queue::new(pending);
+        runner.cx.arena.allowance.note_arena(lps.iter().map(|lp| lp.memory.bytes()).max().unwrap_or(0));
         lps.iter_mut().for_each(|lp| (lp.last_step, lp.load) = (StepRef::NONE, 0));
         Shard::new(first, lps, runner)
     }
@@ -158,6 +163,13 @@ impl<'m, M: Model> Shard<'m, M> {
     /// Whether the step at the front, `key`, may need so much of the memory that is left that it must be guarded.
     #[inline(always)]
     pub fn needs_guard(&self, key: Key) -> bool {
+        let may_need_guard = self.runner.cx.arena.allowance.may_need_guard;
+        debug_assert!(may_need_guard || !self.is_large_step(key));
+        may_need_guard && self.is_large_step(key)
+    }
+
+    #[cold]
+    fn is_large_step(&self, key: Key) -> bool {
         let (cx, arena) = (&self.runner.cx, self.lps[(key.lp() - self.first) as usize].memory.bytes());
         let is_large = |bytes| arena + bytes >= cx.arena.allowance.guard_from;
         is_large(cx.queue.near() * BYTES_PER_EVENT) && is_large(self.likely_growth(key))
@@ -208,10 +220,12 @@ pub struct Runner<'m, M: Model> {
 }
 
 impl<'m, M: Model> Runner<'m, M> {
-    fn new(model: &'m M, local: Range<LpId>) -> Self {
+    fn new(model: &'m M, local: Range<LpId>, run: &Run) -> Self {
         assert!(model.lps() <= MAX_LPS, "a model has at most {MAX_LPS} LPs");
         install_panic_hook();
-        Runner { model, cx: Context::new(model.lps(), local), scratch: M::Scratch::default() }
+        let mut cx = Context::new(model.lps(), local);
+        (cx.arena.allowance, cx.records) = (run.allowance(), run.output.as_ref().map(|_| Records::default()));
+        Runner { model, cx, scratch: M::Scratch::default() }
     }
 
     /// Runs one step.
@@ -243,6 +257,7 @@ impl<'m, M: Model> Runner<'m, M> {
         (lp.current, self.cx.work) = (before, work);
         self.cx.queue.cut_lanes(lanes);
         self.cx.outbox.truncate(outbox);
+        self.cx.retract(key);
         lp.remind(key.lp(), &mut self.cx.queue);
         Ok(false)
     }
@@ -320,7 +335,7 @@ mod tests {
 
     #[test]
     fn stale_reminders_do_not_pile_up() {
-        let mut shard = Shard::start(&Restless, 0..1, Allowance::default(), |_, fault| panic!("{fault}"));
+        let mut shard = Shard::start(&Restless, 0..1, &Run::to_completion(), |_, fault| panic!("{fault}"));
         for time in 1..5000 {
             let (key, mut events) = (shard.front(), Vec::new());
             assert_eq!(key.time, time);

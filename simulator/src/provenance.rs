@@ -9,11 +9,13 @@ use std::time::SystemTime;
 use models::listing::Listed;
 use models::{ModelName, Parameters, Timing};
 use sha2::{Digest, Sha256};
-use topologies::{Change, Placement, Platform, Routing};
+use topologies::{Change, Format, Placement, Platform, Routing};
 
 use crate::application::Surveyed;
+use crate::resuming::{self, REPLAY_REVISION};
 use crate::{Application, Hosts, Input, Job, PlatformSource, Provenance, Reading, Scenario};
 use pdes_core::Failure;
+use pdes_core::driver::Identity;
 
 const NO_HASH: &str = "none: not a regular file";
 
@@ -31,6 +33,8 @@ enum Source {
 pub struct Sources {
     inputs: Vec<(&'static str, Source)>,
     options: Vec<[String; 3]>,
+    /// Of the platform, which is the first input.
+    format: Format,
 }
 
 impl Sources {
@@ -46,7 +50,8 @@ impl Sources {
         inputs.extend(platform.profile_files.iter().map(|path| file("profile", path)));
         inputs.extend(scenario.jobs_file.iter().map(|path| file("jobs", path)));
         let mut options = options(scenario);
-        // The first release let what these know follow the size of their blocks.
+        // In the first release, what adaptive routing knew of the load on these topologies depended on how the network
+        // was cut into blocks. That was wrong, so such a run starts again.
         let is_dragonfly = platform.network.arrangement().is_some_and(|(kind, _)| kind == "dragonfly");
         if platform.network.routing() == Routing::Adaptive && !is_dragonfly {
             options.push(["revision of adaptive routing".into(), "2".into(), String::new()]);
@@ -70,7 +75,28 @@ impl Sources {
                 rows.into_iter().map(|(name, value, unit)| [format!("job.{index}.{name}"), value, unit.into()]),
             );
         }
-        Sources { inputs, options }
+        Sources { inputs, options, format: platform.format }
+    }
+
+    /// Notes that the platform is the preset `name` as an earlier release had it.
+    pub fn set_preset(&mut self, name: &str, text: &str) {
+        self.inputs[0] = ("preset", Source::Text(name.into(), text.into()));
+    }
+
+    /// What a checkpoint of the run is tied to, given the [`provenance`](Sources::provenance) of these sources.
+    pub fn identity(&self, provenance: &Provenance) -> Result<Identity, Failure> {
+        // This refuses a pipe, which could not be read again below.
+        let facts = facts(provenance)?;
+        let texts = match &self.inputs[0] {
+            (role, Source::Text(name, text)) if self.format == Format::Toml => {
+                resuming::texts(text.clone(), (*role == "preset").then_some(name))
+            }
+            (_, Source::File(path)) if self.format == Format::Toml => {
+                resuming::texts(topologies::source(path).map_err(Failure::input)?, None)
+            }
+            _ => BTreeMap::new(),
+        };
+        Ok(Identity { revision: REPLAY_REVISION, facts, texts })
     }
 
     pub fn files(&self) -> Vec<&Path> {
@@ -81,16 +107,16 @@ impl Sources {
         paths.collect()
     }
 
-    /// The [`facts`] of a run that began to read its inputs at `started`, which may be long ago. A file that has changed
+    /// The identity of a run that began to read its inputs at `started`, which may be long ago. A file that has changed
     /// since then would tie the checkpoint to what the run never saw.
-    pub fn late_facts(
+    pub fn late_identity(
         &self,
         model: ModelName,
         parameters: &Parameters,
         started: SystemTime,
-    ) -> Result<Vec<(String, String)>, Failure> {
+    ) -> Result<Identity, Failure> {
         let provenance = self.clone().provenance(model, parameters)?;
-        let (found, since) = (facts(&provenance)?, started..=SystemTime::now());
+        let (found, since) = (self.identity(&provenance)?, started..=SystemTime::now());
         let has_changed =
             |path: &&Path| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| since.contains(&at));
         match self.files().into_iter().find(has_changed) {
@@ -103,7 +129,7 @@ impl Sources {
     pub fn provenance(self, model: ModelName, parameters: &Parameters) -> Result<Provenance, Failure> {
         let input = |(role, source): (&str, Source)| {
             let (name, hash) = match source {
-                Source::Text(name, text) => (name, spelt(Sha256::new_with_prefix(text))),
+                Source::Text(name, text) => (name, hash_text(Sha256::new_with_prefix(text))),
                 Source::Built(name) => (name, NO_HASH.into()),
                 Source::File(path) => {
                     let name = path.display().to_string();
@@ -113,25 +139,17 @@ impl Sources {
             };
             Ok(Input { role: role.into(), name, hash })
         };
-        let row = |Listed { name, value, unit }| {
-            let value = serde_json::to_value(value).expect("a parameter is plain data");
-            [name, value.as_str().map_or_else(|| value.to_string(), str::to_owned), unit.into()]
-        };
         let model = ["model".into(), format!("{model:?}").to_lowercase(), String::new()];
         Ok(Provenance {
             version: env!("CARGO_PKG_VERSION").into(),
             inputs: self.inputs.into_iter().map(input).collect::<Result<_, Failure>>()?,
-            parameters: [model]
-                .into_iter()
-                .chain(self.options)
-                .chain(parameters.listed().into_iter().map(row))
-                .collect(),
+            parameters: [model].into_iter().chain(self.options).chain(listed(parameters)).collect(),
         })
     }
 }
 
 /// What a checkpoint is tied to: each role's inputs by their content alone, so that they can be moved, and the parameters.
-pub fn facts(Provenance { inputs, parameters, .. }: &Provenance) -> Result<Vec<(String, String)>, Failure> {
+fn facts(Provenance { inputs, parameters, .. }: &Provenance) -> Result<Vec<(String, String)>, Failure> {
     let mut by_role = BTreeMap::<&str, Sha256>::new();
     for Input { role, name, hash } in inputs {
         if hash == NO_HASH {
@@ -144,12 +162,27 @@ pub fn facts(Provenance { inputs, parameters, .. }: &Provenance) -> Result<Vec<(
     let mut settings = BTreeMap::<String, Vec<&str>>::new();
     parameters.iter().for_each(|[name, value, _]| settings.entry(format!("parameter {name}")).or_default().push(value));
     let roles = by_role.keys().copied().collect::<Vec<_>>().join(", ");
-    let hashes = by_role.into_iter().map(|(role, hasher)| (role.into(), spelt(hasher)));
+    let hashes = by_role.into_iter().map(|(role, hasher)| (role.into(), hash_text(hasher)));
     let settings = settings.into_iter().map(|(name, values)| (name, values.join(" ")));
     Ok([("list of inputs".into(), roles)].into_iter().chain(hashes).chain(settings).collect())
 }
 
-/// Those that hold for all jobs.
+/// The name, value and unit of each parameter.
+fn listed(parameters: &Parameters) -> impl Iterator<Item = [String; 3]> {
+    let row = |Listed { name, value, unit }| {
+        let value = serde_json::to_value(value).expect("a parameter is plain data");
+        [name, value.as_str().map_or_else(|| value.to_string(), str::to_owned), unit.into()]
+    };
+    parameters.listed().into_iter().map(row)
+}
+
+/// How well `parameters` agree with those of a `saved` run: those that it has with the same value, less all others.
+pub fn agreement(parameters: &Parameters, saved: &Identity) -> i32 {
+    let is_saved = |[name, value, _]: [String; 3]| saved.facts.contains(&(format!("parameter {name}"), value));
+    listed(parameters).map(|row| if is_saved(row) { 1 } else { -1 }).sum()
+}
+
+/// The options that hold for all jobs.
 fn options(Scenario { changes, settings, reading, computing, .. }: &Scenario) -> Vec<[String; 3]> {
     // No `..`, so that a new option does not compile until it is listed. Each job lists the dialect in force.
     let Reading { derived_type_size, dialect: _, whole_run, waive } = reading;
@@ -201,9 +234,9 @@ fn hash_of(path: &Path) -> io::Result<String> {
         hasher.update(file.buffer());
         file.consume(length);
     }
-    Ok(spelt(hasher))
+    Ok(hash_text(hasher))
 }
 
-fn spelt(hasher: Sha256) -> String {
+fn hash_text(hasher: Sha256) -> String {
     hasher.finalize().iter().fold("sha256:".into(), |text, byte| text + &format!("{byte:02x}"))
 }

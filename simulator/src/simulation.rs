@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use models::explain::Accounts;
 use models::{Machine, ModelName, Parameters};
-use pdes_core::driver::{Checkpoints, Execution, Label};
+use pdes_core::driver::{Checkpoints, Execution, Identity};
 use pdes_core::{Failure, Processes, Solo, agree, time};
 use topologies::{Format, Mapping, Platform};
 use traces::Outline;
@@ -14,7 +14,7 @@ use crate::application::Surveyed;
 use crate::assumptions::Basis;
 use crate::provenance::{self, Sources};
 use crate::replay::{PlacedJobs, Replayed, Replayer};
-use crate::{Arrangement, Job, Provenance, Report, Scenario, jobs, setup, slowdown, waiver};
+use crate::{Arrangement, Job, PlatformSource, Provenance, Report, Scenario, jobs, resuming, setup, slowdown, waiver};
 
 /// A scenario whose inputs have been surveyed and found good, ready to run.
 pub struct Simulation<'a> {
@@ -23,7 +23,7 @@ pub struct Simulation<'a> {
     started: SystemTime,
     platform: Platform,
     model: ModelName,
-    parameters: Parameters,
+    pub(crate) parameters: Parameters,
     jobs: Vec<Job>,
     surveyed: Vec<Surveyed>,
     outlines: Vec<Outline>,
@@ -42,9 +42,7 @@ impl Scenario {
     /// Reads the platform, surveys the traces and places the ranks. All `processes` must call it, with equal scenarios.
     pub fn prepare<'a>(&'a self, processes: &'a dyn Processes) -> Result<Simulation<'a>, Failure> {
         let started = SystemTime::now();
-        let (platform, model, mut parameters) = agree(processes, setup::platform(self).map_err(Failure::input))?;
-        parameters.configure(&setup::settings(self, &platform)).map_err(Failure::input)?;
-        parameters.fit_hosts(&platform).map_err(Failure::input)?;
+        let (platform, model, parameters) = self.configured_platform(processes)?;
 
         let jobs = agree(processes, self.all_jobs())?;
         let surveyed = jobs.iter().map(|job| Surveyed::open(job, &self.reading, processes));
@@ -54,12 +52,7 @@ impl Scenario {
         let waived = waived.collect::<Result<Vec<_>, _>>()?.concat();
         self.computing.check(&outlines)?;
 
-        let sized: Vec<_> = jobs.iter().zip(surveyed.iter().map(Surveyed::ranks)).collect();
-        let mapping = match self.has_one_job() {
-            true => setup::place(sized[0].0, sized[0].1, &platform, &parameters).map_err(Failure::input),
-            false => setup::place_jobs(&sized, &platform, &parameters),
-        };
-        let mapping = agree(processes, mapping)?;
+        let mapping = agree(processes, self.place(&jobs, &surveyed, &platform, &parameters))?;
         let sources = (processes.index() == 0).then(|| Sources::of(self, &platform, &jobs, &surveyed));
         let scenario = self;
         Ok(Simulation {
@@ -76,6 +69,27 @@ impl Scenario {
             waived,
             sources,
         })
+    }
+
+    fn configured_platform(&self, processes: &dyn Processes) -> Result<(Platform, ModelName, Parameters), Failure> {
+        let (platform, model, mut parameters) = agree(processes, setup::platform(self).map_err(Failure::input))?;
+        parameters.configure(&setup::settings(self, &platform)).map_err(Failure::input)?;
+        parameters.fit_hosts(&platform).map_err(Failure::input)?;
+        Ok((platform, model, parameters))
+    }
+
+    fn place(
+        &self,
+        jobs: &[Job],
+        surveyed: &[Surveyed],
+        platform: &Platform,
+        parameters: &Parameters,
+    ) -> Result<Mapping, Failure> {
+        let sized: Vec<_> = jobs.iter().zip(surveyed.iter().map(Surveyed::ranks)).collect();
+        match self.has_one_job() {
+            true => setup::place(sized[0].0, sized[0].1, platform, parameters).map_err(Failure::input),
+            false => setup::place_jobs(&sized, platform, parameters),
+        }
     }
 
     fn all_jobs(&self) -> Result<Vec<Job>, Failure> {
@@ -106,8 +120,14 @@ impl Simulation<'_> {
     }
 
     /// Runs it to its end. Every process must call it, and all get the same results.
-    pub fn run(self, execution: &Execution) -> Result<Report, Failure> {
-        let (checkpoints, provenance) = self.identify(execution)?;
+    pub fn run(mut self, execution: &Execution) -> Result<Report, Failure> {
+        let path = execution.resume.as_ref().or(execution.checkpoint.as_ref()).filter(|_| self.processes.index() == 0);
+        let saved = self.processes.share(&path.and_then(|path| Checkpoints::identity_at(path))).swap_remove(0);
+        if let Some(saved) = saved.as_ref().filter(|_| execution.resume.is_some()) {
+            self.restore_preset(saved)?;
+            self.restore_parameters(saved);
+        }
+        let (checkpoints, provenance) = self.identify(execution, saved.as_ref())?;
         let Simulation { scenario, processes, platform, model, mut parameters, jobs, surveyed, mapping, .. } = self;
         // A run that is resumed keeps the accounts that it had, even if fewer are asked for.
         parameters.accounts =
@@ -157,17 +177,52 @@ impl Simulation<'_> {
         })
     }
 
+    /// Goes back to the preset that the run was `saved` with, if this release has changed it.
+    pub(crate) fn restore_preset(&mut self, saved: &Identity) -> Result<(), Failure> {
+        let Some(text) = resuming::earlier_preset(&self.scenario.platform, saved) else { return Ok(()) };
+        let name = self.scenario.platform.name();
+        self.sources.iter_mut().for_each(|sources| sources.set_preset(&name, text));
+        let earlier = Scenario { platform: PlatformSource::Text { name, text: text.into() }, ..self.scenario.clone() };
+        (self.platform, self.model, self.parameters) = earlier.configured_platform(self.processes)?;
+        let mapping = earlier.place(&self.jobs, &self.surveyed, &self.platform, &self.parameters);
+        self.mapping = agree(self.processes, mapping)?;
+        Ok(())
+    }
+
+    /// Goes back to the parameters that the run was `saved` with, if this release has other defaults. That hides nothing
+    /// that the user states: the platform, its changes and the model's name are compared with the checkpoint's
+    /// afterwards, and SimGrid's settings are applied on top here, so that they show if they differ.
+    fn restore_parameters(&mut self, saved: &Identity) {
+        let restored = resuming::model_table(saved).and_then(|table| {
+            let mut parameters = table.applied_to(self.model);
+            parameters.configure(&setup::settings(self.scenario, &self.platform)).ok()?;
+            parameters.fit_hosts(&self.platform).ok().map(|()| parameters)
+        });
+        let present = provenance::agreement(&self.parameters, saved);
+        if let Some(restored) = restored.filter(|restored| provenance::agreement(restored, saved) > present) {
+            self.parameters = restored;
+        }
+    }
+
     /// Opens the run's checkpoints. Hashing the inputs takes time, so it waits until a checkpoint or the report needs it.
-    fn identify(&self, execution: &Execution) -> Result<(Checkpoints, Option<Provenance>), Failure> {
+    fn identify(
+        &self,
+        execution: &Execution,
+        saved: Option<&Identity>,
+    ) -> Result<(Checkpoints, Option<Provenance>), Failure> {
         let (processes, accounts, model, started) = (self.processes, self.scenario.accounts, self.model, self.started);
         let is_saved = execution.checkpoint.is_some() || execution.resume.is_some();
         let needed = self.sources.clone().filter(|_| is_saved || accounts == Accounts::Details);
         let provenance =
             agree(processes, needed.map(|sources| sources.provenance(model, &self.parameters)).transpose())?;
-        let facts = provenance.as_ref().filter(|_| is_saved).map_or(Ok(Vec::new()), provenance::facts);
-        let label = Label::new(processes.share(&agree(processes, facts)?).swap_remove(0), accounts as u8);
+        let known = self.sources.as_ref().zip(provenance.as_ref()).filter(|_| is_saved);
+        let identity = known.map_or(Ok(Identity::default()), |(sources, provenance)| sources.identity(provenance));
+        let mut identity = processes.share(&agree(processes, identity)?).swap_remove(0);
+        saved.inspect(|saved| resuming::overlook_layout(&mut identity, saved));
         let (sources, parameters) = (self.sources.clone(), self.parameters.clone());
-        let late = move || sources.as_ref().map_or(Ok(Vec::new()), |it| it.late_facts(model, &parameters, started));
-        Ok((Checkpoints::open(execution, processes, label)?.identified_by(late), provenance))
+        let late = move || {
+            sources.as_ref().map_or(Ok(Identity::default()), |it| it.late_identity(model, &parameters, started))
+        };
+        Ok((Checkpoints::open(execution, processes, identity, accounts as u8)?.identified_by(late), provenance))
     }
 }

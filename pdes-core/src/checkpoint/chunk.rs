@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use crc32fast::Hasher;
 
+use crate::idle_shard::IdleShard;
 use crate::queue::{Entry, Origin};
 use crate::shard::{Lp, Snapshot};
 use crate::state::Memory;
 use crate::time::{Key, Time};
-use crate::timewarp::Cargo;
 use crate::{LpId, Model};
 
 // States and arenas are stored as they are in memory.
@@ -79,8 +79,8 @@ pub fn write<S: bytemuck::Pod, E: Copy + serde::Serialize>(
     out.write_all(bytemuck::cast_slice(words))
 }
 
-/// Adds the `wanted` among a chunk's LPs to `cargo`. `None` if the bytes are not those of such LPs.
-pub fn read<M: Model>(mut bytes: &[u8], ids: Range<LpId>, wanted: &Range<LpId>, cargo: &mut Cargo<M>) -> Option<()> {
+/// Adds the `wanted` among a chunk's LPs to `idle`. `None` if the bytes are not those of such LPs.
+pub fn read<M: Model>(mut bytes: &[u8], ids: Range<LpId>, wanted: &Range<LpId>, idle: &mut IdleShard<M>) -> Option<()> {
     for id in ids {
         let head: Head;
         (head, bytes) = postcard::take_from_bytes(bytes).ok()?;
@@ -90,15 +90,15 @@ pub fn read<M: Model>(mut bytes: &[u8], ids: Range<LpId>, wanted: &Range<LpId>, 
             (pending, bytes) = postcard::take_from_bytes(bytes).ok()?;
             let (time, depth, origin, event) = pending;
             if wanted.contains(&id) {
-                cargo.pending.extend(&[Entry { key: Key::new(time, depth, id), origin, event }]);
+                idle.pending.extend(&[Entry { key: Key::new(time, depth, id), origin, event }]);
             }
         }
         let state = bytemuck::pod_read_unaligned(bytes.split_off(..size_of::<M::State>())?);
         let arena = bytes.split_off(..words.checked_mul(size_of::<u64>())?)?;
         if wanted.contains(&id) {
             let mut lp = Lp::new(Snapshot { sent, state, timer }, Memory::from_bytes(arena));
-            lp.remind_anew(id, &mut cargo.pending);
-            cargo.lps.push(lp);
+            lp.remind_anew(id, &mut idle.pending);
+            idle.lps.push(lp);
         }
     }
     bytes.is_empty().then_some(())

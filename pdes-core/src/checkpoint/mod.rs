@@ -24,9 +24,9 @@ use crc32fast::Hasher;
 use rustix::fs::{Advice, fadvise};
 use serde::{Deserialize, Serialize};
 
+use crate::idle_shard::IdleShard;
 use crate::queue::Ladder;
 use crate::time::Time;
-use crate::timewarp::Cargo;
 use crate::{Layout, LpId, Model, Paused, Processes, Statistics};
 use chunk::Tally;
 use sorted::Sorted;
@@ -131,8 +131,13 @@ fn checker(of_index: u32, first: LpId) -> Hasher {
 /// Writes `paused` into the empty file `path`, down to the disk, with a `label` that says what it is a run of, and
 /// reads it back. `None` stands for the start of the run. Every process must call it with the same `label` and `path`,
 /// and the file is whole only if all succeed.
-pub fn write<M: Model>(paused: Option<&Paused<M>>, job: &dyn Processes, label: &[u8], path: &Path) -> io::Result<()> {
-    let parts: Vec<_> = paused.iter().flat_map(|paused| &paused.cargo).map(Sorted::of).collect();
+pub fn write<M: Model>(
+    paused: Option<&Paused<M>>,
+    processes: &dyn Processes,
+    label: &[u8],
+    path: &Path,
+) -> io::Result<()> {
+    let parts: Vec<_> = paused.iter().flat_map(|paused| &paused.idle).map(Sorted::of).collect();
     let lps = || parts.iter().flat_map(Sorted::by_lp);
     let mut sizes: Vec<(LpId, u64)> = Vec::new();
     for (lp, events) in lps() {
@@ -145,7 +150,8 @@ pub fn write<M: Model>(paused: Option<&Paused<M>>, job: &dyn Processes, label: &
     }
     let (time, state_bytes) = (paused.map_or(0, Paused::time), size_of::<M::State>() as u64);
     let mut index = Index { time, label: label.into(), state_bytes, chunks: Vec::new() };
-    let mine = if paused.is_some() { index.arrange(job.share(&sizes)).swap_remove(job.index()) } else { 0..0 };
+    let mine =
+        if paused.is_some() { index.arrange(processes.share(&sizes)).swap_remove(processes.index()) } else { 0..0 };
     let head = index.head();
     let check = crc32fast::hash(&head);
     let places: Vec<_> = index.places(head.len() as u64 + CHECK_BYTES).take(mine.end).skip(mine.start).collect();
@@ -153,7 +159,7 @@ pub fn write<M: Model>(paused: Option<&Paused<M>>, job: &dyn Processes, label: &
     let write_mine = || {
         let file = File::options().write(true).open(path)?;
         let (mut out, mut lps) = (BufWriter::with_capacity(1 << 20, &file), lps());
-        if job.index() == 0 {
+        if processes.index() == 0 {
             out.write_all(&[&head[..], &check.to_le_bytes()].concat())?;
         } else if let Some(first) = places.first() {
             out.seek(SeekFrom::Start(first.offset))?;
@@ -170,7 +176,7 @@ pub fn write<M: Model>(paused: Option<&Paused<M>>, job: &dyn Processes, label: &
         file.sync_all()
     };
     let written = write_mine();
-    if job.share(&written.is_ok()).contains(&false) {
+    if processes.share(&written.is_ok()).contains(&false) {
         return written;
     }
     Stored::open(path).and_then(|stored| stored.verify(&places)).map_err(|error| match error {
@@ -230,6 +236,18 @@ impl Stored {
         self.index.time
     }
 
+    /// A CRC-32 of all LPs and events as they are saved, whatever the label. Kept for a fixed point of a small run, it
+    /// lets a test notice that a model's saved layout has changed.
+    pub fn content_checksum(&self) -> io::Result<u32> {
+        let (mut hasher, mut buffer) = (Hasher::new(), Vec::new());
+        for place in self.index.places(self.first_chunk).filter(|place| !place.lps.is_empty()) {
+            buffer.resize(place.bytes as usize, 0);
+            self.file.read_exact_at(&mut buffer, place.offset)?;
+            hasher.update(&buffer);
+        }
+        Ok(hasher.finalize())
+    }
+
     /// Checks the chunks at `places` as they are on the disk, in little memory.
     fn verify(&self, places: &[Place]) -> Result<(), Error> {
         // This machine's cache would show what was meant to be written. It is only advice, which may be refused.
@@ -269,23 +287,23 @@ impl Stored {
         }
         let whole = [0, model.lps()];
         let bounds = layout.map_or(&whole[..], |layout| layout.assignment.own_bounds());
-        let cargo = bounds.windows(2).map(|ends| self.read(ends[0]..ends[1])).collect::<Result<_, _>>()?;
-        Ok(Some(Paused { cargo, statistics: Statistics::default(), time, lacks_memory: false }))
+        let idle = bounds.windows(2).map(|ends| self.read(ends[0]..ends[1])).collect::<Result<_, _>>()?;
+        Ok(Some(Paused { idle, statistics: Statistics::default(), time, lacks_memory: false }))
     }
 
-    fn read<M: Model>(&self, wanted: Range<LpId>) -> Result<Cargo<M>, Error> {
+    fn read<M: Model>(&self, wanted: Range<LpId>) -> Result<IdleShard<M>, Error> {
         let lps = Vec::with_capacity(wanted.len());
-        let mut cargo = Cargo { first: wanted.start, lps, pending: Ladder::new(), faults: Vec::new() };
+        let mut idle = IdleShard { first: wanted.start, lps, pending: Ladder::new(), faults: Vec::new() };
         let mut buffer = Vec::new();
         for Place { lps, offset, bytes } in self.places_of(&wanted) {
             buffer.resize((bytes + CHECK_BYTES) as usize, 0);
             self.file.read_exact_at(&mut buffer, offset)?;
             let (content, _) = checked(&buffer, checker(self.check, lps.start)).ok_or(BAD_CHUNK)?;
             if !lps.is_empty() {
-                chunk::read(content, lps, &wanted, &mut cargo).ok_or(Error::Foreign)?;
+                chunk::read(content, lps, &wanted, &mut idle).ok_or(Error::Foreign)?;
             }
         }
-        Ok(cargo)
+        Ok(idle)
     }
 }
 

@@ -3,16 +3,16 @@
 //! The run may have stopped for want of memory, so the events stay where they are, and only their numbers are sorted.
 
 use crate::Model;
-use crate::queue::Entry;
+use crate::idle_shard::IdleShard;
+use crate::queue::{Entry, annihilate};
 use crate::shard::Lp;
-use crate::timewarp::{Cargo, annihilate};
 
 /// An entry's number is that of its piece times this, plus its place in the piece.
 const PIECE: usize = 64;
 
 /// By LP, without reminders and without what has been cancelled.
 pub struct Sorted<'a, M: Model> {
-    cargo: &'a Cargo<M>,
+    idle: &'a IdleShard<M>,
     pieces: Vec<&'a [Entry<M::Event>]>,
     numbers: Vec<u32>,
     /// For each LP, where its events end in `numbers`.
@@ -20,16 +20,16 @@ pub struct Sorted<'a, M: Model> {
 }
 
 impl<'a, M: Model> Sorted<'a, M> {
-    pub fn of(cargo: &'a Cargo<M>) -> Self {
-        let pieces: Vec<_> = cargo.pending.lists().flat_map(|list| list.chunks(PIECE)).collect();
+    pub fn of(idle: &'a IdleShard<M>) -> Self {
+        let pieces: Vec<_> = idle.pending.lists().flat_map(|list| list.chunks(PIECE)).collect();
         assert!(pieces.len() * PIECE <= u32::MAX as usize, "a worker has fewer than 2^31 events");
         let events = || {
             let all = pieces.iter().enumerate().flat_map(|(piece, entries)| (piece * PIECE..).zip(*entries));
             all.filter(|(_, entry)| entry.event.is_some())
-                .map(|(number, entry)| (number as u32, (entry.key.lp() - cargo.first) as usize))
+                .map(|(number, entry)| (number as u32, (entry.key.lp() - idle.first) as usize))
         };
         // A counting sort, in which `ends` holds each LP's count, then its start, and at last its end.
-        let (mut ends, mut total) = (vec![0u32; cargo.lps.len()], 0);
+        let (mut ends, mut total) = (vec![0u32; idle.lps.len()], 0);
         events().for_each(|(_, lp)| ends[lp] += 1);
         ends.iter_mut().for_each(|count| total += std::mem::replace(count, total));
         let mut numbers = vec![0; total as usize];
@@ -37,7 +37,7 @@ impl<'a, M: Model> Sorted<'a, M> {
             numbers[ends[lp] as usize] = number;
             ends[lp] += 1;
         }
-        let mut sorted = Sorted { cargo, pieces, numbers: Vec::new(), ends: Vec::new() };
+        let mut sorted = Sorted { idle, pieces, numbers: Vec::new(), ends: Vec::new() };
         let (mut start, mut kept) = (0, 0);
         for end in &mut ends {
             let count = sorted.sort_and_cancel(&mut numbers[start..*end as usize]);
@@ -85,6 +85,6 @@ impl<'a, M: Model> Sorted<'a, M> {
     pub fn by_lp(&self) -> impl Iterator<Item = (&Lp<M::State>, impl ExactSizeIterator<Item = Entry<M::Event>>)> {
         let ranges =
             [&0].into_iter().chain(&self.ends).zip(&self.ends).map(|(&start, &end)| start as usize..end as usize);
-        self.cargo.lps.iter().zip(ranges.map(|range| self.numbers[range].iter().map(|&number| self.entry(number))))
+        self.idle.lps.iter().zip(ranges.map(|range| self.numbers[range].iter().map(|&number| self.entry(number))))
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::checkpoint::{self, Stored};
-use crate::time::{self, Time};
+use crate::time;
 use crate::{Layout, Model, Paused, Processes};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,18 +13,18 @@ use sha2::{Digest, Sha256};
 
 use super::control::{Control, Request};
 use super::execution::Execution;
-use super::label::{Facts, Label, Mark};
+use super::label::{Identity, Label, Mark};
 use super::memory::Budget;
 use crate::failure::{Failure, agree, in_file};
 use crate::output_file::{Kind, OutputFile};
 use units::duration;
 
-/// In a folder that is given for a file.
+/// The name of the checkpoint when the user names only a folder.
 const USUAL_NAME: &str = "pdes-sim.checkpoint";
-/// Before a job's time limit, the run stops with this part of its time left, but no more than the next.
+/// Before a batch job's time limit, the run stops with a fifth of its time left, but with `LONGEST_MARGIN` at most.
 const MARGIN_PART: u32 = 5;
 const LONGEST_MARGIN: Duration = Duration::from_secs(300);
-/// Whose checkpoint an existing file is, and how far, is asked apart, because the answer says what differs.
+/// Accepts any existing file. `look_at_target` then checks it itself, so that a refusal can say what differs.
 const ANY: Kind = Kind { name: "a file", recognises: &|_| true };
 const CHECKPOINT: Kind =
     Kind { name: "a checkpoint", recognises: &|old| !matches!(Stored::open(old.path), Err(checkpoint::Error::Other)) };
@@ -48,17 +48,18 @@ impl Alarms {
     }
 }
 
-/// The checkpoints of one command. The default has none, and cannot find a place for one.
+/// The checkpoints of one simulation, which may consist of several runs: some that prepare, then the main one. The
+/// default never saves.
 #[derive(Default)]
 pub struct Checkpoints {
     target: OnceCell<PathBuf>,
     period: Duration,
     label: RefCell<Label>,
-    /// Finds the facts, if the label has none yet.
-    identify: Option<Box<dyn Fn() -> Result<Facts, Failure>>>,
+    /// Finds the identity, if the label has no facts yet.
+    identify: Option<Box<dyn Fn() -> Result<Identity, Failure>>>,
     /// The file of `--resume`, and how far it is.
     resumed: Option<(PathBuf, Mark)>,
-    /// That file and the name of the run that it is of, until that run has taken it.
+    /// That file, opened, and the name of the run that it holds. That run takes it when it starts.
     source: RefCell<Option<(Stored, Option<String>)>>,
     /// The runs that have asked for [`Checkpoints::remembered`].
     runs: Cell<usize>,
@@ -74,7 +75,7 @@ fn file_of(path: &Path) -> PathBuf {
 /// Fails unless the file is a checkpoint of the run that has `label`.
 fn open(path: &Path, label: &Label) -> Result<(Label, Stored), Failure> {
     let stored = Stored::open(path).map_err(in_file(path))?;
-    let theirs = Label::of(&stored).and_then(|theirs| label.check(&theirs).map(|()| theirs));
+    let theirs = Label::of(&stored).and_then(|theirs| label.identity.check(&theirs.identity).map(|()| theirs));
     Ok((theirs.map_err(in_file(path))?, stored))
 }
 
@@ -87,27 +88,40 @@ fn look_at_target(path: &Path, label: &Label) -> Result<Option<Mark>, Failure> {
     let refusal = |failure: Failure| Failure::Input(format!("{}; it is not overwritten", failure.message()));
     let (theirs, stored) = open(path, label).map_err(refusal)?;
     // One that lacks accounts, or is of a model that has since been mended, is of no use to this command.
-    Ok((theirs.accounts >= label.accounts && label.revised_since(&theirs).is_none())
+    Ok((theirs.accounts >= label.accounts && label.identity.corrected_since(&theirs.identity).is_none())
         .then(|| theirs.mark(stored.time())))
 }
 
-/// What the first process finds, on all. Every process must call it.
+/// Calls `find` on the first process, and gives its result to all. Every process must call it.
 fn from_first<T: Clone + Serialize + DeserializeOwned>(
-    job: &dyn Processes,
+    processes: &dyn Processes,
     find: impl FnOnce() -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    job.share(&(job.index() == 0).then(find)).swap_remove(0).expect("the first process has an answer")
+    processes.share(&(processes.index() == 0).then(find)).swap_remove(0).expect("the first process has an answer")
 }
 
 impl Checkpoints {
-    /// Checks both files against `label`. Every process must call it.
-    pub fn open(options: &Execution, job: &dyn Processes, label: Label) -> Result<Checkpoints, Failure> {
+    /// The identity of the run that is saved at `path`, which is a file or its folder. `None` if there is no readable
+    /// checkpoint; [`Checkpoints::open`] says why.
+    pub fn identity_at(path: &Path) -> Option<Identity> {
+        Some(Label::of(&Stored::open(&file_of(path)).ok()?).ok()?.identity)
+    }
+
+    /// Checks that the file to resume from and the file to save to are of the run that has `identity`. `accounts` says
+    /// how much that run keeps for its reports, where more is higher. Every process must call it.
+    pub fn open(
+        options: &Execution,
+        processes: &dyn Processes,
+        identity: Identity,
+        accounts: u8,
+    ) -> Result<Checkpoints, Failure> {
+        let label = Label { identity, accounts, ..Label::default() };
         let (target, resumed) = (options.checkpoint.as_deref().map(file_of), options.resume.as_deref().map(file_of));
-        let source = agree(job, resumed.as_deref().map(|path| open(path, &label)).transpose())?;
+        let source = agree(processes, resumed.as_deref().map(|path| open(path, &label)).transpose())?;
         let mut checkpoints = Checkpoints { period: options.checkpoint_every, ..Checkpoints::default() };
         if let Some(target) = target {
-            let kept = from_first(job, || look_at_target(&target, &label))?;
-            if job.index() == 0 {
+            let kept = from_first(processes, || look_at_target(&target, &label))?;
+            if processes.index() == 0 {
                 if kept.is_some() && resumed.is_none() {
                     options.observer.notice(&format!(
                         "{} is of this run, which starts again; --resume would go on from it",
@@ -123,8 +137,8 @@ impl Checkpoints {
         let Some((path, (mut theirs, stored))) = resumed.zip(source) else {
             return Ok(Checkpoints { label: label.into(), ..checkpoints });
         };
-        if let Some(part) = label.revised_since(&theirs) {
-            if job.index() == 0 {
+        if let Some(part) = label.identity.corrected_since(&theirs.identity) {
+            if processes.index() == 0 {
                 options
                     .observer
                     .notice(&format!("{} is from before {part} was mended, so the run starts again", path.display()));
@@ -138,30 +152,31 @@ impl Checkpoints {
         }
         let resumed = Some((path, theirs.mark(stored.time())));
         let source = Some((stored, theirs.within.take())).into();
-        Ok(Checkpoints { resumed, source, label: Label { facts: label.facts, ..theirs }.into(), ..checkpoints })
+        Ok(Checkpoints { resumed, source, label: Label { identity: label.identity, ..theirs }.into(), ..checkpoints })
     }
 
     /// For a run whose facts take time to find, and which was opened without them since it keeps no checkpoint. The
     /// first process calls `identify` if the run has to be saved after all.
-    pub fn identified_by(self, identify: impl Fn() -> Result<Facts, Failure> + 'static) -> Checkpoints {
+    pub fn identified_by(self, identify: impl Fn() -> Result<Identity, Failure> + 'static) -> Checkpoints {
         Checkpoints { identify: Some(Box::new(identify)), ..self }
     }
 
     /// Chooses a file for a run that must be saved, if it was given none. Every process must call it.
-    pub(super) fn find_target(&self, job: &dyn Processes) -> Result<(), Failure> {
+    pub(super) fn find_target(&self, processes: &dyn Processes) -> Result<(), Failure> {
         let mut label = self.label.borrow_mut();
         if self.target.get().is_some() {
             return Ok(());
-        } else if label.facts.is_empty() {
-            label.facts = from_first(job, || self.identify.as_ref().map_or(Ok(Vec::new()), |identify| identify()))?;
+        } else if label.identity.facts.is_empty() {
+            let identify = || self.identify.as_ref().map_or(Ok(Identity::default()), |identify| identify());
+            label.identity = from_first(processes, identify)?;
         }
-        if label.facts.is_empty() {
+        if label.identity.facts.is_empty() {
             return Ok(());
         }
         // Other runs may use the same folder, and each has a name of its own there.
-        let hash = Sha256::digest(serde_json::to_vec(&label.facts).expect("facts are plain data"));
+        let hash = Sha256::digest(serde_json::to_vec(&label.identity.facts).expect("facts are plain data"));
         let name = format!("pdes-sim-{:02x}{:02x}{:02x}{:02x}.checkpoint", hash[0], hash[1], hash[2], hash[3]);
-        let (target, kept) = from_first(job, || {
+        let (target, kept) = from_first(processes, || {
             let attempt = |folder: &Path| {
                 let path = std::path::absolute(folder.join(&name)).map_err(in_file(folder))?;
                 Ok((path.clone().into_os_string(), look_at_target(&path, &label)?))
@@ -183,34 +198,33 @@ impl Checkpoints {
     }
 
     /// The result of a run that prepares the main one. It is not run again after a resume.
-    pub fn remembered(
+    pub fn remembered<T: Serialize + DeserializeOwned>(
         &self,
-        run: impl FnOnce() -> Result<Result<Time, String>, Failure>,
-    ) -> Result<Result<Time, String>, Failure> {
+        run: impl FnOnce() -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
         let number = self.runs.replace(self.runs.get() + 1);
         if number == self.label.borrow().earlier.len() {
-            let result = run()?;
+            let result = serde_json::json!(run()?);
             self.label.borrow_mut().earlier.push(result);
         }
-        Ok(self.label.borrow().earlier[number].clone())
+        T::deserialize(&self.label.borrow().earlier[number]).map_err(|_| Failure::input(checkpoint::Error::Foreign))
     }
 
     /// Like [`Checkpoints::remembered`], for a run that is known by its `name`, so that it can be missing from an older
     /// checkpoint. All such runs must come before the others.
-    pub fn remembered_as(
+    pub fn remembered_as<T: Serialize + DeserializeOwned>(
         &self,
         name: &str,
-        run: impl FnOnce() -> Result<Result<Time, String>, Failure>,
-    ) -> Result<Result<Time, String>, Failure> {
-        if let Some(result) = self.label.borrow().named.get(name) {
-            return Ok(result.clone());
+        run: impl FnOnce() -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        if !self.label.borrow().named.contains_key(name) {
+            self.label.borrow_mut().within = Some(name.into());
+            let result = serde_json::json!(run()?);
+            let mut label = self.label.borrow_mut();
+            label.within = None;
+            label.named.insert(name.into(), result);
         }
-        self.label.borrow_mut().within = Some(name.into());
-        let result = run()?;
-        let mut label = self.label.borrow_mut();
-        label.within = None;
-        label.named.insert(name.into(), result.clone());
-        Ok(result)
+        T::deserialize(&self.label.borrow().named[name]).map_err(|_| Failure::input(checkpoint::Error::Foreign))
     }
 
     /// What a run starts from, and how far that is. Every process must call it.
@@ -218,14 +232,14 @@ impl Checkpoints {
         &self,
         model: &M,
         layout: Option<&Layout>,
-        job: &dyn Processes,
+        processes: &dyn Processes,
         budget: &Budget,
     ) -> Result<(Option<Paused<M>>, f64), Failure> {
         let label = self.label.borrow();
         let source = self.source.borrow_mut().take_if(|source| source.1 == label.within);
         let Some(((stored, _), (path, _))) = source.zip(self.resumed.as_ref()) else { return Ok((None, 0.0)) };
-        budget.admit(job, stored.least_bytes(layout.map_or(0..model.lps(), Layout::lps)))?;
-        Ok((agree(job, stored.load(model, layout).map_err(in_file(path)))?, label.done))
+        budget.admit(processes, stored.least_bytes(layout.map_or(0..model.lps(), Layout::lps)))?;
+        Ok((agree(processes, stored.load(model, layout).map_err(in_file(path)))?, label.done))
     }
 
     /// Saves the run if there is a file for it, and says which file holds its furthest state. Without a pause, all that
@@ -234,7 +248,7 @@ impl Checkpoints {
         &self,
         paused: Option<&Paused<M>>,
         done: f64,
-        job: &dyn Processes,
+        processes: &dyn Processes,
     ) -> Result<Option<String>, Failure> {
         let Some(target) = self.target.get() else { return Ok(None) };
         let holds = |path: &Path, Mark { time, .. }: Mark| {
@@ -247,8 +261,8 @@ impl Checkpoints {
             return Ok(holds(path, *resumed));
         }
         let done = if paused.is_some() { done } else { 0.0 };
-        let written = if here < furthest { Ok(()) } else { self.write(target, paused, done, job) };
-        if job.index() == 0 {
+        let written = if here < furthest { Ok(()) } else { self.write(target, paused, done, processes) };
+        if processes.index() == 0 {
             // However short the period, the run gets as much time as its checkpoints.
             let period = Instant::now().checked_add(self.period.max(started.elapsed()));
             self.alarms.set(Alarms { period, ..self.alarms.get() });
@@ -263,19 +277,21 @@ impl Checkpoints {
         target: &Path,
         paused: Option<&Paused<M>>,
         done: f64,
-        job: &dyn Processes,
+        processes: &dyn Processes,
     ) -> Result<(), Failure> {
-        let file = agree(job, (job.index() == 0).then(|| OutputFile::new(target, &CHECKPOINT, [])).transpose())?;
+        let file =
+            agree(processes, (processes.index() == 0).then(|| OutputFile::new(target, &CHECKPOINT, [])).transpose())?;
         let first = file.as_ref().map(|file| (file.draft_path().as_os_str().to_owned(), done));
-        let (draft, done) = job.share(&first).swap_remove(0).expect("the first process has the file");
+        let (draft, done) = processes.share(&first).swap_remove(0).expect("the first process has the file");
         let label = serde_json::to_vec(&Label { done, ..self.label.borrow().clone() }).expect("a label is plain data");
-        let written = checkpoint::write(paused, job, &label, Path::new(&draft)).map_err(|error| match error.kind() {
-            std::io::ErrorKind::NotFound => {
-                in_file(target)("all nodes must share its folder, and no other run may use the file")
-            }
-            _ => in_file(target)(error),
-        });
-        agree(job, written)?;
-        agree(job, file.map_or(Ok(()), OutputFile::place))
+        let written =
+            checkpoint::write(paused, processes, &label, Path::new(&draft)).map_err(|error| match error.kind() {
+                std::io::ErrorKind::NotFound => {
+                    in_file(target)("all nodes must share its folder, and no other run may use the file")
+                }
+                _ => in_file(target)(error),
+            });
+        agree(processes, written)?;
+        agree(processes, file.map_or(Ok(()), OutputFile::place))
     }
 }

@@ -71,7 +71,7 @@ pub struct Status {
 
 /// Is told about a run while it lasts, from a thread of the driver. By default it does nothing.
 pub trait Observer: Send + Sync {
-    /// Called on the first process many times a second, once the run has lasted a moment.
+    /// Called on the first process many times a second, once the run has lasted a second.
     fn progress(&self, _status: Status) {}
 
     /// Something that the user should know, such as that the run is saved or stands still.

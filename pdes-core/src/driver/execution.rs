@@ -53,6 +53,9 @@ pub struct Execution {
     pub memory: Option<u64>,
     /// Makes the program's allocator return freed memory to the system. It is called when memory is short.
     pub release_memory: fn(),
+    /// Whether a thread watches the run. Without it there is no progress, no limit on memory, no periodic checkpoint and
+    /// no cancelling under way, which saves a program that makes thousands of tiny runs most of their cost.
+    pub is_watched: bool,
     /// The limits of a batch job.
     pub allocation: Allocation,
     /// A clone of it cancels or saves the run.
@@ -72,6 +75,7 @@ impl Default for Execution {
             resume: None,
             memory: None,
             release_memory: || {},
+            is_watched: true,
             allocation: Allocation::default(),
             control: Control::default(),
             observer: Arc::new(()),

@@ -1,29 +1,30 @@
-//! The memory that the job's processes on one machine may use together.
+//! The memory that the run's processes on one machine may use together.
 
 use crate::{MemoryGauge, Processes, Room, Run};
-use bytesize::ByteSize;
 use partition::memory;
 use rustix::process::{Resource, getrlimit};
+use units::binary_size;
 
 use super::control::{Control, Request};
 use super::execution::{Allocation, Execution};
 use crate::failure::{Failure, agree};
 
-/// From this part of the budget on nothing is run speculatively, and from that on the run stops.
+/// Above this part of the budget, the workers speculate very little.
 const TIGHT: f64 = 0.8;
+/// Above this part, the run saves itself and stops.
 const FULL: f64 = 0.95;
 /// A step that cannot be undone may go on up to this part of the budget.
 const UTMOST: f64 = 1.05;
-/// The same two for a limit on addresses. Passing that aborts the process, and buffers take addresses before they fill.
+/// `FULL` and `UTMOST` for a limit on addresses. Passing that aborts the process, and buffers take addresses before they fill.
 const FULL_OF_ADDRESSES: f64 = 0.85;
 const UTMOST_OF_ADDRESSES: f64 = 0.95;
 
 #[derive(Debug)]
 pub struct Budget {
     bytes: u64,
-    /// Completes "the 2 GiB ...".
+    /// Where the limit comes from, as the end of a phrase such as "the 2 GiB of this machine".
     source: &'static str,
-    /// The job's processes on this machine: their numbers, and their ids.
+    /// The run's processes on this machine: their numbers, and their ids.
     neighbours: Vec<(usize, u32)>,
     /// The workers of each process.
     threads: usize,
@@ -51,11 +52,11 @@ pub fn memory_limit(allocation: &Allocation) -> u64 {
 
 impl Budget {
     /// Every process must call it.
-    pub fn of(execution: &Execution, job: &dyn Processes, threads: usize) -> Budget {
+    pub fn of(execution: &Execution, processes: &dyn Processes, threads: usize) -> Budget {
         let (bytes, source) =
             execution.memory.map_or_else(|| least_limit(&execution.allocation), |bytes| (bytes, "of --memory"));
-        let all = job.share(&((job.machine(), execution.allocation.node.clone()), std::process::id()));
-        let beside = all.iter().enumerate().filter(|other| other.1.0 == all[job.index()].0);
+        let all = processes.share(&((processes.machine(), execution.allocation.node.clone()), std::process::id()));
+        let beside = all.iter().enumerate().filter(|other| other.1.0 == all[processes.index()].0);
         Budget {
             bytes,
             source,
@@ -84,18 +85,18 @@ impl Budget {
     }
 
     /// Fails unless each machine has room for what its processes will need `more`, at least. All must call it.
-    pub fn admit(&self, job: &dyn Processes, more: u64) -> Result<(), Failure> {
-        let all = job.share(&more.saturating_add(memory::held_by(std::process::id()).unwrap_or(0)));
+    pub fn admit(&self, processes: &dyn Processes, more: u64) -> Result<(), Failure> {
+        let all = processes.share(&more.saturating_add(memory::held_by(std::process::id()).unwrap_or(0)));
         let needed = self.neighbours.iter().fold(0u64, |sum, neighbour| sum.saturating_add(all[neighbour.0]));
         let refusal = || {
             let (needed, total) =
-                (ByteSize(needed), ByteSize(all.iter().fold(0, |sum, &more| more.saturating_add(sum))));
+                (binary_size(needed), binary_size(all.iter().fold(0, |sum, &more| more.saturating_add(sum))));
             let part =
                 if self.sharers() < all.len() { format!(" on one machine, of {total} on all") } else { String::new() };
             Failure::Input(format!("the model needs at least {needed} of memory{part}; {}", self.advice()))
         };
         let is_short = needed as f64 > self.bytes as f64 * FULL || more >= addresses_left(FULL_OF_ADDRESSES);
-        agree(job, if is_short { Err(refusal()) } else { Ok(()) })
+        agree(processes, if is_short { Err(refusal()) } else { Ok(()) })
     }
 
     /// Holds the run back, or asks it to stop, by what is in use now.
@@ -111,9 +112,13 @@ impl Budget {
         let limits = address_limits().into_iter().zip(["-v", "-d"]);
         let limit = limits.filter_map(|(bytes, option)| Some((bytes?, option))).min();
         let addresses = limit.map_or(String::new(), |(bytes, option)| {
-            format!(", and `ulimit {option}` gives each process {} of addresses", ByteSize(bytes))
+            format!(", and `ulimit {option}` gives each process {} of addresses", binary_size(bytes))
         });
-        format!("the budget is the {} {}{addresses}. Use more nodes, or more memory", ByteSize(self.bytes), self.source)
+        format!(
+            "the budget is the {} {}{addresses}. Use more nodes, or more memory",
+            binary_size(self.bytes),
+            self.source
+        )
     }
 }
 

@@ -1,4 +1,7 @@
 //! Runs a model to its end: chooses an executor, watches memory and progress, and saves the run when asked to.
+//!
+//! A program describes how to run in an [`Execution`], opens the [`Checkpoints`] of the run's [`Identity`], lets
+//! [`Engine::choose`] plan the layout, and calls [`Engine::run`]. Messages name the options of the `pdes-sim` command.
 
 mod checkpoints;
 mod control;
@@ -15,7 +18,8 @@ use std::sync::Arc;
 use crate::profile::Measured;
 use crate::time::Time;
 use crate::{
-    Fault, Layout, LpId, Model, Outcome, Paused, Processes, Progress, Run, advance_optimistic, advance_sequential,
+    Fault, Layout, LpId, Model, Outcome, Output, Paused, Processes, Progress, Run, advance_optimistic,
+    advance_sequential,
 };
 use serde::Serialize;
 
@@ -24,7 +28,7 @@ pub use checkpoints::Checkpoints;
 use control::Request;
 pub use control::{Control, Observer, Status};
 pub use execution::{Allocation, Execution, Executor};
-pub use label::{Facts, Label};
+pub use label::Identity;
 use memory::Budget;
 pub use memory::{address_limits, memory_limit};
 pub use profile::Profile;
@@ -43,18 +47,19 @@ pub struct Loads {
 
 /// An executor, ready to run a model.
 pub struct Engine<'j> {
-    job: &'j dyn Processes,
+    processes: &'j dyn Processes,
     loads: Loads,
     /// `None` for the sequential executor.
     layout: Option<Layout>,
     options: &'j Execution,
     budget: Arc<Budget>,
     checkpoints: &'j Checkpoints,
+    output: Option<Output>,
 }
 
 /// What really ran. The names are those of the JSON report.
 #[allow(missing_docs, reason = "`Statistics` describes the figures")]
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct EngineReport {
     pub executor: Executor,
     pub processes: usize,
@@ -73,31 +78,36 @@ impl<'j> Engine<'j> {
     /// Plans the layout. Every process must call it.
     pub fn choose(
         options: &'j Execution,
-        job: &'j dyn Processes,
+        processes: &'j dyn Processes,
         checkpoints: &'j Checkpoints,
         loads: Loads,
     ) -> Result<Self, Failure> {
         let asked = options.threads.map(|threads| threads as usize..=threads as usize);
         let allotted = options.allocation.cpus_per_process.unwrap_or(usize::MAX);
-        let plan = |threads| Some(Layout::plan(job, threads, &loads.by_lp, &loads.seams));
-        let layout = match (options.executor, job.count()) {
+        let plan = |threads| Some(Layout::plan(processes, threads, &loads.by_lp, &loads.seams));
+        let layout = match (options.executor, processes.count()) {
             (Executor::Sequential, 1) => None,
-            (Executor::Sequential, processes) => {
+            (Executor::Sequential, count) => {
                 return Err(Failure::Input(format!(
-                    "--engine sequential runs in one process, but {processes} were started; start one, or leave the \
+                    "--engine sequential runs in one process, but {count} were started; start one, or leave the \
                      option out"
                 )));
             }
             (Executor::Optimistic, _) => plan(asked.unwrap_or(1..=allotted)),
-            (Executor::Auto, processes) => {
-                let threads = asked.unwrap_or(1..=(loads.worthy_workers / processes).clamp(1, allotted));
-                let alone = |threads| processes == 1 && threads == 1;
+            (Executor::Auto, count) => {
+                let threads = asked.unwrap_or(1..=(loads.worthy_workers / count).clamp(1, allotted));
+                let alone = |threads| count == 1 && threads == 1;
                 // Looking at the cores takes milliseconds, which a small run would notice.
                 if alone(*threads.end()) { None } else { plan(threads).filter(|layout| !alone(layout.threads())) }
             }
         };
-        let budget = Arc::new(Budget::of(options, job, layout.as_ref().map_or(1, Layout::threads)));
-        Ok(Engine { job, loads, layout, options, budget, checkpoints })
+        let budget = Arc::new(Budget::of(options, processes, layout.as_ref().map_or(1, Layout::threads)));
+        Ok(Engine { processes, loads, layout, options, budget, checkpoints, output: None })
+    }
+
+    /// An engine that gives `output` the records that the LPs of this process emit.
+    pub fn with_output(self, output: Output) -> Self {
+        Engine { output: Some(output), ..self }
     }
 
     /// The LPs of this process.
@@ -107,7 +117,7 @@ impl<'j> Engine<'j> {
 
     /// Fails unless there is room for the `bytes` that this process's LPs will take at least. Every process must call it.
     pub fn admit(&self, bytes: u64) -> Result<(), Failure> {
-        self.budget.admit(self.job, bytes)
+        if self.options.is_watched { self.budget.admit(self.processes, bytes) } else { Ok(()) }
     }
 
     /// Runs `model` up to `end`.
@@ -117,17 +127,18 @@ impl<'j> Engine<'j> {
         end: Time,
         gauges: &Gauges,
     ) -> Result<(Outcome<M::State>, EngineReport), Failure> {
-        let new_run = || Run::until(end).within(self.budget.clone());
-        let run = new_run();
+        let new_run =
+            || if self.options.is_watched { Run::until(end).within(self.budget.clone()) } else { Run::until(end) };
+        let run = self.output.iter().cloned().fold(new_run(), Run::with_output);
         let (outcome, profile) = if self.options.profile {
             let (outcome, split) =
-                profile::sampling(self.job, &run, || self.execute(model, &run, gauges, self.checkpoints));
+                profile::sampling(self.processes, &run, || self.execute(model, &run, gauges, self.checkpoints));
             let outcome = outcome?;
             // Counting would distort the times, so it gets a run of its own.
             let measured = Measured::new(model, &self.loads.by_lp, &self.loads.seams);
             // No other command could go on from that one, so it is never saved.
             let counted = self.execute(&measured, &new_run(), gauges, &Checkpoints::default())?;
-            let offered = Measured::<M>::parallelism(&counted, self.job);
+            let offered = Measured::<M>::parallelism(&counted, self.processes);
             let profile = Profile::new(&split, &offered);
             (outcome, Some(profile))
         } else {
@@ -136,7 +147,7 @@ impl<'j> Engine<'j> {
         let statistics = outcome.statistics;
         let report = EngineReport {
             executor: if self.layout.is_some() { Executor::Optimistic } else { Executor::Sequential },
-            processes: self.job.count(),
+            processes: self.processes.count(),
             threads: self.layout.as_ref().map_or(1, Layout::threads),
             events_committed: statistics.events_committed,
             events_rolled_back: statistics.events_rolled_back,
@@ -156,12 +167,12 @@ impl<'j> Engine<'j> {
         gauges: &Gauges,
         checkpoints: &Checkpoints,
     ) -> Result<Outcome<M::State>, Failure> {
-        let (job, machines) = (self.job, self.job.share(&self.job.machine()));
-        let (mut from, done) = checkpoints.start(model, self.layout.as_ref(), job, &self.budget)?;
-        let mut watch = Watch::new(run, gauges, &self.budget, self.options, (job.index(), &machines), done);
+        let (processes, machines) = (self.processes, self.processes.share(&self.processes.machine()));
+        let (mut from, done) = checkpoints.start(model, self.layout.as_ref(), processes, &self.budget)?;
+        let mut watch = Watch::new(run, gauges, &self.budget, self.options, (processes.index(), &machines), done);
         loop {
             let advance = || match &self.layout {
-                Some(layout) => advance_optimistic(model, run, layout, job, from),
+                Some(layout) => advance_optimistic(model, run, layout, processes, from),
                 None => advance_sequential(model, run, from),
             };
             let paused = match watch.during(checkpoints.alarms(), advance) {
@@ -175,11 +186,11 @@ impl<'j> Engine<'j> {
                 self.options.control.request(Request::OutOfMemory);
                 (self.options.release_memory)();
             }
-            if let Some(request) = job.share(&self.options.control.take()).into_iter().max().flatten() {
-                let target = if request == Request::OutOfMemory { checkpoints.find_target(job) } else { Ok(()) };
-                let saved = target.and_then(|()| checkpoints.save(paused.as_ref(), watch.done(), job));
+            if let Some(request) = processes.share(&self.options.control.take()).into_iter().max().flatten() {
+                let target = if request == Request::OutOfMemory { checkpoints.find_target(processes) } else { Ok(()) };
+                let saved = target.and_then(|()| checkpoints.save(paused.as_ref(), watch.done(), processes));
                 let notice = self.after(request, saved)?;
-                notice.filter(|_| job.index() == 0).inspect(|notice| self.options.observer.notice(notice));
+                notice.filter(|_| processes.index() == 0).inspect(|notice| self.options.observer.notice(notice));
             }
             from = paused;
         }

@@ -21,7 +21,7 @@ pub struct Profile {
 }
 
 /// Calls `simulate` while sampling what the workers of `run` do. Every process must call it.
-pub fn sampling<T>(job: &dyn Processes, run: &Run, simulate: impl FnOnce() -> T) -> (T, TimeSplit) {
+pub fn sampling<T>(processes: &dyn Processes, run: &Run, simulate: impl FnOnce() -> T) -> (T, TimeSplit) {
     let (running, ended) = channel::<()>();
     let (result, split) = std::thread::scope(|scope| {
         let sampler = scope.spawn(move || {
@@ -35,7 +35,7 @@ pub fn sampling<T>(job: &dyn Processes, run: &Run, simulate: impl FnOnce() -> T)
         drop(running);
         (result, sampler.join().expect("sampling does not panic"))
     });
-    (result, job.share(&split).into_iter().fold(TimeSplit::default(), TimeSplit::merged))
+    (result, processes.share(&split).into_iter().fold(TimeSplit::default(), TimeSplit::merged))
 }
 
 impl Profile {

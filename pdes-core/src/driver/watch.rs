@@ -14,7 +14,7 @@ use units::{counted, duration};
 
 const TICK: Duration = Duration::from_millis(20);
 /// A shorter run reports no progress, and so never pays for the estimate of its work.
-const FIRST_REPORT: Duration = Duration::from_millis(200);
+const FIRST_REPORT: Duration = Duration::from_secs(1);
 /// Simulated time that stands still for this long is reported, and again whenever that has doubled.
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -74,6 +74,9 @@ impl<'a> Watch<'a> {
         let control = &self.options.control;
         if control.has_request() {
             self.run.interrupt();
+        }
+        if !self.options.is_watched {
+            return simulate();
         }
         std::thread::scope(|scope| {
             scope.spawn(move || {

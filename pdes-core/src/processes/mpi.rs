@@ -1,4 +1,4 @@
-//! A job over MPI.
+//! Processes that talk over MPI.
 
 #![allow(unsafe_code, reason = "the safe bindings cannot keep a buffer together with the request that borrows it")]
 

@@ -45,3 +45,24 @@ impl<E> Entry<E> {
         Entry { key: Key::new(time, 0, lp), origin: Origin(0), event: None }
     }
 }
+
+/// Removes each anti-message in `entries[start..]`, which is sorted by origin, together with its event.
+/// Returns whether any is left.
+#[cold]
+pub fn annihilate<E: Copy + PartialEq>(entries: &mut Vec<Entry<E>>, start: usize) -> bool {
+    let mut unmatched = false;
+    for entry in entries.split_off(start) {
+        let twin = entry.origin.is_anti().then(|| {
+            let event = entry.origin.opposite();
+            let mut same_origin = (start..entries.len()).rev().take_while(|&index| entries[index].origin >= event);
+            same_origin.find(|&index| entries[index].origin == event && entries[index].event == entry.event)
+        });
+        if let Some(Some(index)) = twin {
+            entries.remove(index);
+        } else {
+            unmatched |= entry.origin.is_anti();
+            entries.push(entry);
+        }
+    }
+    unmatched
+}

@@ -11,7 +11,7 @@ mod wave;
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-pub use entry::{Entry, Origin};
+pub use entry::{Entry, Origin, annihilate};
 pub use ladder::Ladder;
 use sort::Sorter;
 use wave::Wave;
@@ -180,6 +180,7 @@ impl<E: Copy> Queue<E> {
         let has_room = allowance.claim(moved * size_of::<Entry<E>>());
         if has_room {
             self.unstage();
+            allowance.note_list(self.near());
         }
         has_room
     }
@@ -321,6 +322,7 @@ impl<E: Copy> Queue<E> {
         }
         self.next_wave_key = Key::END;
         self.side_changed();
+        allowance.note_list(self.near());
         self.sorted_front()
     }
 

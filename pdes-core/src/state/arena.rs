@@ -6,7 +6,7 @@ use std::ops::{Deref, Index, IndexMut};
 use bytemuck::{Pod, Zeroable};
 
 use crate::allowance::Allowance;
-use crate::raw::{append, prefetch, view, view_mut, words_of};
+use crate::raw::{prefetch, try_append, view, view_mut, words_of};
 
 /// Blocks of up to this many words are kept by even size, larger ones by power of two.
 const SMALL_WORDS: usize = 32;
@@ -214,12 +214,12 @@ impl Arena {
         }
     }
 
-    /// Must come before the write that is to be saved, since it may end the step.
-    #[inline(always)]
-    fn make_room_in_journal(&mut self, words: usize) {
-        if self.journal.capacity() - self.journal.len() <= words {
-            self.widen_journal(words + 1);
-        }
+    /// Saves what `try_append` found no room for. It must come before the write, since it may end the step.
+    #[cold]
+    fn save_in_wider_journal(&mut self, start: usize, count: usize) {
+        self.widen_journal(count + 1);
+        self.journal.extend_from_slice(&self.memory.0[start..start + count]);
+        self.journal.push((start as u64) << 32 | count as u64);
     }
 
     #[cold]
@@ -300,25 +300,23 @@ impl Arena {
     /// Changes a field of four bytes that must hold `old`. Saving it needs no load, so a cache miss holds nothing up.
     #[inline(always)]
     pub fn replace_known<T: Pod, F: Pod>(&mut self, ptr: Ptr<T>, pick: impl Fn(&mut T) -> &mut F, old: F, new: F) {
-        if self.journalling {
-            self.make_room_in_journal(1);
-        }
         let item = self.memory.unjournalled(ptr);
         let base = std::ptr::from_mut(item).addr();
-        let (field, old) = (bytemuck::cast_mut::<F, u32>(pick(item)), bytemuck::cast(old));
+        let (offset, old) = ((std::ptr::from_mut(pick(item)).addr() - base) as u32, bytemuck::cast(old));
+        let (word, half) = (ptr.0 + offset / 8, bytemuck::cast([offset % 8 / 4, old]));
+        if self.journalling && !try_append(&mut self.journal, &[half], u64::from(word) << 32) {
+            self.save_in_wider_journal(word as usize, 1);
+        }
+        let field = bytemuck::cast_mut::<F, u32>(pick(self.memory.unjournalled(ptr)));
         debug_assert_eq!(*field, old);
         *field = bytemuck::cast(new);
-        let offset = (std::ptr::from_mut(field).addr() - base) as u32;
-        if self.journalling {
-            append(&mut self.journal, &[bytemuck::cast([offset % 8 / 4, old])], u64::from(ptr.0 + offset / 8) << 32);
-        }
     }
 
     #[inline(always)]
     fn save(&mut self, start: usize, count: usize) {
-        if self.journalling {
-            self.make_room_in_journal(count);
-            append(&mut self.journal, &self.memory.0[start..start + count], (start as u64) << 32 | count as u64);
+        let place = (start as u64) << 32 | count as u64;
+        if self.journalling && !try_append(&mut self.journal, &self.memory.0[start..start + count], place) {
+            self.save_in_wider_journal(start, count);
         }
     }
 
@@ -355,6 +353,7 @@ impl Arena {
             let len = room_for(end as usize);
             // The old words are freed only once they have been copied.
             self.allowance.claim_in_step(len * size_of::<u64>());
+            self.allowance.note_arena(len * size_of::<u64>());
             let mut words = std::mem::take(&mut self.memory.0).into_vec();
             words.reserve_exact(len - words.len());
             words.resize(len, 0);

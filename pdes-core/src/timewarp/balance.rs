@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-/// The least time between two looks, and more for each LP that a move would have to touch.
+/// The least time between two looks at the load. More is added for each LP, since a move touches them all.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(5);
 const INTERVAL_PER_LP: Duration = Duration::from_nanos(1000);
 /// The load is uneven when the busiest worker has this many times the mean.

@@ -4,23 +4,11 @@
 //! once GVT has passed all its steps, so fossil collection never visits an LP or a step.
 
 use crate::queue::Entry;
-use crate::shard::{Lp, Snapshot};
+use crate::shard::{Lp, Snapshot, StepRef};
 use crate::time::Key;
 
 /// A chunk closes at this many bytes: small enough that a few stay in the cache.
 const CHUNK_BYTES: usize = 32 << 10;
-
-/// A step in the log. It goes stale, and then finds nothing, when its chunk is reused.
-#[derive(Clone, Copy)]
-pub struct StepRef {
-    generation: u32,
-    chunk: u16,
-    index: u16,
-}
-
-impl StepRef {
-    pub const NONE: StepRef = StepRef { generation: 0, chunk: u16::MAX, index: 0 };
-}
 
 /// An LP as it was before a step.
 #[derive(Clone, Copy)]

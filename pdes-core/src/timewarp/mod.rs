@@ -1,7 +1,6 @@
 //! The optimistic executor: a [`Worker`] on each thread of each process.
 
 mod balance;
-mod cargo;
 mod history;
 mod post;
 #[cfg(test)]
@@ -15,19 +14,18 @@ use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
 use balance::{Balancer, Meter};
-pub(crate) use cargo::Cargo;
-pub(crate) use history::StepRef;
 use partition::Cores;
 use post::Port;
 use transport::{Gateway, Mailboxes};
-pub(crate) use undo::annihilate;
-use worker::{Crew, Remains, Shortage, Turn, Worker};
+use worker::{Shortage, StoppedWorker, Turn, Worker, WorkerSetup};
 
+use crate::idle_shard::IdleShard;
 use crate::layout::Assignment;
 use crate::pause::to_the_end;
+use crate::time::Key;
 use crate::{Awaited, Fault, Layout, Model, Outcome, Paused, Processes, Progress, Run, Statistics};
 
-/// Bytes of history at which a worker stops breaking new ground.
+/// Bytes of history at which a worker stops running further ahead.
 const HISTORY_BUDGET: usize = 32 << 20;
 /// Events in a step that takes so long that a wait for GVT is cheap beside it.
 const HEAVY_STEP: usize = 256;
@@ -36,15 +34,15 @@ const METER_TURNS: u32 = 16;
 /// A GVT round that takes this long is waiting for someone.
 const LONG_ROUND: Duration = Duration::from_secs(1);
 
-/// Runs this process's share of `model` with Time Warp. Every process of `job` must call it, and all get the
-/// same statistics or fault. The calling thread becomes the first worker, and alone uses `job`.
+/// Runs this process's share of `model` with Time Warp. Every process of `processes` must call it, and all get the
+/// same statistics or fault. The calling thread becomes the first worker, and alone uses `processes`.
 pub fn run_optimistic<M: Model>(
     model: &M,
     run: &Run,
     layout: &Layout,
-    job: &dyn Processes,
+    processes: &dyn Processes,
 ) -> Result<Outcome<M::State>, Fault> {
-    to_the_end(|from| advance_optimistic(model, run, layout, job, from))
+    to_the_end(|from| advance_optimistic(model, run, layout, processes, from))
 }
 
 /// Like [`run_optimistic`], from the start or from a pause on this layout, and up to the next interruption of any process.
@@ -52,86 +50,96 @@ pub fn advance_optimistic<M: Model>(
     model: &M,
     run: &Run,
     layout: &Layout,
-    job: &dyn Processes,
+    processes: &dyn Processes,
     from: Option<Paused<M>>,
 ) -> Result<Progress<M>, Fault> {
     let started = Instant::now();
     let mut balancer = Balancer::new(layout.threads().min(layout.cores.count()), layout.lps().len());
-    let (mut cargo, mut statistics) = from.map_or_else(Default::default, |from| (from.cargo, from.statistics));
-    let mut assignment = match cargo.is_empty() {
+    let (mut idle, mut statistics) = from.map_or_else(Default::default, |from| (from.idle, from.statistics));
+    let mut assignment = match idle.is_empty() {
         true => layout.assignment.clone(),
-        false => Assignment::gather(job, cargo.iter().map(|part| part.first).chain([layout.lps().end]).collect()),
+        false => Assignment::gather(processes, idle.iter().map(|part| part.first).chain([layout.lps().end]).collect()),
     };
-    let remains = loop {
-        let crew = Crew { model, run, bounds: &assignment.bounds, budget: HISTORY_BUDGET, heavy: HEAVY_STEP };
-        let remains = Stretch { crew, assignment: &assignment, cores: &layout.cores }.run(cargo, job, &mut balancer);
+    let stopped = loop {
+        let setup = WorkerSetup { model, run, bounds: &assignment.bounds, budget: HISTORY_BUDGET, heavy: HEAVY_STEP };
+        let stopped =
+            Epoch { setup, assignment: &assignment, cores: &layout.cores }.run(idle, processes, &mut balancer);
         statistics =
-            statistics.then(remains.iter().map(|part| part.statistics).fold(Statistics::default(), Statistics::beside));
-        if !remains[0].paused {
-            break remains;
+            statistics.then(stopped.iter().map(|part| part.statistics).fold(Statistics::default(), Statistics::beside));
+        if !stopped[0].paused {
+            break stopped;
         }
-        let time = remains[0].gvt.time;
-        let shortage = remains.iter().map(|part| part.shortage).fold(Shortage::None, Shortage::max);
-        cargo = remains.into_iter().map(|part| part.cargo).collect();
+        let gvt = stopped[0].gvt;
+        let shortage = stopped.iter().map(|part| part.shortage).fold(Shortage::None, Shortage::max);
+        idle = stopped.into_iter().map(|part| part.idle).collect();
         // A step that has failed for good is half done, and will soon end the run.
-        let states = job.share(&(run.take_interruption(), cargo.iter().any(|part| !part.faults.is_empty()), shortage));
+        let states =
+            processes.share(&(run.take_interruption(), idle.iter().any(|part| !part.faults.is_empty()), shortage));
         let (is_interrupted, has_failed) = (states.iter().any(|state| state.0), states.iter().any(|state| state.1));
         let shortage = states.iter().map(|state| state.2).fold(Shortage::None, Shortage::max);
         let lacks_memory = shortage != Shortage::None;
         if lacks_memory || is_interrupted && !has_failed {
             layout.cores.unpin();
             statistics.wall += started.elapsed();
-            return match has_failed || shortage == Shortage::Spoilt {
-                true => Err(Fault::OutOfMemory),
-                false => Ok(Progress::Paused(Paused { cargo, statistics, time, lacks_memory })),
-            };
+            if has_failed || shortage == Shortage::StateLost {
+                run.flush_records(gvt);
+                return Err(Fault::OutOfMemory);
+            }
+            run.flush_records(Key::END);
+            return Ok(Progress::Paused(Paused { idle, statistics, time: gvt.time, lacks_memory }));
         }
         statistics.rebalances += 1;
         let mut bounds = assignment.own_bounds().to_vec();
         if let Some(workers) = balancer.decision {
             // The 1 spreads LPs that have been idle so far.
-            let loads: Vec<_> = cargo.iter().flat_map(|part| &part.lps).map(|lp| 16 * u64::from(lp.load) + 1).collect();
+            let loads: Vec<_> = idle.iter().flat_map(|part| &part.lps).map(|lp| 16 * u64::from(lp.load) + 1).collect();
             bounds = layout.spread(workers, &loads);
-            cargo = Cargo::recut(cargo, &bounds);
+            idle = IdleShard::recut(idle, &bounds);
         }
-        assignment = Assignment::gather(job, bounds);
+        assignment = Assignment::gather(processes, bounds);
     };
     layout.cores.unpin();
+    run.flush_records(stopped[0].gvt);
 
     statistics.wall += started.elapsed();
-    let fault = remains.iter().find_map(|part| part.fault.clone());
-    let (statistics, faults): (Vec<_>, Vec<_>) = job.share(&(statistics, fault)).into_iter().unzip();
+    let fault = stopped.iter().find_map(|part| part.fault.clone());
+    let (statistics, faults): (Vec<_>, Vec<_>) = processes.share(&(statistics, fault)).into_iter().unzip();
     faults.into_iter().flatten().next().map_or(Ok(()), Err)?;
     Ok(Progress::Finished(Outcome {
         statistics: statistics.into_iter().fold(Statistics::default(), Statistics::beside),
         first: layout.lps().start,
-        shards: remains.into_iter().map(|part| part.cargo.lps).collect(),
+        shards: stopped.into_iter().map(|part| part.idle.lps).collect(),
     }))
 }
 
 /// A part of the run, up to a pause or the end, in which no LP changes worker.
-struct Stretch<'a, M> {
-    crew: Crew<'a, M>,
+struct Epoch<'a, M> {
+    setup: WorkerSetup<'a, M>,
     assignment: &'a Assignment,
     cores: &'a Cores,
 }
 
-impl<M: Model> Stretch<'_, M> {
-    /// `cargo` is by worker, and empty at the start of the run.
-    fn run(&self, cargo: Vec<Cargo<M>>, job: &dyn Processes, balancer: &mut Balancer) -> Vec<Remains<M>> {
-        let (seats, mailboxes) = (self.assignment.workers().len(), &Mailboxes::new(self.assignment.workers()));
-        let meters: &Vec<_> = &(0..seats).map(|_| Meter::default()).collect();
-        let (mut gateway, mut cargo) = (Gateway::new(mailboxes, self.assignment, job), cargo.into_iter());
-        let first_cargo = cargo.next();
+impl<M: Model> Epoch<'_, M> {
+    /// `idle` is by worker, and empty at the start of the run.
+    fn run(
+        &self,
+        idle: Vec<IdleShard<M>>,
+        processes: &dyn Processes,
+        balancer: &mut Balancer,
+    ) -> Vec<StoppedWorker<M>> {
+        let (threads, mailboxes) = (self.assignment.workers().len(), &Mailboxes::new(self.assignment.workers()));
+        let meters: &Vec<_> = &(0..threads).map(|_| Meter::default()).collect();
+        let (mut gateway, mut idle) = (Gateway::new(mailboxes, self.assignment, processes), idle.into_iter());
+        let first_idle = idle.next();
 
-        let remains = std::thread::scope(|scope| {
+        let stopped = std::thread::scope(|scope| {
             let _guard = AbortOnPanic;
-            let spawn = |seat| {
-                let cargo = cargo.next();
-                scope.spawn(move || self.work(seat, cargo, &mut mailboxes.port(seat), meters, None))
+            let spawn = |thread| {
+                let idle = idle.next();
+                scope.spawn(move || self.work(thread, idle, &mut mailboxes.port(thread), meters, None))
             };
-            let others: Vec<_> = (1..seats).map(spawn).collect();
-            let mine = self.work(0, first_cargo, &mut gateway, meters, Some(balancer));
+            let others: Vec<_> = (1..threads).map(spawn).collect();
+            let mine = self.work(0, first_idle, &mut gateway, meters, Some(balancer));
             // The others may still need the last verdict, or have to pass it on.
             while !others.iter().all(|other| other.is_finished()) {
                 gateway.poll();
@@ -141,8 +149,8 @@ impl<M: Model> Stretch<'_, M> {
             std::iter::once(mine).chain(others).collect()
         });
         gateway.poll();
-        job.drain();
-        remains
+        processes.drain();
+        stopped
     }
 
     fn of_other_process(&self, wait: gvt::Wait) -> Option<Awaited> {
@@ -155,17 +163,17 @@ impl<M: Model> Stretch<'_, M> {
 
     fn work(
         &self,
-        seat: usize,
-        cargo: Option<Cargo<M>>,
+        thread: usize,
+        idle: Option<IdleShard<M>>,
         port: &mut impl Port<M::Event>,
         meters: &[Meter],
         mut balancer: Option<&mut Balancer>,
-    ) -> Remains<M> {
+    ) -> StoppedWorker<M> {
         let _guard = AbortOnPanic;
         // Pinned first, so that the LPs' memory is allocated on this worker's NUMA node.
-        self.cores.pin(seat, meters.len());
-        let after_pause = cargo.is_some();
-        let mut worker = Worker::new(&self.crew, self.assignment.workers().start + seat, cargo);
+        self.cores.pin(thread, meters.len());
+        let after_pause = idle.is_some();
+        let mut worker = Worker::new(&self.setup, self.assignment.workers().start + thread, idle);
         balancer.iter_mut().for_each(|balancer| balancer.watch(after_pause));
         let mut since = Instant::now();
         let mut round = (0, since);
@@ -178,14 +186,14 @@ impl<M: Model> Stretch<'_, M> {
                 }
             }
             let now = Instant::now();
-            meters[seat].add(worker.account_for(now - std::mem::replace(&mut since, now)));
+            meters[thread].add(worker.account_for(now - std::mem::replace(&mut since, now)));
             let (gvt, rounds, wait) = worker.standing();
             round = if rounds == round.0 { round } else { (rounds, now) };
             let awaited = wait.filter(|_| now - round.1 > LONG_ROUND).and_then(|wait| self.of_other_process(wait));
-            if seat == 0 || awaited.is_some() {
-                self.crew.run.stand_at(gvt, awaited);
+            if thread == 0 || awaited.is_some() {
+                self.setup.run.stand_at(gvt, awaited);
             }
-            if balancer.as_mut().is_some_and(|balancer| self.crew.run.is_interrupted() || balancer.wants_pause(meters))
+            if balancer.as_mut().is_some_and(|balancer| self.setup.run.is_interrupted() || balancer.wants_pause(meters))
             {
                 worker.pause();
             }

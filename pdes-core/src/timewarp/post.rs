@@ -11,7 +11,7 @@ use crate::time::Key;
 /// Emptied batches kept for reuse, at most.
 const SPARE_BATCHES: usize = 16;
 
-/// The least that a worker, or the whole run, still has to deal with.
+/// The earliest step that a worker, or the whole run, still has to deal with. GVT is the least floor of all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Floor {
     pub key: Key,

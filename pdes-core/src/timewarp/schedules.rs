@@ -7,16 +7,17 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 use fastrand::Rng;
+use parking_lot::Mutex;
 
-use super::cargo::Cargo;
 use super::post::{Packet, Port};
-use super::worker::{Crew, Remains, Shortage, Turn, Worker};
+use super::worker::{Shortage, StoppedWorker, Turn, Worker, WorkerSetup};
 use crate::checkpoint::{self, Stored};
+use crate::idle_shard::IdleShard;
 use crate::state::{Map, Memory};
-use crate::time::{NEVER, Time};
+use crate::time::{Key, NEVER, Time};
 use crate::{
-    Context, Fault, LpId, MemoryGauge, Model, Paused, Progress, Room, Run, Solo, Statistics, advance_sequential,
-    run_sequential,
+    Context, Fault, LpId, MemoryGauge, Model, Output, Paused, Progress, Room, Run, Solo, Statistics,
+    advance_sequential, run_sequential,
 };
 
 /// LPs whose every move depends on all that they have seen, so that any misordering changes the result.
@@ -75,6 +76,7 @@ impl Model for Chaos {
     fn start(&self, cx: &mut Context<u8>) -> Memo {
         let hash = mix(self.seed, cx.lp().into());
         self.scatter(&mut Rng::with_seed(hash), 2, cx);
+        cx.emit(hash);
         Memo { hash, ..Memo::zeroed() }
     }
 
@@ -88,6 +90,7 @@ impl Model for Chaos {
         let seen = mix(mix(memo.hash, cx.now()), cx.timer_fired().into());
         memo.hash = events.fold(seen, |hash, event| mix(hash, event.into()));
         memo.steps += 1;
+        (0..memo.hash % 3).for_each(|more| cx.emit(memo.hash ^ more));
         let random = &mut Rng::with_seed(memo.hash);
         let (forgotten, noted) = ([random.u32(..20), 0, 0], [random.u32(..20), 0, 0]);
         memo.hash = mix(memo.hash, memo.notes.remove(&mut cx.arena, forgotten).unwrap_or(0).into());
@@ -116,6 +119,26 @@ fn digest(memo: &Memo, memory: &Memory) -> u64 {
     memo.notes.iter(memory).fold(memo.hash, |hash, (key, value)| mix(mix(hash, key[0].into()), value.into()))
 }
 
+/// The time, hops and LP of each record, and its value.
+type Seen = Arc<Mutex<Vec<((Time, u32, LpId), u64)>>>;
+
+fn recorded(run: Run) -> (Run, Seen) {
+    let seen = Seen::default();
+    let list = seen.clone();
+    (run.with_output(Output::new(move |it| list.lock().push(((it.time, it.hops, it.lp), it.value())))), seen)
+}
+
+/// A run that was saved may have the LPs of one wave in another order.
+#[track_caller]
+fn assert_same_records(found: &Seen, expected: &Seen, was_saved: bool, seed: u64) {
+    let mut found = found.lock();
+    if was_saved {
+        assert!(found.is_sorted_by_key(|((time, hops, _), _)| (*time, *hops)), "seed {seed}");
+        found.sort_by_key(|record| record.0);
+    }
+    assert!(*found == *expected.lock(), "seed {seed}");
+}
+
 /// One queue for each pair of workers. A packet may be held back for any number of turns.
 struct Wires<'a> {
     me: usize,
@@ -136,10 +159,10 @@ impl Port<u8> for Wires<'_> {
     }
 }
 
-/// Runs the workers of `crew` until they stop. Now and then one of them asks for a pause.
-fn run_stretch(crew: &Crew<Chaos>, cargo: Vec<Cargo<Chaos>>, random: &mut Rng) -> Vec<Remains<Chaos>> {
-    let (count, mut cargo) = (crew.bounds.len() - 1, cargo.into_iter());
-    let mut workers: Vec<_> = (0..count).map(|index| Worker::new(crew, index, cargo.next())).collect();
+/// Runs the workers of `setup` until they stop. Now and then one of them asks for a pause.
+fn run_epoch(setup: &WorkerSetup<Chaos>, idle: Vec<IdleShard<Chaos>>, random: &mut Rng) -> Vec<StoppedWorker<Chaos>> {
+    let (count, mut idle) = (setup.bounds.len() - 1, idle.into_iter());
+    let mut workers: Vec<_> = (0..count).map(|index| Worker::new(setup, index, idle.next())).collect();
     let mut by_receiver: Vec<Vec<_>> = (0..count).map(|_| (0..count).map(|_| VecDeque::new()).collect()).collect();
     let promptness: Vec<Vec<_>> =
         (0..count).map(|_| (0..count).map(|_| [5, 40, 95][random.usize(..3)]).collect()).collect();
@@ -162,27 +185,36 @@ fn run_stretch(crew: &Crew<Chaos>, cargo: Vec<Cargo<Chaos>>, random: &mut Rng) -
     panic!("the run does not end");
 }
 
-fn run_scheduled(model: &Chaos, run: &Run, budget: usize, random: &mut Rng) -> (Result<Vec<u64>, Fault>, Statistics) {
-    let (mut statistics, mut paused) = (Statistics::default(), None);
+/// Also gives whether the run went through a checkpoint.
+fn run_scheduled(
+    model: &Chaos,
+    run: &Run,
+    budget: usize,
+    random: &mut Rng,
+) -> (Result<Vec<u64>, Fault>, Statistics, bool) {
+    let (mut statistics, mut paused, mut was_saved) = (Statistics::default(), None, false);
     loop {
         let count = if random.u8(..20) == 0 { 11 } else { random.usize(1..5) };
         let mut bounds: Vec<_> = (1..count).map(|_| random.u32(..=model.lps)).chain([0, model.lps]).collect();
         bounds.sort_unstable();
         let heavy = [2, 256, 256][random.usize(..3)];
-        let cargo = paused.map_or(Vec::new(), |cargo| Cargo::recut(cargo, &bounds));
-        let remains = run_stretch(&Crew { model, run, bounds: &bounds, budget, heavy }, cargo, random);
-        statistics = remains.iter().map(|part| part.statistics).fold(statistics, Statistics::beside);
-        if !remains[0].paused {
-            let fault = remains.iter().find_map(|part| part.fault.clone());
-            let lps = remains.iter().flat_map(|part| &part.cargo.lps);
+        let idle = paused.map_or(Vec::new(), |idle| IdleShard::recut(idle, &bounds));
+        let stopped = run_epoch(&WorkerSetup { model, run, bounds: &bounds, budget, heavy }, idle, random);
+        statistics = stopped.iter().map(|part| part.statistics).fold(statistics, Statistics::beside);
+        if !stopped[0].paused {
+            let fault = stopped.iter().find_map(|part| part.fault.clone());
+            let lps = stopped.iter().flat_map(|part| &part.idle.lps);
             let digests = lps.map(|lp| digest(&lp.current.state, &lp.memory)).collect();
-            return (fault.map_or(Ok(digests), Err), statistics);
+            run.flush_records(stopped[0].gvt);
+            return (fault.map_or(Ok(digests), Err), statistics, was_saved);
         }
         statistics.rebalances += 1;
-        let cargo: Vec<_> = remains.into_iter().map(|part| part.cargo).collect();
-        let is_stored = random.u8(..4) == 0 && cargo.iter().all(|part| part.faults.is_empty());
-        let mut pause = Paused { cargo, statistics, time: 0, lacks_memory: false };
+        let idle: Vec<_> = stopped.into_iter().map(|part| part.idle).collect();
+        let is_stored = random.u8(..4) == 0 && idle.iter().all(|part| part.faults.is_empty());
+        let mut pause = Paused { idle, statistics, time: 0, lacks_memory: false };
         if is_stored {
+            was_saved = true;
+            run.flush_records(Key::END);
             let file = tempfile::NamedTempFile::new().unwrap();
             checkpoint::write(Some(&pause), &Solo, b"", file.path()).unwrap();
             let loaded = Stored::open(file.path()).unwrap().load(model, None).unwrap().unwrap();
@@ -193,29 +225,40 @@ fn run_scheduled(model: &Chaos, run: &Run, budget: usize, random: &mut Rng) -> (
                     let outcome = match advance_sequential(model, run, Some(Paused { statistics, ..loaded })) {
                         Ok(Progress::Finished(outcome)) => outcome,
                         Ok(Progress::Paused(_)) => unreachable!("nothing interrupts it"),
-                        Err(fault) => return (Err(fault), statistics),
+                        Err(fault) => return (Err(fault), statistics, true),
                     };
                     return (
                         Ok(outcome.lps().map(|(_, memo, memory)| digest(memo, memory)).collect()),
                         outcome.statistics,
+                        true,
                     );
                 }
             }
         }
-        paused = Some(pause.cargo);
+        paused = Some(pause.idle);
     }
 }
 
 #[test]
 fn every_schedule_gives_the_sequential_result() {
-    let (mut rolled_back, mut faults, mut moves) = (0, 0, 0);
+    let (mut rolled_back, mut faults, mut moves, mut emitted) = (0, 0, 0, 0);
     for seed in 0..4000 {
         let random = &mut Rng::with_seed(seed);
         let model = Chaos::random(random);
-        let run = if random.u8(..4) == 0 { Run::until(model.max_delay * 9) } else { Run::to_completion() };
-        let reference = run_sequential(&model, &run);
+        let end = if random.u8(..4) == 0 { model.max_delay * 9 } else { NEVER };
+        let [(run, records), (reference_run, reference_records)] = [end; 2].map(Run::until).map(recorded);
+        let reference = run_sequential(&model, &reference_run);
+        let reference_count = reference_records.lock().len();
         let budget = [1, 40_000, 1 << 25][random.usize(..3)];
-        let (result, statistics) = run_scheduled(&model, &run, budget, random);
+        let (result, statistics, was_saved) = run_scheduled(&model, &run, budget, random);
+        if was_saved && result.is_err() {
+            // The checkpoint may hold steps of the wave that fails later, of LPs after the one that fails.
+            records.lock().sort_by_key(|record| record.0);
+            let extra = records.lock().split_off(reference_count);
+            assert!(extra.windows(2).all(|two| (two[0].0.0, two[0].0.1) == (two[1].0.0, two[1].0.1)), "seed {seed}");
+        }
+        assert_same_records(&records, &reference_records, was_saved, seed);
+        emitted += reference_count;
         if let Ok(reference) = &reference {
             assert_eq!(statistics.events_committed, reference.statistics.events_committed, "seed {seed}");
         }
@@ -226,7 +269,7 @@ fn every_schedule_gives_the_sequential_result() {
         faults += u32::from(result.is_err());
     }
     assert!(rolled_back > 1_000_000 && faults > 100, "{rolled_back} events rolled back, {faults} faults");
-    assert!(moves > 500, "{moves} moves");
+    assert!(moves > 500 && emitted > 100_000, "{moves} moves, {emitted} records");
 }
 
 /// It has so little room that every step is guarded, and after some readings it has none.
@@ -244,15 +287,16 @@ impl MemoryGauge for Dwindling {
 fn a_run_that_is_refused_memory_at_any_claim_goes_on_from_its_checkpoint_to_the_same_result() {
     let digests =
         |outcome: crate::Outcome<Memo>| Vec::from_iter(outcome.lps().map(|(_, memo, memory)| digest(memo, memory)));
-    // Only a refusal while the LPs start leaves nothing to save. Each of 13 makes 4 claims at most.
-    const START_READINGS: u32 = 60;
+    // Only a refusal while the LPs start leaves nothing to save. Each of 13 makes 5 claims at most.
+    const START_READINGS: u32 = 73;
     let mut stops = 0;
     for seed in 0..1200 {
         let random = &mut Rng::with_seed(seed);
         let model = &Chaos { failure_odds: u32::MAX, ..Chaos::random(random) };
-        let expected = digests(run_sequential(model, &Run::to_completion()).unwrap());
+        let (reference_run, reference_records) = recorded(Run::to_completion());
+        let expected = digests(run_sequential(model, &reference_run).unwrap());
         let readings = random.u32(..600);
-        let run = &Run::to_completion().within(Arc::new(Dwindling(readings.into())));
+        let (run, records) = &recorded(Run::to_completion().within(Arc::new(Dwindling(readings.into()))));
         let paused = if seed % 2 == 0 {
             match advance_sequential(model, run, None) {
                 Ok(Progress::Paused(paused)) => paused,
@@ -267,24 +311,28 @@ fn a_run_that_is_refused_memory_at_any_claim_goes_on_from_its_checkpoint_to_the_
             }
         } else {
             let bounds = &[0, random.u32(..=model.lps), model.lps];
-            let remains = run_stretch(&Crew { model, run, bounds, budget: 1 << 20, heavy: 256 }, Vec::new(), random);
-            let is_spoilt = remains.iter().any(|part| part.shortage == Shortage::Spoilt);
-            assert!(!is_spoilt || readings < START_READINGS, "seed {seed}");
-            if is_spoilt || !remains[0].paused {
+            let stopped =
+                run_epoch(&WorkerSetup { model, run, bounds, budget: 1 << 20, heavy: 256 }, Vec::new(), random);
+            let is_state_lost = stopped.iter().any(|part| part.shortage == Shortage::StateLost);
+            assert!(!is_state_lost || readings < START_READINGS, "seed {seed}");
+            if is_state_lost || !stopped[0].paused {
                 continue;
             }
-            let lacks_memory = remains.iter().any(|part| part.shortage == Shortage::Stopped);
-            let cargo = remains.into_iter().map(|part| part.cargo).collect();
-            Paused { cargo, statistics: Statistics::default(), time: 0, lacks_memory }
+            let lacks_memory = stopped.iter().any(|part| part.shortage == Shortage::Stopped);
+            run.flush_records(Key::END);
+            let idle = stopped.into_iter().map(|part| part.idle).collect();
+            Paused { idle, statistics: Statistics::default(), time: 0, lacks_memory }
         };
         stops += u32::from(paused.lacks_memory());
         let file = tempfile::NamedTempFile::new().unwrap();
         checkpoint::write(Some(&paused), &Solo, b"", file.path()).unwrap();
         let loaded = Stored::open(file.path()).unwrap().load(model, None).unwrap();
-        let Ok(Progress::Finished(outcome)) = advance_sequential(model, &Run::to_completion(), loaded) else {
+        let resumed = Run::to_completion().with_output(run.output.clone().unwrap());
+        let Ok(Progress::Finished(outcome)) = advance_sequential(model, &resumed, loaded) else {
             panic!("seed {seed}: the run does not end");
         };
         assert_eq!(digests(outcome), expected, "seed {seed}");
+        assert_same_records(records, &reference_records, true, seed);
     }
     assert!(stops > 400, "{stops} stops");
 }
@@ -292,7 +340,7 @@ fn a_run_that_is_refused_memory_at_any_claim_goes_on_from_its_checkpoint_to_the_
 #[test]
 fn history_stays_within_its_budget_however_long_the_run() {
     let model = Chaos { seed: 1, lps: 200, steps: 1500, zero_delay_percent: 0, max_delay: 99, failure_odds: u32::MAX };
-    let (result, statistics) = run_scheduled(&model, &Run::to_completion(), 1 << 16, &mut Rng::with_seed(3));
+    let (result, statistics, _) = run_scheduled(&model, &Run::to_completion(), 1 << 16, &mut Rng::with_seed(3));
     assert!(result.is_ok() && statistics.events_committed > 300_000, "{statistics:?}");
     assert!((1..1 << 18).contains(&statistics.peak_history_bytes), "{statistics:?}");
 }
@@ -312,7 +360,23 @@ fn a_run_that_is_held_back_keeps_little_history_and_its_result() {
 #[test]
 fn time_that_overflows_is_a_fault() {
     let model = Chaos { seed: 1, lps: 3, steps: 99, zero_delay_percent: 0, max_delay: NEVER, failure_odds: u32::MAX };
-    let (result, _) = run_scheduled(&model, &Run::to_completion(), 1 << 20, &mut Rng::with_seed(1));
+    let (result, ..) = run_scheduled(&model, &Run::to_completion(), 1 << 20, &mut Rng::with_seed(1));
     assert_eq!(result.clone().err(), run_sequential(&model, &Run::to_completion()).err());
     assert!(matches!(result, Err(Fault::Limit(_))), "{result:?}");
+}
+
+#[test]
+fn records_are_delivered_while_the_run_lasts() {
+    let model = Chaos { seed: 1, lps: 200, steps: 300, zero_delay_percent: 0, max_delay: 99, failure_odds: u32::MAX };
+    let (run, records) = &recorded(Run::to_completion());
+    let setup = WorkerSetup { model: &model, run, bounds: &[0, 90, 200], budget: 1 << 16, heavy: 256 };
+    let random = &mut Rng::with_seed(3);
+    let mut stopped = run_epoch(&setup, Vec::new(), random);
+    while stopped[0].paused {
+        stopped = run_epoch(&setup, stopped.into_iter().map(|part| part.idle).collect(), random);
+    }
+    let early = records.lock().len();
+    run.flush_records(Key::END);
+    let all = records.lock().len();
+    assert!(all > 30_000 && all - early < all / 20, "{early} of {all}");
 }

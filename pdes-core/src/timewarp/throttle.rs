@@ -25,11 +25,11 @@ const OVERHEAD_PER_WASTE: f64 = 6.0;
 /// Bounds on the part of the events that may be undone. Past the upper one, a worker with time to spare would
 /// harm the one that it is waiting for.
 const TOLERATED_WASTE: RangeInclusive<f64> = 0.01..=0.08;
-/// Events handled without speculation after a period that was all but wasted.
+/// Events handled without speculation after a period in which nearly every step was undone.
 const PAUSE: usize = 32;
 
 pub struct Throttle {
-    /// Bytes of history beyond which the worker breaks no new ground; at twice this it stops speculating.
+    /// Bytes of history beyond which the worker only repeats steps that were undone and runs no further ahead; at twice this it stops speculating.
     budget: usize,
     window: usize,
     /// Keys of sampled steps that GVT has not passed, in order.

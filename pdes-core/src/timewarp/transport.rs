@@ -22,9 +22,9 @@ impl<E> Mailboxes<E> {
         Mailboxes { inboxes: workers.clone().map(|_| Injector::new()).collect(), workers, outgoing: Injector::new() }
     }
 
-    /// The port of the process's worker number `seat`.
-    pub fn port(&self, seat: usize) -> ThreadPort<'_, E> {
-        ThreadPort { mailboxes: self, seat }
+    /// The port of the process's worker number `thread`.
+    pub fn port(&self, thread: usize) -> ThreadPort<'_, E> {
+        ThreadPort { mailboxes: self, thread }
     }
 }
 
@@ -34,7 +34,7 @@ fn take<T>(queue: &Injector<T>) -> Option<T> {
 
 pub struct ThreadPort<'a, E> {
     mailboxes: &'a Mailboxes<E>,
-    seat: usize,
+    thread: usize,
 }
 
 impl<E: Serialize> Port<E> for ThreadPort<'_, E> {
@@ -49,26 +49,26 @@ impl<E: Serialize> Port<E> for ThreadPort<'_, E> {
     }
 
     fn receive(&mut self) -> Option<Packet<E>> {
-        take(&self.mailboxes.inboxes[self.seat])
+        take(&self.mailboxes.inboxes[self.thread])
     }
 }
 
-/// The port of a process's first worker, which also carries its siblings' packets to and from the job.
+/// The port of a process's first worker, which also carries its siblings' packets to and from other processes.
 pub struct Gateway<'a, E> {
     port: ThreadPort<'a, E>,
     assignment: &'a Assignment,
-    job: &'a dyn Processes,
+    processes: &'a dyn Processes,
     buffer: Vec<u8>,
 }
 
 impl<'a, E> Gateway<'a, E> {
-    pub fn new(mailboxes: &'a Mailboxes<E>, assignment: &'a Assignment, job: &'a dyn Processes) -> Self {
-        Gateway { port: mailboxes.port(0), assignment, job, buffer: Vec::new() }
+    pub fn new(mailboxes: &'a Mailboxes<E>, assignment: &'a Assignment, processes: &'a dyn Processes) -> Self {
+        Gateway { port: mailboxes.port(0), assignment, processes, buffer: Vec::new() }
     }
 
     fn ship(&mut self) {
         while let Some((worker, bytes)) = take(&self.port.mailboxes.outgoing) {
-            self.job.send(self.assignment.process_of(worker), bytes);
+            self.processes.send(self.assignment.process_of(worker), bytes);
         }
     }
 }
@@ -85,7 +85,7 @@ impl<E: Serialize + DeserializeOwned> Port<E> for Gateway<'_, E> {
 
     fn poll(&mut self) {
         self.ship();
-        while self.job.receive(&mut self.buffer) {
+        while self.processes.receive(&mut self.buffer) {
             let (worker, packet) = postcard::from_bytes(&self.buffer).expect("all processes run one program");
             self.port.send(worker, packet);
         }

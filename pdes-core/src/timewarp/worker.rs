@@ -11,14 +11,14 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::balance::Usage;
-use super::cargo::Cargo;
 use super::history::History;
 use super::post::{Batches, Floor, FloorKind, Packet, Port};
 use super::throttle::Throttle;
-use super::undo::{annihilate, cancel_sends};
-use crate::outcome::Shown;
-use crate::profile::{Activity, Beacon};
-use crate::queue::{Entry, Ladder};
+use super::undo::cancel_sends;
+use crate::activity::{Activity, Beacon};
+use crate::idle_shard::IdleShard;
+use crate::queue::{Entry, Ladder, annihilate};
+use crate::run::Shown;
 use crate::shard::Shard;
 use crate::time::Key;
 use crate::{Fault, LpId, Model, Run, Statistics};
@@ -57,13 +57,13 @@ pub enum Shortage {
     /// It has stopped between two steps.
     Stopped,
     /// It has stopped in a step that cannot be undone, or before all its LPs had started.
-    Spoilt,
+    StateLost,
 }
 
-/// What is left of a worker that has stopped.
-pub struct Remains<M: Model> {
+/// The LPs and figures of a worker that has paused or reached the end.
+pub struct StoppedWorker<M: Model> {
     /// With no pending entries, unless `paused`.
-    pub cargo: Cargo<M>,
+    pub idle: IdleShard<M>,
     pub paused: bool,
     pub shortage: Shortage,
     pub gvt: Key,
@@ -73,7 +73,7 @@ pub struct Remains<M: Model> {
 }
 
 /// What all workers of a run have in common.
-pub struct Crew<'a, M> {
+pub struct WorkerSetup<'a, M> {
     pub model: &'a M,
     pub run: &'a Run,
     /// Worker `w` has the LPs `bounds[w]..bounds[w + 1]`.
@@ -97,7 +97,7 @@ pub struct Worker<'a, M: Model> {
     budget: usize,
     heavy: usize,
     phase: Phase,
-    is_spoilt: bool,
+    is_state_lost: bool,
     /// The greatest key that has run. A later one cannot be a straggler.
     furthest: Key,
     /// Failed steps that may yet be undone.
@@ -112,24 +112,24 @@ pub struct Worker<'a, M: Model> {
 }
 
 impl<'a, M: Model> Worker<'a, M> {
-    /// Worker `index`. It takes over `cargo` from a paused run, or else starts its LPs.
+    /// Worker `index`. It takes over `idle` from a paused run, or else starts its LPs.
     pub fn new(
-        &Crew { model, run, bounds, budget, heavy }: &Crew<'a, M>,
+        &WorkerSetup { model, run, bounds, budget, heavy }: &WorkerSetup<'a, M>,
         index: usize,
-        cargo: Option<Cargo<M>>,
+        idle: Option<IdleShard<M>>,
     ) -> Self {
         let (beacon, mut faults) = (run.beacons.add(), BTreeMap::new());
-        let (is_starting, allowance) = (cargo.is_none(), run.allowance());
-        let shard = match cargo {
-            Some(cargo) => {
-                faults.extend(cargo.faults);
-                Shard::adopt(model, cargo.first, cargo.lps, cargo.pending, allowance)
+        let is_starting = idle.is_none();
+        let shard = match idle {
+            Some(idle) => {
+                faults.extend(idle.faults);
+                Shard::adopt(model, idle.first, idle.lps, idle.pending, run)
             }
-            None => Shard::start(model, bounds[index]..bounds[index + 1], allowance, |key, fault| {
-                drop(faults.insert(key, fault))
-            }),
+            None => {
+                Shard::start(model, bounds[index]..bounds[index + 1], run, |key, fault| drop(faults.insert(key, fault)))
+            }
         };
-        let is_spoilt = is_starting && shard.lacks_memory();
+        let is_state_lost = is_starting && shard.lacks_memory();
         Worker {
             run,
             shard,
@@ -142,7 +142,7 @@ impl<'a, M: Model> Worker<'a, M> {
             budget,
             heavy,
             phase: Phase::Running,
-            is_spoilt,
+            is_state_lost,
             furthest: Key::FIRST,
             faults,
             statistics: Statistics::default(),
@@ -202,14 +202,17 @@ impl<'a, M: Model> Worker<'a, M> {
         (self.gvt.key, self.statistics.gvt_rounds, self.node.wait())
     }
 
-    pub fn stop(self) -> Remains<M> {
-        let unspoilt = if self.shard.lacks_memory() { Shortage::Stopped } else { Shortage::None };
-        let shortage = if self.is_spoilt { Shortage::Spoilt } else { unspoilt };
+    pub fn stop(mut self) -> StoppedWorker<M> {
+        // At a pause, the steps from GVT on that could be undone have been. Those that are left are final.
+        let committed = if self.gvt.is_final() || self.is_state_lost { self.gvt.key } else { Key::END };
+        self.run.commit_records(&mut self.shard.runner.cx.records, committed, Key::FIRST);
+        let intact = if self.shard.lacks_memory() { Shortage::Stopped } else { Shortage::None };
+        let shortage = if self.is_state_lost { Shortage::StateLost } else { intact };
         let (Shard { first, lps, runner, .. }, paused) = (self.shard, !self.gvt.is_final());
         let pending = if paused { runner.cx.queue.into_ladder() } else { Ladder::new() };
         let fault = self.faults.get(&self.gvt.key).filter(|_| !paused).cloned();
-        let cargo = Cargo { first, lps, pending, faults: self.faults.into_iter().collect() };
-        Remains { cargo, paused, shortage, gvt: self.gvt.key, statistics: self.statistics, fault }
+        let idle = IdleShard { first, lps, pending, faults: self.faults.into_iter().collect() };
+        StoppedWorker { idle, paused, shortage, gvt: self.gvt.key, statistics: self.statistics, fault }
     }
 
     fn read_mail(&mut self, port: &mut impl Port<M::Event>) {
@@ -262,8 +265,11 @@ impl<'a, M: Model> Worker<'a, M> {
         let Some(gvt) = gvt else { return };
         let statistics = &mut self.statistics;
         statistics.gvt_rounds += 1;
-        // The last GVT saw every earlier wave finished; this one, that all they sent has arrived.
+        // The last GVT showed that all waves before its own had finished, and this one shows that all they sent has
+        // arrived. So nothing can undo a step of that wave.
         self.safe_before = self.safe_before.max(self.gvt.key.next_wave());
+        // Every worker has handed over its records up to the last GVT, since it has reported for this one.
+        self.run.commit_records(&mut self.shard.runner.cx.records, gvt.key, self.gvt.key);
         if std::mem::replace(&mut self.gvt, gvt).key < gvt.key && !gvt.is_final() {
             self.beacon.show(Activity::Gvt);
             statistics.peak_history_bytes = statistics.peak_history_bytes.max(self.history.bytes() as u64);
@@ -274,10 +280,11 @@ impl<'a, M: Model> Worker<'a, M> {
         if let Phase::Draining(left) = &mut self.phase {
             *left -= 1;
         } else if gvt.kind == FloorKind::Pause {
-            if !self.is_spoilt {
+            if !self.is_state_lost {
                 self.history.keys_from(gvt.key).into_iter().for_each(|key| self.roll_back(key));
             }
-            // One GVT vouches for what was sent before this, and the next for the anti-messages just made.
+            // The next GVT shows that what was sent before now has arrived, and the one after it that the
+            // anti-messages of this rollback have.
             self.phase = Phase::Draining(2);
         }
     }
@@ -287,11 +294,13 @@ impl<'a, M: Model> Worker<'a, M> {
         // Undoing all of the history must fit into the worker's share of the memory that is left.
         let share = if self.run.is_held_back() { 0 } else { self.shard.runner.cx.arena.allowance.share };
         let weight = if share >= self.budget { 1 } else { (self.budget / share.max(1)).min(HELD_BACK) };
-        let limit = self.throttle.limit(self.gvt.key, self.furthest, self.history.bytes() * weight);
+        let held = self.history.bytes() + self.shard.runner.cx.records.as_ref().map_or(0, |records| records.bytes());
+        let limit = self.throttle.limit(self.gvt.key, self.furthest, held * weight);
         self.shard.is_sound = self.faults.is_empty();
         let (mut started, mut quota) = (None, self.throttle.turn_length());
         let mut last = self.faults.first_key_value().map_or(Key::END, |(&failed, _)| failed);
-        while quota > 0 && !self.shard.lacks_memory() {
+        // Once memory is refused, every step needs a guard and finds no room, which ends the loop.
+        while quota > 0 {
             let key = self.shard.front();
             if key.time >= self.run.end || key > last || key >= self.safe_before && (key > limit || self.is_heavy(key))
             {
@@ -303,9 +312,10 @@ impl<'a, M: Model> Worker<'a, M> {
             }
             started.get_or_insert_with(Instant::now);
             match self.advance(key, is_guarded) {
+                Ok(_) if is_guarded && self.shard.lacks_memory() => break,
                 Ok(events) => quota = quota.saturating_sub(events.max(1)),
                 Err(fault) if *fault == Fault::OutOfMemory => {
-                    (self.is_spoilt, self.shard.is_sound) = (true, false);
+                    (self.is_state_lost, self.shard.is_sound) = (true, false);
                     break;
                 }
                 // Nothing later runs on this worker while the fault is held, so no step sees half of this one.

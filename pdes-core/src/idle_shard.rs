@@ -1,4 +1,4 @@
-//! LPs on their way from one worker to another.
+//! LPs that no worker is running: those of a paused run, which may go to another worker or into a checkpoint.
 
 use crate::layout::owner_of;
 use crate::queue::Ladder;
@@ -7,7 +7,7 @@ use crate::time::Key;
 use crate::{Fault, LpId, Model};
 
 /// A range of LPs with their pending entries, on no worker.
-pub struct Cargo<M: Model> {
+pub struct IdleShard<M: Model> {
     pub first: LpId,
     pub lps: Vec<Lp<M::State>>,
     pub pending: Ladder<M::Event>,
@@ -15,16 +15,16 @@ pub struct Cargo<M: Model> {
     pub faults: Vec<(Key, Fault)>,
 }
 
-impl<M: Model> Cargo<M> {
+impl<M: Model> IdleShard<M> {
     /// Joins consecutive ranges, and cuts them again at `bounds`, which has both ends.
-    pub fn recut(parts: Vec<Cargo<M>>, bounds: &[LpId]) -> Vec<Cargo<M>> {
+    pub fn recut(parts: Vec<IdleShard<M>>, bounds: &[LpId]) -> Vec<IdleShard<M>> {
         let empty = |ends: &[LpId]| {
             let lps = Vec::with_capacity((ends[1] - ends[0]) as usize);
-            Cargo { first: ends[0], lps, pending: Ladder::new(), faults: Vec::new() }
+            IdleShard { first: ends[0], lps, pending: Ladder::new(), faults: Vec::new() }
         };
         let mut cut: Vec<_> = bounds.windows(2).map(empty).collect();
         let owner = |lp| owner_of(bounds, lp);
-        for Cargo { first, lps, pending, faults } in parts {
+        for IdleShard { first, lps, pending, faults } in parts {
             (first..).zip(lps).for_each(|(id, lp)| cut[owner(id)].lps.push(lp));
             pending.into_entries().for_each(|entry| cut[owner(entry.key.lp())].pending.extend(&[entry]));
             faults.into_iter().for_each(|fault| cut[owner(fault.0.lp())].faults.push(fault));

@@ -1,8 +1,11 @@
-//! The parallelism that a model offers, measured by a model that wraps it. Other runs pay nothing for this.
+//! Why a run is as fast as it is: where the engine's time goes, and how much parallelism the model offers.
+//!
+//! The parallelism is measured by a model that wraps the real one, so other runs pay nothing for it.
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+pub use crate::activity::{Activity, TimeSplit};
 use crate::layout::owner_of;
 use crate::{Context, Fault, LpId, Model, Outcome, Processes};
 
@@ -59,9 +62,9 @@ impl<'m, M: Model> Measured<'m, M> {
     }
 
     /// The counts of all processes, each of which must call it.
-    pub fn parallelism(outcome: &Outcome<MeasuredState<M::State>>, job: &dyn Processes) -> Parallelism {
+    pub fn parallelism(outcome: &Outcome<MeasuredState<M::State>>, processes: &dyn Processes) -> Parallelism {
         let mine = outcome.lps().map(|(_, state, _)| state.1).fold(Parallelism::default(), Parallelism::merged);
-        job.share(&mine).into_iter().fold(Parallelism::default(), Parallelism::merged)
+        processes.share(&mine).into_iter().fold(Parallelism::default(), Parallelism::merged)
     }
 
     /// Runs the inner model's `code` in `inner`, and then sends what it sent, marked with the chain's length.
