@@ -1,7 +1,8 @@
 //! Depth-first search that remembers every state.
 //!
-//! Its partial-order reduction is by *sleep sets*. A step that has been tried from a state sleeps behind that state's
-//! later steps, for as long as only steps that it commutes with are taken: it would lead where the search has been.
+//! Its partial-order reduction is by *sleep sets*. Suppose that steps A and B commute, and the search has tried A and all
+//! that follows it. When it then takes B, A *sleeps*: it is not tried, since B then A leads where A then B has led. It
+//! sleeps on until a step is taken that it does not commute with.
 //! This saves steps and skips no state, so predicates may look at anything.
 
 use std::collections::hash_map::Entry;
@@ -10,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{Answer, Budget, Relation, Search, Space};
 
-/// A fingerprint in a table that is half empty and about to grow.
+/// The memory of one fingerprint, at the worst moment: while the table grows.
 const BYTES_PER_STATE: u64 = 48;
 /// The clock is read after states of this many bytes.
 const BYTES_PER_LOOK: usize = 1 << 16;

@@ -8,12 +8,12 @@ mod words;
 use std::time::{Duration, Instant};
 
 use commit::Commit;
-use modelcheck::swarm::{Harvest, Plan, swarm};
+use modelcheck::swarm::{Findings, Plan, swarm};
 use modelcheck::{Answer, Budget, Space, exhaust};
 use pdes_core::Solo;
 use words::Words;
 
-fn run(words: &Words, searches: u64, table_bits: u64) -> Harvest<Words> {
+fn run(words: &Words, searches: u64, table_bits: u64) -> Findings<Words> {
     let plan = Plan { searches, table_bits: Some(table_bits), faults: usize::MAX, ..Plan::on(2) };
     swarm(words, &plan, &Budget::UNLIMITED, &Solo)
 }
@@ -45,7 +45,7 @@ fn the_estimates_of_states_and_of_coverage_are_near_the_truth() {
     // Every word of the tree is a target, so the faults count the words that were seen. They are half of all states.
     let tree = Words { bits: 16, in_order: true, targets: (0..1 << 16).collect() };
     for searches in [30, 100] {
-        let Harvest { faults, coverage } = run(&tree, searches, 1 << 13);
+        let Findings { faults, coverage } = run(&tree, searches, 1 << 13);
         let (of_words, of_states) = (faults.len() as f64 / 65_536.0, coverage.states as f64 / 131_071.0);
         assert!((of_states - of_words).abs() < 0.1, "{of_words} of the words, {coverage:?}");
         assert!((coverage.share.unwrap() - of_states).abs() < 0.15, "{coverage:?}");
@@ -60,9 +60,9 @@ fn a_small_space_ends_the_swarm_but_is_not_called_complete() {
     let commit = Commit { managers: 5 };
     let full = exhaust(&commit, &Budget::UNLIMITED);
     assert!(matches!(full.answer, Answer::Complete) && full.states == 8832);
-    let harvest = swarm(&commit, &Plan::on(2), &Budget::UNLIMITED, &Solo);
-    assert_eq!((harvest.coverage.states, harvest.coverage.share), (full.states, Some(1.0)));
-    assert!(matches!(harvest.answer(), Answer::NotFound));
+    let findings = swarm(&commit, &Plan::on(2), &Budget::UNLIMITED, &Solo);
+    assert_eq!((findings.coverage.states, findings.coverage.share), (full.states, Some(1.0)));
+    assert!(matches!(findings.answer(), Answer::NotFound));
 }
 
 #[test]
@@ -84,8 +84,8 @@ fn a_search_gets_to_the_end_of_a_path_whose_states_do_not_fit_in_memory() {
     // The only word of 60 bits that is a fault is the first in order, and the path may take 500 bytes.
     let (words, plan) = (Words { bits: 60, in_order: true, targets: vec![0] }, Plan::on(1));
     let plan = Plan { searches: 1, table_bits: Some(1 << 20), ..plan };
-    let harvest = swarm(&words, &plan, &Budget { bytes: 1000, ..Budget::UNLIMITED }, &Solo);
-    assert_eq!(harvest.answer(), Answer::Found((vec![0; 60], 0)));
+    let findings = swarm(&words, &plan, &Budget { bytes: 1000, ..Budget::UNLIMITED }, &Solo);
+    assert_eq!(findings.answer(), Answer::Found((vec![0; 60], 0)));
 }
 
 #[test]

@@ -19,9 +19,9 @@ pub fn probes<S: Liveness>(
 ) -> (Answer<ViolationOf<S>>, Coverage) {
     let mut walker = Walker::new(space, walks);
     let probed = Probed { space, walks };
-    let harvest = swarm(&probed, plan, budget, processes);
-    let coverage = harvest.coverage;
-    let answer = harvest.answer().map(|(path, fault)| match fault {
+    let findings = swarm(&probed, plan, budget, processes);
+    let coverage = findings.coverage;
+    let answer = findings.answer().map(|(path, fault)| match fault {
         Some(fault) => Violation::Unsafe(path, fault),
         None => walker.locate(path).map_or_else(|violation| violation, Violation::Critical),
     });

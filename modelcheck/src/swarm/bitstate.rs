@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::path::Path;
-use super::{Census, Hive};
+use super::{Census, Shared};
 use crate::Space;
 use crate::space::scramble;
 
@@ -45,7 +45,7 @@ impl Variant {
         &self,
         space: &S,
         start: S::State,
-        hive: &Hive,
+        shared: &Shared,
         census: &mut Census,
     ) -> (u64, usize) {
         let mut table = vec![0; self.bits.div_ceil(64).max(1) as usize];
@@ -59,17 +59,17 @@ impl Variant {
                 let may_go_on = path.len() < self.depth && !path.is_full();
                 census.is_cramped |= path.is_full();
                 let arrange = |turns: &mut [u32]| self.order.arrange(turns, &mut random);
-                if path.enter(next, may_go_on, arrange).is_err() && hive.found(fingerprint, path.route()) {
+                if path.enter(next, may_go_on, arrange).is_err() && shared.found(fingerprint, path.route()) {
                     break;
                 }
                 deepest = deepest.max(path.len());
             }
             unclocked_bytes += bytes.max(64);
-            if states >= hive.budget.states || unclocked_bytes >= BYTES_PER_LOOK && hive.is_over() {
+            if states >= shared.budget.states || unclocked_bytes >= BYTES_PER_LOOK && shared.is_over() {
                 break;
             }
             unclocked_bytes %= BYTES_PER_LOOK;
-            let Some(state) = path.advance(hive.budget) else { break };
+            let Some(state) = path.advance(shared.budget) else { break };
             next = state;
         }
         census.searched(states);

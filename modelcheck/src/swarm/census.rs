@@ -3,19 +3,20 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-/// At least half as many are kept of a large space, which counts its states to about 1%.
+/// The most states in the sample. A large space leaves at least half as many, which estimates its size to about 1%.
 const MOST_SAMPLES: usize = 1 << 14;
-/// With a smaller share of the states seen again, those are mostly the ones near the start, which all searches pass.
+/// Coverage is unknown unless this share of the states was seen again. Below it, the states seen again are mostly those
+/// near the start, which all searches pass.
 const LEAST_OVERLAP: f64 = 0.2;
 
 /// How much a swarm saw.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Coverage {
-    /// Those that were started.
+    /// How many searches were started.
     pub searches: u64,
     /// The sum of their states.
     pub visits: u64,
-    /// The distinct ones. Above 16,384 it is estimated from a sample.
+    /// The number of distinct states. Above 16,384 it is estimated from a sample.
     pub states: u64,
     /// Their estimated share of all states; `None` if the searches overlap too little to tell, or a path did not
     /// fit in memory. It errs upwards: states that searches are unlikely to reach leave no trace in it.

@@ -29,14 +29,14 @@ const SEARCHES_TO_COME: u32 = 32;
 /// How often processes tell one another whether to go on.
 const ROUND: Duration = Duration::from_millis(50);
 
-/// The shape of a swarm.
+/// How many searches a swarm runs, how large they are, and when it ends.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
-    /// Of this process.
+    /// The threads of this process.
     pub threads: usize,
-    /// The most, over all processes.
+    /// The most searches that all processes start together.
     pub searches: u64,
-    /// Of each search. With `None`, tables start small and grow as far as memory and time allow.
+    /// The size of each search's table. With `None`, tables start small and grow as far as memory and time allow.
     pub table_bits: Option<u64>,
     /// It ends when one process has this many faulty states.
     pub faults: usize,
@@ -45,21 +45,21 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Until the first fault.
+    /// A swarm that ends at the first fault.
     pub fn on(threads: usize) -> Plan {
         Plan { threads, searches: u64::MAX, table_bits: None, faults: 1, seed: 0 }
     }
 }
 
 /// What a swarm found. All processes get the same.
-pub struct Harvest<S: Space> {
+pub struct Findings<S: Space> {
     /// The steps to each faulty state, shortest first.
     pub faults: Vec<(Vec<S::Step>, S::Fault)>,
     /// How much it saw.
     pub coverage: Coverage,
 }
 
-impl<S: Space> Harvest<S> {
+impl<S: Space> Findings<S> {
     /// The shortest counterexample. Never [`Answer::Complete`].
     pub fn answer(self) -> Answer<(Vec<S::Step>, S::Fault)> {
         self.faults.into_iter().next().map_or(Answer::NotFound, Answer::Found)
@@ -67,21 +67,21 @@ impl<S: Space> Harvest<S> {
 }
 
 /// What the threads of a process share.
-struct Hive<'a> {
+struct Shared<'a> {
     plan: &'a Plan,
     budget: &'a Budget,
-    /// To each faulty state, by its fingerprint.
+    /// The route to each faulty state, by its fingerprint.
     routes: Mutex<BTreeMap<u128, Vec<u32>>>,
     stop: AtomicBool,
 }
 
-/// Searches until it has the faults of the `plan`, time is up, or searches stop meeting new states. Every process of
+/// Searches until it has the faults of the `plan`, time is up, or searches stop meeting new states. All
 /// the `processes` must call it. The `budget`'s bytes are for this process, and its states for each search.
-pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, processes: &dyn Processes) -> Harvest<S> {
+pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, processes: &dyn Processes) -> Findings<S> {
     assert!(plan.threads > 0, "a swarm needs a thread");
     let threads = processes.share(&plan.threads);
     let (first, all) = (threads[..processes.index()].iter().sum::<usize>(), threads.iter().sum());
-    let hive = &Hive { plan, budget, routes: Mutex::default(), stop: AtomicBool::new(false) };
+    let shared = &Shared { plan, budget, routes: Mutex::default(), stop: AtomicBool::new(false) };
     let mine: Vec<Census> = std::thread::scope(|scope| {
         // Nothing is sent: the channel closes when the last thread ends.
         let (alive, ended) = mpsc::channel::<()>();
@@ -89,17 +89,17 @@ pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, processes: &dyn 
             let alive = alive.clone();
             scope.spawn(move || {
                 let _alive = alive;
-                let work = AssertUnwindSafe(|| hive.work(space, (worker as u64..plan.searches).step_by(all)));
+                let work = AssertUnwindSafe(|| shared.work(space, (worker as u64..plan.searches).step_by(all)));
                 // Otherwise a panic would stay hidden for as long as the others search.
-                catch_unwind(work).inspect_err(|_| hive.stop.store(true, Relaxed))
+                catch_unwind(work).inspect_err(|_| shared.stop.store(true, Relaxed))
             })
         };
         let workers: Vec<_> = (first..first + plan.threads).map(spawn).collect();
         drop(alive);
         loop {
             let is_done = ended.recv_timeout(ROUND) == Err(mpsc::RecvTimeoutError::Disconnected);
-            let news = processes.share(&(is_done, hive.stop.load(Relaxed)));
-            hive.stop.fetch_or(news.iter().any(|news| news.1), Relaxed);
+            let news = processes.share(&(is_done, shared.stop.load(Relaxed)));
+            shared.stop.fetch_or(news.iter().any(|news| news.1), Relaxed);
             if news.iter().all(|news| news.0) {
                 break;
             }
@@ -111,17 +111,17 @@ pub fn swarm<S: Space>(space: &S, plan: &Plan, budget: &Budget, processes: &dyn 
     });
     let census = processes.share(&mine).into_iter().flatten().fold(Census::default(), Census::merge);
     let routes: BTreeMap<_, _> =
-        processes.share(&*hive.routes.lock().expect("no thread panicked")).into_iter().flatten().collect();
+        processes.share(&*shared.routes.lock().expect("no thread panicked")).into_iter().flatten().collect();
     let retrace = |route: Vec<u32>| {
         let (path, state) = follow(space, space.start(), &route);
         (path, space.steps(&state, &mut Vec::new()).expect_err("a route leads to its fault again"))
     };
     let mut faults: Vec<_> = routes.into_values().map(retrace).collect();
     faults.sort_by_key(|fault| fault.0.len());
-    Harvest { faults, coverage: census.coverage() }
+    Findings { faults, coverage: census.coverage() }
 }
 
-impl Hive<'_> {
+impl Shared<'_> {
     fn work<S: Space>(&self, space: &S, searches: impl Iterator<Item = u64>) -> Census {
         // Half is for the table, and half for the states on the path.
         let bytes = self.budget.bytes / self.plan.threads as u64 / 2;
@@ -159,7 +159,7 @@ impl Hive<'_> {
         self.stop.load(Relaxed) || self.budget.is_overdue()
     }
 
-    /// Says whether that is enough.
+    /// Notes a faulty state, and says whether the plan has enough of them now.
     fn found(&self, fingerprint: u128, route: Vec<u32>) -> bool {
         let mut routes = self.routes.lock().expect("no thread panicked");
         routes.entry(fingerprint).or_insert(route);

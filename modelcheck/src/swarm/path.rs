@@ -5,7 +5,7 @@
 
 use crate::{Budget, Space};
 
-/// Lies under the turns of each frame.
+/// Marks where the turns of a frame end, on the stack that all frames share.
 const NO_MORE: u32 = u32::MAX;
 
 /// A state on the path. A turn is the place of a step among those of its state.
@@ -27,7 +27,7 @@ pub struct Path<'a, S: Space> {
     turns: Vec<u32>,
     /// Of the frames, with their steps and turns.
     bytes: u64,
-    /// For the frames, and for the forgotten turns, each.
+    /// The bytes that the frames may take. The forgotten turns may take as many again.
     room: u64,
 }
 
@@ -41,7 +41,7 @@ impl<'a, S: Space> Path<'a, S> {
         self.forgotten.len() + self.frames.len()
     }
 
-    /// Whether even the turns of a longer one would not fit.
+    /// Whether even the turns of a longer path would not fit.
     pub fn is_full(&self) -> bool {
         size_of_val(&*self.forgotten) as u64 > self.room
     }

@@ -96,8 +96,8 @@ fn refuse_cycles(switches: &[Switch], children: &[Vec<usize>]) -> Result<(), Err
     Ok(())
 }
 
-/// A node on several leaves stays on the first of those in the largest fabric. So of two rails one is kept whole, and a
-/// lone switch that lists all nodes does not take them from the tree.
+/// A node on several leaves stays on the first of those in the largest fabric. So if every node is on two
+/// separate networks, one of those is kept whole; and a lone switch that lists all nodes does not take them from the tree.
 fn keep_each_node_once(switches: &mut [Switch], children: &[Vec<usize>], notes: &mut Vec<String>) -> Result<(), Error> {
     let fabrics = fabrics(children);
     let mut sizes = vec![0; switches.len()];

@@ -43,9 +43,9 @@ pub enum Action {
         capacity: u64,
         is_pooled: bool,
     },
-    /// Enters a collective. `root` is a rank of the whole job.
+    /// Enters a collective. `root` is a rank of the whole application.
     Join {
-        meeting: u32,
+        instance: u32,
         kind: CollectiveKind,
         root: Option<u32>,
         is_pooled: bool,

@@ -10,7 +10,7 @@ use traces::Pattern;
 use super::actions::Place;
 use super::scripts::Scripts;
 
-/// How far one funnel has come.
+/// How far one class has come.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     wildcards_posted: u32,
@@ -21,11 +21,11 @@ struct Tally {
 
 #[derive(Clone)]
 pub struct Backlog {
-    /// By funnel.
+    /// By class.
     tallies: Vec<Tally>,
-    /// The number of messages that wait, by funnel and sender. No entry is 0.
+    /// The number of messages that wait, by class and sender. No entry is 0.
     waiting: BTreeMap<(u32, u32), u32>,
-    /// The oldest open wildcard of each funnel in which a message waits.
+    /// The oldest open wildcard of each class in which a message waits.
     choosing: BTreeSet<Place>,
     /// The open receives that name their source and were posted while a wildcard was open. Only these can be kept from
     /// a message that fits them. Each is listed twice: under its source, and under `None`.
@@ -35,20 +35,20 @@ pub struct Backlog {
 impl Backlog {
     pub fn new(scripts: &Scripts) -> Backlog {
         let (waiting, choosing, queued) = Default::default();
-        Backlog { tallies: vec![Tally::default(); scripts.funnels.all.len()], waiting, choosing, queued }
+        Backlog { tallies: vec![Tally::default(); scripts.classes.all.len()], waiting, choosing, queued }
     }
 
-    /// Roughly, with trees that are half empty.
+    /// Its memory, roughly, assuming that the nodes of its trees are half empty.
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.tallies) + (self.waiting.len() + self.choosing.len() + self.queued.len()) * 32
     }
 
-    fn update(&mut self, scripts: &Scripts, funnel: usize, change: impl FnOnce(&mut Tally)) {
+    fn update(&mut self, scripts: &Scripts, class: usize, change: impl FnOnce(&mut Tally)) {
         let chooser = |tally: &Tally| {
             let has_choice = tally.messages_waiting > 0 && tally.wildcards_matched < tally.wildcards_posted;
-            has_choice.then(|| scripts.funnels.all[funnel].wildcards[tally.wildcards_matched as usize])
+            has_choice.then(|| scripts.classes.all[class].wildcards[tally.wildcards_matched as usize])
         };
-        let tally = &mut self.tallies[funnel];
+        let tally = &mut self.tallies[class];
         let before = chooser(tally);
         change(tally);
         if before != chooser(tally) {
@@ -60,7 +60,7 @@ impl Backlog {
     }
 
     pub fn post_wildcard(&mut self, scripts: &Scripts, wildcard: Place) {
-        self.update(scripts, scripts.funnels.of_wildcard(wildcard), |tally| tally.wildcards_posted += 1);
+        self.update(scripts, scripts.classes.of_wildcard(wildcard), |tally| tally.wildcards_posted += 1);
     }
 
     /// Notes a receive from `source` that is posted while its rank has an open wildcard.
@@ -70,26 +70,26 @@ impl Backlog {
 
     pub fn remove_receive(&mut self, scripts: &Scripts, receive: Place) {
         match scripts.pattern(receive).from {
-            None => self.update(scripts, scripts.funnels.of_wildcard(receive), |tally| tally.wildcards_matched += 1),
+            None => self.update(scripts, scripts.classes.of_wildcard(receive), |tally| tally.wildcards_matched += 1),
             source => [None, source].into_iter().for_each(|key| _ = self.queued.remove(&(key, receive))),
         }
     }
 
     pub fn post_message(&mut self, scripts: &Scripts, send: Place) {
-        for funnel in scripts.funnels.of_send(send) {
-            *self.waiting.entry((funnel as u32, send.rank)).or_default() += 1;
-            self.update(scripts, funnel, |tally| tally.messages_waiting += 1);
+        for class in scripts.classes.of_send(send) {
+            *self.waiting.entry((class as u32, send.rank)).or_default() += 1;
+            self.update(scripts, class, |tally| tally.messages_waiting += 1);
         }
     }
 
     pub fn remove_message(&mut self, scripts: &Scripts, send: Place) {
-        for funnel in scripts.funnels.of_send(send) {
-            let key = (funnel as u32, send.rank);
+        for class in scripts.classes.of_send(send) {
+            let key = (class as u32, send.rank);
             match self.waiting.get_mut(&key).expect("the message was posted") {
                 1 => _ = self.waiting.remove(&key),
                 count => *count -= 1,
             }
-            self.update(scripts, funnel, |tally| {
+            self.update(scripts, class, |tally| {
                 tally.messages_waiting -= 1;
                 tally.messages_taken += 1;
             });
@@ -101,18 +101,18 @@ impl Backlog {
         self.choosing.range((previous.map_or(Unbounded, Excluded), Unbounded)).next().copied()
     }
 
-    /// The ranks from `lowest` up that have a message waiting in a funnel.
-    pub fn senders(&self, funnel: usize, lowest: u32) -> impl DoubleEndedIterator<Item = u32> + Clone {
-        self.waiting.range((funnel as u32, lowest)..=(funnel as u32, u32::MAX)).map(|(&(_, sender), _)| sender)
+    /// The ranks from `lowest` up that have a message waiting in a class.
+    pub fn senders(&self, class: usize, lowest: u32) -> impl DoubleEndedIterator<Item = u32> + Clone {
+        self.waiting.range((class as u32, lowest)..=(class as u32, u32::MAX)).map(|(&(_, sender), _)| sender)
     }
 
-    pub fn messages_waiting(&self, funnel: usize, sender: u32) -> usize {
-        self.waiting.get(&(funnel as u32, sender)).map_or(0, |&count| count as usize)
+    pub fn messages_waiting(&self, class: usize, sender: u32) -> usize {
+        self.waiting.get(&(class as u32, sender)).map_or(0, |&count| count as usize)
     }
 
-    /// Those of a funnel that any receive has taken.
-    pub fn messages_taken(&self, funnel: usize) -> usize {
-        self.tallies[funnel].messages_taken as usize
+    /// How many of a class's messages have been taken, by any receive.
+    pub fn messages_taken(&self, class: usize) -> usize {
+        self.tallies[class].messages_taken as usize
     }
 
     /// The queued receives between two of a rank's actions, in order. With a `source`, only those that name it.
@@ -129,10 +129,10 @@ impl Backlog {
         let (own, mut patterns) = (scripts.pattern(receive), vec![taken, Pattern { tag: None, ..taken }]);
         // Whatever was posted after the next receive of the same pattern is still behind that one.
         if own.from.is_none() {
-            let funnel = scripts.funnels.of_wildcard(receive);
-            let next = scripts.funnels.all[funnel].wildcards.get(self.tallies[funnel].wildcards_matched as usize);
+            let class = scripts.classes.of_wildcard(receive);
+            let next = scripts.classes.all[class].wildcards.get(self.tallies[class].wildcards_matched as usize);
             let receives = self.queued(None, receive, next.map_or(u32::MAX, |next| next.index));
-            let senders = self.senders(funnel, 0);
+            let senders = self.senders(class, 0);
             // With a tag, either list covers every pair that can match now, so the shorter one will do.
             let shorter = receives.clone().zip(senders.clone()).count();
             if own.tag.is_some() && senders.clone().nth(shorter).is_none() {

@@ -57,7 +57,7 @@ impl Streams {
             let mailbox = (receive.rank, on);
             for &(from, tag) in &self.accepted[&(mailbox, pattern)] {
                 let rivals = Pattern::accepting(from, tag).map(|pattern| earlier.get(&(mailbox, pattern)).copied());
-                // The receives that name this stream have surely taken from it, and the other rivals may have.
+                // Each earlier receive that names this sender and tag has taken one of its messages. Other rivals may have.
                 let counts = rivals.map(|rival| rival.map_or(0, |rival| rival.0));
                 let reach = self.sends[&(mailbox, from, tag)].iter().take(counts.iter().sum::<usize>() + 1);
                 let in_time = reach.skip(counts[0]).take_while(|&&send| trace.causes.is_in_time(send, receive));

@@ -1,4 +1,5 @@
-//! What holds in every run, whatever is decided: which messages are too late for which wildcards, and who names whom.
+//! What holds in every run, whatever is decided: which messages are sent too late for which wildcards, and which
+//! actions have a given rank as their source, destination or root (they *name* it).
 
 use std::collections::BTreeSet;
 
@@ -14,7 +15,7 @@ use super::scripts::Scripts;
 pub struct Causes {
     /// Of a send to a rank with wildcards: how many of that rank's actions must come before it.
     after: Table<u32>,
-    /// By funnel: those numbers for its messages, in rising order.
+    /// By class: those numbers for its messages, in rising order.
     arrivals: Vec<Vec<u32>>,
     /// Of a receive: its wait, or `u32::MAX`.
     wait: Table<u32>,
@@ -29,7 +30,7 @@ pub struct Causes {
 
 impl Causes {
     pub fn of(scripts: &Scripts) -> Causes {
-        if scripts.funnels.all.is_empty() {
+        if scripts.classes.all.is_empty() {
             return Causes::default();
         }
         let (mut senders, mut namers) = (
@@ -62,24 +63,24 @@ impl Causes {
         Place { index: self.block[wildcard].0, ..wildcard }
     }
 
-    /// How many of a funnel's messages are [in time](Causes::is_in_time) for `receive`.
-    pub fn messages_in_time(&self, funnel: usize, receive: Place) -> usize {
-        self.arrivals[funnel].partition_point(|&after| after <= self.wait[receive])
+    /// How many of a class's messages are [in time](Causes::is_in_time) for `receive`.
+    pub fn messages_in_time(&self, class: usize, receive: Place) -> usize {
+        self.arrivals[class].partition_point(|&after| after <= self.wait[receive])
     }
 
     /// The first wildcard for which more messages are in time if a rank waits in a collective only for its data.
     pub fn wildcard_across_a_collective(&self, scripts: &Scripts) -> Option<Place> {
-        let contested = || scripts.funnels.all.iter().enumerate().filter(|(_, funnel)| funnel.is_contested());
-        if scripts.meetings.is_empty() || contested().next().is_none() {
+        let contested = || scripts.classes.all.iter().enumerate().filter(|(_, class)| class.is_contested());
+        if scripts.collectives.is_empty() || contested().next().is_none() {
             return None;
         }
         let mut needs = needs(scripts);
-        // An order that meets all needs also meets fewer.
+        // Loosening only removes needs, so the order that is found before it stays valid after it.
         let order = in_order(scripts, &needs);
         loosen(scripts, &mut needs);
         let loose = arrivals(scripts, &lateness(scripts, &needs, &order));
-        let crossings = contested().filter_map(|(number, funnel)| {
-            funnel.wildcards.iter().copied().find(|&wildcard| {
+        let crossings = contested().filter_map(|(number, class)| {
+            class.wildcards.iter().copied().find(|&wildcard| {
                 let first_late = loose[number].get(self.messages_in_time(number, wildcard));
                 first_late.is_some_and(|&after| after <= self.wait[wildcard])
             })
@@ -139,7 +140,7 @@ enum Need {
     Nothing,
     /// A send, or another rank's call of a collective.
     Post(Place),
-    Meeting(u32),
+    CollectiveInstance(u32),
     /// More sends than there are.
     Impossible,
 }
@@ -161,30 +162,30 @@ fn needs(scripts: &Scripts) -> Table<Need> {
                 needs[place] = sends.get(*asked).map_or(Need::Impossible, |&send| Need::Post(send));
                 *asked += 1;
             }
-            Action::Join { meeting, .. } => needs[place] = Need::Meeting(meeting),
+            Action::Join { instance, .. } => needs[place] = Need::CollectiveInstance(instance),
             _ => {}
         }
     }
-    for funnel in scripts.funnels.all.iter().filter(|funnel| !funnel.is_contested()) {
-        let takers = funnel.wildcards.iter().filter(|&&wildcard| !scripts[wildcard].only_looks());
-        takers.zip(&funnel.sends).for_each(|(&wildcard, &send)| needs[wildcard] = Need::Post(send));
+    for class in scripts.classes.all.iter().filter(|class| !class.is_contested()) {
+        let takers = class.wildcards.iter().filter(|&&wildcard| !scripts[wildcard].only_looks());
+        takers.zip(&class.sends).for_each(|(&wildcard, &send)| needs[wildcard] = Need::Post(send));
     }
     needs
 }
 
 /// Leaves a rank in a collective with no more needs than the flow of data gives it.
 fn loosen(scripts: &Scripts, needs: &mut Table<Need>) {
-    for meeting in &scripts.meetings {
-        let Action::Join { kind, root, .. } = scripts[meeting.joins[0]] else { unreachable!("it is a join") };
-        let call_of = |rank| meeting.joins.iter().find(|join| Some(join.rank) == rank);
+    for instance in &scripts.collectives {
+        let Action::Join { kind, root, .. } = scripts[instance.joins[0]] else { unreachable!("it is a join") };
+        let call_of = |rank| instance.joins.iter().find(|join| Some(join.rank) == rank);
         let need = match kind {
             Kind::Bcast | Kind::Scatter | Kind::Scatterv => call_of(root),
-            Kind::Scan | Kind::Exscan => call_of(Some(meeting.first_member)),
+            Kind::Scan | Kind::Exscan => call_of(Some(instance.first_member)),
             Kind::Reduce | Kind::Gather | Kind::Gatherv => None,
             _ => continue,
         };
         let gathering_root = root.filter(|_| need.is_none());
-        for &join in meeting.joins.iter().filter(|join| Some(join.rank) != gathering_root) {
+        for &join in instance.joins.iter().filter(|join| Some(join.rank) != gathering_root) {
             needs[join] = need.map_or(Need::Nothing, |&call| Need::Post(call));
         }
     }
@@ -192,7 +193,7 @@ fn loosen(scripts: &Scripts, needs: &mut Table<Need>) {
 
 /// The actions that can happen as far as `needs` tell, each after what it needs.
 fn in_order(scripts: &Scripts, needs: &Table<Need>) -> Vec<Place> {
-    let (mut next, mut joined) = (vec![0; scripts.actions.len()], vec![0; scripts.meetings.len()]);
+    let (mut next, mut joined) = (vec![0; scripts.actions.len()], vec![0; scripts.collectives.len()]);
     let (mut ready, mut order): (Vec<u32>, _) = ((0..next.len() as u32).collect(), Vec::new());
     while let Some(rank) = ready.pop() {
         while let Some(&action) = scripts.actions[rank as usize].get(next[rank as usize] as usize) {
@@ -200,15 +201,17 @@ fn in_order(scripts: &Scripts, needs: &Table<Need>) -> Vec<Place> {
             match action {
                 Action::Wait(distance) => match needs[place.back(distance)] {
                     Need::Post(send) if next[send.rank as usize] <= send.index => break,
-                    Need::Meeting(meeting) if joined[meeting as usize] < scripts.meetings[meeting as usize].members => {
+                    Need::CollectiveInstance(instance)
+                        if joined[instance as usize] < scripts.collectives[instance as usize].members =>
+                    {
                         break;
                     }
                     Need::Impossible => break,
                     _ => {}
                 },
                 Action::Send { to, .. } => ready.push(to),
-                Action::Join { meeting, .. } => {
-                    let (all, joined) = (&scripts.meetings[meeting as usize], &mut joined[meeting as usize]);
+                Action::Join { instance, .. } => {
+                    let (all, joined) = (&scripts.collectives[instance as usize], &mut joined[instance as usize]);
                     *joined += 1;
                     if *joined == all.members {
                         ready.extend(all.joins.iter().map(|join| join.rank));
@@ -226,27 +229,27 @@ fn in_order(scripts: &Scripts, needs: &Table<Need>) -> Vec<Place> {
 /// For each send to a rank whose wildcards have a choice, how many of that rank's actions come before it. It takes one
 /// component of a vector clock at a time, so that memory does not grow with their number.
 fn lateness(scripts: &Scripts, needs: &Table<Need>, order: &[Place]) -> Table<u32> {
-    let contested = scripts.funnels.all.iter().filter(|funnel| funnel.is_contested());
-    let choosers: BTreeSet<u32> = contested.map(|funnel| funnel.wildcards[0].rank).collect();
+    let contested = scripts.classes.all.iter().filter(|class| class.is_contested());
+    let choosers: BTreeSet<u32> = contested.map(|class| class.wildcards[0].rank).collect();
     let (mut after, mut at_post) = (scripts.table(0), scripts.table(0));
     for chooser in choosers {
-        let (mut clocks, mut at_meeting) = (vec![0; scripts.actions.len()], vec![0; scripts.meetings.len()]);
+        let (mut clocks, mut at_meeting) = (vec![0; scripts.actions.len()], vec![0; scripts.collectives.len()]);
         for &place in order {
             let clock = &mut clocks[place.rank as usize];
             *clock = if place.rank == chooser { place.index + 1 } else { *clock };
             match scripts[place] {
                 Action::Wait(distance) => match needs[place.back(distance)] {
                     Need::Post(post) => *clock = at_post[post].max(*clock),
-                    Need::Meeting(meeting) => *clock = at_meeting[meeting as usize].max(*clock),
+                    Need::CollectiveInstance(instance) => *clock = at_meeting[instance as usize].max(*clock),
                     _ => {}
                 },
                 Action::Send { to, .. } => {
                     at_post[place] = *clock;
                     after[place] = if to == chooser { *clock } else { after[place] };
                 }
-                Action::Join { meeting, .. } => {
+                Action::Join { instance, .. } => {
                     at_post[place] = *clock;
-                    at_meeting[meeting as usize] = at_meeting[meeting as usize].max(*clock);
+                    at_meeting[instance as usize] = at_meeting[instance as usize].max(*clock);
                 }
                 _ => {}
             }
@@ -260,10 +263,10 @@ fn lateness(scripts: &Scripts, needs: &Table<Need>, order: &[Place]) -> Table<u3
 }
 
 fn arrivals(scripts: &Scripts, after: &Table<u32>) -> Vec<Vec<u32>> {
-    let of_funnel = |sends: &[Place]| {
+    let of_class = |sends: &[Place]| {
         let mut numbers: Vec<_> = sends.iter().map(|&send| after[send]).collect();
         numbers.sort_unstable();
         numbers
     };
-    scripts.funnels.all.iter().map(|funnel| of_funnel(&funnel.sends)).collect()
+    scripts.classes.all.iter().map(|class| of_class(&class.sends)).collect()
 }

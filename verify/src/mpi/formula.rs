@@ -9,7 +9,7 @@ use traces::Pattern;
 
 use super::actions::{Action, Hold, Place, Table};
 use super::candidates::{Candidate, Streams};
-use super::scripts::Meeting;
+use super::scripts::CollectiveInstance;
 use super::{Decision, Trace};
 use modelcheck::Budget;
 
@@ -71,7 +71,8 @@ impl Formula {
                 let posts = scripts
                     .places()
                     .filter(|&place| matches!(scripts[place], Action::Send { .. } | Action::Receive { .. }));
-                let always = scripts.leak.is_some() || scripts.meetings.iter().any(|meeting| !can_end(trace, meeting));
+                let always =
+                    scripts.leak.is_some() || scripts.collectives.iter().any(|instance| !can_end(trace, instance));
                 let unfinished = events.finished.iter().map(|&finished| !finished);
                 cut.chain(posts.map(|post| !events.matched[post]))
                     .chain(unfinished)
@@ -96,7 +97,7 @@ impl Formula {
     fn programs(&mut self, trace: &Trace) -> Option<Events> {
         let (scripts, start) = (&trace.scripts, self.variable());
         self.clauses.push(vec![start]);
-        let meetings: Vec<_> = scripts.meetings.iter().map(|_| self.variable()).collect();
+        let collectives: Vec<_> = scripts.collectives.iter().map(|_| self.variable()).collect();
         let mut events = Events {
             reached: scripts.table(start),
             matched: scripts.table(start),
@@ -111,8 +112,8 @@ impl Formula {
                     events.matched[place] = self.variable();
                     self.after(here, events.matched[place], None);
                 }
-                Action::Join { meeting, .. } => {
-                    events.matched[place] = meetings[meeting as usize];
+                Action::Join { instance, .. } => {
+                    events.matched[place] = collectives[instance as usize];
                     self.after(here, events.matched[place], None);
                 }
                 Action::Wait(distance) => {
@@ -133,9 +134,9 @@ impl Formula {
                 Action::WaitAny(_) | Action::Probe { .. } => return None,
             }
         }
-        for (meeting, ends) in scripts.meetings.iter().zip(meetings) {
-            let once_all_join = meeting.joins.iter().map(|&join| !events.reached[join]).chain([ends]);
-            self.clauses.push(if can_end(trace, meeting) { once_all_join.collect() } else { vec![!ends] });
+        for (instance, ends) in scripts.collectives.iter().zip(collectives) {
+            let once_all_join = instance.joins.iter().map(|&join| !events.reached[join]).chain([ends]);
+            self.clauses.push(if can_end(trace, instance) { once_all_join.collect() } else { vec![!ends] });
         }
         Some(events)
     }
@@ -210,8 +211,8 @@ impl Formula {
     }
 }
 
-fn can_end(trace: &Trace, meeting: &Meeting) -> bool {
-    meeting.joins.len() == meeting.members as usize
-        && trace.scripts.calls_agree(meeting)
-        && meeting.disagreement.is_none()
+fn can_end(trace: &Trace, instance: &CollectiveInstance) -> bool {
+    instance.joins.len() == instance.members as usize
+        && trace.scripts.calls_agree(instance)
+        && instance.disagreement.is_none()
 }

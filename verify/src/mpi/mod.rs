@@ -3,13 +3,21 @@
 //! Only two things can differ between runs: which sender a receive from any source takes, and whether a send is
 //! buffered. All else commutes, so it is done at once, by the simulator's own matcher. [`Trace`] searches the
 //! [`Decision`]s that are left, or hands them to a SAT solver.
+//!
+//! Words that all files here use:
+//!
+//! - A *wildcard* is a receive from any source, and a *post* is the start of a send, a receive or a collective.
+//! - A *class* is the wildcards of one rank with one communicator and tag.
+//! - A *block* is a row of equal wildcards between which the rank waits for nothing else, such as a master's loop.
+//! - A *pooled* post is one whose request a wait for any of several may complete.
+//! - A *pin* limits the search to the runs in which a wildcard takes a given sender.
+//! - An *open end* is where the trace of a rank stops although the rank goes on, as in a program that is still running.
 
 mod actions;
 mod backlog;
 mod candidates;
 mod causes;
 mod formula;
-mod funnels;
 mod open_ends;
 mod pins;
 mod reduction;
@@ -18,6 +26,7 @@ mod scripts;
 mod shortcuts;
 mod sizes;
 mod story;
+mod wildcard_classes;
 mod world;
 
 use pdes_core::{Processes, Solo};
@@ -36,9 +45,9 @@ pub use story::Line;
 use world::World;
 pub use world::{Decision, Fault};
 
-/// The search has this many bytes of states to itself before SAT is tried.
+/// SAT is tried once a search has seen states of this many bytes.
 const HEAD_START_BYTES: u64 = 1 << 26;
-/// Of a state, generously.
+/// The memory that a state takes for each action of the trace, estimated high.
 const BYTES_PER_ACTION: u64 = 64;
 
 /// When a standard send returns.
@@ -81,7 +90,7 @@ pub struct Finding {
     pub answer: Answer<Counterexample>,
     /// What gave the answer, or was tried last.
     pub method: Method,
-    /// Those that searches have seen.
+    /// How many states the searches have seen.
     pub states: u64,
 }
 
@@ -112,7 +121,7 @@ impl Trace {
 
     /// Whether any rank calls a collective.
     pub fn has_collectives(&self) -> bool {
-        !self.scripts.meetings.is_empty()
+        !self.scripts.collectives.is_empty()
     }
 
     /// A wildcard that a further message may be in time for, if ranks leave collectives as early as MPI lets them.
@@ -161,9 +170,9 @@ impl Trace {
 
     /// By a [`swarm()`] of any size. All the `processes` must call it, on the same trace.
     pub fn swarm(&self, plan: &Plan, budget: &Budget, processes: &dyn Processes) -> (Finding, Coverage) {
-        let harvest = swarm(self, plan, budget, processes);
-        let coverage = harvest.coverage;
-        let answer = harvest.answer().map(|(choices, _)| self.retrace(&choices));
+        let findings = swarm(self, plan, budget, processes);
+        let coverage = findings.coverage;
+        let answer = findings.answer().map(|(choices, _)| self.retrace(&choices));
         (Finding { answer, method: Method::Swarm, states: coverage.states }, coverage)
     }
 

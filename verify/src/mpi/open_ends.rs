@@ -24,11 +24,11 @@ impl World {
         stuck
     }
 
-    /// By one of the `free` ranks, of which there are some. In doubt it may.
+    /// Whether one of the `free` ranks, of which there is at least one, could end this wait. In doubt the answer is yes.
     fn may_be_released(&self, scripts: &Scripts, wait: Place, free: &BTreeSet<u32>) -> bool {
         let awaited = if let Action::Wait(distance) = scripts[wait] { wait.back(distance) } else { wait };
         match scripts[awaited] {
-            Action::Join { meeting, .. } => scripts.meetings[meeting as usize]
+            Action::Join { instance, .. } => scripts.collectives[instance as usize]
                 .joins
                 .iter()
                 .all(|join| self.ranks[join.rank as usize].next > join.index || free.contains(&join.rank)),

@@ -1,7 +1,7 @@
 //! Questions about a trace whose program can be run again.
 //!
-//! The trace is only known to be the program's as long as wildcards match as they did. So these stay within a matching,
-//! or leave it by one step.
+//! The trace is only known to be the program's as long as wildcards match as they did. So each question keeps the
+//! matches of a run, or changes just one of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +15,7 @@ use modelcheck::fingerprint;
 /// The sender that each of some wildcards takes.
 pub type Matching = BTreeMap<Place, u32>;
 
-/// How far a matching leads, if no send is left to be decided.
+/// What happens under a given matching, in a trace whose sends are all buffered or all unbuffered.
 #[derive(Default)]
 pub struct Course {
     /// The matches that happen, in order.
@@ -50,7 +50,7 @@ impl Trace {
     /// `None` if that changes nothing.
     pub fn loosened(&self) -> Option<Trace> {
         let scripts =
-            (!self.scripts.meetings.is_empty()).then(|| Scripts { is_loose: true, ..self.scripts.clone() })?;
+            (!self.scripts.collectives.is_empty()).then(|| Scripts { is_loose: true, ..self.scripts.clone() })?;
         Some(Trace { scripts, causes: Causes::default(), is_pinned: self.is_pinned })
     }
 
@@ -109,8 +109,9 @@ impl Trace {
         {}
     }
 
-    /// A pinned wildcard that could take another message is matched in every run that ends. So its sender must go on,
-    /// and so must whomever that waits for. If this chain ends at a send, buffering that one loses no run.
+    /// Finds a send that can be buffered without losing any run. A pinned wildcard for which another message waits
+    /// cannot stay unmatched, so its pinned sender must get as far as sending. So must the rank that this sender waits
+    /// for, and so on. If that chain ends at a blocked send, the send must have been buffered.
     pub(super) fn send_that_a_pin_needs(&self, world: &mut World) -> Option<Place> {
         let is_pinned = |_: &World, receive, _| self.scripts[receive].peer().is_some();
         let (mut post, _) = self.is_pinned.then(|| world.first_match(&self.scripts, is_pinned))??;
@@ -128,13 +129,13 @@ impl Trace {
         }
     }
 
-    /// For `post` to complete, if one is known.
+    /// The rank that must act for `post` to complete, if one is known.
     fn rank_that_must_go_on(&self, world: &World, post: Place) -> Option<u32> {
         let state = |rank: u32| &world.ranks[rank as usize];
         match self.scripts[post] {
             Action::Send { to, .. } => Some(to).filter(|&to| state(to).wildcards == 0),
-            Action::Join { meeting, .. } => {
-                let mut joins = self.scripts.meetings[meeting as usize].joins.iter();
+            Action::Join { instance, .. } => {
+                let mut joins = self.scripts.collectives[instance as usize].joins.iter();
                 joins.find(|join| state(join.rank).next <= join.index).map(|join| join.rank)
             }
             receive => receive

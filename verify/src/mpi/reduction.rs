@@ -1,9 +1,13 @@
 //! The choices that a search has to try.
 //!
-//! A message that a wildcard can take stays so until that wildcard is matched, and taking it early only lets more happen.
-//! So it is enough to look at one such pair, and to try two things: the wildcard takes the message now, or its whole
-//! block never does. The second is dropped if too few other messages can come in time; and it covers all senders
-//! that only their names tell apart. A send is buffered only when a wildcard that has passed messages over waits for more.
+//! Once a wildcard can take a message, it can do so until it is matched, and taking the message early only lets more
+//! happen. So the search picks one such pair, and tries just two things: the wildcard takes the message now, or no wildcard
+//! of its block ever takes a message of that sender, which *passes the sender over*.
+//!
+//! - Passing over is not tried if too few other messages can arrive for the block. With three wildcards and three
+//!   messages, each message must be taken.
+//! - Senders that differ only in their rank are passed over together, since trying one stands for trying the others.
+//! - Buffering a send is tried only when a wildcard has passed senders over and waits for another message.
 
 use super::actions::Place;
 use super::world::Bar;
@@ -13,7 +17,7 @@ use modelcheck::{Budget, Space, fingerprint};
 /// A step of the search.
 #[derive(Clone, Debug)]
 pub enum Choice {
-    /// It happens.
+    /// The decision is taken.
     Take(Decision),
     /// The block of a wildcard takes nothing from these sources.
     PassOver(Place, Vec<u32>),
@@ -58,10 +62,10 @@ impl Trace {
 
     /// Whether enough messages may come in time for the rest of a wildcard's block, if none is of the `passed` sources.
     fn can_do_without(&self, world: &World, receive: Place, passed: &[u32]) -> bool {
-        let (number, last) = (self.scripts.funnels.of_wildcard(receive), self.causes.last_of_block(receive));
+        let (number, last) = (self.scripts.classes.of_wildcard(receive), self.causes.last_of_block(receive));
         let messages_of = |rank: u32| {
             let next = Place { rank, index: world.ranks[rank as usize].next };
-            let to_come = self.scripts.funnels.all[number].sends_from(next);
+            let to_come = self.scripts.classes.all[number].sends_from(next);
             world.backlog.messages_waiting(number, rank)
                 + to_come.partition_point(|&send| self.causes.is_in_time(send, last))
         };

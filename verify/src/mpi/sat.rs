@@ -8,9 +8,9 @@ use super::formula::{Edge, Formula, Goal};
 use super::{Decision, Trace};
 use modelcheck::{Answer, Budget};
 
-/// What a possible match costs, in the formula and in the solver.
+/// The memory that a possible match takes, in the formula and in the solver.
 const BYTES_PER_PAIR: u64 = 2000;
-/// Beyond this the solver would get nowhere.
+/// With more possible matches than this, the solver would get nowhere.
 const MOST_PAIRS: u64 = 1 << 20;
 
 /// The decisions of a run that reaches `goal`, in no order.
@@ -113,7 +113,8 @@ impl<'f> Order<'f> {
         self.causes[event].iter().copied().filter(|edge| self.unordered[number(edge.cause)].is_some())
     }
 
-    /// Of the cycle that rests on the fewest matches, so that the clause rules out the most.
+    /// The clause that forbids a cycle. It picks the cycle that rests on the fewest matches, so that the clause
+    /// rules out the most.
     fn clause_against_cycle_through(&self, event: usize) -> Vec<Lit> {
         let (mut leads_on, mut queue) = (rustc_hash::FxHashMap::<usize, &Edge>::default(), VecDeque::new());
         let mut at = event;

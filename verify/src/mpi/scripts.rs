@@ -9,12 +9,12 @@ use traces::{Op, Outline, Pattern, Programs, Request, SendMode};
 
 use super::Buffering;
 use super::actions::{self, Action, Hold, Place, Table};
-use super::funnels::Funnels;
 use super::sizes::{self, Call, Disagreement};
+use super::wildcard_classes::WildcardClasses;
 
 /// One call of a collective, on all its ranks.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Meeting {
+pub struct CollectiveInstance {
     pub members: u32,
     /// Fewer if some members never call it.
     pub joins: Vec<Place>,
@@ -29,8 +29,8 @@ pub struct Scripts {
     pub actions: Vec<Vec<Action>>,
     /// Of the operation that each action is part of.
     pub cursors: Vec<Vec<u64>>,
-    pub meetings: Vec<Meeting>,
-    pub funnels: Funnels,
+    pub collectives: Vec<CollectiveInstance>,
+    pub classes: WildcardClasses,
     /// A request that its rank never waits for.
     pub leak: Option<Place>,
     /// A rank that stands at one of these may yet do anything.
@@ -56,7 +56,7 @@ impl Place {
 
 impl Scripts {
     pub fn of(programs: &impl Programs, outline: &Outline, buffering: Buffering) -> Scripts {
-        let (mut scripts, mut meeting_of) = (Scripts::default(), FxHashMap::default());
+        let (mut scripts, mut instance_of) = (Scripts::default(), FxHashMap::default());
         for rank in 0..programs.ranks() {
             let (mut actions, mut cursors) = (Vec::new(), Vec::new());
             let (mut slots, mut calls) = (vec![0; programs.slots(rank) as usize], FxHashMap::default());
@@ -79,17 +79,22 @@ impl Scripts {
                         let group = call.on.group.checked_sub(1).map(|group| &outline.groups[group as usize]);
                         let number: &mut u32 = calls.entry((call.on.group, call.on.serial)).or_default();
                         *number += 1;
-                        let meeting =
-                            *meeting_of.entry((call.on.group, call.on.serial, *number)).or_insert_with(|| {
+                        let instance =
+                            *instance_of.entry((call.on.group, call.on.serial, *number)).or_insert_with(|| {
                                 let members = group.map_or(programs.ranks(), |group| group.len() as u32);
                                 let (joins, first_member) = (Vec::new(), group.map_or(0, |group| group[0]));
-                                scripts.meetings.push(Meeting { members, joins, first_member, disagreement: None });
-                                scripts.meetings.len() as u32 - 1
+                                scripts.collectives.push(CollectiveInstance {
+                                    members,
+                                    joins,
+                                    first_member,
+                                    disagreement: None,
+                                });
+                                scripts.collectives.len() as u32 - 1
                             });
-                        scripts.meetings[meeting as usize].joins.push(Place { rank, index });
+                        scripts.collectives[instance as usize].joins.push(Place { rank, index });
                         let root =
                             call.kind.has_root().then(|| group.map_or(call.root, |group| group[call.root as usize]));
-                        Some((Action::Join { meeting, kind: call.kind, root, is_pooled: is_pooled(request) }, request))
+                        Some((Action::Join { instance, kind: call.kind, root, is_pooled: is_pooled(request) }, request))
                     }
                     _ => None,
                 };
@@ -135,25 +140,26 @@ impl Scripts {
             scripts.cursors.push(cursors);
         }
         // Where kinds differ, the ranks' calls are out of step. That is the fault to name, and their sizes mean nothing.
-        if scripts.meetings.iter().all(|meeting| scripts.calls_agree(meeting)) {
-            for meeting in 0..scripts.meetings.len() {
-                scripts.meetings[meeting].disagreement = scripts.disagreement(&scripts.meetings[meeting], programs);
+        if scripts.collectives.iter().all(|instance| scripts.calls_agree(instance)) {
+            for instance in 0..scripts.collectives.len() {
+                scripts.collectives[instance].disagreement =
+                    scripts.disagreement(&scripts.collectives[instance], programs);
             }
         }
-        Scripts { funnels: Funnels::of(&scripts.actions), ..scripts }
+        Scripts { classes: WildcardClasses::of(&scripts.actions), ..scripts }
     }
 
     /// Whether all calls of a collective are of one kind and root.
-    pub fn calls_agree(&self, meeting: &Meeting) -> bool {
-        meeting.joins.iter().all(|&join| self[join].agrees_with(&self[meeting.joins[0]]))
+    pub fn calls_agree(&self, instance: &CollectiveInstance) -> bool {
+        instance.joins.iter().all(|&join| self[join].agrees_with(&self[instance.joins[0]]))
     }
 
-    fn disagreement(&self, meeting: &Meeting, programs: &impl Programs) -> Option<Disagreement> {
+    fn disagreement(&self, instance: &CollectiveInstance, programs: &impl Programs) -> Option<Disagreement> {
         let call = |&place: &Place| match programs.op(place.rank, self.cursor(place)) {
             Some((Op::Collective(arguments, _), _)) => Call { place, arguments },
             _ => unreachable!("a join stands for a collective"),
         };
-        sizes::disagreement(&mut meeting.joins.iter().map(call).collect::<Vec<_>>())
+        sizes::disagreement(&mut instance.joins.iter().map(call).collect::<Vec<_>>())
     }
 
     pub fn cursor(&self, place: Place) -> u64 {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use traces::Pattern;
 
 use super::actions::{Action, Place};
-use super::funnels::Funnel;
+use super::wildcard_classes::WildcardClass;
 use super::world::{Pick, World};
 use super::{Counterexample, Decision, Trace};
 use modelcheck::{Answer, Budget};
@@ -12,9 +12,9 @@ use modelcheck::{Answer, Budget};
 impl Trace {
     /// [`Answer::NotFound`] leaves the trace to the search.
     pub(super) fn shortcut(&self, budget: &Budget) -> Answer<Counterexample> {
-        if self.scripts.funnels.all.is_empty() {
+        if self.scripts.classes.all.is_empty() {
             Answer::NotFound
-        } else if self.funnels_are_apart() && self.finishes_in_any_order(budget) {
+        } else if self.classes_are_apart() && self.finishes_in_any_order(budget) {
             Answer::Complete
         } else if self.is_pinned {
             Answer::NotFound
@@ -37,9 +37,9 @@ impl Trace {
         Some(Counterexample { decisions: world.into_decisions(), fault })
     }
 
-    /// Whether each message of a funnel fits into all its wildcards, and is accepted by no other receive or probe.
+    /// Whether each message of a class fits into all its wildcards, and is accepted by no other receive or probe.
     /// Then it matters only to a message's sender which wildcard takes it.
-    fn funnels_are_apart(&self) -> bool {
+    fn classes_are_apart(&self) -> bool {
         let scripts = &self.scripts;
         let other_filter = |place: Place| match scripts[place] {
             Action::Receive { pattern: pattern @ Pattern { from: Some(_), .. }, on, .. }
@@ -55,27 +55,27 @@ impl Trace {
             let Action::Send { to, on, tag, bytes, .. } = scripts[send] else { unreachable!("it is a send") };
             let is_wanted_elsewhere =
                 Pattern::accepting(send.rank, tag).into_iter().any(|pattern| others.contains(&(to, on, pattern)));
-            bytes <= room && scripts.funnels.of_send(send).count() == 1 && !is_wanted_elsewhere
+            bytes <= room && scripts.classes.of_send(send).count() == 1 && !is_wanted_elsewhere
         };
-        scripts.funnels.all.iter().all(|Funnel { wildcards, sends }| {
+        scripts.classes.all.iter().all(|WildcardClass { wildcards, sends }| {
             let least_room = wildcards.iter().map(room).min().flatten();
             least_room.is_some_and(|room| sends.iter().all(|&send| is_apart(send, room)))
         })
     }
 
-    /// A proof by counting, for funnels that are apart. In every run, the k-th wildcard of a funnel completes once k of
+    /// A proof by counting, for classes that are apart. In every run, the k-th wildcard of a class completes once k of
     /// its messages have been posted. Only the senders depend on the order. So this makes one run in which a sender
     /// stays blocked until its message would have been taken in *any* order. No real run can stop short of where that
     /// one ends, so if it ends well, all do.
     fn finishes_in_any_order(&self, budget: &Budget) -> bool {
         let (scripts, mut world) = (&self.scripts, World::new(&self.scripts, false));
-        let mut held = vec![Vec::new(); scripts.funnels.all.len()];
+        let mut held = vec![Vec::new(); scripts.classes.all.len()];
         while let Some((receive, send)) = world.next_match(scripts, Pick::Lowest) {
             if budget.is_overdue() {
                 return false;
             }
             world.match_wildcard(scripts, receive, send);
-            let held = &mut held[scripts.funnels.of_wildcard(receive)];
+            let held = &mut held[scripts.classes.of_wildcard(receive)];
             held.push(send);
             if self.block_takes_every_message(receive) {
                 held.drain(..).for_each(|send| world.close(scripts, send));
@@ -85,13 +85,13 @@ impl Trace {
         world.has_ended_well(scripts)
     }
 
-    /// Whether a message that has been posted for the funnel of `wildcard` is sure to be taken, once the wildcard is
+    /// Whether a message that has been posted for the class of `wildcard` is sure to be taken, once the wildcard is
     /// posted. While the message waits, the rank goes through the wildcard's whole block. So it is taken unless other
     /// messages can come in time for all the wildcards up to there.
     fn block_takes_every_message(&self, wildcard: Place) -> bool {
-        let number = self.scripts.funnels.of_wildcard(wildcard);
-        let (funnel, last) = (&self.scripts.funnels.all[number], self.causes.last_of_block(wildcard));
-        let wildcards = funnel.wildcards.partition_point(|&other| other <= last);
-        !funnel.is_contested() || self.causes.messages_in_time(number, last) <= wildcards
+        let number = self.scripts.classes.of_wildcard(wildcard);
+        let (class, last) = (&self.scripts.classes.all[number], self.causes.last_of_block(wildcard));
+        let wildcards = class.wildcards.partition_point(|&other| other <= last);
+        !class.is_contested() || self.causes.messages_in_time(number, last) <= wildcards
     }
 }

@@ -46,7 +46,7 @@ impl Trace {
         (self.tell_decisions(&found.decisions, &locate), self.tell_fault(&found.fault, &locate))
     }
 
-    /// The first part of that, with any names for the places.
+    /// The decisions of a counterexample. `locate` names their places.
     pub fn tell_decisions(&self, decisions: &[Decision], locate: Locate) -> Vec<Line> {
         let line = |place: Place, text| Line { place: locate(place), rank: place.rank, text };
         let told = decisions.iter().map(|decision| match *decision {
@@ -59,7 +59,7 @@ impl Trace {
         told.collect()
     }
 
-    /// The second part.
+    /// How a counterexample ends.
     pub fn tell_fault(&self, fault: &Fault, locate: Locate) -> Vec<Line> {
         let describe = |place| self.describe(place);
         let line = |place: Place, text| Line { place: locate(place), rank: place.rank, text };

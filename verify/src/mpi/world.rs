@@ -49,7 +49,7 @@ pub enum Fault {
     RequestLeak(Place),
 }
 
-/// Which of the senders that a wildcard can take.
+/// Which sender a wildcard takes, of those that it can.
 #[derive(Clone, Copy)]
 pub(super) enum Pick {
     Lowest,
@@ -62,10 +62,10 @@ pub(super) struct Rank {
     pub next: u32,
     /// Its sends and receives that are not matched, and its collectives that are not complete.
     pub open: BTreeMap<u32, Hold>,
-    /// Those of them that are pooled and that hold.
+    /// How many of those are pooled and not complete yet.
     incomplete_in_pool: u32,
     pub wildcards: u32,
-    /// It keeps the messages of several receivers apart. Here those are the rank's communicators.
+    /// A matcher serves several receivers. Here each communicator of the rank counts as one.
     matcher: Matcher,
     inboxes: Vec<(u32, Inbox)>,
 }
@@ -94,7 +94,7 @@ pub struct World {
     pub(super) bars: BTreeSet<Bar>,
     arena: Arena,
     pub(super) backlog: Backlog,
-    /// By meeting: the first to join, and how many have.
+    /// By instance of a collective: the first to join, and how many have.
     gathering: BTreeMap<u32, (Place, u32)>,
     fault: Option<Fault>,
     /// Ranks that may be able to go on. Empty between decisions.
@@ -185,7 +185,7 @@ impl World {
                 matcher.keep_message(&mut self.arena, inbox, message, 0);
                 self.backlog.post_message(scripts, place);
                 self.match_if_named(scripts, &message);
-                // It may be probing.
+                // The receiver may be waiting in a probe.
                 self.ready.push(to);
             }
             Action::Receive { pattern, on, capacity, .. } => {
@@ -204,34 +204,34 @@ impl World {
                     self.match_if_named(scripts, &message);
                 }
             }
-            Action::Join { meeting, .. } => self.join(scripts, place, meeting),
+            Action::Join { instance, .. } => self.join(scripts, place, instance),
             _ => {}
         }
         true
     }
 
-    fn join(&mut self, scripts: &Scripts, place: Place, meeting: u32) {
+    fn join(&mut self, scripts: &Scripts, place: Place, instance: u32) {
         let has_come = |join: Place| join == place || self.ranks[join.rank as usize].next > join.index;
-        let disagreement = scripts.meetings[meeting as usize].disagreement;
-        let (first, joined) = self.gathering.entry(meeting).or_insert((place, 0));
+        let disagreement = scripts.collectives[instance as usize].disagreement;
+        let (first, joined) = self.gathering.entry(instance).or_insert((place, 0));
         *joined += 1;
         if !scripts[*first].agrees_with(&scripts[place]) {
             self.fault = Some(Fault::CollectiveMismatch(place.min(*first), place.max(*first)));
         } else if let Some(sizes) = disagreement.filter(|sizes| has_come(sizes.sender) && has_come(sizes.receiver)) {
             self.fault = Some(Fault::CollectiveSizes(sizes));
-        } else if *joined == scripts.meetings[meeting as usize].members {
-            self.gathering.remove(&meeting);
-            scripts.meetings[meeting as usize].joins.iter().for_each(|&join| self.close(scripts, join));
+        } else if *joined == scripts.collectives[instance as usize].members {
+            self.gathering.remove(&instance);
+            scripts.collectives[instance as usize].joins.iter().for_each(|&join| self.close(scripts, join));
         } else if scripts.is_loose {
-            self.let_go_early(scripts, place, meeting);
+            self.let_go_early(scripts, place, instance);
         }
     }
 
-    /// Lets those leave a collective that need no data from the ranks that `place` is still waiting for.
-    fn let_go_early(&mut self, scripts: &Scripts, place: Place, meeting: u32) {
+    /// Lets ranks leave a collective early, once all the ranks that they need data from have entered it.
+    fn let_go_early(&mut self, scripts: &Scripts, place: Place, instance: u32) {
         use CollectiveKind::{Bcast, Exscan, Gather, Gatherv, Reduce, Scan, Scatter, Scatterv};
         let Action::Join { kind, root, .. } = scripts[place] else { unreachable!("it is a join") };
-        let joins = &scripts.meetings[meeting as usize].joins;
+        let joins = &scripts.collectives[instance as usize].joins;
         let has_come = |join: &Place| *join == place || self.ranks[join.rank as usize].next > join.index;
         let come = || joins.iter().copied().filter(has_come);
         let leaving: Vec<_> = match kind {
@@ -339,9 +339,9 @@ impl World {
     ) -> Option<(Place, Place)> {
         let mut previous = None;
         while let Some(receive) = self.backlog.chooser_after(previous) {
-            let (funnel, mut lowest) = (scripts.funnels.of_wildcard(receive), 0);
+            let (class, mut lowest) = (scripts.classes.of_wildcard(receive), 0);
             let next_wanted = |world: &World, lowest| {
-                world.backlog.senders(funnel, lowest).find(|&sender| wanted(world, receive, sender))
+                world.backlog.senders(class, lowest).find(|&sender| wanted(world, receive, sender))
             };
             while let Some(sender) = next_wanted(self, lowest) {
                 if let Some(send) = self.offer(scripts, receive, sender) {
@@ -357,7 +357,7 @@ impl World {
     /// A wildcard and a message that can be matched now, unless the run has ended or failed.
     pub(super) fn next_match(&mut self, scripts: &Scripts, pick: Pick) -> Option<(Place, Place)> {
         let receive = self.backlog.chooser_after(None).filter(|_| !self.has_failed())?;
-        let sender = match (pick, self.backlog.senders(scripts.funnels.of_wildcard(receive), 0)) {
+        let sender = match (pick, self.backlog.senders(scripts.classes.of_wildcard(receive), 0)) {
             (Pick::Lowest, mut senders) => senders.next(),
             (Pick::Highest, mut senders) => senders.next_back(),
         };
@@ -367,7 +367,7 @@ impl World {
 
     /// The messages that the wildcard `receive` can take now.
     pub(super) fn offers(&mut self, scripts: &Scripts, receive: Place) -> Vec<Place> {
-        let senders: Vec<_> = self.backlog.senders(scripts.funnels.of_wildcard(receive), 0).collect();
+        let senders: Vec<_> = self.backlog.senders(scripts.classes.of_wildcard(receive), 0).collect();
         senders.into_iter().filter_map(|sender| self.offer(scripts, receive, sender)).collect()
     }
 

@@ -32,9 +32,9 @@ fn pair(run: &Run, wildcard: Place, source: u32) -> Pair {
 
 pub struct Explorer<'a> {
     pub runner: Runner<'a>,
-    /// All have finished, and are right under their own matching.
+    /// The runs so far. All have finished, and are right under their own matching.
     pub runs: Vec<Rc<Run>>,
-    /// Those that a run has matched.
+    /// The pairs that some run has matched.
     pub pairs: HashSet<Pair>,
     pub sends: Sends,
     /// Sites whose match changes what the program does. A trace says nothing of their other matches.
@@ -97,7 +97,7 @@ impl<'a> Explorer<'a> {
         Ok(self.runs.len() > first + 1)
     }
 
-    /// The place of one that could take a further sender, if ranks left collectives as early as MPI lets them.
+    /// The place of a wildcard that could take a further sender, if ranks left collectives as early as MPI lets them.
     fn wildcard_across_a_collective(&self, run: &Run) -> Result<Option<String>, Stop> {
         let Some(loose) = run.as_run.loosened() else { return Ok(None) };
         let matching = run.course.matches().collect();
@@ -131,7 +131,8 @@ impl<'a> Explorer<'a> {
         Some(self.visit(plan)?).filter(|run| run.follows(&certain)).ok_or_else(|| Stop::in_doubt(ERRATIC))
     }
 
-    /// Matches that follow `flip` and have many new pairs, if the trace stays much the same.
+    /// Guesses matches for the wildcards after `flip`, so that one run covers many new pairs. They are possible only if
+    /// the program goes on much as it did in `run`.
     fn guess(&self, run: &Run, flip: &Matching) -> Vec<(Place, u32)> {
         let all = run.as_run.wildcards().flat_map(|at| run.as_run.senders(at).map(move |source| (source, at)));
         let new: BTreeSet<_> = all.filter(|&(source, at)| self.is_new(run, at, source)).collect();
@@ -169,7 +170,7 @@ impl<'a> Explorer<'a> {
         Ok(())
     }
 
-    /// Tries the pairs that several matches must change for.
+    /// Tries the pairs that no single flip reaches, because several matches must change for them.
     fn solve_for_new_pairs(&mut self, run: &Run) -> Result<(), Stop> {
         for wildcard in run.as_run.wildcards() {
             for source in run.as_run.senders(wildcard) {
@@ -186,7 +187,7 @@ impl<'a> Explorer<'a> {
         self.runner.may_go_on()
     }
 
-    /// New since the run with the number `first`.
+    /// Runs each flip of `run` that no run from the number `first` on has followed.
     fn flip_to_new_matchings(&mut self, run: &Run, first: usize) -> Result<(), Stop> {
         let matching = run.course.matches().collect();
         for (wildcard, _) in run.course.matches() {

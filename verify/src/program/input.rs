@@ -14,7 +14,7 @@ pub struct Input {
     is_whole: bool,
 }
 
-/// The way to one run.
+/// The pipe to one run, and how much of the input it has been sent.
 pub struct Feed {
     pub pipe: ChildStdin,
     pub sent: usize,

@@ -11,7 +11,7 @@ use traces::RecordedLine;
 
 use super::source::Site;
 
-/// Generously, with the traces that are made of it.
+/// The memory that a call takes, estimated high, including the traces that are made of it.
 const BYTES_PER_CALL: u64 = 512;
 
 /// A line of the rank's trace.
@@ -26,7 +26,7 @@ pub struct Call {
 }
 
 impl Call {
-    /// Its tag and number, if it is one.
+    /// Its tag and turn, if it is a wildcard.
     pub fn wildcard(&self) -> Option<(i32, u32)> {
         wildcard_tag(&self.text).zip(self.turn)
     }
@@ -47,7 +47,7 @@ pub enum State {
 
 #[derive(Clone, Default)]
 pub struct Journal {
-    /// With those that stand for the call that the rank is in.
+    /// The calls that have returned, and then those that the rank has announced before entering a blocking call.
     pub calls: Vec<Call>,
     pub state: State,
     pub first_poll: Option<Site>,
@@ -55,7 +55,7 @@ pub struct Journal {
     bytes: u64,
     /// How many of the `calls` have returned.
     returned: usize,
-    /// The wildcards among those by tag, and under `None` the standard sends.
+    /// How many wildcards of each tag have returned, and under `None` how many standard sends.
     turns: HashMap<Option<i32>, u32>,
     sites: HashMap<Box<str>, Site>,
 }

@@ -1,4 +1,4 @@
-//! Which ranks of this host are alive, by the lock that each holds on a note. Locks of other hosts may not show.
+//! Which ranks of this host are alive, by the lock that each holds on its file in the folder of notes. Locks of other hosts may not show.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use rustix::process::{Flock, FlockType, Pid, Signal, fcntl_getlk, kill_process};
 
 use super::group::TICK;
 
-/// For killed ranks to end.
+/// How long killed ranks get to end.
 const GRACE: Duration = Duration::from_secs(5);
 
 /// Dropping it kills the ranks that their launcher has left behind, which would spin in MPI for ever.
@@ -27,7 +27,8 @@ impl LocalRanks {
         fcntl_getlk(File::open(path).ok()?, &Flock::from(FlockType::ReadLock)).ok()
     }
 
-    /// Whether a process has a note open. A shared file system may name a lock's holder by an id that is another's here.
+    /// Whether a process has one of our notes open. On a shared file system, the id of a lock's holder may be that of a
+    /// process on another host, and an unrelated process here must not be killed for it.
     fn is_ours(&self, process: Pid) -> bool {
         let files = fs::read_dir(format!("/proc/{}/fd", process.as_raw_nonzero())).into_iter().flatten().flatten();
         files.flat_map(|file| fs::read_link(file.path())).any(|target| target.starts_with(&self.notes))

@@ -27,7 +27,7 @@ pub struct Run {
     pub buffering: Buffering,
     /// The sources that wildcards took, or were forced to.
     pub matching: Matching,
-    /// How far that matching leads, with some source for each wildcard that it lacks.
+    /// What happens under that matching. A wildcard that it lacks takes any sender that it can.
     pub course: Course,
     /// The matches of the course.
     pub taken: BTreeMap<Turn, u32>,
