@@ -144,15 +144,17 @@ impl Results {
         Ok(Results { folder: folder.into(), rows: plan.rows(folder)?, plan })
     }
 
-    /// The rows. No cell needs quotes: all are numbers, and the digest is hexadecimal.
+    /// The rows, under a header.
     pub fn csv(&self) -> String {
-        let cells = |Row { nodes, engine, digest, speedup, efficiency }: &Row| {
-            let Engine { processes, threads, events_committed: events, rollback_share, wall_s } = engine;
-            format!(
-                "{nodes},{processes},{threads},{events},{wall_s:.6},{speedup:.3},{efficiency:.3},{rollback_share:.3},{digest}\n"
-            )
-        };
-        format!("{}\n{}", HEADER.join(","), self.rows.iter().map(cells).collect::<String>())
+        let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+        table.write_record(HEADER).expect("it goes to memory");
+        for Row { nodes, engine, digest, speedup, efficiency } in &self.rows {
+            let Engine { processes, threads, events_committed, rollback_share, wall_s } = engine;
+            let ratios = [speedup, efficiency, rollback_share].map(|ratio| format!("{ratio:.3}"));
+            let cells = (nodes, processes, threads, events_committed, format!("{wall_s:.6}"), ratios, digest);
+            table.serialize(cells).expect("it has a cell for each column");
+        }
+        String::from_utf8(table.into_inner().expect("it goes to memory")).expect("all cells are text")
     }
 
     /// The measured and the ideal speed-up, over the number of nodes.
