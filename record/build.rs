@@ -14,7 +14,7 @@ fn main() {
 fn compile(mpi: &str) {
     let variable = |name| env::var(name).expect("Cargo sets it");
     let library = Path::new(&variable("OUT_DIR")).join(format!("{mpi}.so"));
-    // `preload/ffi.rs` and `preload/mapped.rs` hold constants of this system.
+    // `loader.rs`, `mapped.rs` and others in `preload/` hold constants of this system.
     let system = ["CARGO_CFG_TARGET_OS", "CARGO_CFG_TARGET_ENV", "CARGO_CFG_TARGET_POINTER_WIDTH"].map(variable);
     if system != ["linux", "gnu", "64"] {
         return std::fs::write(library, []).expect("OUT_DIR is writable");

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::abi::{Comm, Predefined};
 use crate::handles::ByHandle;
 use crate::lines::Lines;
-use crate::query;
+use crate::{query, world};
 
 pub struct Communicator {
     pub number: u32,
@@ -47,7 +47,7 @@ impl Communicators {
         if comm == self.predefined.no_comm {
             return None;
         }
-        let new = query::members(like, self.predefined.world).map(|(members, remote)| {
+        let new = world::members(like, self.predefined.world).map(|(members, remote)| {
             let number = self.declare(&members, remote.as_deref(), lines);
             Arc::new(Communicator { number, rank: query::rank(like) as usize, members, remote })
         });

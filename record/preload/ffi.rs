@@ -1,70 +1,21 @@
 //! The border to C: exported functions, the real ones behind them, and the pointers that both take.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
 
-use crate::abi;
-
-const RTLD_DEFAULT: isize = 0;
-const RTLD_NEXT: isize = -1;
-const RTLD_LAZY: c_int = 1;
-const RTLD_NOLOAD: c_int = 4;
-
-/// The start of the loader's `struct dl_phdr_info`.
-#[repr(C)]
-struct Loaded {
-    bias: usize,
-    path: *const c_char,
-}
-
-type Paths = Vec<CString>;
+use crate::{loader, problems};
 
 unsafe extern "C" {
-    #[allow(improper_ctypes, reason = "the loader only passes the address of the paths on")]
-    safe fn dl_iterate_phdr(visit: extern "C" fn(&Loaded, usize, &mut Paths) -> c_int, paths: &mut Paths) -> c_int;
-    fn dlopen(file: *const c_char, flags: c_int) -> isize;
-    fn dlsym(scope: isize, name: *const c_char) -> usize;
     pub safe fn lockf(file: c_int, operation: c_int, length: i64) -> c_int;
-}
-
-/// The files of MPI that are loaded. An interpreter loads them privately, so that no global scope has their symbols.
-fn libraries() -> Paths {
-    extern "C" fn note(loaded: &Loaded, _: usize, paths: &mut Paths) -> c_int {
-        // SAFETY: the loader gives every object a path that ends in a zero.
-        let path = unsafe { CStr::from_ptr(loaded.path) };
-        let name = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        paths.extend(name.starts_with(abi::LIBRARY_PREFIX.as_bytes()).then(|| path.to_owned()));
-        0
-    }
-    let mut paths = Paths::new();
-    dl_iterate_phdr(note, &mut paths);
-    paths
-}
-
-fn find(scope: isize, name: &CStr) -> Option<usize> {
-    // SAFETY: the name ends in a zero, and the scope is a constant of the loader or a handle that is never closed.
-    let within = |scope| Some(unsafe { dlsym(scope, name.as_ptr()) }).filter(|&address| address != 0);
-    within(scope).or_else(|| {
-        libraries().iter().find_map(|file| {
-            // SAFETY: the name ends in a zero, and with RTLD_NOLOAD no code runs.
-            let private = unsafe { dlopen(file.as_ptr(), RTLD_LAZY | RTLD_NOLOAD) };
-            if private == 0 { None } else { within(private) }
-        })
-    })
-}
-
-/// The address of a variable of MPI. The search starts at the program, which may hold the copy that is in use.
-pub fn object(name: &CStr) -> Option<usize> {
-    find(RTLD_DEFAULT, name)
 }
 
 /// The address of MPI's own function `name`, which ends in a zero.
 #[inline]
 pub fn function(cache: &OnceLock<usize>, name: &str) -> usize {
     *cache.get_or_init(|| {
-        let found = CStr::from_bytes_with_nul(name.as_bytes()).ok().and_then(|name| find(RTLD_NEXT, name));
-        found.unwrap_or_else(|| crate::job::refuse_library())
+        let found = CStr::from_bytes_with_nul(name.as_bytes()).ok().and_then(loader::function);
+        found.unwrap_or_else(|| problems::refuse_library())
     })
 }
 
@@ -152,27 +103,5 @@ macro_rules! export {
                 both($($argument),*)
             }
         };
-    };
-}
-
-/// Exports functions whose bodies get a `Call` and the real function, and return its result.
-macro_rules! intercept {
-    ($($name:ident($($argument:ident: $type:ty),*) => |$call:ident, $real:ident| $body:expr;)*) => {$(
-        export!("MPI_" $name($($argument: $type),*) => {
-            let $real = |$($argument: $type),*| real!("MPI_" $name($($argument: $type),*));
-            match $crate::session::Call::enter(concat!("MPI_", stringify!($name))) {
-                Some($call) => $body,
-                None => $real($($argument),*),
-            }
-        });
-    )*};
-}
-
-/// Exports functions that run unchanged, and whose bodies then note them in the `Session`.
-macro_rules! observe {
-    ($($name:ident($($argument:ident: $type:ty),*) => |$session:ident| $body:expr;)*) => {
-        intercept! {$(
-            $name($($argument: $type),*) => |call, real| call.leave(real($($argument),*), |$session| $body);
-        )*}
     };
 }

@@ -1,14 +1,15 @@
-//! Decides whether a process is recorded, and tells the command why not.
+//! Decides whether a process is recorded, and starts its session.
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{env, fs, io, process};
+use std::{env, fs, io};
 
-use crate::abi::{self, Predefined};
+use crate::abi::Predefined;
 use crate::communicators::Communicators;
 use crate::lines::Lines;
-use crate::protocol::{FOLDER, FORMAT_VERSION, JOB, NO_SCHEDSTAT, NOTES, PROBLEM, SPEED, file_name};
+use crate::problems::{cannot_write, refuse_library, report};
+use crate::protocol::{FOLDER, FORMAT_VERSION, JOB, NO_SCHEDSTAT, NOTES, SPEED, file_name};
 use crate::session::Session;
 use crate::time::kernel::Schedstat;
 use crate::{steering, world};
@@ -74,28 +75,4 @@ fn claim(folder: &Path, ranks: u32) -> io::Result<()> {
     let identity = JOB_VARIABLES.map(|name| env::var(name).unwrap_or_default()).join(":");
     let (note, text) = (folder.join(NOTES).join(JOB), PathBuf::from(format!("{ranks} {identity}")));
     symlink(&text, &note).or_else(|error| if fs::read_link(note).ok() == Some(text) { Ok(()) } else { Err(error) })
-}
-
-/// Leaves a note for the command. The first of its kind stays. Where none can be left, this process speaks itself.
-fn report(kind: &str, text: &str) {
-    let note = env::var_os(FOLDER).map(|folder| Path::new(&folder).join(NOTES).join(format!("{PROBLEM}{kind}")));
-    match note.map(|note| symlink(text, note).map_err(|error| error.kind())) {
-        Some(Ok(()) | Err(io::ErrorKind::AlreadyExists)) => {}
-        _ => eprintln!("pdes-sim: {text}"),
-    }
-}
-
-pub fn cannot_write(rank: u32, error: &io::Error) {
-    report("file", &format!("{}: {error}; the rank ran on without being recorded", file_name(rank)));
-}
-
-pub fn refuse_library() -> ! {
-    let program = env::current_exe().map_or("the program".into(), |path| path.display().to_string());
-    let ours = abi::MPI.name();
-    let text = match abi::loaded().filter(|&theirs| theirs != abi::MPI) {
-        Some(theirs) => format!("uses {}, not {ours}; record it with --mpi {}", theirs.name(), theirs.keyword()),
-        None => format!("uses another MPI than {ours}; build it with {ours}'s mpicc or mpifort"),
-    };
-    report("library", &format!("{program} {text}"));
-    process::exit(2)
 }

@@ -14,11 +14,15 @@ mod communicators;
 mod handles;
 mod job;
 mod lines;
+mod loader;
 mod mapped;
+mod plan;
+mod problems;
 #[path = "../src/protocol.rs"]
 mod protocol;
 mod requests;
 mod session;
+mod site;
 mod steering;
 mod time;
 mod world;

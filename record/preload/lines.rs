@@ -6,7 +6,7 @@ use std::{io, mem};
 use crate::mapped::MappedFile;
 use crate::protocol::steering::{AT, ENTERING, POLLING};
 use crate::time::clock::Spent;
-use crate::{job, steering};
+use crate::{plan, problems, site};
 
 pub struct Lines {
     /// `None` after an error, so that a file is cut short and never has a gap.
@@ -39,7 +39,7 @@ impl Lines {
 
     pub fn spend(&mut self, Spent { computing, sleeping }: Spent) {
         // To a verifier, time means nothing.
-        if !steering::is_on() {
+        if !plan::is_steered() {
             self.computed += computing.as_nanos() as u64;
             self.slept += sleeping.as_nanos() as u64;
         }
@@ -105,14 +105,14 @@ impl Lines {
         if self.text.is_empty() {
             return false;
         }
-        if steering::is_on() {
+        if plan::is_steered() {
             self.writes += 1;
-            steering::count(&String::from_utf8_lossy(&self.text));
-            self.text(AT).text(&steering::site::here()).end();
+            plan::count(&String::from_utf8_lossy(&self.text));
+            self.text(AT).text(&site::here()).end();
         }
         if let Some(Err(error)) = self.file.as_mut().map(|file| file.append(&self.text)) {
             self.file = None;
-            job::cannot_write(self.rank, &error);
+            problems::cannot_write(self.rank, &error);
         }
         self.text.clear();
         true
@@ -121,7 +121,7 @@ impl Lines {
     pub fn close(mut self) {
         self.flush();
         if let Some(Err(error)) = self.file.map(MappedFile::close) {
-            job::cannot_write(self.rank, &error);
+            problems::cannot_write(self.rank, &error);
         }
     }
 }

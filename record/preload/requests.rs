@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 use std::collections::{BinaryHeap, VecDeque};
+use std::ffi::c_int;
 use std::sync::Arc;
 
 use crate::abi::Request;
@@ -11,6 +12,22 @@ use crate::handles::ByHandle;
 
 /// How many requests with one handle are searched for an address. It keeps a long wait linear.
 const SEARCHED: usize = 64;
+
+/// Whom a send, a receive or a probe is for.
+#[derive(Clone)]
+pub struct Envelope {
+    pub comm: Arc<Communicator>,
+    pub peer: c_int,
+    pub tag: c_int,
+}
+
+/// A send or a receive, as its line names it.
+#[derive(Clone)]
+pub struct Transfer {
+    pub action: &'static str,
+    pub envelope: Envelope,
+    pub bytes: u64,
+}
 
 /// A request that the recording has started.
 pub struct Started {

@@ -7,13 +7,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::abi::{Comm, SUCCESS};
-use crate::calls::point_to_point::Transfer;
 use crate::communicators::{Communicator, Communicators};
 use crate::handles::ByHandle;
 use crate::lines::Lines;
+use crate::plan;
 use crate::protocol::{ELAPSED, WAITED};
-use crate::requests::Requests;
-use crate::steering;
+use crate::requests::{Requests, Transfer};
 use crate::time::clock::Clock;
 use crate::time::meter::{self, Shares};
 
@@ -109,7 +108,7 @@ impl Call {
     /// In a steered run, lets `write` say what the call will wait for, since it may never return.
     #[inline]
     pub fn announce(self, write: impl FnOnce(&mut Session)) -> Call {
-        if steering::is_on() {
+        if plan::is_steered() {
             Session::with(|session| {
                 session.function = self.function;
                 write(session);
@@ -145,7 +144,7 @@ impl Call {
 
     fn after_noting(&self, session: &mut Session) {
         let is_in_vain = !session.lines.flush() && self.is_poll;
-        if is_in_vain && steering::is_on() && !session.clock.has_polled_in_vain() {
+        if is_in_vain && plan::is_steered() && !session.clock.has_polled_in_vain() {
             session.lines.polling();
             session.lines.flush();
         }

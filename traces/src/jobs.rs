@@ -25,7 +25,8 @@ struct JobEntry {
 }
 
 impl Roster {
-    /// Adds a job that runs the application with this number, from the second `start` on, once or for ever. All ranks must fit in 31 bits.
+    /// Adds a job that runs the application with this number, from the second `start` on, once or for ever.
+    /// The number of all ranks must fit in 31 bits.
     pub fn add(&mut self, application: usize, (ranks, outline): (u32, &Outline), start: f64, repeats: bool) {
         let first_rank = self.ranks;
         self.ranks += ranks;
@@ -78,11 +79,12 @@ impl<P: Programs> Programs for Jobs<P> {
         self.roster.ranks
     }
 
-    // A caller that is one of the `P` would otherwise be inlined into itself.
+    // `P` may be an enum of which `Jobs` is itself a case. Inlining would then copy the caller into itself.
     #[inline(never)]
     fn op(&self, rank: u32, cursor: u64) -> Option<(Op<'_>, u64)> {
         let JobEntry { application, first_rank, world, start, repeats } = self.roster.jobs[self.roster.job_of(rank)];
-        // The wait for the start has cursor 0. A round that repeats has two more places, for its last wait and a pause.
+        // Cursor 0 is the sleep until the job starts, so the application's cursors are shifted by one. In a job that
+        // repeats, each round has two more cursors at its end: a wait for all pooled requests, and the pause.
         let Some(cursor) = cursor.checked_sub(1) else { return Some((Op::Sleep(start), 1)) };
         let (application, own) = (&self.applications[application], rank - first_rank);
         let (op, next) = if repeats {

@@ -83,7 +83,7 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// All that accept a message, the one without wildcards first.
+    /// All patterns that accept a message with this source and tag, the one without wildcards first.
     pub fn accepting(from: u32, tag: u32) -> [Pattern; 4] {
         [(Some(from), Some(tag)), (Some(from), None), (None, Some(tag)), (None, None)]
             .map(|(from, tag)| Pattern { from, tag })
@@ -133,8 +133,9 @@ pub struct Communicator {
     pub group: u32,
     /// This rank's place in the group; 0 for all ranks.
     pub member: u32,
-    /// The same on all members, and different in its low 27 bits for any two calls that can be under way between the
-    /// same ranks. 0 where all members make the same calls in the same order, so that counting them will do.
+    /// Identifies the call, so that its messages are not mixed with those of another. It is the same on all members, and
+    /// its low 27 bits differ for any two calls that can be under way between the same ranks. It is 0 in a trace whose
+    /// ranks all make the same calls in the same order, as in plain TiT: there, a simulator counts the calls itself.
     pub serial: u32,
 }
 
@@ -185,7 +186,7 @@ impl CollectiveKind {
         Self::ReduceScatter,
     ];
 
-    /// Whether one rank has a part of its own.
+    /// Whether it has a root, as `bcast` and `gather` do.
     pub fn has_root(self) -> bool {
         matches!(self, Self::Bcast | Self::Reduce | Self::Gather | Self::Gatherv | Self::Scatter | Self::Scatterv)
     }
@@ -278,7 +279,7 @@ pub trait Programs: Sync {
     }
 }
 
-/// With the program's `own`, if it has another.
+/// Names a tag for a message. If the reader has renumbered it, `own` is the tag that the program used.
 pub(crate) fn tag_name(tag: u32, own: Option<u32>) -> String {
     own.map_or_else(|| format!("tag {tag}"), |own| format!("tag {own} on a derived communicator"))
 }

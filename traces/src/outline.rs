@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Outline {
     /// The ranks of each group on which collectives run, in the order of its communicator.
     pub groups: Vec<Vec<u32>>,
-    /// The job's tags that stand for one on another communicator than the world, each with the program's own.
+    /// Each tag on a communicator other than the world is replaced by one that nothing else uses. This maps the
+    /// replacements back to the tags that the program used.
     pub own_tags: BTreeMap<u32, u32>,
     /// By name, the calls that communicate and that a replay would leave out.
     pub unmodelled: BTreeMap<String, Unmodelled>,
@@ -17,7 +18,7 @@ pub struct Outline {
     pub cut_at: Option<String>,
     /// The flop/s that a core was taken to do, if its times were turned into flops.
     pub core_speed: Option<f64>,
-    /// What the trace's times rest on, as sentences without a capital or a full stop.
+    /// Reasons to doubt the trace's times, as sentences without a capital or a full stop.
     pub caveats: Vec<String>,
     /// If the recorded computing is known to be too long because ranks shared cores, the trace's name and the proof.
     pub oversubscribed: Option<String>,

@@ -11,12 +11,7 @@ pub use mpich::*;
 #[cfg(not(mpich))]
 pub use open_mpi::*;
 
-use crate::ffi;
-use crate::protocol::Mpi;
-
-/// Starts the file name of every MPI, such as Debian's `libmpich.so.12`, MVAPICH's `libmpi.so.0` and Cray's
-/// `libmpi_gnu_91.so.12`, and those of its bindings.
-pub const LIBRARY_PREFIX: &str = "libmpi";
+use crate::loader::{MPI, loaded};
 
 pub type Comm = Handle;
 pub type Datatype = Handle;
@@ -42,10 +37,4 @@ impl Predefined {
         let [world, no_comm] = communicators().filter(|_| loaded() == Some(MPI))?;
         Some(Predefined { world, no_comm })
     }
-}
-
-/// The MPI of this process, by a symbol that its `mpi.h` refers to, and that is therefore always exported.
-pub fn loaded() -> Option<Mpi> {
-    let marks = [(c"ompi_mpi_comm_world", Mpi::OpenMpi), (c"MPIR_Dup_fn", Mpi::Mpich)];
-    marks.into_iter().find_map(|(symbol, mpi)| ffi::object(symbol).map(|_| mpi))
 }

@@ -2,10 +2,6 @@
 
 use std::ffi::c_int;
 
-use crate::protocol::Mpi;
-
-pub const MPI: Mpi = Mpi::Mpich;
-
 /// Every handle is an integer with its kind in the high bits.
 pub type Handle = u32;
 

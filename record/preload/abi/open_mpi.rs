@@ -2,10 +2,8 @@
 
 use std::ffi::c_int;
 
-use crate::ffi;
-use crate::protocol::Mpi;
-
-pub const MPI: Mpi = Mpi::OpenMpi;
+use crate::loader;
+use crate::problems::refuse_library;
 
 /// Every handle is an address.
 pub type Handle = usize;
@@ -38,20 +36,20 @@ impl Status {
 
 /// The world and the null communicator.
 pub fn communicators() -> Option<[Handle; 2]> {
-    Some([ffi::object(c"ompi_mpi_comm_world")?, ffi::object(c"ompi_mpi_comm_null")?])
+    Some([loader::object(c"ompi_mpi_comm_world")?, loader::object(c"ompi_mpi_comm_null")?])
 }
 
 /// `MPI_COMM_SELF`.
 pub fn alone() -> Handle {
-    ffi::object(c"ompi_mpi_comm_self").unwrap_or_else(|| crate::job::refuse_library())
+    loader::object(c"ompi_mpi_comm_self").unwrap_or_else(|| refuse_library())
 }
 
 /// `MPI_INFO_NULL`.
 pub fn no_info() -> Handle {
-    ffi::object(c"ompi_mpi_info_null").unwrap_or_else(|| crate::job::refuse_library())
+    loader::object(c"ompi_mpi_info_null").unwrap_or_else(|| refuse_library())
 }
 
 /// `MPI_PACKED`.
 pub fn packed() -> Handle {
-    ffi::object(c"ompi_mpi_packed").unwrap_or_else(|| crate::job::refuse_library())
+    loader::object(c"ompi_mpi_packed").unwrap_or_else(|| refuse_library())
 }

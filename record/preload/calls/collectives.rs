@@ -6,10 +6,12 @@ use crate::abi::{Comm, Datatype, IN_PLACE, Op, Request};
 use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::lines::Lines;
+use crate::plan;
 use crate::query;
 use crate::requests::Started;
 use crate::session::{Call, Session};
-use crate::steering::{self, sends, to_self};
+use crate::steering::copy::Content;
+use crate::steering::{sends, to_self};
 
 type Counts = Pointer<c_int>;
 
@@ -68,35 +70,35 @@ impl Data {
     }
 }
 
-pub struct Shape {
+pub struct Buffers {
     root: c_int,
     send: Data,
     receive: Data,
 }
 
-impl Shape {
-    pub fn vector(root: c_int, data: Data) -> Shape {
-        Shape { root, send: data, receive: data }
+impl Buffers {
+    pub fn vector(root: c_int, data: Data) -> Buffers {
+        Buffers { root, send: data, receive: data }
     }
 
-    fn gather(rank: usize, root: c_int, buffer: Buffer, own: Data, all: Data) -> Shape {
+    fn gather(rank: usize, root: c_int, buffer: Buffer, own: Data, all: Data) -> Buffers {
         if rank != root as usize {
-            return Shape { root, send: own, receive: Nothing };
+            return Buffers { root, send: own, receive: Nothing };
         }
-        Shape { root, send: own.or_in_place(buffer, all.part(rank)), receive: all }
+        Buffers { root, send: own.or_in_place(buffer, all.part(rank)), receive: all }
     }
 
-    fn scatter(rank: usize, root: c_int, buffer: Buffer, own: Data, all: Data) -> Shape {
-        let Shape { send, receive, .. } = Shape::gather(rank, root, buffer, own, all);
-        Shape { root, send: receive, receive: send }
+    fn scatter(rank: usize, root: c_int, buffer: Buffer, own: Data, all: Data) -> Buffers {
+        let Buffers { send, receive, .. } = Buffers::gather(rank, root, buffer, own, all);
+        Buffers { root, send: receive, receive: send }
     }
 
-    fn allgather(rank: usize, buffer: Buffer, own: Data, all: Data) -> Shape {
-        Shape { root: 0, ..Shape::gather(rank, rank as c_int, buffer, own, all) }
+    fn allgather(rank: usize, buffer: Buffer, own: Data, all: Data) -> Buffers {
+        Buffers { root: 0, ..Buffers::gather(rank, rank as c_int, buffer, own, all) }
     }
 
-    fn alltoall(buffer: Buffer, send: Data, receive: Data) -> Shape {
-        Shape { root: 0, send: send.or_in_place(buffer, receive), receive }
+    fn alltoall(buffer: Buffer, send: Data, receive: Data) -> Buffers {
+        Buffers { root: 0, send: send.or_in_place(buffer, receive), receive }
     }
 
     /// With a request, the non-blocking form is written.
@@ -121,11 +123,11 @@ fn note(
     action: &str,
     comm: Comm,
     request: Option<Pointer<Request>>,
-    shape: &dyn Fn(usize) -> Shape,
+    buffers: &dyn Fn(usize) -> Buffers,
 ) {
     match session.communicator(comm).as_deref() {
         Some(Communicator { remote: None, number, rank, members }) => {
-            shape(*rank).write(session, action, (*number, members.len()), request);
+            buffers(*rank).write(session, action, (*number, members.len()), request);
         }
         Some(_) => session.unmodelled(),
         None => {}
@@ -133,10 +135,10 @@ fn note(
 }
 
 /// The data that a rank gives to a collective, if it is in one piece.
-type Given<'a> = &'a dyn Fn(&Communicator) -> Option<sends::Content>;
+type Given<'a> = &'a dyn Fn(&Communicator) -> Option<Content>;
 
 /// In a steered run, a blocking collective waits for all its ranks, as the verifier assumes.
-fn steer(call: Call, action: &str, comm: Comm, blocks: bool, shape: &dyn Fn(usize) -> Shape, given: Given) -> Call {
+fn steer(call: Call, action: &str, comm: Comm, blocks: bool, buffers: &dyn Fn(usize) -> Buffers, given: Given) -> Call {
     let Some(Some(known)) = Session::with(|session| session.communicator(comm)) else { return call };
     if known.remote.is_some() {
         return call;
@@ -144,7 +146,7 @@ fn steer(call: Call, action: &str, comm: Comm, blocks: bool, shape: &dyn Fn(usiz
     let call = call.announce(|session| {
         if blocks {
             session.lines.entering();
-            note(session, action, comm, None, shape);
+            note(session, action, comm, None, buffers);
         }
     });
     let packed = given(&known).filter(|content| content.0 != IN_PLACE).and_then(to_self::packed);
@@ -155,88 +157,88 @@ fn steer(call: Call, action: &str, comm: Comm, blocks: bool, shape: &dyn Fn(usiz
     call
 }
 
-/// Both forms of each collective, from the arguments before its communicator, its shape at a rank, and its [`Given`].
+/// Both forms of each collective, from the arguments before its communicator, its buffers at a rank, and its [`Given`].
 macro_rules! collectives {
     ($(
-        $blocking:ident $immediate:ident $action:literal ($($argument:ident: $type:ty),*) => $shape:expr, $given:expr;
+        $blocking:ident $immediate:ident $action:literal ($($argument:ident: $type:ty),*) => $buffers:expr, $given:expr;
     )*) => {
         intercept! {$(
             $blocking($($argument: $type,)* comm: Comm) => |call, real| {
-                let call = if steering::is_on() { steer(call, $action, comm, true, &$shape, &$given) } else { call };
-                call.leave(real($($argument,)* comm), |session| note(session, $action, comm, None, &$shape))
+                let call = if plan::is_steered() { steer(call, $action, comm, true, &$buffers, &$given) } else { call };
+                call.leave(real($($argument,)* comm), |session| note(session, $action, comm, None, &$buffers))
             };
             $immediate($($argument: $type,)* comm: Comm, new: Pointer<Request>) => |call, real| {
-                let call = if steering::is_on() { steer(call, $action, comm, false, &$shape, &$given) } else { call };
-                call.leave(real($($argument,)* comm, new), |session| note(session, $action, comm, Some(new), &$shape))
+                let call = if plan::is_steered() { steer(call, $action, comm, false, &$buffers, &$given) } else { call };
+                call.leave(real($($argument,)* comm, new), |session| note(session, $action, comm, Some(new), &$buffers))
             };
         )*}
     };
 }
 
 /// What a reduction starts from.
-fn operand(from: Buffer, to: Buffer, count: c_int, kind: Datatype) -> Option<sends::Content> {
+fn operand(from: Buffer, to: Buffer, count: c_int, kind: Datatype) -> Option<Content> {
     Some((if from == IN_PLACE { to } else { from }, count, kind))
 }
 
 /// A block for each member, or nothing but at `root`, if there is one.
-fn for_each(comm: &Communicator, root: Option<c_int>, (from, each, kind): sends::Content) -> Option<sends::Content> {
+fn for_each(comm: &Communicator, root: Option<c_int>, (from, each, kind): Content) -> Option<Content> {
     let blocks = if root.is_none_or(|root| comm.rank == root as usize) { comm.members.len() } else { 0 };
     Some((from, each.checked_mul(blocks as c_int)?, kind))
 }
 
 collectives! {
-    Barrier Ibarrier "barrier" () => |_| Shape::vector(0, Nothing), |_| Some(Default::default());
+    Barrier Ibarrier "barrier" () => |_| Buffers::vector(0, Nothing), |_| Some(Default::default());
     Bcast Ibcast "bcast" (data: Buffer, count: c_int, kind: Datatype, root: c_int) =>
-        |_| Shape::vector(root, Block(count, kind)),
+        |_| Buffers::vector(root, Block(count, kind)),
         |comm| Some((data, if comm.rank == root as usize { count } else { 0 }, kind));
     Reduce Ireduce "reduce" (from: Buffer, to: Buffer, count: c_int, kind: Datatype, op: Op, root: c_int) =>
-        |_| Shape::vector(root, Block(count, kind)), |_| operand(from, to, count, kind);
+        |_| Buffers::vector(root, Block(count, kind)), |_| operand(from, to, count, kind);
     Allreduce Iallreduce "allreduce" (from: Buffer, to: Buffer, count: c_int, kind: Datatype, op: Op) =>
-        |_| Shape::vector(0, Block(count, kind)), |_| operand(from, to, count, kind);
+        |_| Buffers::vector(0, Block(count, kind)), |_| operand(from, to, count, kind);
     Scan Iscan "scan" (from: Buffer, to: Buffer, count: c_int, kind: Datatype, op: Op) =>
-        |_| Shape::vector(0, Block(count, kind)), |_| operand(from, to, count, kind);
+        |_| Buffers::vector(0, Block(count, kind)), |_| operand(from, to, count, kind);
     Exscan Iexscan "exscan" (from: Buffer, to: Buffer, count: c_int, kind: Datatype, op: Op) =>
-        |_| Shape::vector(0, Block(count, kind)), |_| operand(from, to, count, kind);
+        |_| Buffers::vector(0, Block(count, kind)), |_| operand(from, to, count, kind);
 
     Reduce_scatter Ireduce_scatter "reducescatter" (from: Buffer, to: Buffer, counts: Counts, kind: Datatype, op: Op) =>
-        |_| Shape { root: 0, send: Nothing, receive: Blocks(counts, kind) }, |_| None;
+        |_| Buffers { root: 0, send: Nothing, receive: Blocks(counts, kind) }, |_| None;
     Reduce_scatter_block Ireduce_scatter_block "reducescatter" (
         from: Buffer, to: Buffer, count: c_int, kind: Datatype, op: Op
-    ) => |_| Shape { root: 0, send: Nothing, receive: Block(count, kind) }, |comm| for_each(comm, None, (from, count, kind));
+    ) => |_| Buffers { root: 0, send: Nothing, receive: Block(count, kind) }, |comm| for_each(comm, None, (from, count, kind));
 
     Gather Igather "gather" (
         from: Buffer, count: c_int, kind: Datatype, to: Buffer, each: c_int, as_kind: Datatype, root: c_int
-    ) => |rank| Shape::gather(rank, root, from, Block(count, kind), Block(each, as_kind)), |_| Some((from, count, kind));
+    ) => |rank| Buffers::gather(rank, root, from, Block(count, kind), Block(each, as_kind)), |_| Some((from, count, kind));
     Gatherv Igatherv "gatherv" (
         from: Buffer, count: c_int, kind: Datatype, to: Buffer, each: Counts, at: Buffer, as_kind: Datatype, root: c_int
-    ) => |rank| Shape::gather(rank, root, from, Block(count, kind), Blocks(each, as_kind)),
+    ) => |rank| Buffers::gather(rank, root, from, Block(count, kind), Blocks(each, as_kind)),
         |_| Some((from, count, kind));
 
     Scatter Iscatter "scatter" (
         from: Buffer, each: c_int, kind: Datatype, to: Buffer, count: c_int, as_kind: Datatype, root: c_int
-    ) => |rank| Shape::scatter(rank, root, to, Block(count, as_kind), Block(each, kind)),
+    ) => |rank| Buffers::scatter(rank, root, to, Block(count, as_kind), Block(each, kind)),
         |comm| for_each(comm, Some(root), (from, each, kind));
     Scatterv Iscatterv "scatterv" (
         from: Buffer, each: Counts, at: Buffer, kind: Datatype, to: Buffer, count: c_int, as_kind: Datatype, root: c_int
-    ) => |rank| Shape::scatter(rank, root, to, Block(count, as_kind), Blocks(each, kind)), |_| None;
+    ) => |rank| Buffers::scatter(rank, root, to, Block(count, as_kind), Blocks(each, kind)), |_| None;
 
     Allgather Iallgather "allgather" (
         from: Buffer, count: c_int, kind: Datatype, to: Buffer, each: c_int, as_kind: Datatype
-    ) => |rank| Shape::allgather(rank, from, Block(count, kind), Block(each, as_kind)), |_| Some((from, count, kind));
+    ) => |rank| Buffers::allgather(rank, from, Block(count, kind), Block(each, as_kind)), |_| Some((from, count, kind));
     Allgatherv Iallgatherv "allgatherv" (
         from: Buffer, count: c_int, kind: Datatype, to: Buffer, each: Counts, at: Buffer, as_kind: Datatype
-    ) => |rank| Shape::allgather(rank, from, Block(count, kind), Blocks(each, as_kind)), |_| Some((from, count, kind));
+    ) => |rank| Buffers::allgather(rank, from, Block(count, kind), Blocks(each, as_kind)), |_| Some((from, count, kind));
 
     Alltoall Ialltoall "alltoall" (
         from: Buffer, count: c_int, kind: Datatype, to: Buffer, each: c_int, as_kind: Datatype
-    ) => |_| Shape::alltoall(from, Block(count, kind), Block(each, as_kind)),
+    ) => |_| Buffers::alltoall(from, Block(count, kind), Block(each, as_kind)),
         |comm| for_each(comm, None, (from, count, kind));
     Alltoallv Ialltoallv "alltoallv" (
         from: Buffer, counts: Counts, from_at: Buffer, kind: Datatype,
         to: Buffer, each: Counts, to_at: Buffer, as_kind: Datatype
-    ) => |_| Shape::alltoall(from, Blocks(counts, kind), Blocks(each, as_kind)), |_| None;
+    ) => |_| Buffers::alltoall(from, Blocks(counts, kind), Blocks(each, as_kind)), |_| None;
     Alltoallw Ialltoallw "alltoallv" (
         from: Buffer, counts: Counts, from_at: Buffer, kinds: Pointer<Datatype>,
         to: Buffer, each: Counts, to_at: Buffer, as_kinds: Pointer<Datatype>
-    ) => |_| Shape::alltoall(from, Mixed(counts, kinds), Mixed(each, as_kinds)), |_| None;
+    ) => |_| Buffers::alltoall(from, Mixed(counts, kinds), Mixed(each, as_kinds)), |_| None;
 }

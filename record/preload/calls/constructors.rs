@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use super::collectives::{Data, Shape};
+use super::collectives::{Buffers, Data};
 use crate::abi::{Comm, Errhandler, Group, Info, Request, SUCCESS};
 use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
@@ -14,7 +14,7 @@ type New = Pointer<Comm>;
 /// Stands for the search of all processes of `comm` for a context that is free on each.
 fn agree(session: &mut Session, comm: &Communicator, request: Option<Pointer<Request>>) {
     let everyone = session.communicators.everyone_of(comm, &mut session.lines);
-    Shape::vector(0, Data::Bytes(4)).write(session, "allreduce", (everyone, 0), request);
+    Buffers::vector(0, Data::Bytes(4)).write(session, "allreduce", (everyone, 0), request);
 }
 
 /// All processes of `parent` take part, even those that get no communicator.

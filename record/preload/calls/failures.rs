@@ -4,8 +4,9 @@ use std::ffi::{c_char, c_int};
 
 use crate::abi::Comm;
 use crate::ffi::Pointer;
+use crate::plan::fail;
 use crate::protocol::steering::{ASSERTION, CRASH};
-use crate::steering::{fail, site};
+use crate::site;
 
 type Text = Pointer<c_char>;
 

@@ -1,30 +1,22 @@
 //! Sends and receives: blocking, non-blocking and persistent.
 
 use std::ffi::c_int;
-use std::sync::Arc;
 
 use super::completion::write_match;
 use super::statuses_or;
 use crate::abi::{ANY_SOURCE, ANY_TAG, Comm, Datatype, PROC_NULL, Request, SUCCESS, SessionHandle, Status};
-use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::lines::Lines;
+use crate::plan;
 use crate::query;
-use crate::requests::Started;
+use crate::requests::{Envelope, Started, Transfer};
 use crate::session::{Call, Session};
-use crate::steering::sends::{self, Message};
+use crate::steering::copy::Message;
+use crate::steering::sends;
 use crate::steering::{self, source};
 
 /// Request numbers that only announcements use.
 const HALVES: [u32; 2] = [u32::MAX - 1, u32::MAX];
-
-/// Whom a send, a receive or a probe is for.
-#[derive(Clone)]
-pub struct Envelope {
-    pub comm: Arc<Communicator>,
-    pub peer: c_int,
-    pub tag: c_int,
-}
 
 impl Envelope {
     /// `None` if there is nothing more to write.
@@ -47,13 +39,6 @@ impl Envelope {
         }
         lines.end();
     }
-}
-
-#[derive(Clone)]
-pub struct Transfer {
-    pub action: &'static str,
-    pub envelope: Envelope,
-    pub bytes: u64,
 }
 
 impl Transfer {
@@ -110,7 +95,7 @@ fn persistent(session: &mut Session, action: &'static str, arguments: Arguments,
 
 fn start(call: Call, count: c_int, requests: Pointer<Request>, real: impl FnOnce() -> c_int) -> c_int {
     let (before, mut digests) = (requests.copied(count), Vec::new());
-    let is_steered = steering::is_on() && !before.is_empty();
+    let is_steered = plan::is_steered() && !before.is_empty();
     let call = call.announce(|session| {
         let transfers = before.iter().filter_map(|handle| session.persistent.get(handle));
         for (transfer, number) in transfers.filter(|transfer| transfer.action != "irecv").zip((0..=u32::MAX).rev()) {
@@ -263,7 +248,7 @@ intercept! {
 observe! {
     Recv_init(data: Buffer, count: c_int, kind: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New) => |session| {
         // Its source cannot be forced anew for each start.
-        if peer == ANY_SOURCE && steering::is_on() {
+        if peer == ANY_SOURCE && plan::is_steered() {
             session.unmodelled();
         }
         persistent(session, "irecv", (count, kind, peer, tag, comm), new)

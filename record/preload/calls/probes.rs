@@ -2,12 +2,14 @@
 
 use std::ffi::c_int;
 
-use super::point_to_point::{Envelope, Transfer, with_status};
+use super::point_to_point::with_status;
 use crate::abi::{Comm, Datatype, Message, Request, SUCCESS, Status};
 use crate::ffi::{Buffer, Pointer};
+use crate::plan;
 use crate::requests::Started;
+use crate::requests::{Envelope, Transfer};
 use crate::session::{Call, Session};
-use crate::steering::{self, source};
+use crate::steering::source;
 
 /// The source, tag and communicator of a probe.
 type Arguments = (c_int, c_int, Comm);
@@ -53,7 +55,7 @@ fn found(session: &mut Session, action: &str, (peer, tag, comm): Arguments, stat
 fn started(session: &mut Session, handle: &[Message]) -> Option<Started> {
     let (number, writes) = session.messages.remove(handle.first()?)?;
     // The lines let the sender go at the probe, but MPI may hold it until now.
-    if steering::is_on() && session.lines.writes > writes + 1 {
+    if plan::is_steered() && session.lines.writes > writes + 1 {
         session.lines.polling();
     }
     Some(Started { number, wildcard: None })

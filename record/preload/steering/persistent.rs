@@ -8,11 +8,12 @@ use std::ffi::c_int;
 use std::slice::from_mut;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::parcel::Parcel;
-use super::sends::{self, Message};
+use super::copy::{Message, SentCopy};
+use super::sends;
 use super::to_self::{self, decoy, receive_decoy};
 use crate::abi::{Comm, Datatype, PROC_NULL, Request, SUCCESS};
 use crate::ffi::{Buffer, Pointer};
+use crate::plan;
 
 static SENDS: Mutex<BTreeMap<Request, Send>> = Mutex::new(BTreeMap::new());
 
@@ -51,8 +52,8 @@ impl Send {
         let digest = copy.as_deref().map(sends::digest);
         let form = match copy {
             _ if !self.is_standard => Form::AsGiven,
-            _ if sends::waits_for_match(nth) => Form::Synchronous,
-            Some(copy) => Parcel::post(copy, self.message).map(Parcel::leave).map(|()| Form::Decoy)?,
+            _ if plan::waits_for_match(nth) => Form::Synchronous,
+            Some(copy) => SentCopy::post(copy, self.message).map(SentCopy::leave).map(|()| Form::Decoy)?,
             None => Form::AsGiven,
         };
         self.take_form(form, request);
@@ -84,12 +85,12 @@ impl Send {
 /// Takes over a `request` that MPI has just made. It gets the form that nearly all its starts need, so that its handle
 /// stays the same.
 pub fn adopt(action: &str, message: Message, request: Requests) {
-    if !super::is_on() || message.to == PROC_NULL {
+    if !plan::is_steered() || message.to == PROC_NULL {
         return;
     }
     let mut send = Send { message, original: None, is_standard: action == "send", form: Form::AsGiven };
     if send.is_standard {
-        send.take_form(if sends::are_synchronous() { Form::Synchronous } else { Form::Decoy }, request);
+        send.take_form(if plan::are_synchronous() { Form::Synchronous } else { Form::Decoy }, request);
     }
     all().insert(request.at(0), send);
 }

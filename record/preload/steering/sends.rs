@@ -2,25 +2,14 @@
 
 use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hasher};
-use std::sync::atomic::Ordering::Relaxed;
 
-use super::parcel::{self, Parcel};
-use super::{STEERING, to_self};
+use super::copy::{self, Message, SentCopy};
+use super::to_self;
 use crate::abi::{Comm, Datatype, PROC_NULL, Request};
 use crate::ffi::{Buffer, Pointer};
+use crate::plan;
 use crate::protocol::steering::{PAYLOAD, UNKNOWN};
 use crate::session::Session;
-
-/// Where data is, its count and its type.
-pub type Content = (Buffer, c_int, Datatype);
-
-#[derive(Clone, Copy)]
-pub struct Message {
-    pub content: Content,
-    pub to: c_int,
-    pub tag: c_int,
-    pub comm: Comm,
-}
 
 pub fn digest(packed: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -37,37 +26,29 @@ pub fn note_payload(session: &mut Session, digest: Option<u64>) {
     }
 }
 
-/// Whether standard sends wait for their match, if the plan makes no exception.
-pub fn are_synchronous() -> bool {
-    STEERING.get().is_some_and(|steering| steering.is_synchronous)
-}
-
-/// Whether the `nth` standard send of the present call does, from 1.
-pub fn waits_for_match(nth: i32) -> bool {
-    STEERING.get().is_some_and(|it| it.is_synchronous && !it.buffered.contains(&(it.sends.load(Relaxed) + nth)))
-}
-
 /// A copy of the message and whether to wait for its match, unless it is to be sent as given.
 fn treatment(action: &str, Message { content, to, .. }: Message) -> Option<(Vec<u8>, bool)> {
-    STEERING.get().filter(|_| to != PROC_NULL)?;
+    if !plan::is_steered() || to == PROC_NULL {
+        return None;
+    }
     let copy = to_self::packed(content);
     Session::with(|session| note_payload(session, copy.as_deref().map(digest)));
-    copy.filter(|_| matches!(action, "send" | "isend")).map(|copy| (copy, waits_for_match(1)))
+    copy.filter(|_| matches!(action, "send" | "isend")).map(|copy| (copy, plan::waits_for_match(1)))
 }
 
 /// Runs a blocking call that sends. `real` is given the destination that is left for it.
 pub fn blocking(action: &str, message: Message, real: impl FnOnce(c_int) -> c_int) -> c_int {
     let Some((copy, is_synchronous)) = treatment(action, message) else { return real(message.to) };
-    let go_on = |parcel: Parcel| {
+    let go_on = |sent_copy: SentCopy| {
         let result = real(PROC_NULL);
         if is_synchronous {
-            parcel.wait()
+            sent_copy.wait()
         } else {
-            parcel.leave()
+            sent_copy.leave()
         }
         result
     };
-    Parcel::post(copy, message).map_or_else(|error| error, go_on)
+    SentCopy::post(copy, message).map_or_else(|error| error, go_on)
 }
 
 /// Starts a send.
@@ -79,7 +60,7 @@ pub fn immediate(action: &str, message: Message, request: Pointer<Request>, real
             data: Buffer, count: c_int, kind: Datatype, to: c_int, tag: c_int, comm: Comm, request: Pointer<Request>
         )),
         Some((copy, false)) => {
-            Parcel::post(copy, message).map(Parcel::leave).map_or_else(|error| error, |()| parcel::complete(request))
+            SentCopy::post(copy, message).map(SentCopy::leave).map_or_else(|error| error, |()| copy::complete(request))
         }
     }
 }

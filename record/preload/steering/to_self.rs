@@ -3,10 +3,10 @@
 use std::ffi::c_int;
 use std::sync::{LazyLock, Mutex};
 
-use super::sends::{Content, Message};
+use super::copy::{Content, Message};
 use crate::abi::{self, Comm, Datatype, Status};
 use crate::ffi::{Buffer, Pointer};
-use crate::{query, world};
+use crate::{plan, query, world};
 
 const DECOY_TAG: c_int = 0;
 const COPY_TAG: c_int = 1;
@@ -22,7 +22,7 @@ pub fn begin() {
 
 /// A session cannot be closed while it has a communicator.
 pub fn end() {
-    if super::is_on() {
+    if plan::is_steered() {
         let mut comm = [*PRIVATE];
         let comm = Pointer::to(&mut comm);
         real!("MPI_" Comm_free(comm: Pointer<Comm>));

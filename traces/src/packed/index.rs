@@ -83,7 +83,7 @@ impl Index {
             return Err(Cause::new("the chunks do not fill the file"));
         }
         index.outline = decode_outline(source, version, ranks)?;
-        // Recordings of later versions were never packed in this one.
+        // Only recordings of version 1 were ever packed in version 1 of this format.
         if version == 1 && index.dialect == "recording" {
             index.outline.caveats.push(WALL_TIME.into());
         }

@@ -69,7 +69,7 @@ fn check_folder(folder: &Folder, options: &Options) -> Checked {
     let Findings { mut problems, calls, .. } = findings;
     folder.flaws().for_each(|(rank, error)| problems.add((rank, 0), || error));
     census.flaws(folder).for_each(|(place, error)| problems.add(place, || error));
-    // One rank has nobody to disagree with, unless it is the whole job; and its header may claim millions.
+    // A lone intact file of a larger run has no other to be compared with, and its header may claim millions of ranks.
     if whole.len() > 1 || whole.len() == folder.header.ranks as usize {
         messages(folder, &census, &whole, &mut problems);
         collectives(folder, &whole, &mut problems);

@@ -77,7 +77,7 @@ impl Requests {
         Ok(open)
     }
 
-    /// A wildcard whose outcome is unknown vanishes, or it could take another receive's message.
+    /// A wildcard receive whose match is unknown is left out, because it could take the message of another receive.
     #[inline]
     pub fn settle(&mut self, open: Open, matched: Option<(u32, u32)>, is_awaited: bool) {
         if open.slot.is_some() && (open.has_wildcard() || !is_awaited) {
@@ -96,7 +96,8 @@ impl Requests {
         self.amendments.push(Amendment { line, matched: None, is_awaited: false, vanishes: false, is_pooled: true });
     }
 
-    /// Nothing waits for the requests that are still open. If they are `leaked`, the pool shows it.
+    /// Nothing waits for the requests that are still open. If they count as `leaked`, they join the pool, where a
+    /// verifier finds them.
     pub fn finish(mut self, are_leaked: bool) -> Vec<Amendment> {
         for open in std::mem::take(&mut self.open).into_values() {
             if are_leaked && open.slot.is_some() { self.pool(open) } else { self.settle(open, None, false) }

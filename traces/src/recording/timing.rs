@@ -114,9 +114,10 @@ impl Timing {
     }
 
     pub fn caveats(&self, header: Header) -> Vec<String> {
-        let sharing = self.crowded(header).next().map(|host| format!("{} when it was recorded", host.sharing()));
+        let crowding =
+            self.crowded(header).next().map(|host| format!("{} when it was recorded", host.describe_crowding()));
         let wall_time = header.has_wall_time().then(|| WALL_TIME.to_owned());
-        [wall_time, sharing, self.lacks_schedstat.then(|| UNSPLIT_SLEEP.to_owned())].into_iter().flatten().collect()
+        [wall_time, crowding, self.lacks_schedstat.then(|| UNSPLIT_SLEEP.to_owned())].into_iter().flatten().collect()
     }
 
     /// The proof that the times are too long, if a host's ranks claim more computing than its cores had time for.
@@ -127,7 +128,7 @@ impl Timing {
                 format!(
                     "{} and recorded {claimed:.3} s of computing in {elapsed:.3} s, because version 1 counts waiting \
                      for a core as computing; record the program again",
-                    host.sharing()
+                    host.describe_crowding()
                 )
             })
         })
@@ -135,7 +136,7 @@ impl Timing {
 }
 
 impl Host {
-    fn sharing(&self) -> String {
+    fn describe_crowding(&self) -> String {
         let cores = self.cpus.count();
         format!("{} ranks shared {cores} {}", self.ranks, if cores == 1 { "core" } else { "cores" })
     }

@@ -14,7 +14,7 @@ impl Peer {
     pub const ANY: Self = Self(u32::MAX);
     /// -666: the null peer.
     pub const NULL: Self = Self(u32::MAX - 1);
-    /// -333 as the source of an `irecv`: the tracer writes it for both of the above.
+    /// -333 as the source of an `irecv`: the tracer writes it both for any source and for the null peer.
     pub const UNNAMED: Self = Self(u32::MAX - 2);
     const CONSTANTS: u32 = 3;
 

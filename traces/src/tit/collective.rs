@@ -183,7 +183,7 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// The tracer writes every field but an rcount of 0. That leaves as many as a line without its rtype.
+/// The tracer writes every field except an rcount of 0. Such a line has as many numbers as one that omits its rtype.
 fn may_lack_rcount(kind: Kind, numbers: &[f64]) -> bool {
     match kind {
         Kind::Gather | Kind::Scatter => numbers.len() == 4,

@@ -40,7 +40,8 @@ pub(super) fn recognise(files: &Files, read: Read, processes: &dyn Processes) ->
     }
 }
 
-/// `None` if nothing speaks for or against tags. A send of tag 0 raises no doubt: as a count it would be empty.
+/// `None` if nothing speaks for or against tags. A send with tag 0 is no reason to doubt them: that 0 would be its
+/// count in a trace without tags, and it would send nothing.
 fn tags_are_certain(scripts: &[Script]) -> Option<bool> {
     let mut in_doubt = false;
     let mut needs_tags = |action: Action| match action {

@@ -27,7 +27,7 @@ pub(super) struct Lowering {
     collective: Buffers,
 }
 
-/// Hears of an action that cannot be lowered, with its line.
+/// Is called with each action that cannot be lowered, its line and the cause.
 type Report<'a> = &'a mut dyn FnMut(Action, u64, Cause);
 
 /// The steps and keys of this many posts, waits and tests fit in a core's cache.
@@ -112,7 +112,7 @@ impl Lowering {
 /// Writes the operations of one rank, line by line.
 struct Emitter<'a> {
     writer: &'a mut Writer,
-    /// The value of a post that is behind is its slot, or [`NONE`] if its peer is null.
+    /// Once a post has been written, the value of its step is its slot, or [`NONE`] if its peer is null.
     requests: &'a mut Requests,
     next_step: usize,
     caller: Caller<'a>,
@@ -187,7 +187,7 @@ impl Emitter<'_> {
         let next = action::read::<()>(code, stop.line, |action, line| {
             report(action, line, cause.take().ok_or(())?);
             match action {
-                // These fail before they take their step. As null requests, they still satisfy their waits.
+                // These actions fail before they consume their step. Each becomes a null request, so that its wait is no error.
                 Action::Recv { blocking, .. } | Action::Collective { blocking, .. } => self.null_request(blocking),
                 Action::Compute(_) => self.flops = 0.0,
                 _ => {}

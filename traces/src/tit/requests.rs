@@ -56,8 +56,9 @@ pub(super) struct Step {
     pub flags: u8,
     /// Of a test: the tests of its key from this one up to the key's next post, saturating.
     tests_left: u16,
-    /// Of a `waitall`, the length of its array. Otherwise the number of the key until [`Requests::claim`]
-    /// comes by; then, of a wait or a test, the step of its post or [`NONE`], and of a post, a link.
+    /// For a `waitall`, the length of its array. For other steps it starts as the number of their key, and
+    /// [`Requests::claim`] replaces it: in a wait or a test by the step of its post or [`NONE`], and in a post by the
+    /// next step in its [`Queue`].
     pub value: u32,
 }
 

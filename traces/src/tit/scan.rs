@@ -18,7 +18,7 @@ use crate::text::words::Words;
 use crate::trace::Sources;
 use crate::{Error, parallel};
 
-/// Pieces a thread between two merges. This bounds the memory of unmerged results, which is large for
+/// How many pieces each thread reads between two merges. This bounds the memory of unmerged results, which is large for
 /// each line when ranks are interleaved.
 const PIECES_PER_WAVE: usize = 16;
 

@@ -77,7 +77,7 @@ impl Unnamed {
         for (&mailbox, &receives) in receives {
             balances.insert(mailbox, Balance { receives, spare_messages: spare[&mailbox] });
         }
-        // A receive of any tag may take the spare messages of each tag, so such tags stand or fall together.
+        // A receive of any tag may take the spare messages of every tag, so all tags of such a rank are decided together.
         let joint = |&&(rank, tag): &&Mailbox| {
             tag != ANY_TAG && spare[&(rank, tag)] > 0 && spare.contains_key(&(rank, ANY_TAG))
         };

@@ -1,4 +1,4 @@
-//! What is read otherwise when wildcards are kept.
+//! The actions that are read differently when wildcards are kept, as they are for verification.
 
 use super::super::fields::number;
 use super::super::wildcards::ANY_TAG;
@@ -21,7 +21,8 @@ pub(super) struct Probed {
 }
 
 impl Reader<'_> {
-    /// A receive that names what a probe has just found is one choice with it, and takes over its wildcards.
+    /// Writes a receive with its wildcards. In `probe * 7 =2,7` followed by `recv 2 7`, the program chose a message
+    /// only once, so the two become one receive with the wildcards of the probe.
     pub(super) fn push_unmatched(&mut self, pattern: Pattern, on: u32, capacity: u64, request: Request) {
         let tag = pattern.tag.map(|tag| self.channel(on, tag));
         let probed = self.probed.take_if(|probed| {

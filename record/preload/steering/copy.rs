@@ -5,30 +5,40 @@ use std::ffi::c_int;
 use std::slice::from_mut;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::sends::Message;
 use crate::abi::{self, Comm, Datatype, Request, SUCCESS, Status};
 use crate::ffi::{Buffer, Pointer};
 
+/// Where data is, its count and its type.
+pub type Content = (Buffer, c_int, Datatype);
+
+#[derive(Clone, Copy)]
+pub struct Message {
+    pub content: Content,
+    pub to: c_int,
+    pub tag: c_int,
+    pub comm: Comm,
+}
+
 /// Those that nothing waits for.
-static UNDER_WAY: Mutex<VecDeque<Parcel>> = Mutex::new(VecDeque::new());
+static UNDER_WAY: Mutex<VecDeque<SentCopy>> = Mutex::new(VecDeque::new());
 
 type Requests = Pointer<Request>;
 type Statuses = Pointer<Status>;
 
-pub struct Parcel {
+pub struct SentCopy {
     request: Request,
     comm: Comm,
     /// MPI reads it until the request is complete.
     _copy: Vec<u8>,
 }
 
-fn under_way() -> MutexGuard<'static, VecDeque<Parcel>> {
+fn under_way() -> MutexGuard<'static, VecDeque<SentCopy>> {
     UNDER_WAY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Parcel {
+impl SentCopy {
     /// `copy` is packed, which fits a receive of any type. The send is complete once it is matched.
-    pub fn post(mut copy: Vec<u8>, Message { to, tag, comm, .. }: Message) -> Result<Parcel, c_int> {
+    pub fn post(mut copy: Vec<u8>, Message { to, tag, comm, .. }: Message) -> Result<SentCopy, c_int> {
         let mut request = Request::default();
         let (data, count, kind) = (Pointer::to(&mut copy), copy.len() as c_int, abi::packed());
         let new = Pointer::to(from_mut(&mut request));
@@ -36,7 +46,7 @@ impl Parcel {
         match real!("MPI_" Issend(
             data: Bytes, count: c_int, kind: Datatype, to: c_int, tag: c_int, comm: Comm, new: Requests
         )) {
-            SUCCESS => Ok(Parcel { request, comm, _copy: copy }),
+            SUCCESS => Ok(SentCopy { request, comm, _copy: copy }),
             error => Err(error),
         }
     }
@@ -55,31 +65,33 @@ impl Parcel {
         flag.at(0) != 0
     }
 
-    /// Lets it travel alone. For each that is added two are looked at, so those that have arrived do not pile up.
+    /// Leaves it under way, with nothing waiting for it. Each call also tests two earlier ones, so that those which have
+    /// arrived do not pile up.
     pub fn leave(self) {
-        let mut parcels = under_way();
+        let mut sent_copies = under_way();
         for _ in 0..2 {
-            let waiting = parcels.pop_front().and_then(|mut parcel| (!parcel.has_arrived()).then_some(parcel));
-            parcels.extend(waiting);
+            let waiting =
+                sent_copies.pop_front().and_then(|mut sent_copy| (!sent_copy.has_arrived()).then_some(sent_copy));
+            sent_copies.extend(waiting);
         }
-        parcels.push_back(self);
+        sent_copies.push_back(self);
     }
 }
 
 /// Before `MPI_Finalize`.
 pub fn deliver_all() {
-    let parcels = std::mem::take(&mut *under_way());
-    parcels.into_iter().for_each(Parcel::wait);
+    let sent_copies = std::mem::take(&mut *under_way());
+    sent_copies.into_iter().for_each(SentCopy::wait);
 }
 
 /// Before `MPI_Comm_disconnect`, in which MPICH waits until every request of `comm` has been freed.
 pub fn deliver_on(comm: Comm) {
     let due: VecDeque<_>;
     {
-        let mut parcels = under_way();
-        (due, *parcels) = parcels.drain(..).partition(|parcel| parcel.comm == comm);
+        let mut sent_copies = under_way();
+        (due, *sent_copies) = sent_copies.drain(..).partition(|sent_copy| sent_copy.comm == comm);
     }
-    due.into_iter().for_each(Parcel::wait);
+    due.into_iter().for_each(SentCopy::wait);
 }
 
 /// Gives the program a request that is complete. That of the null peer would not be told from others.

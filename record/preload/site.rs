@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 const FRAMES: usize = 32;
 const RTLD_DL_LINKMAP: c_int = 2;
 /// Start the file names of this library, and of MPI's bindings.
-const NOT_THE_PROGRAM: [&str; 2] = ["libpdes-record", crate::abi::LIBRARY_PREFIX];
+const NOT_THE_PROGRAM: [&str; 2] = ["libpdes-record", crate::loader::LIBRARY_PREFIX];
 
 /// The start of the loader's `struct link_map`.
 #[repr(C)]

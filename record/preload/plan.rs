@@ -1,0 +1,92 @@
+//! The plan that `pdes-sim verify` has given this rank, and how far the rank has come in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock};
+
+use crate::protocol::steering::{BUFFER, FAILURE, MATCH, SYNCHRONOUS, is_standard_send, wildcard_tag};
+
+static STEERING: OnceLock<Steering> = OnceLock::new();
+
+struct Steering {
+    rank: u32,
+    notes: PathBuf,
+    /// By the tag and the number of the wildcard.
+    sources: BTreeMap<(i32, i32), i32>,
+    is_synchronous: bool,
+    /// The numbers of the sends that are buffered all the same.
+    buffered: BTreeSet<i32>,
+    /// How many wildcards of each tag, and how many standard sends, have been written.
+    wildcards: Mutex<BTreeMap<i32, i32>>,
+    sends: AtomicI32,
+}
+
+/// Turns steering on, with the lines of `plan` that are for this rank.
+pub fn adopt(plan: &str, notes: &Path, rank: u32) {
+    let mine = |keyword: &str| -> Vec<Vec<i32>> {
+        let start = format!("{keyword} {rank} ");
+        let numbers = |line: &str| line.split(' ').flat_map(str::parse).collect();
+        plan.lines().filter_map(|line| line.strip_prefix(&start)).map(numbers).collect()
+    };
+    STEERING.get_or_init(|| Steering {
+        rank,
+        notes: notes.to_owned(),
+        sources: mine(MATCH).iter().map(|numbers| ((numbers[0], numbers[1]), numbers[2])).collect(),
+        is_synchronous: plan.starts_with(SYNCHRONOUS),
+        buffered: mine(BUFFER).concat().into_iter().collect(),
+        wildcards: Mutex::default(),
+        sends: AtomicI32::new(0),
+    });
+}
+
+#[inline]
+pub fn is_steered() -> bool {
+    STEERING.get().is_some()
+}
+
+/// Takes note of `lines`, which go into the file.
+pub fn count(lines: &str) {
+    let Some(steering) = STEERING.get() else { return };
+    for line in lines.lines() {
+        if let Some(tag) = wildcard_tag(line)
+            && let Ok(mut counts) = steering.wildcards.lock()
+        {
+            *counts.entry(tag).or_default() += 1;
+        }
+        steering.sends.fetch_add(is_standard_send(line).into(), Relaxed);
+    }
+}
+
+/// The rank that the next wildcard with this tag must take, if the plan names one.
+#[inline]
+pub fn next_source(tag: i32) -> Option<u32> {
+    let (steering, tag) = (STEERING.get()?, tag.max(-1));
+    let turn = steering.wildcards.lock().ok()?.get(&tag).unwrap_or(&0) + 1;
+    Some(*steering.sources.get(&(tag, turn))? as u32)
+}
+
+/// Whether standard sends wait for their match, if the plan makes no exception.
+pub fn are_synchronous() -> bool {
+    STEERING.get().is_some_and(|steering| steering.is_synchronous)
+}
+
+/// Whether the `nth` standard send of the present call does, from 1.
+pub fn waits_for_match(nth: i32) -> bool {
+    STEERING.get().is_some_and(|it| it.is_synchronous && !it.buffered.contains(&(it.sends.load(Relaxed) + nth)))
+}
+
+/// Says why the process is about to end. Only the first of a job is kept.
+pub fn fail(verdict: &str, place: impl FnOnce() -> String, deed: &str) {
+    let Some(Steering { rank, notes, .. }) = STEERING.get() else { return };
+    let text = format!("{verdict}\n{rank}\n{}\n{deed}", place());
+    // The text is whole before it counts, since another rank that fails may have this one killed at any moment.
+    // Without the note, the failure is still known by the launcher's status.
+    let own = format!("{FAILURE}-{rank}");
+    let written = File::create_new(notes.join(&own)).and_then(|mut note| note.write_all(text.as_bytes()));
+    written.and_then(|()| symlink(own, notes.join(FAILURE))).ok();
+}
