@@ -8,7 +8,7 @@ use network::FlowModel;
 use pdes_core::time::Time;
 use pdes_core::{Processes, Run};
 use topologies::{Mapping, Platform};
-use traces::{Jobs, Roster};
+use traces::{JobTable, Jobs};
 
 use crate::application::{Loaded, Surveyed};
 use crate::{Job, Scenario};
@@ -59,12 +59,12 @@ impl Replayer<'_> {
     ) -> Result<Replayed, Failure> {
         let PlacedJobs { jobs, mut surveyed, mapping } = placed;
         let mut machine = Machine::new(platform, mapping, parameters, &FlowModel);
-        let (mut roster, mut endings) = (Roster::default(), Vec::new());
+        let (mut table, mut endings) = (JobTable::default(), Vec::new());
         // A lone job needs no translation of its ranks, which would cost at every operation.
         let is_lone = matches!(jobs, [job] if job.is_plain());
         for (index, (job, application)) in jobs.iter().zip(&surveyed).enumerate() {
             let outline = application.outline();
-            machine.computing.add(roster.ranks(), self.scenario.computing.timing(&outline));
+            machine.computing.add(table.ranks(), self.scenario.computing.timing(&outline));
             let ending = match outline.cut_at {
                 _ if job.background => Ending::Never,
                 Some(_) => Ending::Cut,
@@ -73,15 +73,15 @@ impl Replayer<'_> {
             for _ in 0..job.copies.get() {
                 endings.push(ending);
                 if !is_lone {
-                    roster.add(index, (application.ranks(), &outline), job.start.0, job.background);
+                    table.add(index, (application.ranks(), &outline), job.start.0, job.background);
                 }
             }
             if is_lone {
                 machine.add_groups(outline.groups);
             }
         }
-        machine.add_groups(roster.groups().iter().cloned());
-        let role_of = |rank| if is_lone { (0, rank) } else { roster.role_of(rank) };
+        machine.add_groups(table.groups().iter().cloned());
+        let role_of = |rank| if is_lone { (0, rank) } else { table.role_of(rank) };
 
         let loads = machine.loads(|rank| surveyed[role_of(rank).0].load_of(role_of(rank).1));
         let by_hosts = u64::from(machine.mapping.occupied()) / HOSTS_PER_WORKER;
@@ -106,7 +106,7 @@ impl Replayer<'_> {
                 application.load(self.processes, &|rank| needed[rank as usize])
             };
             let applications = surveyed.into_iter().zip(needed).map(load).collect::<Result<_, _>>()?;
-            Loaded::Jobs(Jobs { roster: roster.clone(), applications })
+            Loaded::Jobs(Jobs { table: table.clone(), applications })
         };
 
         let model = Replay { machine: &machine, network: &FlowModel, programs: &programs };
@@ -114,7 +114,7 @@ impl Replayer<'_> {
         let work = LazyLock::new(|| model.expected_work(my_ranks()));
         let done = |run: &Run, before| before + run.work() as f64 / work.max(1.0);
         let (outcome, engine) = engine.run(&model, end, &Gauges { done: &done, name: &|lp| machine.name_of(lp) })?;
-        let scope = Scope { job_of: &|rank| if is_lone { 0 } else { roster.job_of(rank) }, endings: &endings };
+        let scope = Scope { job_of: &|rank| if is_lone { 0 } else { table.job_of(rank) }, endings: &endings };
         let results = model.results_of(&outcome, self.processes, &scope);
         let explanation =
             results.as_ref().ok().and_then(|results| model.explanation(&outcome, self.processes, &scope, results.time));

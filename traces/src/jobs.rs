@@ -7,7 +7,7 @@ const PAUSE: f64 = 1e-6;
 
 /// Where each job's ranks and groups lie among those of all.
 #[derive(Clone, Debug, Default)]
-pub struct Roster {
+pub struct JobTable {
     jobs: Vec<JobEntry>,
     ranks: u32,
     groups: Vec<Vec<u32>>,
@@ -24,7 +24,7 @@ struct JobEntry {
     repeats: bool,
 }
 
-impl Roster {
+impl JobTable {
     /// Adds a job that runs the application with this number, from the second `start` on, once or for ever.
     /// The number of all ranks must fit in 31 bits.
     pub fn add(&mut self, application: usize, (ranks, outline): (u32, &Outline), start: f64, repeats: bool) {
@@ -62,27 +62,27 @@ impl Roster {
 /// The programs of all jobs. No message passes from one job to another.
 pub struct Jobs<P> {
     /// Who runs what.
-    pub roster: Roster,
+    pub table: JobTable,
     /// Each is held once, however many jobs run it.
     pub applications: Vec<P>,
 }
 
 impl<P: Programs> Jobs<P> {
     fn ask<T>(&self, rank: u32, question: impl FnOnce(&P, u32) -> T) -> T {
-        let (application, rank) = self.roster.role_of(rank);
+        let (application, rank) = self.table.role_of(rank);
         question(&self.applications[application], rank)
     }
 }
 
 impl<P: Programs> Programs for Jobs<P> {
     fn ranks(&self) -> u32 {
-        self.roster.ranks
+        self.table.ranks
     }
 
     // `P` may be an enum of which `Jobs` is itself a case. Inlining would then copy the caller into itself.
     #[inline(never)]
     fn op(&self, rank: u32, cursor: u64) -> Option<(Op<'_>, u64)> {
-        let JobEntry { application, first_rank, world, start, repeats } = self.roster.jobs[self.roster.job_of(rank)];
+        let JobEntry { application, first_rank, world, start, repeats } = self.table.jobs[self.table.job_of(rank)];
         // Cursor 0 is the sleep until the job starts, so the application's cursors are shifted by one. In a job that
         // repeats, each round has two more cursors at its end: a wait for all pooled requests, and the pause.
         let Some(cursor) = cursor.checked_sub(1) else { return Some((Op::Sleep(start), 1)) };
@@ -133,10 +133,10 @@ impl<P: Programs> Programs for Jobs<P> {
     }
 
     fn start_time(&self, rank: u32) -> f64 {
-        self.roster.jobs[self.roster.job_of(rank)].start
+        self.table.jobs[self.table.job_of(rank)].start
     }
 
     fn is_background(&self, rank: u32) -> bool {
-        self.roster.jobs[self.roster.job_of(rank)].repeats
+        self.table.jobs[self.table.job_of(rank)].repeats
     }
 }

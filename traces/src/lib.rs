@@ -52,7 +52,7 @@ mod workload;
 pub use check::{Checked, Contents};
 pub use dialect::{Dialect, UnknownDialect};
 pub use error::Error;
-pub use jobs::{Jobs, Roster};
+pub use jobs::{JobTable, Jobs};
 pub use op::{
     Collective, CollectiveKind, Communicator, MAX_TAG, ONLY_LOOKS, Op, Pattern, Programs, Request, SendMode, Sizes,
 };
