@@ -65,7 +65,7 @@ pub enum Command {
     /// Write a trace as one compressed file, from which each process reads only its own ranks
     Pack(crate::export::PackArguments),
     /// Explain or draw a result that --output stored, without a replay
-    Report(crate::outputs::ReportArguments),
+    Report(crate::replay::ReportArguments),
     /// Run the PHOLD benchmark of the engine
     Phold(crate::phold::Arguments),
     /// List the built-in platforms, or print one as TOML

@@ -4,11 +4,9 @@ mod allocator;
 mod arguments;
 mod calibrate;
 mod check;
-mod explanation;
 mod export;
 mod launch;
 mod manual;
-mod outputs;
 mod phold;
 mod progress;
 mod record;
@@ -28,8 +26,10 @@ use arguments::{Arguments, Command};
 use pdes_core::Failure;
 
 fn main() -> ExitCode {
+    if let Some(status) = study::serve_point() {
+        return status;
+    }
     let arguments = Arguments::parse();
-    study::end_with_study();
     // These start jobs, and join none.
     if let Some(Command::Record(inputs)) = &arguments.command {
         return record::run(inputs);
@@ -57,7 +57,7 @@ fn main() -> ExitCode {
                 return once(&|| printed(writeln!(io::stdout(), "{}", export::pack(what)?)));
             }
             (Some(Command::Report(what)), _) => {
-                return once(&|| printed(writeln!(io::stdout(), "{}", outputs::redraw(what)?)));
+                return once(&|| printed(writeln!(io::stdout(), "{}", replay::redraw(what)?)));
             }
             (Some(Command::Phold(phold)), _) => phold::run(phold, job, control)?,
             (Some(Command::Preset { name }), _) => export::preset(name.as_deref())?,

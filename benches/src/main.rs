@@ -11,8 +11,7 @@ mod table;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 
-use crate::options::Options;
-use crate::sections::Section;
+use crate::options::{Options, Section};
 
 fn main() -> Result<()> {
     let options = Options::parse();

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, value_parser};
-
-use crate::sections::Section;
+use clap::{Parser, ValueEnum, value_parser};
 
 /// Runs pdes-sim beside other simulators, and against itself, and prints Markdown tables.
 ///
@@ -56,6 +54,28 @@ impl Options {
     pub fn size<T>(&self, full: T, quick: T) -> T {
         if self.quick { quick } else { full }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Section {
+    /// Event rates beside other Time Warp engines
+    Phold,
+    /// Replay of a halo exchange beside SimGrid
+    Simgrid,
+    /// Two workers against the sequential executor
+    Parallel,
+    /// What each routing costs, and links that are cut
+    Routing,
+    /// Up to every core of TaihuLight; needs many GiB
+    Scale,
+    /// Time and memory for a run ten times longer
+    Length,
+    /// Cases that are bad for optimism
+    Hostile,
+    /// Size and loading time of packed traces, against their text
+    Pack,
+    /// What the explanation and a report cost
+    Explain,
 }
 
 #[derive(Clone)]

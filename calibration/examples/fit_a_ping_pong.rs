@@ -1,6 +1,6 @@
 //! Fits a cluster to a made-up run of `osu_latency`, and prints its platform file.
 
-use calibration::{Measurements, Place, PlatformFile, Reading};
+use calibration::{Measurements, Place, PlatformFile, ReadOptions};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // 2 us, and 10 GB/s.
@@ -9,7 +9,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(&output, format!("# OSU MPI Latency Test v7.4\n# Size Latency (us)\n{}", String::from_iter(rows)))?;
 
     let mut measurements = Measurements::default();
-    let reading = Reading { ranks_per_host: None, ranks: None, sizes: 0..=u64::MAX, device_buffers: false };
+    let reading = ReadOptions { ranks_per_host: None, ranks: None, sizes: 0..=u64::MAX, device_buffers: false };
     measurements.read(output.path(), Place::Near, &reading)?;
     measurements.check()?;
 

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::error::Error;
 use crate::measurement::Series;
 use crate::predict::Model;
 use crate::{Measurements, PlatformFile};
@@ -41,17 +42,17 @@ pub struct Point {
 }
 
 /// Replays every point on `file`.
-pub fn compare(file: &PlatformFile, measurements: &Measurements) -> Result<Comparison, String> {
+pub fn compare(file: &PlatformFile, measurements: &Measurements) -> Result<Comparison, Error> {
     let model = file.model()?;
     let residuals = |series: &Series| {
         let points = points(&model, series)?;
         Ok(Residuals { title: series.title(), median_error: median_error(&points), points })
     };
-    let benchmarks: Vec<_> = measurements.series.iter().map(residuals).collect::<Result<_, String>>()?;
+    let benchmarks: Vec<_> = measurements.series.iter().map(residuals).collect::<Result<_, Error>>()?;
     Ok(Comparison { median_error: median_error(benchmarks.iter().flat_map(|benchmark| &benchmark.points)), benchmarks })
 }
 
-pub(crate) fn points(model: &Model, series: &Series) -> Result<Vec<Point>, String> {
+pub(crate) fn points(model: &Model, series: &Series) -> Result<Vec<Point>, Error> {
     let point = |(bytes, measured_s): (u64, f64)| {
         let predicted_s = model.predict(series, bytes)?;
         Ok(Point { bytes, measured_s, predicted_s, error: predicted_s / measured_s - 1.0 })

@@ -2,7 +2,7 @@
 //!
 //! [`Measurements`] are read from what the Intel MPI Benchmarks and the OSU Micro-Benchmarks print. [`fit`] edits a
 //! [`PlatformFile`]. [`compare`] replays each benchmark on that file with the simulator itself, so the residuals are
-//! those that a user of the file gets.
+//! those that a user of the file gets. [`calibrate`] does all of that, from files to files.
 //!
 //! # Example
 //!
@@ -10,16 +10,23 @@
 #![doc = include_str!("../examples/fit_a_ping_pong.rs")]
 //! ```
 
+mod calibrate;
 mod compare;
+mod error;
 mod fit;
 mod measurement;
 mod output;
+mod pattern;
 mod platform_file;
 mod plot;
 mod predict;
+mod summary;
 
+pub use calibrate::{Options, calibrate};
 pub use compare::{Comparison, Point, Residuals, compare};
+pub use error::Error;
 pub use fit::{Unfitted, fit, unfitted};
-pub use measurement::{Measurements, Place, Reading};
+pub use measurement::{Measurements, Place, ReadOptions};
 pub use platform_file::PlatformFile;
 pub use plot::plot;
+pub use summary::Summary;

@@ -7,26 +7,14 @@ use std::path::Path;
 
 use traces::CollectiveKind;
 
-use crate::output::{self, Refusal, Table};
+use crate::error::Error;
+use crate::output::{self, ParseError, Table};
+use crate::pattern::Pattern;
 
 /// A benchmark prints a few kilobytes.
 const MAX_BYTES: u64 = 16 << 20;
 /// Runs between hosts that differ by more were not made on the same path.
 const WIDEST_SPREAD: f64 = 2.5;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Pattern {
-    /// Half a round trip.
-    PingPong,
-    /// Each rank sends to the next and receives from the one before.
-    Ring,
-    /// Each rank exchanges with both neighbours.
-    Exchange,
-    /// The lower half of the ranks each send a window of messages to the upper half, and wait for a reply.
-    Stream { window: u32, both_ways: bool },
-    /// The time of the slowest rank, or else the mean.
-    Collective { kind: CollectiveKind, is_slowest: bool },
-}
 
 /// Where a benchmark's ranks ran, which its output does not say.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +28,8 @@ pub enum Place {
 }
 
 /// What the user says about benchmark files.
-pub struct Reading {
+#[derive(Clone)]
+pub struct ReadOptions {
     /// For jobs of more than two ranks.
     pub ranks_per_host: Option<u32>,
     /// For output that does not state it.
@@ -94,24 +83,24 @@ pub struct Measurements {
 
 impl Measurements {
     /// Adds every benchmark that a file holds.
-    pub fn read(&mut self, path: &Path, place: Place, reading: &Reading) -> Result<(), String> {
+    pub fn read(&mut self, path: &Path, place: Place, reading: &ReadOptions) -> Result<(), Error> {
         let (name, mut bytes) = (path.display().to_string(), Vec::new());
         let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-        if read.map_err(|error| format!("{name}: {error}"))? as u64 > MAX_BYTES {
-            return Err(format!("{name}: larger than the limit of {} MiB", MAX_BYTES >> 20));
+        if read.map_err(|error| Error::in_file(&name, error))? as u64 > MAX_BYTES {
+            return Err(Error::in_file(&name, format!("larger than the limit of {} MiB", MAX_BYTES >> 20)));
         }
-        let tables = output::tables(&encoding_rs::UTF_8.decode(&bytes).0)
-            .map_err(|Refusal { line, cause }| format!("{name}:{line}: {cause}"))?;
+        let in_file = |ParseError { line, cause }| Error::Line { file: name.clone(), line, cause };
+        let tables = output::tables(&encoding_rs::UTF_8.decode(&bytes).0).map_err(in_file)?;
         if tables.is_empty() {
-            return Err(format!("{name}: no output of the Intel MPI Benchmarks or the OSU Micro-Benchmarks was found"));
+            return Err(Error::in_file(
+                &name,
+                "no output of the Intel MPI Benchmarks or the OSU Micro-Benchmarks was found",
+            ));
         }
-        tables.into_iter().try_for_each(|table| {
-            let line = table.line;
-            self.add(table, &name, place, reading).map_err(|cause| format!("{name}:{line}: {cause}"))
-        })
+        tables.into_iter().try_for_each(|table| self.add(table, &name, place, reading)).map_err(in_file)
     }
 
-    fn add(&mut self, table: Table, file: &str, place: Place, reading: &Reading) -> Result<(), String> {
+    fn add(&mut self, table: Table, file: &str, place: Place, reading: &ReadOptions) -> Result<(), ParseError> {
         let pattern = match usable(&table, place, reading) {
             Ok(pattern) => pattern,
             Err(reason) => {
@@ -119,37 +108,39 @@ impl Measurements {
                 return Ok(());
             }
         };
-        let Table { name, ranks, idle, stride, stops_at, mut rows, .. } = table;
+        let Table { name, line, ranks, idle, stride, stops_at, mut rows, .. } = table;
+        let refusal = |cause: String| ParseError { line, cause };
         if rows.is_empty() {
-            return Err(format!("{name} has no results; was the run cut short?"));
+            return Err(refusal(format!("{name} has no results; was the run cut short?")));
         } else if let Some(last) = stops_at.filter(|last| last < reading.sizes.end()) {
-            return Err(format!(
+            return Err(refusal(format!(
                 "{name} stops at {last} bytes, so the run was cut short. To use it so far, give --max-bytes {last}"
-            ));
+            )));
         }
         let ranks = ranks
             .or(reading.ranks)
-            .ok_or_else(|| format!("{name} does not print its ranks; state them with --ranks"))?;
+            .ok_or_else(|| refusal(format!("{name} does not print its ranks; state them with --ranks")))?;
         if !(2..=1 << 20).contains(&ranks) {
-            return Err(format!("{name} ran on {ranks} ranks; expected 2 to 1048576"));
+            return Err(refusal(format!("{name} ran on {ranks} ranks; expected 2 to 1048576")));
         }
         // A benchmark on part of a job takes the job's first ranks, which may well share a host.
         let per_host = match (place, stride) {
             (Place::OneHost, _) => ranks,
             (_, Some(stride)) if reading.ranks_per_host.is_some_and(|per_host| per_host > stride) => {
-                return Err(format!(
+                return Err(refusal(format!(
                     "{name} ran with -map on ranks 0 and {stride}. If they were on two hosts, state --ranks-per-host \
                      {stride}; if not, give the file with --one-host"
-                ));
+                )));
             }
             (_, Some(_)) => 1,
             _ if ranks + idle == 2 => 1,
             (Place::Far, _) => {
-                return Err(format!("{name} ran in a job of more than two ranks, so it cannot be --far"));
+                return Err(refusal(format!("{name} ran in a job of more than two ranks, so it cannot be --far")));
             }
-            (Place::Near, _) => {
-                reading.ranks_per_host.ok_or("the job had more than two ranks; state --ranks-per-host")?.min(ranks)
-            }
+            (Place::Near, _) => reading
+                .ranks_per_host
+                .ok_or_else(|| refusal("the job had more than two ranks; state --ranks-per-host".into()))?
+                .min(ranks),
         };
         // Libraries return from an empty collective at once.
         let is_empty_call = |bytes| {
@@ -179,30 +170,29 @@ impl Measurements {
     }
 
     /// Fails if there is nothing to use, or ping-pongs that are said to be on one path cannot be.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Error> {
         for series in self.series.iter().filter(|series| series.pattern == Pattern::PingPong && series.hosts() > 1) {
             let mut runs = series.times.values().next().cloned().unwrap_or_default();
             runs.sort_by(|a, b| a.0.total_cmp(&b.0));
             if let [(fast, fast_place), .., (slow, slow_place)] = &runs[..]
                 && slow / fast > WIDEST_SPREAD
             {
-                return Err(format!(
-                    "{fast_place}: this ping-pong is {:.1} times as fast as that of {slow_place}. If it ran inside \
-                     one host, give its file with --one-host",
-                    slow / fast
-                ));
+                return Err(Error::UnlikePingPongs {
+                    fast: fast_place.clone(),
+                    slow: slow_place.clone(),
+                    ratio: slow / fast,
+                });
             }
         }
         if self.series.is_empty() {
-            let first = self.passed_over.first().map_or(String::new(), |table| format!("; {table}"));
-            return Err(format!("the files hold no benchmark and size that can be used{first}"));
+            return Err(Error::NothingUsable { first_passed_over: self.passed_over.first().cloned() });
         }
         Ok(())
     }
 }
 
 /// The pattern of a table, or why it is passed over.
-fn usable(table: &Table, place: Place, reading: &Reading) -> Result<Pattern, &'static str> {
+fn usable(table: &Table, place: Place, reading: &ReadOptions) -> Result<Pattern, &'static str> {
     let pattern = table.pattern.ok_or("is not modelled")?;
     match (table.is_on_devices, reading.device_buffers) {
         (true, false) => Err("ran on device buffers, which only --device-buffers reads"),

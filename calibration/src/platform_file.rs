@@ -7,6 +7,7 @@ use std::path::Path;
 use models::{ModelName, Settings};
 use toml_edit::{DocumentMut, Item, Table, Value};
 
+use crate::error::Error;
 use crate::predict::Model;
 
 /// A platform file that is being fitted.
@@ -20,10 +21,10 @@ pub struct PlatformFile {
 
 impl PlatformFile {
     /// Reads a TOML file or a preset.
-    pub fn open(path: &Path) -> Result<PlatformFile, String> {
-        let (name, text) = (path.display().to_string(), topologies::source(path).map_err(|error| error.to_string())?);
+    pub fn open(path: &Path) -> Result<PlatformFile, Error> {
+        let (name, text) = (path.display().to_string(), topologies::source(path)?);
         if text.trim_start().starts_with('<') {
-            return Err(format!("{name}: only a platform in TOML can be calibrated"));
+            return Err(Error::in_file(&name, "only a platform in TOML can be calibrated"));
         }
         PlatformFile::of(name, &text)
     }
@@ -38,14 +39,14 @@ impl PlatformFile {
         PlatformFile::of("the default platform".into(), &text).expect("it is a platform")
     }
 
-    fn of(name: String, text: &str) -> Result<PlatformFile, String> {
-        topologies::parse_toml::<Settings>(&name, text).map_err(|error| error.to_string())?;
-        let document = text.parse().map_err(|error| format!("{name}: {error}"))?;
+    fn of(name: String, text: &str) -> Result<PlatformFile, Error> {
+        topologies::parse_toml::<Settings>(&name, text)?;
+        let document = text.parse().map_err(|error: toml_edit::TomlError| Error::in_file(&name, error))?;
         Ok(PlatformFile { name, document, fitted: BTreeMap::new() })
     }
 
     /// The cores of a host.
-    pub fn cores(&self) -> Result<u32, String> {
+    pub fn cores(&self) -> Result<u32, Error> {
         Ok(self.model()?.platform.host(0).cores)
     }
 
@@ -68,9 +69,8 @@ impl PlatformFile {
         comments.next().map_or("", |(_, remark)| remark.trim())
     }
 
-    pub(crate) fn model(&self) -> Result<Model, String> {
-        let (platform, settings) =
-            topologies::parse_toml::<Settings>(&self.name, &self.to_string()).map_err(|error| error.to_string())?;
+    pub(crate) fn model(&self) -> Result<Model, Error> {
+        let (platform, settings) = topologies::parse_toml::<Settings>(&self.name, &self.to_string())?;
         let preset = settings.base.unwrap_or(ModelName::Hpc);
         Ok(Model { platform, parameters: settings.applied_to(preset) })
     }

@@ -9,12 +9,15 @@ use simulator::{Accounts, Application, Execution, Executor, Failure, Hosts, Job,
 use topologies::Platform;
 use traces::CollectiveKind;
 
-use crate::measurement::{Pattern, Series};
+use crate::error::Error;
+use crate::measurement::Series;
+use crate::pattern::Pattern;
 
-/// The benchmarks repeat an exchange without a barrier, so its steps overlap. This many come near that.
+/// The benchmarks repeat an exchange many times without a barrier, so the repetitions overlap. Replaying this many gives
+/// nearly the same time for each.
 const REPETITIONS: u32 = 16;
 
-/// The code of `MPI_BYTE`. Without it, some lines could be of two dialects.
+/// The code of `MPI_BYTE` in a trace. A line without a datatype could be read in two of the trace format's dialects.
 const BYTE: u8 = 6;
 
 /// A platform file, read.
@@ -25,13 +28,9 @@ pub(crate) struct Model {
 
 impl Model {
     /// What the benchmark of `series` would print for `bytes`, in seconds.
-    pub fn predict(&self, series: &Series, bytes: u64) -> Result<f64, String> {
-        let report = self.replay(series, bytes).map_err(|failure| match failure {
-            Failure::Program(cause) if cause.contains("deadlock") => {
-                format!("{} deadlocks on this platform", series.title())
-            }
-            other => format!("{}: {other}", series.title()),
-        })?;
+    pub fn predict(&self, series: &Series, bytes: u64) -> Result<f64, Error> {
+        let report =
+            self.replay(series, bytes).map_err(|failure| Error::Replay { benchmark: series.title(), failure })?;
         Ok(match (series.pattern, &report.explanation) {
             (_, Some(explanation)) => explanation.mean_rank.iter().sum(),
             (Pattern::PingPong, _) => report.seconds() / 2.0,
@@ -58,8 +57,13 @@ impl Model {
         let prints_mean = matches!(series.pattern, Pattern::Collective { is_slowest: false, .. });
         let accounts = if prints_mean { Accounts::Summary } else { Accounts::None };
         let scenario = Scenario { accounts, ..Scenario::new(PlatformSource::Built { platform, parameters }, job) };
-        // A fit makes thousands of tiny runs side by side, and none of them should look up the machine's memory limits.
-        let execution = Execution { executor: Executor::Sequential, memory: Some(u64::MAX), ..Execution::default() };
+        // A fit makes thousands of tiny runs, and none of them should start a thread or look up memory limits.
+        let execution = Execution {
+            executor: Executor::Sequential,
+            is_watched: false,
+            memory: Some(u64::MAX),
+            ..Execution::default()
+        };
         scenario.prepare(&Solo)?.run(&execution)
     }
 }

@@ -1,4 +1,7 @@
-//! Stores the results of a replay, and draws them.
+//! Every table, page, plot and export of a simulation's [`Report`](simulator::Report).
+//!
+//! [`summary::text`] and [`json`] take any report. The [`page`], the timelines and the HDF5 file need a [`Detailed`]
+//! one, and [`Outputs`] writes them as files. Other crates build their pages and plots with [`document`] and [`chart`].
 //!
 //! # Example
 //!
@@ -6,13 +9,24 @@
 #![doc = include_str!("../examples/page_of_a_replay.rs")]
 //! ```
 
+mod axis;
+pub mod chart;
 pub mod check;
-#[cfg(feature = "hdf5")]
+mod detailed;
+mod document;
+mod explanation;
+#[cfg_attr(not(feature = "hdf5"), path = "without_hdf5.rs")]
 pub mod hdf5;
+mod json;
+mod outputs;
 mod page;
-mod run;
+mod plot;
+pub mod summary;
 mod timeline;
 
-pub use page::{STYLE, page};
-pub use run::{Input, JobTimes, Provenance, Run, Shape};
+pub use detailed::{Detailed, NoDetails};
+pub use document::document;
+pub use json::json;
+pub use outputs::Outputs;
+pub use page::page;
 pub use timeline::{paje, perfetto};

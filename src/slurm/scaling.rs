@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use ::slurm::scaling::{AXES, Results};
-use ::study::show::{columns, curves};
+use ::study::show::columns;
 use clap::{Args, value_parser};
+use report::chart::{self, Chart};
 
 use super::simulation::{self, Simulation};
 use super::submission::SubmissionArguments;
@@ -50,7 +51,8 @@ pub fn gather(GatherArguments { folder }: &GatherArguments) -> Result<(), Failur
     if !results.rows.is_empty() {
         let table = columns(&results.csv().replace(',', "\t"));
         crate::printed(write!(io::stdout(), "{}\n{table}", results.plan.title()))?;
-        let plot = curves::draw(AXES, |speedup| format!("{speedup:.1}"), &results.curves());
+        let plot = Chart::scaling(AXES, |speedup| format!("{speedup:.1}"), &results.curves());
+        let plot = plot.map(|curves| chart::svg(&[curves])).ok_or("every point failed");
         results.save(&plot.map_err(Failure::input)?)?;
         eprintln!("pdes-sim: wrote scaling.csv and scaling.svg in {}", folder.display());
     }

@@ -7,7 +7,6 @@ use clap::{Args, Parser, value_parser};
 use pdes_core::Solo;
 
 use crate::arguments::{Arguments, ReplayArguments};
-use crate::outputs::Outputs;
 use pdes_core::Failure;
 
 #[derive(Args)]
@@ -55,5 +54,6 @@ pub fn check(words: &[OsString], added: &[&str], step: Step) -> Result<(), Failu
 }
 
 fn check_inputs(replay: &ReplayArguments) -> Result<(), Failure> {
-    Outputs::of(replay.output.as_deref(), &replay.drawings).check(&replay.scenario()?.prepare(&Solo)?.files())
+    crate::replay::outputs(replay.output.as_deref(), &replay.drawings)
+        .check(&replay.scenario()?.prepare(&Solo)?.files())
 }

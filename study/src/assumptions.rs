@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::plan::{Case, Plan};
-use crate::results::Row;
+use crate::row::Row;
 
 /// A sentence that holds for every combination of the listed names. An empty list stands for all.
 #[derive(Serialize)]

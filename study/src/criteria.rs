@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::Serialize;
+use units::duration;
 
-use crate::differences;
+use crate::differences::{self, Names};
+use crate::error::Error;
 use crate::file::{self, Several};
 use crate::plan::{Case, Plan};
-use crate::show::duration;
 use crate::source::Place;
 use crate::spread::{Spread, ratio};
 
@@ -46,12 +47,13 @@ pub struct Verdict {
     pub worst: String,
     pub worst_case: String,
     pub limit: String,
-    /// Differences between the platforms compared that `differs_in` lacks. They fail their cases at any time.
+    /// Differences between the platforms compared that `differs_in` lacks. Their cases fail, whatever their times are.
     pub not_like_for_like: Vec<String>,
 }
 
 impl Criterion {
-    pub fn of(stated: &file::Criterion, plan: &Plan, place: &Place) -> Result<Criterion, String> {
+    /// `differs_in` has the differences between platforms that the whole study is about.
+    pub fn of(stated: &file::Criterion, plan: &Plan, differs_in: &Names, place: &Place) -> Result<Criterion, Error> {
         let limits = [
             stated.slower_at_most.map(|part| Limit::Slowdown(part.0)),
             stated.faster_at_least.map(|part| Limit::Slowdown(-part.0)),
@@ -117,7 +119,7 @@ impl Criterion {
             None if matches!(limit, Limit::Slowdown(_)) => " vs normal baseline".into(),
             None => String::new(),
         };
-        let names = plan.differs_in.and(&stated.differs_in, &plan.machines, &place.at("differs_in"))?;
+        let names = differs_in.and(&stated.differs_in, &plan.machines, &place.at("differs_in"))?;
         let unnamed = |pair: [usize; 2]| {
             let unnamed = differences::between(plan, pair, &names).into_iter().filter(|difference| !difference.named);
             (pair[0], unnamed.map(|difference| difference.what).collect())
@@ -186,10 +188,10 @@ impl Limit {
     }
 }
 
-/// For each of `names`, whether it is `wanted`. Without a wish, all are.
-fn chosen(place: &Place, key: &str, wanted: &Option<Several<String>>, names: &[&str]) -> Result<Vec<bool>, String> {
+/// For each of `names`, whether it is `wanted`. If the criterion names none, all are.
+fn chosen(place: &Place, key: &str, wanted: &Option<Several<String>>, names: &[&str]) -> Result<Vec<bool>, Error> {
     let Some(Several(wanted)) = wanted else { return Ok(vec![true; names.len()]) };
     let what = key.replace("ranks", "rank count");
     wanted.iter().try_for_each(|name| place.at(key).find(&what, name, names).map(drop))?;
-    Ok(names.iter().map(|name| wanted.iter().any(|wish| wish == name)).collect())
+    Ok(names.iter().map(|name| wanted.iter().any(|wanted| wanted == name)).collect())
 }

@@ -64,7 +64,7 @@ pub struct Application {
 }
 
 /// The values of the replay's `--compute`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Compute {
     Recorded,

@@ -1,7 +1,7 @@
 //! Studies: applications x machines x placements x conditions x seeds.
 //!
-//! A study file becomes a checked [`Plan`] of [`Point`]s. A [`Runner`] replays those that the [`Store`] lacks, and
-//! their [`Outcome`]s make the [`Results`], which [`show`] writes as text, CSV and a page.
+//! A study file becomes a checked [`Study`] of [`Point`]s. [`run`] replays those that the [`Store`] lacks, each in a
+//! process of its own, and their [`Outcome`]s make the [`Results`], which [`show`] writes as text, CSV and a page.
 //!
 //! # Example
 //!
@@ -12,16 +12,26 @@
 mod assumptions;
 mod criteria;
 mod differences;
+mod error;
 mod file;
+mod fingerprint;
 mod plan;
+mod points;
+mod process;
 mod results;
+mod row;
+mod run;
 mod runner;
 pub mod show;
 mod source;
 mod spread;
 mod store;
+mod study;
 
-pub use plan::{Examine, Facts, Plan, Point, Program, fingerprint};
+pub use error::Error;
+pub use points::{Outcome, Point};
+pub use process::serve_point;
 pub use results::Results;
-pub use runner::{Outcome, Runner, end_with_study};
+pub use run::{Options, Progress, prepare, run};
 pub use store::Store;
+pub use study::Study;

@@ -1,17 +1,20 @@
 //! The figures of a study, from the outcomes of its points.
 
 use itertools::Itertools;
+use pdes_core::Failure;
 use serde::Serialize;
+use units::counted;
 
 use crate::assumptions::{self, Assumption};
 use crate::criteria::Verdict;
 use crate::differences::{self, Difference};
-use crate::file::Scaling;
-use crate::plan::{Case, Machine};
-use crate::spread::{Change, Spread, ratio};
-use crate::{Outcome, Plan};
+use crate::plan::{Case, Machine, Plan};
+use crate::points::{Outcome, Point};
+use crate::row::Row;
+use crate::spread::{Spread, ratio};
+use crate::study::Study;
 
-/// What a study has found. Nothing in it depends on where or in how many goes the points ran.
+/// What a study has found. Nothing in it depends on where or in how many invocations the points ran.
 #[derive(Serialize)]
 pub struct Results<'p> {
     pub(crate) title: &'p str,
@@ -23,50 +26,26 @@ pub struct Results<'p> {
     pub(crate) differences: Vec<Difference>,
     pub(crate) assumptions: Vec<Assumption>,
     pub(crate) cases: Vec<Row<'p>>,
-    pub(crate) failures: Vec<Failure>,
+    pub(crate) failures: Vec<FailedCase>,
     pub(crate) waived: Vec<&'p str>,
     #[serde(skip)]
     pub(crate) plan: &'p Plan,
     #[serde(skip)]
-    pub(crate) outcomes: Vec<Outcome>,
+    pub(crate) outcomes: Vec<(&'p Point, &'p Outcome)>,
 }
 
-/// A figure is absent if it does not apply, or needs a point that failed.
+/// A case in which some points have no time, with the cause of the first of those.
 #[derive(Serialize)]
-pub struct Row<'p> {
-    #[serde(skip)]
-    pub case: Case,
-    pub application: &'p str,
-    pub ranks: u32,
-    /// By the application, and not by other jobs.
-    pub hosts_used: u32,
-    /// The most on one of those hosts.
-    pub ranks_per_host: u32,
-    pub platform: &'p str,
-    pub placement: &'p str,
-    pub condition: &'p str,
-    pub time: Option<Spread>,
-    pub versus_baseline: Option<Change>,
-    pub versus_normal: Option<Change>,
-    pub latency_doubled: Option<Change>,
-    pub bandwidth_halved: Option<Change>,
-    pub scaling: Option<Scaling>,
-    pub efficiency: Option<f64>,
-    /// Of all its points.
-    pub assumptions: Vec<String>,
-}
-
-/// A case, and the first of its points that have no time.
-#[derive(Serialize)]
-pub struct Failure {
+pub struct FailedCase {
     pub case: String,
     pub seeds_failed: usize,
     pub cause: String,
 }
 
 impl<'p> Results<'p> {
-    /// `outcomes` has one for each of the plan's points.
-    pub fn of(plan: &'p Plan, outcomes: Vec<Outcome>) -> Results<'p> {
+    /// `outcomes` has one for each of the study's points.
+    pub fn of(study: &'p Study, outcomes: &'p [Outcome]) -> Results<'p> {
+        let plan = &study.plan;
         let of_case = |case| &outcomes[plan.index(case) * plan.seeds as usize..][..plan.seeds as usize];
         // The mean of the seeds that survived would flatter the machine.
         let times = |case| of_case(case).iter().map(|outcome| outcome.time().ok()).collect::<Option<Vec<_>>>();
@@ -100,7 +79,11 @@ impl<'p> Results<'p> {
         };
         let failure = |case| {
             let causes = of_case(case).iter().filter_map(|outcome| outcome.time().err()).collect_vec();
-            Some(Failure { cause: causes.first()?.to_string(), case: plan.describe(case), seeds_failed: causes.len() })
+            Some(FailedCase {
+                cause: causes.first()?.to_string(),
+                case: plan.describe(case),
+                seeds_failed: causes.len(),
+            })
         };
         let neighbours = plan.conditions.iter().flat_map(|condition| &condition.neighbours);
         let facts = plan.sizes.iter().map(|size| &size.facts).chain(neighbours.map(|neighbour| &neighbour.facts));
@@ -109,22 +92,34 @@ impl<'p> Results<'p> {
             title: &plan.title,
             baseline: &plan.machines[plan.baseline].name,
             seeds: plan.seeds,
-            points: plan.points.len(),
-            criteria: plan.criteria.iter().map(|criterion| criterion.judge(plan, times)).collect(),
+            points: study.points.len(),
+            criteria: study.criteria.iter().map(|criterion| criterion.judge(plan, times)).collect(),
             platforms: &plan.machines,
-            differences: differences::of(plan),
+            differences: differences::of(plan, &study.differs_in),
             assumptions: assumptions::of(plan, &cases),
             cases,
             failures: plan.cases().filter_map(failure).collect(),
             waived: facts.flat_map(|facts| &facts.waived).map(String::as_str).unique().collect(),
             plan,
-            outcomes,
+            outcomes: study.points.iter().zip(outcomes).collect(),
         }
     }
 
     /// Whether every criterion is met, and every point has a time.
     pub fn passed(&self) -> bool {
         self.shortfall().is_none()
+    }
+
+    /// Fails if some point could not be run, or else if the study has not passed.
+    pub fn status(&self) -> Result<(), Failure> {
+        let not_run = self.outcomes.iter().filter(|(_, outcome)| matches!(outcome, Outcome::NotRun(_)));
+        match not_run.unique_by(|(point, _)| &point.key).count() as u64 {
+            0 => self.shortfall().map_or(Ok(()), |cause| Err(Failure::Program(cause))),
+            points => Err(Failure::Input(format!(
+                "{} could not be run; the same command tries again",
+                counted(points, "point")
+            ))),
+        }
     }
 
     /// Why the study has not passed, if it has not.

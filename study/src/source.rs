@@ -7,9 +7,10 @@ use itertools::Itertools;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::error::Error;
 use crate::file::File;
 
-/// A study takes a page, and is parsed again for a problem's line.
+/// A real study is about a page long. The limit keeps it cheap to parse the file again to find the line of a problem.
 const MAX_BYTES: usize = 1 << 20;
 
 pub struct Source {
@@ -25,10 +26,10 @@ pub struct Place<'s> {
 }
 
 impl Source {
-    pub fn read(path: &Path) -> Result<(Source, File), String> {
-        let text = topologies::read_text(path).map_err(|error| error.to_string())?;
+    pub fn read(path: &Path) -> Result<(Source, File), Error> {
+        let text = topologies::read_text(path)?;
         if text.len() > MAX_BYTES {
-            return Err(format!("{}: larger than the limit of 1 MiB", path.display()));
+            return Err(Error::TooLarge { path: path.into(), cause: "larger than the limit of 1 MiB".into() });
         }
         let source = Source { path: path.into(), text };
         let file = toml::from_str::<File>(&source.text)
@@ -40,9 +41,9 @@ impl Source {
         Place { source: self, steps: vec![key.into()] }
     }
 
-    fn blame(&self, offset: usize, cause: impl Display) -> String {
+    fn blame(&self, offset: usize, cause: impl Display) -> Error {
         let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        format!("{}:{line}: {cause}", self.path.display())
+        Error::Invalid { path: self.path.clone(), line, cause: cause.to_string() }
     }
 }
 
@@ -56,8 +57,8 @@ impl<'s> Place<'s> {
         self.source.path.parent().unwrap_or(Path::new("")).join(path)
     }
 
-    /// `file:line: cause`. A key that is absent blames the table that lacks it.
-    pub fn refuse(&self, cause: impl Display) -> String {
+    /// An error on the line of this place. If its key is absent, it is the line of the table that lacks the key.
+    pub fn refuse(&self, cause: impl Display) -> Error {
         let root = DeTable::parse(&self.source.text).expect("it was read before");
         let root = Spanned::new(0..0, DeValue::Table(root.into_inner()));
         let found = self.steps.iter().scan(&root, |value, step| {
@@ -72,7 +73,7 @@ impl<'s> Place<'s> {
     }
 
     /// Fails unless there are `names`, and they can be told apart and printed. This is the place of their list.
-    pub fn check_names(&self, what: &str, names: &[&str]) -> Result<(), String> {
+    pub fn check_names(&self, what: &str, names: &[&str]) -> Result<(), Error> {
         let mut seen = std::collections::HashSet::new();
         for (index, name) in names.iter().enumerate() {
             let place = self.at(index).at("name");
@@ -86,7 +87,7 @@ impl<'s> Place<'s> {
     }
 
     /// The index of `name` among `names`.
-    pub fn find(&self, what: &str, name: &str, names: &[&str]) -> Result<usize, String> {
+    pub fn find(&self, what: &str, name: &str, names: &[&str]) -> Result<usize, Error> {
         let unknown =
             || self.refuse(format!("there is no {what} `{name}`, only `{}`", names.iter().unique().join("`, `")));
         names.iter().position(|known| *known == name).ok_or_else(unknown)

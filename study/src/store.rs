@@ -5,9 +5,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::{Outcome, Plan, Point};
+use pdes_core::{Failure, in_file};
 
-pub const INPUTS: &str = "inputs";
+use crate::points::{INPUTS, Outcome, Point};
+use crate::study::Study;
+
 const POINTS: &str = "points";
 
 /// Files appear in it whole or not at all, so a study can be killed at any time.
@@ -22,12 +24,12 @@ impl Store {
     }
 
     /// Makes the folder, and writes the files that the points read.
-    pub fn prepare(&self, plan: &Plan) -> Result<(), String> {
-        let blame = |name: &str, error: io::Error| format!("{}: {error}", self.folder.join(name).display());
+    pub fn prepare(&self, study: &Study) -> Result<(), Failure> {
+        let blame = |name: &str, error: io::Error| in_file(&self.folder.join(name))(error);
         for name in [INPUTS, POINTS] {
             fs::create_dir_all(self.folder.join(name)).map_err(|error| blame(name, error))?;
         }
-        plan.inputs.iter().try_for_each(|(name, text)| self.provide(name, text).map_err(|error| blame(name, error)))
+        study.inputs.iter().try_for_each(|(name, text)| self.provide(name, text).map_err(|error| blame(name, error)))
     }
 
     /// An input is named by its content. One that differs from that was cut by a crash, or holds somebody's edits.

@@ -85,7 +85,7 @@ mod stored {
     use std::io::Write;
     use std::process::Command;
 
-    use report::Run;
+    use simulator::Report;
 
     use super::*;
     use crate::support::{BINARY, RING, example, only_message, parallel_layouts};
@@ -95,7 +95,7 @@ mod stored {
         { workload = "alltoall:bytes=4096", ranks = 4, background = true },
     ]"#;
 
-    fn run_of(replay: Replay) -> (Replay, Run) {
+    fn run_of(replay: Replay) -> (Replay, Report) {
         let replay = replay.with(&["--output", "run.h5"]);
         replay.summary(Layout::Default);
         let run = report::hdf5::read(&replay.folder.path().join("run.h5")).unwrap();
@@ -130,10 +130,10 @@ mod stored {
         assert_eq!(json["jobs"], serde_json::to_value(&run.jobs).unwrap());
         assert_eq!(
             [&json["ranks"], &json["messages"], &json["bytes"]],
-            [run.ranks.into(), run.messages, run.bytes].each_ref()
+            [run.ranks.into(), run.messages, run.bytes as u64].each_ref()
         );
         assert_eq!(json["digest"], run.digest);
-        assert_eq!(json["explanation"]["verdict"], run.explanation.verdict());
+        assert_eq!(json["explanation"]["verdict"], run.explanation.unwrap().verdict());
     }
 
     #[test]
@@ -141,7 +141,7 @@ mod stored {
         let (mut replay, run) =
             run_of(real().with(&["--report", "a.html", "--perfetto", "a.json", "--paje", "a.paje"]));
         replay.arguments = Replay::of_line("report run.h5 --report b.html --perfetto b.json --paje b.paje").arguments;
-        assert!(replay.summary(Layout::Default).contains(&run.explanation.verdict()));
+        assert!(replay.summary(Layout::Default).contains(&run.explanation.unwrap().verdict()));
         for ending in ["html", "json", "paje"] {
             assert!(replay.bytes_of(&format!("a.{ending}")) == replay.bytes_of(&format!("b.{ending}")), "{ending}");
         }
@@ -187,7 +187,7 @@ mod stored {
         let grid = RING.replace("[8]", "[4, 1, 2]");
         for (platform, kind, sizes) in [(FLAT, "flat", &[][..]), (&grid, "grid", &[4, 2]), (tree, "fat-tree", &[3, 2])]
         {
-            let shape = run_of(Replay::new(PING, platform)).1.shape;
+            let shape = run_of(Replay::new(PING, platform)).1.arrangement;
             assert_eq!((shape.kind.as_str(), &shape.sizes[..]), (kind, sizes));
         }
     }
@@ -199,7 +199,7 @@ mod stored {
         let replay =
             Replay::new("0.txt\n1.txt\n", platform).file("0.txt", "0 compute 1\n").file("1.txt", "1 compute 2\n");
         let (replay, run) = run_of(replay.file("speed.txt", "0 0.5\n").hostfile("h\nh\n"));
-        let inputs = &run.provenance.inputs;
+        let inputs = &run.provenance.as_ref().unwrap().inputs;
         let named: Vec<_> = inputs.iter().map(|input| format!("{} {}", input.role, input.name)).collect();
         let expected =
             "platform platform.xml, profile speed.txt, trace app.tit, trace 0.txt, trace 1.txt, hostfile hosts.txt";
@@ -208,7 +208,7 @@ mod stored {
             let sum = Command::new("sha256sum").arg(&input.name).current_dir(&replay.folder).output().unwrap().stdout;
             assert_eq!(input.hash, format!("sha256:{}", String::from_utf8_lossy(&sum[..64])));
         }
-        assert_eq!(run.shape.kind, "other");
+        assert_eq!(run.arrangement.kind, "other");
     }
 
     #[test]
@@ -217,9 +217,9 @@ mod stored {
         let (_, named) = run_of(Replay::of_line(line).with(&["taihulight"]));
         let text = topologies::preset("taihulight").unwrap();
         let (_, copied) = run_of(Replay::of_line(line).file("copy.toml", text).with(&["copy.toml"]));
-        let [preset, file] = [&named, &copied].map(|run| &run.provenance.inputs[0]);
+        let [preset, file] = [&named, &copied].map(|run| &run.provenance.as_ref().unwrap().inputs[0]);
         assert_eq!((preset.role.as_str(), &preset.hash), ("preset", &file.hash));
-        let rows: Vec<_> = named.provenance.parameters.iter().map(|row| row.join("|")).collect();
+        let rows: Vec<_> = named.provenance.as_ref().unwrap().parameters.iter().map(|row| row.join("|")).collect();
         for row in [
             "model|smpi|",
             "job.0.placement|random:7|",

@@ -9,7 +9,7 @@ use crate::platform_file::seconds;
 const SMALL: u64 = 64;
 /// From this size, a message's time tells the bandwidth.
 const LARGE: u64 = 64 << 10;
-/// A step at a larger size is that of a cache.
+/// A jump in time at a larger size comes from outgrowing a cache, and not from the start of handshakes.
 const LARGEST_EAGER: u64 = 256 << 10;
 /// A row of delays covers as many sizes as it can within this part of their times.
 const ROW_ERROR: f64 = 0.03;

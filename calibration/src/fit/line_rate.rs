@@ -1,7 +1,9 @@
 //! Holds a fit to the bandwidth that the platform states for a host's link.
 
 use crate::PlatformFile;
-use crate::measurement::{Pattern, Series};
+use crate::error::Error;
+use crate::measurement::Series;
+use crate::pattern::Pattern;
 use crate::platform_file::bandwidth;
 
 /// How far a measured rate may exceed a line rate, for the rounding of both.
@@ -18,7 +20,7 @@ pub(super) fn bounded<'m>(
     (key, stated): (&str, f64),
     estimate: f64,
     benchmarks: impl Iterator<Item = &'m Series>,
-) -> Result<f64, String> {
+) -> Result<f64, Error> {
     let remark = file.remark(key);
     if remark.starts_with("assumed") {
         return Ok(estimate);
@@ -26,13 +28,8 @@ pub(super) fn bounded<'m>(
     let (was_fitted, link) = (remark.starts_with("fitted"), stated * file.stripes());
     let (rate, place) = benchmarks.flat_map(rates).fold((0.0, ""), |best, run| if run.0 > best.0 { run } else { best });
     if rate > link * if was_fitted { REFIT } else { ROUNDING } {
-        return Err(format!(
-            "{place}: this run reaches {}, above the line rate of {} that the platform's `{key}` gives. If it ran \
-             inside one host, give its file with --one-host. If not, correct that figure, or state the `ports` that a \
-             message uses together with `port_rule = \"striped\"`",
-            bandwidth(rate),
-            bandwidth(link)
-        ));
+        let (place, key) = (place.into(), key.into());
+        return Err(Error::AboveLineRate { place, rate: bandwidth(rate), line_rate: bandwidth(link), key });
     }
     // An estimate leaves out fixed costs, and can overshoot in doing so.
     Ok(if was_fitted { estimate } else { estimate.min(stated) })

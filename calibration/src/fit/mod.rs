@@ -1,7 +1,7 @@
 //! Fits in the order in which benchmarks depend on figures: overhead, then the paths of lone messages, then what
 //! many messages compete for.
 
-mod crowd;
+mod contention;
 mod curve;
 mod line_rate;
 mod paths;
@@ -12,21 +12,18 @@ use std::collections::BTreeMap;
 
 use toml_edit::{Array, InlineTable};
 
+use crate::error::Error;
 use crate::{Measurements, PlatformFile};
 pub use unfitted::{Unfitted, unfitted};
 
 /// Sets the figures of `file` that `measurements` can tell, and leaves the rest. Collectives and exchanges on several
 /// hosts set nothing, so they test the result.
-pub fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), String> {
+pub fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), Error> {
     paths::fit(file, measurements)?;
-    crowd::fit(file, measurements)?;
+    contention::fit(file, measurements)?;
     staging::fit(file, measurements)?;
     if file.fitted.is_empty() {
-        return Err(
-            "nothing can be fitted: that needs a ping-pong, a bandwidth test, or a benchmark inside one host. \
-                    --compare only compares"
-                .into(),
-        );
+        return Err(Error::NothingToFit);
     }
     Ok(())
 }

@@ -5,7 +5,9 @@ use topologies::Platform;
 use super::curve::{self, Curve};
 use super::line_rate;
 use crate::compare::{self, median};
-use crate::measurement::{Pattern, Series};
+use crate::error::Error;
+use crate::measurement::Series;
+use crate::pattern::Pattern;
 use crate::platform_file::{bandwidth, seconds};
 use crate::{Measurements, PlatformFile};
 
@@ -52,7 +54,7 @@ impl<'m> Path<'m> {
     }
 }
 
-pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), String> {
+pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), Error> {
     let [local, near, far] =
         [(1, false), (2, false), (2, true)].map(|(hosts, is_far)| Path::of(measurements, hosts, is_far));
     if let Some(overhead) = overhead(&local, &near) {
@@ -63,7 +65,7 @@ pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Resul
     let on_wire = |path: &Path| path.latency().map(|latency| (latency - on_cores).max(0.0));
     if let Some(latency) = on_wire(&local) {
         let known = model.platform.host(0).loopback.map(|loopback| loopback.bandwidth);
-        let rate = local.bandwidth().or(known).ok_or("the ping-pong inside a host needs a size of 64 KiB or more")?;
+        let rate = local.bandwidth().or(known).ok_or(Error::NoLargeSize)?;
         file.set("host.shared_memory.bandwidth", bandwidth(rate));
         file.set("host.shared_memory.latency", seconds(latency));
     }
@@ -77,7 +79,7 @@ pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Resul
         file.set(&key, bandwidth(rate));
     }
 
-    // There is one limit for all paths, and it must leave room for the longest.
+    // The model has one eager limit for all paths, so it is taken from the path whose handshake takes longest.
     let limit_of = |path: &Path| path.curve()?.eager_limit(on_wire(path)?, path.bandwidth()?);
     if let Some(limit) = limit_of(&near).max(limit_of(&far)).or_else(|| limit_of(&local)) {
         file.set("model.eager_below", limit as i64);
@@ -125,12 +127,12 @@ pub(super) fn key(class: &str) -> String {
 }
 
 /// One measurement sets the latency of the hosts' own links. A near and a far one also scale that of all the others.
-fn set_latencies(file: &mut PlatformFile, platform: &Platform, measured: [Option<f64>; 2]) -> Result<(), String> {
+fn set_latencies(file: &mut PlatformFile, platform: &Platform, measured: [Option<f64>; 2]) -> Result<(), Error> {
     let (network, first) = (&platform.network, first_class(platform));
     if measured == [None, None] {
         return Ok(());
     } else if network.hosts() < 2 {
-        return Err("a ping-pong between hosts needs a platform of two hosts or more".into());
+        return Err(Error::OneHost);
     }
     // The links of the first class on a route, and the latency of the rest.
     let [(own_near, rest_near), (own_far, rest_far)] = [1, network.hosts() - 1].map(|host| {

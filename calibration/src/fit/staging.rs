@@ -3,9 +3,11 @@
 use models::Staging;
 use toml_edit::{Array, InlineTable};
 
-use super::crowd::LEAST_CROWD;
+use super::contention::FEWEST_RANKS;
 use super::table;
-use crate::measurement::{Pattern, Series};
+use crate::error::Error;
+use crate::measurement::Series;
+use crate::pattern::Pattern;
 use crate::{Measurements, PlatformFile};
 
 /// Sizes share a row while it suits them within this part of their times.
@@ -15,12 +17,12 @@ const ROW_ERROR: f64 = 0.05;
 const LARGEST: u64 = 1 << 20;
 const MOST_PASSES: f64 = 32.0;
 
-pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), String> {
+pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), Error> {
     for kind in Staging::KINDS {
         let is_usable = |series: &&Series| {
             matches!(series.pattern, Pattern::Collective { kind: own, .. } if own == kind)
                 && series.hosts() == 1
-                && series.ranks >= LEAST_CROWD
+                && series.ranks >= FEWEST_RANKS
         };
         let Some(series) = measurements.series.iter().filter(is_usable).max_by_key(|series| series.ranks) else {
             continue;
@@ -46,7 +48,7 @@ pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Resul
 }
 
 /// The most passes that are not too many, in sixteenths.
-fn passes(mut are_too_many: impl FnMut(f64) -> Result<bool, String>) -> Result<f64, String> {
+fn passes(mut are_too_many: impl FnMut(f64) -> Result<bool, Error>) -> Result<f64, Error> {
     let (mut times, mut step) = (0.0, MOST_PASSES / 2.0);
     while step >= 1.0 / 16.0 {
         times += if are_too_many(times + step)? { 0.0 } else { step };

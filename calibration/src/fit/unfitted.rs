@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use super::paths::{first_class, key};
 use crate::PlatformFile;
+use crate::error::Error;
 
 const NO_BENCHMARK: &str = "none of these benchmarks";
-const CROWD: &str = "collectives of 4 ranks or more on one host";
+const MANY_ON_A_HOST: &str = "collectives of 4 ranks or more on one host";
 
 /// A figure of the platform that still has its stated or default value.
 #[derive(Serialize)]
@@ -18,7 +19,7 @@ pub struct Unfitted {
 }
 
 /// What [`fit`](crate::fit) has not set in `file`.
-pub fn unfitted(file: &PlatformFile) -> Result<Vec<Unfitted>, String> {
+pub fn unfitted(file: &PlatformFile) -> Result<Vec<Unfitted>, Error> {
     let platform = file.model()?.platform;
     let mut figures = vec![
         ("host.speed".to_owned(), NO_BENCHMARK),
@@ -44,8 +45,8 @@ pub fn unfitted(file: &PlatformFile) -> Result<Vec<Unfitted>, String> {
     let of_model = [
         ("overhead", "osu_bw, from 64 bytes or less"),
         ("eager_below", "a ping-pong from 64 bytes or less to 64 KiB or more"),
-        ("collective_overhead", CROWD),
-        ("staging", CROWD),
+        ("collective_overhead", MANY_ON_A_HOST),
+        ("staging", MANY_ON_A_HOST),
     ];
     figures.extend(of_model.map(|(name, told_by)| (format!("model.{name}"), told_by)));
     figures.retain(|(key, _)| !file.fitted.keys().any(|fitted| fitted.starts_with(key)));

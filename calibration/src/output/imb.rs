@@ -1,8 +1,8 @@
 //! The tables of the Intel MPI Benchmarks.
 
 use super::rows::{self, Columns};
-use super::{Line, Refusal, Row, Table, collective, stated, word_after};
-use crate::measurement::Pattern;
+use super::{Line, ParseError, Row, Table, collective, stated, word_after};
+use crate::pattern::Pattern;
 
 pub(super) const HEADING: &str = "# Benchmarking ";
 
@@ -31,7 +31,7 @@ impl Run {
     }
 }
 
-pub(super) fn read(section: &[Line], run: &Run) -> Result<Table, Refusal> {
+pub(super) fn read(section: &[Line], run: &Run) -> Result<Table, ParseError> {
     let name = section[0].text[HEADING.len()..].trim();
     let header = section.iter().position(|line| line.text.contains("#repetitions"));
     let (head, rest) = section.split_at(header.unwrap_or(section.len()));
@@ -50,7 +50,7 @@ pub(super) fn read(section: &[Line], run: &Run) -> Result<Table, Refusal> {
     table.stride = stride(head)?;
     let figure = titles.iter().position(|&title| title == "t[usec]" || title == "t_max[usec]");
     let figure = figure
-        .ok_or_else(|| Refusal { line: header.number, cause: "expected a column t[usec] or t_max[usec]".into() })?;
+        .ok_or_else(|| ParseError { line: header.number, cause: "expected a column t[usec] or t_max[usec]".into() })?;
     // `-multi 1` puts a column of groups before it.
     let size = titles.iter().position(|&title| title == "#bytes");
     let printed = rows::read(body, &Columns { size, figure, count: titles.len(), ascend: false })?;
@@ -64,9 +64,11 @@ pub(super) fn read(section: &[Line], run: &Run) -> Result<Table, Refusal> {
 }
 
 /// With `-map PxQ`, the heading lists the benchmark's ranks as the job numbers them: 0, P, 2P and so on.
-fn stride(head: &[Line]) -> Result<Option<u32>, Refusal> {
+fn stride(head: &[Line]) -> Result<Option<u32>, ParseError> {
     let Some(start) = head.iter().position(|line| line.text.contains("rank order")) else { return Ok(None) };
     let lists = head[start + 1..].iter().filter_map(|line| line.text.strip_prefix('#'));
     let second = lists.flat_map(str::split_whitespace).nth(1).and_then(|rank| rank.parse().ok());
-    second.map(Some).ok_or_else(|| Refusal { line: head[start].number, cause: "the list of ranks is missing".into() })
+    second
+        .map(Some)
+        .ok_or_else(|| ParseError { line: head[start].number, cause: "the list of ranks is missing".into() })
 }

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 use traces::CollectiveKind;
 
-use crate::measurement::Pattern;
+use crate::pattern::Pattern;
 use label::Label;
 
 /// Each takes a pass over the log.
@@ -61,7 +61,7 @@ pub(crate) struct Row {
 }
 
 /// Why a log cannot be read.
-pub(crate) struct Refusal {
+pub(crate) struct ParseError {
     pub line: usize,
     pub cause: String,
 }
@@ -75,7 +75,7 @@ struct Line {
 }
 
 /// In the order of their headings.
-pub(crate) fn tables(log: &str) -> Result<Vec<Table>, Refusal> {
+pub(crate) fn tables(log: &str) -> Result<Vec<Table>, ParseError> {
     let (log, mut tables) = (&plain(log), Vec::new());
     for label in labels(log)? {
         let (lines, mut run) = (label.lines(log), imb::Run::default());
@@ -108,7 +108,7 @@ fn is_heading(line: &str) -> bool {
 }
 
 /// The labels that headings have, the empty one included.
-fn labels(log: &str) -> Result<BTreeSet<Label>, Refusal> {
+fn labels(log: &str) -> Result<BTreeSet<Label>, ParseError> {
     let mut labels = BTreeSet::new();
     for (line, text) in (1..).zip(log.lines()) {
         let before = HEADINGS.iter().find_map(|heading| Some(&text[..text.find(heading)?]));
@@ -116,7 +116,10 @@ fn labels(log: &str) -> Result<BTreeSet<Label>, Refusal> {
         let sample = before.filter(|before| before.len() <= MAX_LABEL_BYTES && !before.ends_with(['\'', '"', '#']));
         labels.extend(sample.map(Label::like));
         if labels.len() > MAX_LABELS {
-            return Err(Refusal { line, cause: format!("more than {MAX_LABELS} ranks print benchmarks in one file") });
+            return Err(ParseError {
+                line,
+                cause: format!("more than {MAX_LABELS} ranks print benchmarks in one file"),
+            });
         }
     }
     Ok(labels)

@@ -1,14 +1,14 @@
 //! The tables of the OSU Micro-Benchmarks.
 
 use super::rows::{self, Columns};
-use super::{Line, Refusal, Row, Table, collective, stated, word_after};
-use crate::measurement::Pattern;
+use super::{Line, ParseError, Row, Table, collective, stated, word_after};
+use crate::pattern::Pattern;
 
 /// The messages in flight, where the output does not say.
 const USUAL_WINDOW: u32 = 64;
 
 /// `section` starts with a heading such as `# OSU MPI-CUDA Latency Test v7.4`.
-pub(super) fn read(section: &[Line]) -> Result<Table, Refusal> {
+pub(super) fn read(section: &[Line]) -> Result<Table, ParseError> {
     let heading = section[0].text.trim_start_matches(['#', ' ']);
     let title = heading.split_once(" Test").map_or(heading, |(title, _version)| title);
     let other = Table::new(title.into(), section[0].number);

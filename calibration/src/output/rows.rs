@@ -1,6 +1,6 @@
 //! Finds the rows of a table among other lines, and notices one that is cut short.
 
-use super::{Line, Refusal};
+use super::{Line, ParseError};
 
 /// Where the figures of a table stand.
 pub(super) struct Columns {
@@ -32,7 +32,7 @@ enum Gap {
 }
 
 /// The rows of the table whose `body` starts after its titles, and goes on to the end of the log or the next heading.
-pub(super) fn read(body: &[Line], columns: &Columns) -> Result<Vec<Printed>, Refusal> {
+pub(super) fn read(body: &[Line], columns: &Columns) -> Result<Vec<Printed>, ParseError> {
     let (mut rows, mut gap) = (Vec::<Printed>::new(), Gap::Nothing);
     for line in body.iter().filter(|line| !line.text.is_empty()) {
         let words: Vec<_> = line.text.split_whitespace().collect();
@@ -41,7 +41,7 @@ pub(super) fn read(body: &[Line], columns: &Columns) -> Result<Vec<Printed>, Ref
             gap = if line.text.starts_with('#') || gap == Gap::Comment { Gap::Comment } else { Gap::OtherText };
             continue;
         }
-        let refusal = |cause: String| Refusal { line: line.number, cause };
+        let refusal = |cause: String| ParseError { line: line.number, cause };
         let bytes = columns.size.map_or(Some(0), |size| words.get(size)?.parse::<u64>().ok());
         let last = rows.last().map(|row| row.bytes);
         let is_next = bytes.is_some_and(|bytes| last.is_none_or(|last| doubles(last, bytes)));
@@ -82,8 +82,8 @@ pub(super) fn read(body: &[Line], columns: &Columns) -> Result<Vec<Printed>, Ref
     Ok(rows)
 }
 
-fn cut_short(line: usize) -> Refusal {
-    Refusal { line, cause: "the last row is incomplete; was the run cut short?".into() }
+fn cut_short(line: usize) -> ParseError {
+    ParseError { line, cause: "the last row is incomplete; was the run cut short?".into() }
 }
 
 /// Whether doubling leads from one size to the other, as it does in the benchmarks unless the user lists sizes.

@@ -1,15 +1,16 @@
 //! A run from its tables. What refers to something else is checked, since a user may have edited the file.
 
+use std::collections::BTreeMap;
 use std::mem::take;
 
 use hdf5::{File, Result};
-use models::Energy;
 use models::explain::{Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, RankAccount, Segment, Split};
+use models::{AlgorithmUse, Energy, LinkEnergy};
+use simulator::{Arrangement, EngineReport, Input, JobTimes, ModelName, Provenance, Report};
 
 use super::table::{Reader, has_table};
-use crate::{Input, JobTimes, Provenance, Run, Shape};
 
-pub fn run(file: &File) -> Result<Run> {
+pub fn run(file: &File) -> Result<Report> {
     let run = Reader::single(file, "run");
     let text = |name| run.texts(name).map(|mut column| column.remove(0));
     let classes = classes(file)?;
@@ -19,7 +20,8 @@ pub fn run(file: &File) -> Result<Run> {
     let explanation = Explanation {
         time: run.numbers("time")?[0],
         mean_rank: Reader::single(file, "mean_rank").causes()?[0],
-        findings: findings(file)?.unwrap_or_else(|| Findings::of_accounts(&critical_path, &calls, &ranks)),
+        findings: if_stored(file, "findings", findings)?
+            .unwrap_or_else(|| Findings::of_accounts(&critical_path, &calls, &ranks)),
         critical_path,
         calls,
         ranks,
@@ -28,26 +30,49 @@ pub fn run(file: &File) -> Result<Run> {
         matrix: matrix(file, run.numbers("ranks_per_bin")?[0])?,
         timelines: timelines(file)?,
     };
-    Ok(Run {
+    let provenance = Provenance {
+        version: text("version")?,
+        inputs: triples(file, "inputs", ["role", "name", "hash"], |[role, name, hash]| Input { role, name, hash })?,
+        parameters: triples(file, "parameters", ["name", "value", "unit"], |row| row)?,
+    };
+    let [hosts, ranks_per_host, ranks, cores] =
+        if_stored(file, "hosts", hosts)?.unwrap_or_else(|| hosts_of(&explanation.ranks));
+    let model = provenance.parameters.iter().find(|row| row[0] == "model");
+    Ok(Report {
         application: text("application")?,
         platform: text("platform")?,
         description: text("description")?,
-        shape: Shape { kind: text("topology")?, sizes: run.lists("topology_sizes")?.remove(0) },
+        arrangement: Arrangement { kind: text("topology")?, sizes: run.lists("topology_sizes")?.remove(0) },
+        model: model.and_then(|row| serde_json::from_value(row[1].as_str().into()).ok()).unwrap_or(ModelName::Hpc),
+        time: explanation.time,
         ranks: run.numbers("ranks")?[0],
+        hosts,
+        ranks_per_host,
+        ranks_sharing_cores: (ranks > 0).then_some((ranks, cores)),
         messages: run.numbers("messages")?[0],
-        bytes: run.numbers("bytes")?[0],
-        digest: text("digest")?,
-        energy: energy(file)?,
-        jobs: jobs(file)?,
+        bytes: run.numbers::<u64>("bytes")?[0].into(),
+        unreceived: if_stored(file, "unreceived", |file| {
+            Ok(Reader::single(file, "unreceived").numbers("messages")?[0])
+        })?,
+        collectives: if_stored(file, "collectives", collectives)?,
+        algorithms: if_stored(file, "algorithms", algorithms)?,
+        assumptions: if_stored(file, "assumptions", |file| {
+            Reader::new(file, "assumptions", "sentence")?.texts("sentence")
+        })?,
         waived: Reader::new(file, "waived", "lack")?.texts("lack")?,
-        assumptions: assumptions(file)?,
-        explanation,
-        provenance: Provenance {
-            version: text("version")?,
-            inputs: triples(file, "inputs", ["role", "name", "hash"], |[role, name, hash]| Input { role, name, hash })?,
-            parameters: triples(file, "parameters", ["name", "value", "unit"], |row| row)?,
-        },
+        energy: energy(file)?,
+        link_energy: if_stored(file, "link_energy", link_energy)?,
+        jobs: jobs(file)?,
+        explanation: Some(explanation),
+        digest: text("digest")?,
+        provenance: Some(provenance),
+        engine: EngineReport::default(),
     })
+}
+
+/// Reads a table that files of the first release lack. They get the default.
+fn if_stored<T: Default>(file: &File, table: &str, read: fn(&File) -> Result<T>) -> Result<T> {
+    if has_table(file, table)? { read(file) } else { Ok(T::default()) }
 }
 
 /// A table of three columns of text.
@@ -57,19 +82,41 @@ fn triples<T>(file: &File, name: &'static str, [a, b, c]: [&str; 3], make: fn([S
     Ok(table.each(|row| make(columns.each_mut().map(|column| take(&mut column[row])))))
 }
 
-/// Files of the first release lack the table.
-fn assumptions(file: &File) -> Result<Vec<String>> {
-    if !has_table(file, "assumptions")? {
-        return Ok(Vec::new());
-    }
-    Reader::new(file, "assumptions", "sentence")?.texts("sentence")
+fn hosts(file: &File) -> Result<Option<[u32; 4]>> {
+    let number = |name| Reader::single(file, "hosts").numbers(name).map(|column| column[0]);
+    Ok(Some([
+        number("used")?,
+        number("ranks_per_host")?,
+        number("oversubscribed_ranks")?,
+        number("oversubscribed_cores")?,
+    ]))
 }
 
-/// Files of the first release lack the table.
+/// The columns of the table `hosts`, as far as the accounts of the ranks tell them.
+fn hosts_of(ranks: &[RankAccount]) -> [u32; 4] {
+    let mut by_host = BTreeMap::new();
+    ranks.iter().for_each(|rank| *by_host.entry(rank.host).or_insert(0) += 1);
+    [by_host.len() as u32, by_host.into_values().max().unwrap_or(0), 0, 0]
+}
+
+fn collectives(file: &File) -> Result<Vec<(String, String)>> {
+    let table = Reader::new(file, "collectives", "name")?;
+    Ok(table.texts("name")?.into_iter().zip(table.texts("choice")?).collect())
+}
+
+fn algorithms(file: &File) -> Result<Vec<AlgorithmUse>> {
+    let table = Reader::new(file, "algorithms", "collective")?;
+    let rows = table.texts("collective")?.into_iter().zip(table.texts("algorithm")?).zip(table.numbers("calls")?);
+    Ok(rows.map(|((collective, algorithm), calls)| AlgorithmUse { collective, algorithm, calls }).collect())
+}
+
+fn link_energy(file: &File) -> Result<Option<LinkEnergy>> {
+    let table = Reader::new(file, "link_energy", "total")?;
+    let (total, traffic, links) = (table.numbers("total")?, table.numbers("traffic")?, table.numbers("links_counted")?);
+    Ok(total.first().map(|&joules| LinkEnergy { joules, traffic_joules: traffic[0], links_counted: links[0] }))
+}
+
 fn findings(file: &File) -> Result<Option<Findings>> {
-    if !has_table(file, "findings")? {
-        return Ok(None);
-    }
     let table = Reader::single(file, "findings");
     let text = |name| table.texts(name).map(|mut column| column.pop().filter(|text| !text.is_empty()));
     Ok(Some(Findings {

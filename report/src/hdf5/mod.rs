@@ -1,4 +1,4 @@
-//! A [`Run`] as an HDF5 file.
+//! A [`Report`] as an HDF5 file. All of it is stored but `engine`, so the file is the same on every layout of workers.
 //!
 //! Each group is a table, and each of its datasets a column. All that is read back is under a checksum: the metadata
 //! by the file format of HDF5 1.10, and the columns by a filter. The file has no time stamps, so equal runs give
@@ -19,8 +19,9 @@ use std::path::Path;
 
 use hdf5::File;
 use hdf5::file::LibraryVersion;
+use simulator::Report;
 
-use crate::Run;
+use crate::Detailed;
 
 /// The attribute that marks our files, and has their version.
 const MARK: &str = "pdes_sim_format";
@@ -33,7 +34,7 @@ pub fn probe(path: &Path) -> io::Result<()> {
 }
 
 /// Writes `run` to `path`, in place.
-pub fn write(run: &Run, path: &Path) -> io::Result<()> {
+pub fn write(run: Detailed, path: &Path) -> io::Result<()> {
     create(path, |file| store::run(file, run))
 }
 
@@ -71,7 +72,10 @@ pub fn is_result(path: &Path) -> bool {
 }
 
 /// Reads what [`write()`] wrote, in this version or an earlier one. An error does not name the file.
-pub fn read(path: &Path) -> io::Result<Run> {
+///
+/// The report's `engine` is all zeros. What the first release did not store is empty, except that the hosts are counted
+/// from the ranks' accounts.
+pub fn read(path: &Path) -> io::Result<Report> {
     let refusal = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
     let damaged = |error: hdf5::Error| refusal(format!("the result is damaged: {error}"));
     // Opening a pipe would wait for a writer.

@@ -2,24 +2,25 @@
 
 use hdf5::{File, Result};
 use models::explain::{Explanation, Matrix};
+use simulator::Provenance;
 
 use super::table::Writer;
-use crate::{Provenance, Run};
+use crate::Detailed;
 
 /// The unit of counts, numbers and ratios.
 const ONE: &str = "1";
 
-pub fn run(file: &File, run: &Run) -> Result<()> {
-    Writer::new(file, "run", "The replay as a whole", std::slice::from_ref(run))?
+pub fn run(file: &File, run: Detailed) -> Result<()> {
+    Writer::new(file, "run", "The replay as a whole", std::slice::from_ref(&run))?
         .texts("application", |run| &run.application)?
         .texts("platform", |run| &run.platform)?
         .texts("description", |run| &run.description)?
-        .texts("topology", |run| &run.shape.kind)?
-        .lists("topology_sizes", ONE, |run| &run.shape.sizes)?
+        .texts("topology", |run| &run.arrangement.kind)?
+        .lists("topology_sizes", ONE, |run| &run.arrangement.sizes)?
         .numbers("time", "ps", |run| run.explanation.time)?
         .numbers("ranks", ONE, |run| run.ranks)?
         .numbers("messages", ONE, |run| run.messages)?
-        .numbers("bytes", "B", |run| run.bytes)?
+        .numbers("bytes", "B", |run| u64::try_from(run.bytes).unwrap_or(u64::MAX))?
         .numbers("ranks_per_bin", ONE, |run| run.explanation.matrix.ranks_per_bin)?
         .texts("digest", |run| &run.digest)?
         .texts("version", |run| &run.provenance.version)?;
@@ -27,6 +28,27 @@ pub fn run(file: &File, run: &Run) -> Result<()> {
         .numbers("total", "J", |energy| energy.joules)?
         .numbers("computing", "J", |energy| energy.computing_joules)?
         .numbers("hosts_not_counted", ONE, |energy| energy.hosts_not_counted)?;
+    Writer::new(file, "link_energy", "What the links drew; empty if it was not counted", run.link_energy.as_slice())?
+        .numbers("total", "J", |energy| energy.joules)?
+        .numbers("traffic", "J", |energy| energy.traffic_joules)?
+        .numbers("links_counted", ONE, |energy| energy.links_counted)?;
+    Writer::new(file, "hosts", "The hosts that have ranks", &[run])?
+        .numbers("used", ONE, |run| run.hosts)?
+        .numbers("ranks_per_host", ONE, |run| run.ranks_per_host)?
+        .numbers("oversubscribed_ranks", ONE, |run| run.ranks_sharing_cores.map_or(0, |host| host.0))?
+        .numbers("oversubscribed_cores", ONE, |run| run.ranks_sharing_cores.map_or(0, |host| host.1))?;
+    Writer::new(file, "unreceived", "What was sent and never received", &[run.unreceived])?.numbers(
+        "messages",
+        ONE,
+        |&messages| messages,
+    )?;
+    Writer::new(file, "collectives", "The selector, and each collective whose algorithm was named", &run.collectives)?
+        .texts("name", |choice| &choice.0)?
+        .texts("choice", |choice| &choice.1)?;
+    Writer::new(file, "algorithms", "What each collective really ran", &run.algorithms)?
+        .texts("collective", |used| &used.collective)?
+        .texts("algorithm", |used| &used.algorithm)?
+        .numbers("calls", ONE, |used| used.calls)?;
     Writer::new(file, "jobs", "Each of several jobs; the times of a background job are NaN", &run.jobs)?
         .texts("name", |job| &job.name)?
         .numbers("copies", ONE, |job| job.copies)?
@@ -38,9 +60,9 @@ pub fn run(file: &File, run: &Run) -> Result<()> {
     Writer::new(file, "waived", "What the replay lacks, by the user's leave", &run.waived)?
         .texts("lack", |lack| lack)?;
     Writer::new(file, "assumptions", "What the result rests on", &run.assumptions)?.texts("sentence", |text| text)?;
-    times(file, &run.explanation)?;
-    traffic(file, &run.explanation)?;
-    provenance(file, &run.provenance)
+    times(file, run.explanation)?;
+    traffic(file, run.explanation)?;
+    provenance(file, run.provenance)
 }
 
 fn times(

@@ -1,17 +1,17 @@
 use std::fs;
 use std::path::PathBuf;
 
-use models::Energy;
 use models::explain::{Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, RankAccount, Segment, Split};
+use models::{AlgorithmUse, Energy, LinkEnergy};
+use simulator::{Arrangement, Input, JobTimes, ModelName, Provenance};
 use tempfile::TempDir;
 
 use super::*;
-use crate::{Input, JobTimes, Provenance, Shape};
 
 const AWKWARD: &str = "\0a \"b\" 'c' \\0 \\\0\\\\ <é>\n神威 \0";
 
 /// The run in the file of format 1, with what has been added since. No two numbers are alike, so that columns cannot change places unnoticed.
-fn sample() -> Run {
+fn sample() -> Report {
     let rank = |rank: u32| {
         let base = u64::from(rank) * 10;
         RankAccount {
@@ -47,20 +47,30 @@ fn sample() -> Run {
         alone_s: time_s.map(|time| time / 4.0),
         slowdown: time_s.map(|_| 4.0),
     };
-    Run {
+    Report {
         application: AWKWARD.into(),
         platform: "p.toml".into(),
         description: String::new(),
-        shape: Shape { kind: "dragonfly".into(), sizes: vec![9, 4] },
+        arrangement: Arrangement { kind: "dragonfly".into(), sizes: vec![9, 4] },
         ranks: 3,
         messages: 48,
-        bytes: u64::MAX,
+        bytes: u64::MAX.into(),
+        model: ModelName::Hpc,
+        time: 115,
+        hosts: 51,
+        ranks_per_host: 52,
+        ranks_sharing_cores: Some((54, 53)),
+        unreceived: 55,
+        collectives: vec![("selector".into(), AWKWARD.into())],
+        algorithms: vec![AlgorithmUse { collective: "bcast".into(), algorithm: AWKWARD.into(), calls: 56 }],
+        link_energy: Some(LinkEnergy { joules: 57.5, traffic_joules: 5.75, links_counted: 58 }),
+        engine: Default::default(),
         digest: "0123abcd".into(),
         energy: Some(Energy { joules: 12.5, computing_joules: 2.25, hosts_not_counted: 11 }),
         jobs: vec![job(AWKWARD, Some(6.0)), job("noise", None)],
         waived: vec!["MPI_Put".into(), AWKWARD.into()],
         assumptions: vec!["Routing is minimal.".into(), AWKWARD.into()],
-        explanation: Explanation {
+        explanation: Some(Explanation {
             time: 115,
             mean_rank: [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8],
             critical_path: Split([50, 0, 30, 20, 15, 41, 42]),
@@ -84,22 +94,22 @@ fn sample() -> Run {
                 (1, Vec::new()),
                 (2, vec![segment(115, Cause::Contention, "recv")]),
             ],
-        },
-        provenance: Provenance {
+        }),
+        provenance: Some(Provenance {
             version: "0.1.0".into(),
             inputs: vec![Input { role: "trace".into(), name: AWKWARD.into(), hash: "sha256:00".into() }],
             parameters: vec![
                 ["window".into(), "4096".into(), "B".into()],
                 ["cfg".into(), AWKWARD.into(), String::new()],
             ],
-        },
+        }),
     }
 }
 
-fn stored(run: &Run) -> (TempDir, PathBuf) {
+fn stored(run: &Report) -> (TempDir, PathBuf) {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("run.h5");
-    write(run, &path).unwrap();
+    write(Detailed::of(run).unwrap(), &path).unwrap();
     (folder, path)
 }
 
@@ -112,11 +122,15 @@ fn refusal_after(edit: impl FnOnce(&File) -> hdf5::Result<()>) -> String {
 
 #[test]
 fn a_run_is_read_back_equal() {
-    let mut bare = Run { energy: None, jobs: Vec::new(), waived: Vec::new(), ..sample() };
-    (bare.shape.sizes, bare.explanation.links, bare.explanation.classes) = Default::default();
-    (bare.explanation.calls, bare.explanation.timelines, bare.explanation.findings) = Default::default();
-    let mut large = sample();
-    large.explanation.ranks = vec![large.explanation.ranks[1]; 70_000];
+    let mut bare = sample();
+    (bare.energy, bare.link_energy, bare.jobs, bare.waived, bare.ranks_sharing_cores) = Default::default();
+    (bare.arrangement.sizes, bare.collectives, bare.algorithms) = Default::default();
+    let Explanation { links, classes, calls, timelines, findings, .. } = bare.explanation.as_mut().unwrap();
+    (*links, *classes, *calls, *timelines, *findings) = Default::default();
+    let mut large = Report { model: ModelName::Smpi, ..sample() };
+    large.provenance.as_mut().unwrap().parameters.push(["model".into(), "smpi".into(), String::new()]);
+    let ranks = &mut large.explanation.as_mut().unwrap().ranks;
+    *ranks = vec![ranks[1]; 70_000];
     large.application = "x".repeat(1 << 20);
     for run in [sample(), bare, large] {
         assert!(read(&stored(&run).1).unwrap() == run);
@@ -127,8 +141,10 @@ fn a_run_is_read_back_equal() {
 #[test]
 fn a_file_of_format_1_opens() {
     let stored = read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1.h5")).unwrap();
-    let mut expected = Run { assumptions: Vec::new(), ..sample() };
-    let Explanation { mean_rank, critical_path, findings, calls, ranks, .. } = &mut expected.explanation;
+    // The three ranks have a host each.
+    let mut expected = Report { hosts: 3, ranks_per_host: 1, ranks_sharing_cores: None, unreceived: 0, ..sample() };
+    (expected.assumptions, expected.collectives, expected.algorithms, expected.link_energy) = Default::default();
+    let Explanation { mean_rank, critical_path, findings, calls, ranks, .. } = expected.explanation.as_mut().unwrap();
     let added = Cause::Sleep as usize..;
     calls.iter_mut().map(|call| &mut call.1).chain([mean_rank]).for_each(|times| times[added.clone()].fill(0.0));
     ranks
@@ -137,7 +153,7 @@ fn a_file_of_format_1_opens() {
         .chain([critical_path])
         .for_each(|split| split.0[added.clone()].fill(0));
     // The three ranks compute for 1, 11 and 21 ps.
-    let found = &stored.explanation.findings;
+    let found = &stored.explanation.as_ref().unwrap().findings;
     assert!((found.mean_computing - 11e-12).abs() < 1e-20 && found.most_computing == 21e-12, "{found:?}");
     *findings = Findings { window: 0, link: None, call: Some("send".into()), ..found.clone() };
     assert_eq!(stored, expected);

@@ -2,11 +2,12 @@
 
 use maud::{Markup, html};
 use models::explain::{Cause, Explanation, Seconds};
+use units::{percent, quantity};
 
 use super::causes::{key, legend, listed, meaning, stacked};
+use super::numbers::{part, seconds};
 use super::ranks;
 use super::table::{MOST_ROWS, table};
-use super::units::{part, percent, quantity, seconds};
 
 fn total(times: &Seconds) -> f64 {
     times.iter().sum()

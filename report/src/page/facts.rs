@@ -1,16 +1,17 @@
 //! The parts of the page that are words and single figures.
 
 use maud::{Markup, html};
+use units::{grouped, percent, quantity};
 
+use super::numbers::{part, seconds};
 use super::table::{MOST_ROWS, bar, table};
-use super::units::{count, part, percent, quantity, seconds};
-use crate::Run;
+use crate::Detailed;
 
 fn figures(facts: &[(&str, String)]) -> Markup {
     html! { dl.facts { @for (name, value) in facts { div { dt { (name) } dd { (value) } } } } }
 }
 
-pub fn verdict(run: &Run) -> Markup {
+pub fn verdict(run: Detailed) -> Markup {
     html! {
         p.verdict { (run.explanation.verdict()) }
         @if !run.waived.is_empty() {
@@ -18,21 +19,21 @@ pub fn verdict(run: &Run) -> Markup {
         }
         (figures(&[
             ("simulated time", quantity(seconds(run.explanation.time), "s")),
-            ("ranks", count(run.ranks)),
-            ("messages", count(run.messages)),
+            ("ranks", grouped(run.ranks)),
+            ("messages", grouped(run.messages)),
             ("payload", quantity(run.bytes as f64, "B")),
         ]))
         p.note { "Platform: " (run.description) }
     }
 }
 
-pub fn jobs(run: &Run) -> Option<Markup> {
+pub fn jobs(run: Detailed) -> Option<Markup> {
     let worst = run.jobs.iter().filter_map(|job| job.slowdown).fold(1.0, f64::max);
     let time = |time: Option<f64>| time.map_or("–".into(), |time| quantity(time, "s"));
     let rows = run.jobs.iter().map(|job| {
         html! {
             td { (job.name) }
-            td { @if job.copies > 1 { (count(job.copies)) " × " } (count(job.ranks)) }
+            td { @if job.copies > 1 { (grouped(job.copies)) " × " } (grouped(job.ranks)) }
             td { (quantity(job.start_s, "s")) }
             td { @if job.time_s.is_some() { (time(job.time_s)) } @else { "in the background" } }
             td { (time(job.alone_s)) }
@@ -51,35 +52,43 @@ pub fn jobs(run: &Run) -> Option<Markup> {
     })
 }
 
-pub fn energy(run: &Run) -> Option<Markup> {
-    let energy = run.energy?;
-    let share = |joules: f64| format!("{} ({})", quantity(joules, "J"), percent(part(joules, energy.joules)));
-    Some(html! {
-        (figures(&[
-            ("all hosts", quantity(energy.joules, "J")),
-            ("idle power", share(energy.joules - energy.computing_joules)),
-            ("added by computing", share(energy.computing_joules)),
-            ("mean power", quantity(part(energy.joules, seconds(run.explanation.time)), "W")),
-        ]))
-        p.note { "Until the last rank ends. Hosts without ranks count too." }
-        @if energy.hosts_not_counted > 0 {
-            p.warning { "Hosts that count as 0 W, because the platform states no power: " (count(energy.hosts_not_counted)) "." }
+pub fn energy(run: Detailed) -> Option<Markup> {
+    let split = |[whole, added]: [&'static str; 2], joules: f64, added_joules: f64| {
+        let share = |some: f64| format!("{} ({})", quantity(some, "J"), percent(part(some, joules)));
+        figures(&[
+            (whole, quantity(joules, "J")),
+            ("idle power", share(joules - added_joules)),
+            (added, share(added_joules)),
+            ("mean power", quantity(part(joules, seconds(run.explanation.time)), "W")),
+        ])
+    };
+    (run.energy.is_some() || run.link_energy.is_some()).then(|| html! {
+        @if let Some(energy) = run.energy {
+            (split(["all hosts", "added by computing"], energy.joules, energy.computing_joules))
+            p.note { "Until the last rank ends. Hosts without ranks count too." }
+            @if energy.hosts_not_counted > 0 {
+                p.warning { "Hosts that count as 0 W, because the platform states no power: " (grouped(energy.hosts_not_counted)) "." }
+            }
+        }
+        @if let Some(energy) = run.link_energy {
+            (split(["all links", "added by traffic"], energy.joules, energy.traffic_joules))
+            p.note { "Until the last rank ends. Only links that state their power count: " (grouped(energy.links_counted)) "." }
         }
     })
 }
 
-pub fn assumptions(run: &Run) -> Option<Markup> {
+pub fn assumptions(run: Detailed) -> Option<Markup> {
     let rows = run.assumptions.iter().map(|sentence| html! { td { (sentence) } });
     (!run.assumptions.is_empty()).then(|| table("words", &["what the result rests on"], MOST_ROWS, rows))
 }
 
-pub fn waived(run: &Run) -> Option<Markup> {
+pub fn waived(run: Detailed) -> Option<Markup> {
     let rows = run.waived.iter().map(|what| html! { td { (what) } });
     (!run.waived.is_empty()).then(|| table("words", &["what the replay lacks"], MOST_ROWS, rows))
 }
 
-pub fn provenance(run: &Run) -> Markup {
-    let provenance = &run.provenance;
+pub fn provenance(run: Detailed) -> Markup {
+    let provenance = run.provenance;
     let inputs = provenance
         .inputs
         .iter()

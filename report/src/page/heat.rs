@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::axis::{Axis, round_step};
-use super::plot::{Areas, place, plot};
 use super::table::swatch;
+use crate::axis::{Axis, round_step};
+use crate::plot::{Areas, place, plot};
 
 const CLASSES: [&str; 8] = ["heat0", "heat1", "heat2", "heat3", "heat4", "heat5", "heat6", "heat7"];
 

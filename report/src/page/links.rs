@@ -2,11 +2,12 @@
 
 use maud::{Markup, html};
 use models::explain::Explanation;
+use units::{grouped, percent, quantity};
 
-use super::axis::Axis;
-use super::plot::{Areas, HALF, place, plot};
+use super::numbers::{part, seconds};
 use super::table::{bar, table};
-use super::units::{count, part, percent, quantity, seconds};
+use crate::axis::Axis;
+use crate::plot::{Areas, HALF, place, plot};
 use crate::timeline::busiest_classes;
 
 const MOST_NAMED: usize = 12;
@@ -25,7 +26,7 @@ pub fn busiest(explanation: &Explanation) -> Option<Markup> {
     let classes = busiest_classes(explanation).into_iter().map(|class| {
         html! {
             td { (class.name) }
-            td { (count(class.links_used)) }
+            td { (grouped(class.links_used)) }
             td { (quantity(class.bytes, "B")) }
             td { (percent(class.mean_utilisation)) }
             (gauge(class.peak_utilisation))
@@ -57,7 +58,7 @@ pub fn over_time(explanation: &Explanation) -> Option<Markup> {
         html! {
             p.note {
                 "The mean over the links of a class that carry anything. All plots have the same scale."
-                @if classes.len() > shown.len() { " These are the " (shown.len()) " busiest of " (count(classes.len())) " classes." }
+                @if classes.len() > shown.len() { " These are the " (shown.len()) " busiest of " (grouped(classes.len())) " classes." }
             }
             div.panels { @for plot in plots { (plot) } }
         }

@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 use models::explain::Matrix;
+use units::{grouped, quantity};
 
-use super::axis::Axis;
 use super::heat::{Cells, Scale};
-use super::plot::plot;
-use super::units::{count, quantity};
+use crate::axis::Axis;
+use crate::plot::plot;
 
 /// Beyond this ratio of the fullest cell to the emptiest, equal steps would give most cells one colour.
 const WIDE_RANGE: f64 = 16.0;
@@ -33,7 +33,7 @@ pub fn matrix(matrix: &Matrix, ranks: u32) -> Markup {
     };
     let caption = match per_bin {
         1 => String::from("Each cell is what one rank sends to another"),
-        _ => format!("Each cell is what {0} consecutive ranks send to {0} others", count(per_bin)),
+        _ => format!("Each cell is what {0} consecutive ranks send to {0} others", grouped(per_bin)),
     };
     let axes = [axis("receiving rank", if ranks > 99 { 9 } else { 16 }), axis("sending rank", 16).reversed()];
     html! {

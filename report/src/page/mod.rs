@@ -2,34 +2,29 @@
 //!
 //! All text goes through maud, which escapes it. Only the style sheet does not.
 
-mod axis;
 mod breakdown;
 mod causes;
 mod facts;
 mod heat;
 mod links;
 mod matrix;
-mod plot;
+mod numbers;
 mod ranks;
 mod table;
 #[cfg(test)]
 mod tests;
 mod topology;
-mod units;
 
-use maud::{DOCTYPE, PreEscaped, html};
+use maud::html;
 
-use crate::Run;
+use crate::{Detailed, document};
 
-/// The page's style sheet.
-pub const STYLE: &str = include_str!("style.css");
-
-/// A second line of defence: the browser fetches nothing and runs nothing.
+/// Even if some text escaped the escaping, the browser would fetch nothing and run nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 /// A page that needs no other file, no network and no script.
-pub fn page(run: &Run) -> String {
-    let explanation = &run.explanation;
+pub fn page(run: Detailed) -> String {
+    let explanation = run.explanation;
     let sections = [
         ("assumptions", "Assumptions", facts::assumptions(run)),
         ("breakdown", "Where the time goes", Some(breakdown::of_ranks(explanation))),
@@ -37,7 +32,7 @@ pub fn page(run: &Run) -> String {
         ("energy", "Energy", facts::energy(run)),
         ("waived", "Waived", facts::waived(run)),
         ("timeline", "Timeline", Some(ranks::timeline(explanation))),
-        ("heat", "Link heat", Some(topology::heat(&run.shape, explanation))),
+        ("heat", "Link heat", Some(topology::heat(&run.arrangement, explanation))),
         ("links", "Busiest links", links::busiest(explanation)),
         ("utilisation", "Utilisation over time", links::over_time(explanation)),
         ("matrix", "Communication matrix", Some(matrix::matrix(&explanation.matrix, run.ranks))),
@@ -46,22 +41,11 @@ pub fn page(run: &Run) -> String {
     ];
     let sections: Vec<_> = sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect();
     let title = format!("{} on {}", run.application, run.platform);
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) }
-                style { (PreEscaped(STYLE)) }
-            }
-            body {
-                section #verdict { h1 { (title) } (facts::verdict(run)) }
-                nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } } }
-                @for (id, title, body) in &sections { section id=(id) { h2 { (title) } (body) } }
-            }
-        }
+    let body = html! {
+        section #verdict { h1 { (title) } (facts::verdict(run)) }
+        nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } } }
+        @for (id, title, body) in &sections { section id=(id) { h2 { (title) } (body) } }
     };
-    page.into_string()
+    let policy = html! { meta http-equiv="Content-Security-Policy" content=(POLICY); };
+    document(&title, policy, include_str!("style.css"), body)
 }

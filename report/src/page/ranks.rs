@@ -2,12 +2,13 @@
 
 use maud::{Markup, html};
 use models::explain::{Cause, Explanation, RankAccount, Seconds};
+use units::{grouped, quantity};
 
-use super::axis::Axis;
 use super::causes::{key, legend, listed};
-use super::plot::{Areas, FULL, place, plot};
+use super::numbers::{part, seconds};
 use super::table::{MOST_ROWS, table};
-use super::units::{count, part, quantity, seconds};
+use crate::axis::Axis;
+use crate::plot::{Areas, FULL, place, plot};
 use crate::timeline::tracks;
 
 const MOST_COLUMNS: usize = 256;
@@ -32,7 +33,7 @@ fn quantiles(name: Markup, ranks: &[RankAccount], time: impl Fn(&RankAccount) ->
     html! {
         td { (name) }
         @for percent in [0, 50, 95, 100] { td { (quantity(seconds(at(percent).0), "s")) } }
-        td { @if at(100).0 > 0 { (count(at(100).1.0)) } @else { "–" } }
+        td { @if at(100).0 > 0 { (grouped(at(100).1.0)) } @else { "–" } }
     }
 }
 
@@ -56,7 +57,7 @@ fn columns(ranks: &[RankAccount]) -> Markup {
     }
     let caption = match per_column {
         1 => String::from("Each column is a rank"),
-        _ => format!("Each column is the mean of {} consecutive ranks", count(per_column)),
+        _ => format!("Each column is the mean of {} consecutive ranks", grouped(per_column)),
     };
     let axes =
         [Axis::numbered("rank", ranks.len(), 16, |index| ranks[index].rank as usize), Axis::time("time", end, 6)];
@@ -76,7 +77,7 @@ pub fn timeline(explanation: &Explanation) -> Markup {
     }
     let caption = match explanation.ranks.len() {
         all if all == tracks.len() => String::from("What each rank does when"),
-        all => format!("What {} of the {} ranks do when", tracks.len(), count(all)),
+        all => format!("What {} of the {} ranks do when", tracks.len(), grouped(all)),
     };
     let rows = Axis::numbered("rank", tracks.len(), 32, |row| tracks[row].rank as usize).reversed();
     let height = (tracks.len() as u32 * if tracks.len() > 32 { 8 } else { 16 }).max(48);

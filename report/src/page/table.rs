@@ -1,8 +1,9 @@
 //! Tables of bounded length, and the bars in them.
 
 use maud::{Markup, html};
+use units::grouped;
 
-use super::units::{count, part};
+use super::numbers::part;
 
 /// What a list from the user's files is cut to.
 pub const MOST_ROWS: usize = 200;
@@ -17,7 +18,7 @@ pub fn table(class: &str, heads: &[&str], most: usize, rows: impl ExactSizeItera
                 tbody { @for row in rows.take(most) { tr { (row) } } }
             }
         }
-        @if all > most { p.note { "The first " (most) " of " (count(all)) "." } }
+        @if all > most { p.note { "The first " (most) " of " (grouped(all)) "." } }
     }
 }
 

@@ -1,11 +1,12 @@
 //! The page of made-up runs.
 
 use models::explain::{Cause, ClassUse, Explanation, LinkUse, Matrix, RankAccount, Segment, Split};
+use simulator::{Arrangement, ModelName, Provenance, Report};
+use units::{grouped, percent, quantity};
 
 use super::heat::Scale;
-use super::page;
-use super::units::{count, percent, quantity, seconds};
-use crate::{Provenance, Run, Shape};
+use super::numbers::seconds;
+use crate::Detailed;
 
 const TIME: u64 = 1_024_000_000;
 
@@ -19,7 +20,7 @@ fn link(from: &str, to: &str, utilisation: f64) -> LinkUse {
 }
 
 /// With timelines and a matrix as full as they can be.
-fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Run {
+fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Report {
     links.sort_by(|a, b| b.utilisation.total_cmp(&a.utilisation));
     let (split, call) =
         (Split([1, 1, 1, 1, 1, 0, 0].map(|fifths| fifths * TIME / 5)), serde_json::from_str("9").unwrap());
@@ -46,11 +47,11 @@ fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Run {
         matrix: Matrix { ranks_per_bin: ranks.div_ceil(bins), bins, bytes },
         timelines: (0..ranks.min(64)).map(|rank| (rank, (0..1024).map(segment).collect())).collect(),
     };
-    Run {
+    Report {
         application: "application".into(),
         platform: "platform".into(),
         description: kind.into(),
-        shape: Shape { kind: kind.into(), sizes: sizes.into() },
+        arrangement: Arrangement { kind: kind.into(), sizes: sizes.into() },
         ranks,
         messages: 1,
         bytes: 1,
@@ -59,9 +60,23 @@ fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Run {
         jobs: Vec::new(),
         waived: Vec::new(),
         assumptions: Vec::new(),
-        explanation,
-        provenance: Provenance { version: "0".into(), inputs: Vec::new(), parameters: Vec::new() },
+        explanation: Some(explanation),
+        model: ModelName::Hpc,
+        time: TIME,
+        hosts: ranks,
+        ranks_per_host: 1,
+        ranks_sharing_cores: None,
+        unreceived: 0,
+        collectives: Vec::new(),
+        algorithms: Vec::new(),
+        link_energy: None,
+        engine: Default::default(),
+        provenance: Some(Provenance { version: "0".into(), inputs: Vec::new(), parameters: Vec::new() }),
     }
+}
+
+fn page(report: &Report) -> String {
+    super::page(Detailed::of(report).unwrap())
 }
 
 /// The rectangles of the darkest colour in the figure with this caption, as left, bottom, right and top in percent.
@@ -79,9 +94,9 @@ fn hottest(page: &str, caption: &str) -> Vec<[u32; 4]> {
 fn the_page_of_163_840_ranks_and_900_000_links_is_under_5_mb() {
     let pick =
         |index: u32, salt: u32, size: u32| (scattered(index.wrapping_mul(index ^ salt)) * f64::from(size)) as u32;
-    let shapes: [(&str, &[u32]); 4] =
+    let arrangements: [(&str, &[u32]); 4] =
         [("dragonfly", &[128, 128]), ("fat-tree", &[5120; 3]), ("grid", &[64, 64, 40]), ("other", &[])];
-    for (kind, sizes) in shapes {
+    for (kind, sizes) in arrangements {
         let end = |index: u32, salt: u32| match kind {
             "dragonfly" => format!("router-{}-{}", pick(index, salt, 128), pick(index, salt + 9, 128)),
             "fat-tree" => format!("switch-{}-{}", 1 + (index + salt) % 3, pick(index, salt, 5120)),
@@ -129,11 +144,18 @@ fn one_hot_link_among_many_stays_in_sight() {
 #[test]
 fn a_run_that_takes_no_time_has_a_page_without_bad_numbers() {
     let mut run = run(1, "flat", &[], Vec::new());
-    (run.explanation.time, run.explanation.mean_rank, run.explanation.critical_path) =
-        (0, [0.0; Cause::COUNT], Split::default());
-    (run.explanation.ranks[0].split, run.explanation.timelines[0].1) = (Split::default(), Vec::new());
+    let explanation = run.explanation.as_mut().unwrap();
+    (explanation.time, explanation.mean_rank, explanation.critical_path) = (0, [0.0; Cause::COUNT], Split::default());
+    (explanation.ranks[0].split, explanation.timelines[0].1) = (Split::default(), Vec::new());
     let page = page(&run);
     assert!(page.contains("The run takes no time.") && !page.contains("NaN") && !page.contains("inf"), "{page}");
+}
+
+#[test]
+fn the_energy_of_links_is_shown_without_that_of_hosts() {
+    let link_energy = Some(models::LinkEnergy { joules: 8.0, traffic_joules: 2.0, links_counted: 3 });
+    let page = page(&Report { link_energy, ..run(1, "flat", &[], Vec::new()) });
+    assert!(page.contains("<dt>added by traffic</dt><dd>2 J (25%)</dd>") && !page.contains("all hosts"), "{page}");
 }
 
 #[test]
@@ -154,5 +176,5 @@ fn numbers_are_short() {
         ["0 s", "12.3 µs", "1 s", "7200 s", "1.5 GB", "100 B"]
     );
     assert_eq!([0.0, 1e-9, 0.001_23, 0.456_7, 1.0].map(percent), ["0%", "< 0.0001%", "0.12%", "45.7%", "100%"]);
-    assert_eq!([0, 999, 1000, 10_649_600].map(count), ["0", "999", "1,000", "10,649,600"]);
+    assert_eq!([0, 999, 1000, 10_649_600].map(grouped), ["0", "999", "1,000", "10,649,600"]);
 }

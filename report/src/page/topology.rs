@@ -2,12 +2,13 @@
 
 use maud::{Markup, html};
 use models::explain::{Explanation, LinkUse};
+use simulator::Arrangement;
+use units::{grouped, percent};
 
-use super::axis::Axis;
 use super::heat::{Cells, Scale};
-use super::plot::{Areas, FULL, HALF, place, plot};
-use super::units::{count, part, percent};
-use crate::Shape;
+use super::numbers::part;
+use crate::axis::Axis;
+use crate::plot::{Areas, FULL, HALF, place, plot};
 
 /// These bound the size of the page, and keep a cell at least two pixels wide.
 const MOST_CELLS: usize = 128;
@@ -40,16 +41,16 @@ fn wires<'a, const N: usize>(links: &'a [&LinkUse], prefix: &'a str) -> impl Ite
     })
 }
 
-pub fn heat(shape: &Shape, explanation: &Explanation) -> Markup {
-    let sizes: Vec<_> = shape.sizes.iter().map(|&size| size.max(1) as usize).collect();
+pub fn heat(arrangement: &Arrangement, explanation: &Explanation) -> Markup {
+    let sizes: Vec<_> = arrangement.sizes.iter().map(|&size| size.max(1) as usize).collect();
     // Where links have ends, the one without is the memory of a host.
-    let is_placed = ["dragonfly", "fat-tree", "grid"].contains(&shape.kind.as_str());
+    let is_placed = ["dragonfly", "fat-tree", "grid"].contains(&arrangement.kind.as_str());
     let links: Vec<_> = explanation.links.iter().filter(|link| !(is_placed && link.ends[1].is_empty())).collect();
     let Some(busiest) = links.first() else {
         return html! { p { "No link of the network carries anything." } };
     };
     let scale = Scale::linear(busiest.utilisation);
-    let maps = match (shape.kind.as_str(), &sizes[..]) {
+    let maps = match (arrangement.kind.as_str(), &sizes[..]) {
         ("dragonfly", &[groups, routers]) => dragonfly([groups, routers], &links, &scale),
         ("fat-tree", [_, ..]) => fat_tree(&sizes, &links, &scale),
         ("grid", [_, ..]) => grid(&sizes, &links, &scale),
@@ -186,7 +187,7 @@ fn ranked(links: &[&LinkUse], scale: &Scale) -> Markup {
     let axes =
         [Axis::numbered("link, in order of utilisation", links.len(), 12, |index| index), Axis::utilisation(end)];
     plot(
-        &format!("Each link that carries anything, the busiest first: {} in all", count(links.len())),
+        &format!("Each link that carries anything, the busiest first: {} in all", grouped(links.len())),
         (FULL, 200),
         axes,
         &areas,

@@ -3,7 +3,7 @@
 use models::explain::Cause;
 
 use super::{counters, tracks};
-use crate::Run;
+use crate::Detailed;
 
 /// An event's number is its index. Fields are strings unless they name a type.
 const EVENTS: [(&str, &[&str]); 8] = [
@@ -56,10 +56,10 @@ fn header() -> String {
 }
 
 /// For each sampled rank its cause and its call as states, and for each class of links its utilisation as a variable.
-pub fn paje(run: &Run) -> String {
+pub fn paje(run: Detailed) -> String {
     let name = quoted(&format!("{} on {}", run.application, run.platform));
     let mut events = vec![(0, 4, format!("run RUN 0 {name}"))];
-    for track in tracks(&run.explanation) {
+    for track in tracks(run.explanation) {
         let (Some(first), Some(last), rank) = (track.spans.first(), track.spans.last(), track.rank) else { continue };
         events.push((first.start, 4, format!("r{rank} RANK run \"rank {rank}\"")));
         for same in track.spans.chunk_by(|a, b| a.cause == b.cause) {
@@ -70,7 +70,7 @@ pub fn paje(run: &Run) -> String {
         }
         events.push((last.end, 5, format!("RANK r{rank}")));
     }
-    for (index, (name, steps)) in counters(&run.explanation).enumerate() {
+    for (index, (name, steps)) in counters(run.explanation).enumerate() {
         events.push((0, 4, format!("c{index} LINKS run {}", quoted(&format!("class {name}")))));
         events.extend(steps.into_iter().map(|(time, percent)| (time, 7, format!("USE c{index} {percent:.6}"))));
         events.push((run.explanation.time, 5, format!("LINKS c{index}")));

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{counters, tracks};
-use crate::Run;
+use crate::Detailed;
 
 /// The two processes of the trace.
 const RANKS: u32 = 1;
@@ -19,12 +19,12 @@ fn microseconds(nanoseconds: u64) -> f64 {
 }
 
 /// A track for each sampled rank, and a counter for the utilisation of each class of links.
-pub fn perfetto(run: &Run) -> String {
+pub fn perfetto(run: Detailed) -> String {
     let processes = [(RANKS, format!("{} on {}", run.application, run.platform)), (LINKS, "Link utilisation".into())];
     let mut events: Vec<_> = processes
         .map(|(pid, name)| json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": name}}).to_string())
         .into();
-    for track in tracks(&run.explanation) {
+    for track in tracks(run.explanation) {
         // Viewers take thread 0 for the idle task, and one with its process's number for the main thread.
         let tid = u64::from(track.rank) + 10;
         for (name, args) in [
@@ -45,7 +45,7 @@ pub fn perfetto(run: &Run) -> String {
             }
         }
     }
-    for (name, steps) in counters(&run.explanation) {
+    for (name, steps) in counters(run.explanation) {
         events.extend(steps.into_iter().map(|(time, percent)| {
             let ts = microseconds(nanoseconds(time));
             json!({"ph": "C", "name": name, "pid": LINKS, "ts": ts, "args": {"%": percent}}).to_string()

@@ -2,13 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
+use pdes_core::{Failure, Solo};
+use serde::{Deserialize, Serialize};
+use simulator::waiver;
 use topologies::Placement;
+use traces::{Options, Packer, Survey, Workload};
+use units::Speedup;
 
+use crate::error::Error;
 use crate::file::{Application, Compute, Scaling};
+use crate::fingerprint::fingerprint;
 use crate::source::Place;
 
 /// What a job replays.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Program {
     /// By an absolute path.
     Trace(PathBuf),
@@ -24,12 +31,9 @@ pub struct Facts {
     pub fingerprint: String,
     /// Whether it holds measured times, and not just flops.
     pub is_recorded: bool,
-    /// What a replay lacks, by the user's leave.
+    /// What the trace lacks and the user has waived, as sentences.
     pub waived: Vec<String>,
 }
-
-/// Reads a program, given what the user waives.
-pub type Examine<'e> = &'e dyn Fn(&Program, &[String]) -> Result<Facts, String>;
 
 /// An application at one number of ranks.
 pub struct Size {
@@ -40,8 +44,8 @@ pub struct Size {
     /// The same on all machines, or their times would differ for that reason.
     pub ranks_per_host: u32,
     pub waive: Vec<String>,
-    /// The replay's options that say how computing is timed.
-    pub computing: Vec<String>,
+    pub compute: Option<Compute>,
+    pub compute_speedup: Option<Speedup>,
 }
 
 impl Size {
@@ -58,7 +62,7 @@ impl Size {
 }
 
 impl Program {
-    pub(super) fn trace(path: &Path, place: &Place) -> Result<Program, String> {
+    pub(super) fn trace(path: &Path, place: &Place) -> Result<Program, Error> {
         let path = place.beside(path);
         let whole = path.canonicalize().map_err(|error| place.refuse(format!("{}: {error}", path.display())))?;
         match whole.to_str() {
@@ -67,20 +71,32 @@ impl Program {
         }
     }
 
-    pub(super) fn file(&self) -> Option<PathBuf> {
+    pub fn file(&self) -> Option<PathBuf> {
         if let Program::Trace(path) = self { Some(path.clone()) } else { None }
     }
 
-    pub(super) fn arguments(&self) -> Vec<String> {
-        match self {
-            Program::Trace(path) => vec![format!("--trace={}", path.display())],
-            Program::Workload(spec, ranks) => vec![format!("--workload={spec}"), format!("--ranks={ranks}")],
-        }
+    /// Reads all of it, given the names that the user waives. A trace is packed to be hashed: that reads every line, and
+    /// covers all the files of an index or a folder.
+    pub(super) fn examine(&self, waive: &[String]) -> Result<Facts, Failure> {
+        let path = match self {
+            Program::Trace(path) => path,
+            Program::Workload(spec, ranks) => {
+                Workload::new(spec, *ranks).map_err(Failure::input)?;
+                return Ok(Facts { ranks: *ranks, fingerprint: spec.clone(), is_recorded: false, waived: Vec::new() });
+            }
+        };
+        let survey = Survey::take(path, &Options::default(), &Solo).map_err(Failure::input)?;
+        let waived = waiver::check(survey.outline(), waive)
+            .map_err(|failure| Failure::Input(failure.message().replace("give --waive", "list in `waive`:")))?;
+        let (ranks, is_recorded) = (survey.ranks(), survey.outline().core_speed.is_some());
+        let packer = Packer::new(survey).map_err(Failure::input)?;
+        let fingerprint = fingerprint(|hasher| packer.write(hasher)).map_err(Failure::input)?;
+        Ok(Facts { ranks, fingerprint, is_recorded, waived })
     }
 }
 
 /// Each with its place in the file. No trace is read yet.
-pub fn programs<'s>(application: &Application, place: &Place<'s>) -> Result<Vec<(Program, Place<'s>)>, String> {
+pub fn programs<'s>(application: &Application, place: &Place<'s>) -> Result<Vec<(Program, Place<'s>)>, Error> {
     if application.compute == Some(Compute::None) && application.compute_speedup.is_some() {
         let cause = "`compute_speedup` has nothing to speed up with `compute = \"none\"`";
         return Err(place.at("compute_speedup").refuse(cause));
@@ -89,7 +105,7 @@ pub fn programs<'s>(application: &Application, place: &Place<'s>) -> Result<Vec<
         (Some(traces), None, None) => {
             let at = |index| place.at("trace").at(index);
             let trace = |(index, path): (usize, &PathBuf)| Ok((Program::trace(path, &at(index))?, at(index)));
-            traces.0.iter().enumerate().map(trace).collect::<Result<_, String>>()?
+            traces.0.iter().enumerate().map(trace).collect::<Result<_, Error>>()?
         }
         (None, Some(specs), Some(ranks)) if specs.0.len() == 1 || specs.0.len() == ranks.0.len() => {
             let workload =
@@ -113,15 +129,10 @@ pub fn programs<'s>(application: &Application, place: &Place<'s>) -> Result<Vec<
 }
 
 /// From the fewest ranks up. `hosts` are those of the smallest machine.
-pub fn sizes(
-    application: &Application,
-    programs: Vec<(Program, Place)>,
-    hosts: u32,
-    examine: Examine,
-) -> Result<Vec<Size>, String> {
+pub fn sizes(application: &Application, programs: Vec<(Program, Place)>, hosts: u32) -> Result<Vec<Size>, Error> {
     let mut examined = Vec::<(Program, Facts)>::new();
     for (program, place) in programs {
-        let facts = examine(&program, &application.waive).map_err(|cause| place.refuse(cause))?;
+        let facts = program.examine(&application.waive).map_err(|cause| place.refuse(cause))?;
         if examined.iter().any(|other| other.1.ranks == facts.ranks) {
             return Err(place.refuse(format!("two sizes have {} ranks", facts.ranks)));
         } else if application.compute == Some(Compute::Recorded) && !facts.is_recorded {
@@ -133,8 +144,6 @@ pub fn sizes(
     }
     examined.sort_by_key(|size| size.1.ranks);
     let fewest = examined.last().map_or(1, |largest| largest.1.ranks.div_ceil(hosts));
-    let compute = application.compute.map(|how| format!("--compute={how:?}").to_lowercase());
-    let speedup = application.compute_speedup.map(|speedup| format!("--compute-speedup={}", speedup.0));
     let size = |(program, facts)| Size {
         name: application.name.clone(),
         program,
@@ -142,7 +151,8 @@ pub fn sizes(
         scaling: application.scaling,
         ranks_per_host: application.ranks_per_host.map_or(fewest, u32::from),
         waive: application.waive.clone(),
-        computing: compute.iter().chain(&speedup).cloned().collect(),
+        compute: application.compute,
+        compute_speedup: application.compute_speedup,
     };
     Ok(examined.into_iter().map(size).collect())
 }

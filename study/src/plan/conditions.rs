@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use pdes_core::Failure;
 use serde::Deserialize;
 use toml::{Table, Value};
 use topologies::{Placement, Platform};
 use units::Seconds;
 
-use super::applications::{Examine, Facts, Program};
+use super::applications::{Facts, Program};
 use super::keys;
 use super::machines::{self, Machine};
+use crate::error::Error;
 use crate::file::{self, Job, Several};
 use crate::source::Place;
 
@@ -49,7 +51,7 @@ impl Condition {
         (name, latency, bandwidth): (&str, f64, f64),
         machines: &[Machine],
         place: &Place,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Error> {
         Condition::of(name, machines, place, |machine| {
             let mut document = machine.document.clone();
             if (latency, bandwidth) != (1.0, 1.0) {
@@ -64,8 +66,7 @@ impl Condition {
         machines: &[Machine],
         platforms: &[&str],
         place: &Place,
-        examine: Examine,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Error> {
         let settings = keys::settings(&stated.set, &place.at("set"));
         let mut condition = Condition::of(&stated.name, machines, place, |machine| {
             let mut document = machines::changed(&machine.name, &machine.document, &settings)?;
@@ -74,11 +75,11 @@ impl Condition {
                 is_changed |=
                     add_fault(&mut document, fault.clone(), machine, platforms, &place.at("fault").at(index))?;
             }
-            // It would pass any criterion.
+            // A condition that changes nothing would pass any criterion, and so give false comfort.
             let idle = || place.refuse(format!("`{}` changes nothing on platform `{}`", stated.name, machine.platform));
             is_changed.then_some(document).ok_or_else(idle)
         })?;
-        let neighbour = |(index, job)| Neighbour::of(job, &place.at("job").at(index), examine);
+        let neighbour = |(index, job)| Neighbour::of(job, &place.at("job").at(index));
         condition.neighbours = stated.job.iter().enumerate().map(neighbour).collect::<Result<_, _>>()?;
         Ok(condition)
     }
@@ -87,8 +88,8 @@ impl Condition {
         name: &str,
         machines: &[Machine],
         place: &Place,
-        document: impl Fn(&Machine) -> Result<Value, String>,
-    ) -> Result<Self, String> {
+        document: impl Fn(&Machine) -> Result<Value, Error>,
+    ) -> Result<Self, Error> {
         let checked = |machine: &Machine| {
             let document = document(machine)?;
             let refuse = |cause| place.refuse(format!("platform `{}`, {name}: {cause}", machine.name));
@@ -99,7 +100,7 @@ impl Condition {
                 machine.preset.as_ref().map(|(name, own)| topologies::preset_assumption(name, *own != document));
             Ok(Site { document, validation, model_seed: parameters.seed, hosts: network.hosts(), refusals })
         };
-        let sites = machines.iter().map(checked).collect::<Result<_, String>>()?;
+        let sites = machines.iter().map(checked).collect::<Result<_, Error>>()?;
         Ok(Condition { name: name.into(), sites, neighbours: Vec::new() })
     }
 
@@ -132,12 +133,12 @@ impl Condition {
     }
 
     /// Fails unless an application of `own` hosts can be placed on a machine, and the other jobs beside it.
-    pub fn check_room(&self, machine: usize, own: u32, placement: &str) -> Result<(), String> {
+    pub fn check_room(&self, machine: usize, own: u32, placement: &str) -> Result<(), Failure> {
         let Site { hosts: available, refusals, .. } = &self.sites[machine];
         let others = self.neighbours.iter().filter_map(|neighbour| neighbour.job.placement.as_deref());
         let rules: Vec<Placement> = others.chain([placement]).filter_map(|rule| rule.parse().ok()).collect();
         if let Some((_, cause)) = refusals.iter().find(|refusal| rules.contains(&refusal.0)) {
-            return Err(cause.clone());
+            return Err(Failure::input(cause));
         }
         let count = |stated: Option<NonZeroU32>| u64::from(stated.map_or(1, u32::from));
         let hosts = |Neighbour { job, facts, .. }: &Neighbour| {
@@ -145,7 +146,9 @@ impl Condition {
         };
         match self.neighbours.iter().map(hosts).fold(own.into(), u64::saturating_add) {
             needed if needed <= (*available).into() => Ok(()),
-            needed => Err(format!("{needed} hosts are needed, and there are {available}; raise `ranks_per_host`")),
+            needed => Err(Failure::Input(format!(
+                "{needed} hosts are needed, and there are {available}; raise `ranks_per_host`"
+            ))),
         }
     }
 
@@ -168,7 +171,7 @@ fn add_fault(
     machine: &Machine,
     platforms: &[&str],
     place: &Place,
-) -> Result<bool, String> {
+) -> Result<bool, Error> {
     if let Some(names) = fault.remove("platform") {
         let place = place.at("platform");
         let Several::<String>(names) = names.try_into().map_err(|error| place.refuse(error.message()))?;
@@ -185,7 +188,7 @@ fn add_fault(
 }
 
 impl Neighbour {
-    fn of(job: &Job, place: &Place, examine: Examine) -> Result<Neighbour, String> {
+    fn of(job: &Job, place: &Place) -> Result<Neighbour, Error> {
         let program = match (&job.trace, &job.workload, job.ranks) {
             (Some(path), None, None) => Program::trace(path, &place.at("trace"))?,
             (None, Some(spec), Some(ranks)) => Program::Workload(spec.clone(), ranks),
@@ -197,8 +200,8 @@ impl Neighbour {
             return Err(place.at("start").refuse(error.message()));
         }
         let key = if job.trace.is_some() { "trace" } else { "workload" };
-        let facts = examine(&program, &job.waive).map_err(|cause| place.at(key).refuse(cause))?;
-        // The default of a `--jobs` file would depend on the machine.
+        let facts = program.examine(&job.waive).map_err(|cause| place.at(key).refuse(cause))?;
+        // A `--jobs` file by default puts as many ranks on a host as make all fit, which would differ between machines.
         let ranks_per_host = job.ranks_per_host.or(Some(NonZeroU32::MIN));
         Ok(Neighbour { job: Job { trace: program.file(), ranks_per_host, ..job.clone() }, program, facts })
     }

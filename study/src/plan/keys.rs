@@ -5,6 +5,7 @@ use toml::{Table, Value};
 use topologies::Change;
 use units::{Bandwidth, Seconds};
 
+use crate::error::Error;
 use crate::source::Place;
 
 #[derive(Clone)]
@@ -27,7 +28,7 @@ pub fn settings<'s>(table: &Table, place: &Place<'s>) -> Vec<Setting<'s>> {
 }
 
 /// For each key of a `vary` table, its alternatives.
-pub fn axes<'s>(table: &Table, place: &Place<'s>) -> Result<Vec<Vec<Setting<'s>>>, String> {
+pub fn axes<'s>(table: &Table, place: &Place<'s>) -> Result<Vec<Vec<Setting<'s>>>, Error> {
     let axis = |setting: Setting<'s>| match setting.value.as_array() {
         Some(values) if !values.is_empty() => {
             let one = |(index, value): (usize, &Value)| Setting {
@@ -43,7 +44,7 @@ pub fn axes<'s>(table: &Table, place: &Place<'s>) -> Result<Vec<Vec<Setting<'s>>
 }
 
 impl Setting<'_> {
-    pub fn apply(&self, document: &mut Value) -> Result<(), String> {
+    pub fn apply(&self, document: &mut Value) -> Result<(), Error> {
         let change = Change { key: self.key.clone(), value: Some(self.value.clone()) };
         change.apply(document).map_err(|error| self.place.refuse(error))
     }

@@ -2,12 +2,14 @@
 
 use itertools::Itertools;
 use models::{ModelName, Parameters, Settings};
+use pdes_core::Failure;
 use serde::Serialize;
 use toml::{Table, Value};
 use topologies::{Figure, Platform};
 
+use super::features::{self, Feature};
 use super::keys::{self, Setting};
-use crate::differences;
+use crate::error::Error;
 use crate::file;
 use crate::source::Place;
 
@@ -24,7 +26,7 @@ pub struct Machine {
     pub switch_cables: u64,
     pub bisection_bytes_per_s: Figure<f64>,
     #[serde(skip)]
-    pub traits: differences::Traits,
+    pub features: Vec<Feature>,
     #[serde(skip)]
     pub document: Value,
     /// The preset that it is made from, if any, and that preset's own document.
@@ -32,19 +34,20 @@ pub struct Machine {
     pub preset: Option<(String, Value)>,
 }
 
-/// Fails with the cause alone: the user has never seen these lines.
-pub fn parse(document: &Value) -> Result<(Platform, Parameters), String> {
-    let cause = |error: topologies::Error| error.to_string().split_once(": ").map_or("", |parts| parts.1).to_owned();
-    let text = toml::to_string(document).map_err(|error| error.to_string())?;
+/// A failure names no file or line, because the user has never seen the text that is made of `document`.
+pub fn parse(document: &Value) -> Result<(Platform, Parameters), Failure> {
+    let cause =
+        |error: topologies::Error| Failure::input(error.to_string().split_once(": ").map_or("", |parts| parts.1));
+    let text = toml::to_string(document).map_err(Failure::input)?;
     let (platform, settings) = topologies::parse_toml::<Settings>("", &text).map_err(cause)?;
     let preset = settings.base.unwrap_or(ModelName::Hpc);
     let mut parameters = settings.applied_to(preset);
-    parameters.fit_hosts(&platform).map_err(|error| error.to_string())?;
+    parameters.fit_hosts(&platform).map_err(Failure::input)?;
     Ok((platform, parameters))
 }
 
 /// `document`, which is valid, with `settings`. Those may need one another, so only all together must be valid.
-pub fn changed(name: &str, document: &Value, settings: &[Setting]) -> Result<Value, String> {
+pub fn changed(name: &str, document: &Value, settings: &[Setting]) -> Result<Value, Error> {
     let with = |settings: &[Setting]| {
         let mut document = document.clone();
         settings.iter().try_for_each(|setting| setting.apply(&mut document)).map(|()| document)
@@ -58,7 +61,7 @@ pub fn changed(name: &str, document: &Value, settings: &[Setting]) -> Result<Val
 }
 
 /// One machine for each combination of the values of `axes`.
-pub fn of(platform: &file::Platform, place: &Place, axes: &[Vec<Setting>]) -> Result<Vec<Machine>, String> {
+pub fn of(platform: &file::Platform, place: &Place, axes: &[Vec<Setting>]) -> Result<Vec<Machine>, Error> {
     if let Some(twice) = axes.iter().map(|axis| &axis[0]).duplicates_by(|first| first.key.clone()).next() {
         return Err(twice.place.refuse(format!("`{}` is varied twice", twice.key)));
     }
@@ -84,7 +87,7 @@ pub fn of(platform: &file::Platform, place: &Place, axes: &[Vec<Setting>]) -> Re
             host_cables: cables(true),
             switch_cables: cables(false),
             bisection_bytes_per_s: measures.bisection,
-            traits: differences::traits(&built, &parameters),
+            features: features::of(&built, &parameters),
             document,
             preset: preset.clone().map(|name| (name, base.clone())),
         })
@@ -93,7 +96,7 @@ pub fn of(platform: &file::Platform, place: &Place, axes: &[Vec<Setting>]) -> Re
 }
 
 /// The document, and its name if it is a preset.
-fn read(platform: &file::Platform, place: &Place) -> Result<(Value, Option<String>), String> {
+fn read(platform: &file::Platform, place: &Place) -> Result<(Value, Option<String>), Error> {
     let mut path = place.beside(&platform.file);
     let preset = platform.file.to_str().and_then(topologies::preset).filter(|_| !path.is_file());
     let text = match preset {

@@ -2,47 +2,39 @@
 
 mod applications;
 mod conditions;
+pub mod features;
 mod keys;
 mod machines;
-mod points;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use itertools::{Itertools, iproduct};
 use topologies::Placement;
 
-use crate::criteria::Criterion;
-use crate::differences::Names;
+use crate::error::Error;
 use crate::file::{File, Scaling};
 use crate::source::Source;
+pub use applications::Program;
 use applications::Size;
-pub use applications::{Examine, Facts, Program};
+pub use conditions::seeded_placement;
 use conditions::{Condition, NORMAL, PROBES};
 pub use machines::Machine;
-pub use points::{Point, fingerprint};
 
 const MAX_POINTS: u128 = 100_000;
 
-/// All that a study will run and judge.
+/// The dimensions of a study. Each combination of them is a [`Case`].
 pub struct Plan {
-    pub(crate) title: String,
-    pub(crate) sizes: Vec<Size>,
-    pub(crate) machines: Vec<Machine>,
+    pub title: String,
+    pub sizes: Vec<Size>,
+    pub machines: Vec<Machine>,
     /// An index into `machines`.
-    pub(crate) baseline: usize,
-    pub(crate) placements: Vec<String>,
+    pub baseline: usize,
+    pub placements: Vec<String>,
     /// The normal one, those of the file, and then the probes of sensitivity, if any.
-    pub(crate) conditions: Vec<Condition>,
-    /// The conditions that are no probes.
-    pub(crate) stated: usize,
-    pub(crate) seeds: u32,
-    /// The differences between platforms that the whole study is about.
-    pub(crate) differs_in: Names,
-    pub(crate) criteria: Vec<Criterion>,
-    /// By case, and then by seed.
-    pub points: Vec<Point>,
-    pub(crate) inputs: BTreeMap<String, String>,
+    pub conditions: Vec<Condition>,
+    /// How many of the conditions are not probes.
+    pub stated: usize,
+    pub seeds: u32,
 }
 
 /// The points that differ in their seed alone. Each field is an index into a list of the [`Plan`].
@@ -55,12 +47,11 @@ pub struct Case {
 }
 
 impl Plan {
-    /// Reads the study at `path`, and all that it names. `simulator` tells this build from any other.
-    pub fn read(path: &Path, simulator: &str, examine: Examine) -> Result<Plan, String> {
-        let (source, file) = Source::read(path)?;
+    /// Checks the `file` that was read from `path`, and reads all that it names.
+    pub fn of(path: &Path, source: &Source, file: &File) -> Result<Plan, Error> {
         let placements = file.placements.as_ref().map_or(vec!["block".into()], |stated| stated.0.clone());
         let platforms = file.platform.iter().map(|platform| platform.name.as_str()).collect_vec();
-        check_names(&source, &file, &platforms, &placements)?;
+        check_names(source, file, &platforms, &placements)?;
         let at = |key, index: usize| source.at(key).at(index);
 
         let (common, mut axes) = (keys::axes(&file.vary, &source.at("vary"))?, Vec::new());
@@ -89,61 +80,44 @@ impl Plan {
         }
         let (hosts, mut sizes) = (machines.iter().map(|machine| machine.hosts).min().unwrap_or(1), Vec::new());
         for (application, programs) in file.application.iter().zip(programs) {
-            sizes.extend(applications::sizes(application, programs, hosts, examine)?);
+            sizes.extend(applications::sizes(application, programs, hosts)?);
         }
         let scaled = |factors| Condition::scaled(factors, &machines, &source.at("sensitivity"));
         let mut conditions = vec![scaled((NORMAL, 1.0, 1.0))?];
         for (index, condition) in file.condition.iter().enumerate() {
-            conditions.push(Condition::stated(condition, &machines, &platforms, &at("condition", index), examine)?);
+            conditions.push(Condition::stated(condition, &machines, &platforms, &at("condition", index))?);
         }
         for &probe in probes {
             conditions.push(scaled(probe)?);
         }
 
         let title = file.title.clone().unwrap_or_else(|| path.file_name().unwrap_or_default().display().to_string());
-        let (title, criteria, points, inputs) = (title.replace(char::is_control, " "), vec![], vec![], BTreeMap::new());
-        let differs_in = Names::default().and(&file.differs_in, &machines, &source.at("differs_in"))?;
-        let mut plan = Plan {
-            title,
-            sizes,
-            machines,
-            baseline: 0,
-            placements,
-            conditions,
-            stated,
-            seeds,
-            differs_in,
-            criteria,
-            points,
-            inputs,
-        };
+        let title = title.replace(char::is_control, " ");
+        let mut plan = Plan { title, sizes, machines, baseline: 0, placements, conditions, stated, seeds };
         if let Some(name) = &file.baseline {
             source.at("baseline").find("platform", name, &platforms)?;
             plan.baseline = plan.first_machine_of(name);
         }
-        plan.check_room(&source, &file)?;
-        let criterion = |(index, criterion)| Criterion::of(criterion, &plan, &at("criterion", index));
-        plan.criteria = file.criterion.iter().enumerate().map(criterion).try_collect()?;
-        (plan.points, plan.inputs) = points::of(&plan, simulator);
+        plan.check_room(source, file)?;
         Ok(plan)
     }
 
     /// In the order of [`Plan::index`].
-    pub(crate) fn cases(&self) -> impl Iterator<Item = Case> + use<> {
+    pub fn cases(&self) -> impl Iterator<Item = Case> + use<> {
         iproduct!(0..self.sizes.len(), 0..self.placements.len(), 0..self.conditions.len(), 0..self.machines.len())
             .map(|(size, placement, condition, machine)| Case { size, placement, condition, machine })
     }
 
-    pub(crate) fn index(&self, Case { size, placement, condition, machine }: Case) -> usize {
+    pub fn index(&self, Case { size, placement, condition, machine }: Case) -> usize {
         ((size * self.placements.len() + placement) * self.conditions.len() + condition) * self.machines.len() + machine
     }
 
-    pub(crate) fn first_machine_of(&self, platform: &str) -> usize {
+    pub fn first_machine_of(&self, platform: &str) -> usize {
         self.machines.iter().position(|machine| machine.platform == platform).expect("the name was checked")
     }
 
     /// The case at its application's fewest ranks, and the part of that one's time that it would ideally take.
-    pub(crate) fn ideal(&self, case: Case) -> Option<(Case, f64)> {
+    pub fn ideal(&self, case: Case) -> Option<(Case, f64)> {
         let own = &self.sizes[case.size];
         let (size, smallest) = self.sizes.iter().find_position(|size| size.name == own.name)?;
         let part = match own.scaling? {
@@ -153,13 +127,13 @@ impl Plan {
         Some((Case { size, ..case }, part))
     }
 
-    pub(crate) fn describe(&self, case: Case) -> String {
+    pub fn describe(&self, case: Case) -> String {
         let (size, machine) = (&self.sizes[case.size], &self.machines[case.machine].name);
         let (placement, condition) = (&self.placements[case.placement], &self.conditions[case.condition].name);
         format!("{} at {} ranks on {machine}, {placement}, {condition}", size.name, size.facts.ranks)
     }
 
-    fn check_room(&self, source: &Source, file: &File) -> Result<(), String> {
+    fn check_room(&self, source: &Source, file: &File) -> Result<(), Error> {
         for case in self.cases() {
             let (size, placement) = (&self.sizes[case.size], &self.placements[case.placement]);
             if let Err(cause) = self.conditions[case.condition].check_room(case.machine, size.hosts(), placement) {
@@ -175,7 +149,7 @@ impl Plan {
     }
 }
 
-fn check_names(source: &Source, file: &File, platforms: &[&str], placements: &[String]) -> Result<(), String> {
+fn check_names(source: &Source, file: &File, platforms: &[&str], placements: &[String]) -> Result<(), Error> {
     let applications = file.application.iter().map(|application| application.name.as_str()).collect_vec();
     source.at("application").check_names("[[application]]", &applications)?;
     source.at("platform").check_names("[[platform]]", platforms)?;
@@ -194,10 +168,13 @@ fn check_names(source: &Source, file: &File, platforms: &[&str], placements: &[S
     optional.try_for_each(|(key, names)| source.at(key).check_names(key, &names))
 }
 
-fn check_size(path: &Path, factors: [(usize, &str); 5]) -> Result<(), String> {
+fn check_size(path: &Path, factors: [(usize, &str); 5]) -> Result<(), Error> {
     if factors.iter().map(|factor| factor.0 as u128).fold(1, u128::saturating_mul) <= MAX_POINTS {
         return Ok(());
     }
     let product = factors.iter().map(|(count, what)| format!("{count} {what}")).join(" x ");
-    Err(format!("{}: {product} are more than the limit of {MAX_POINTS} points", path.display()))
+    Err(Error::TooLarge {
+        path: path.into(),
+        cause: format!("{product} are more than the limit of {MAX_POINTS} points"),
+    })
 }

@@ -1,31 +1,42 @@
 //! Results for people and for spreadsheets.
 
-pub mod curves;
 mod page;
 mod sheets;
 mod tables;
 mod text;
 
+use std::path::Path;
+
+use pdes_core::Failure;
+use pdes_core::output_file::{Kind, OutputFile};
+
 pub use page::page;
 pub use sheets::{cases_csv, points_csv};
 pub use text::{columns, text};
-pub(crate) use units::duration;
 
-use crate::Results;
+use crate::results::Results;
 
-/// One of the files that hold a study's results.
-pub struct ResultFile {
-    /// In the study's folder.
-    pub name: &'static str,
-    /// Its content.
-    pub content: fn(&Results) -> Vec<u8>,
-    /// Whether a file that starts with this text is one of its kind.
-    pub recognises: fn(&str) -> bool,
+/// Writes `report.html`, `cases.csv` and `points.csv` in `folder`. None is replaced before all are complete, and none
+/// replaces the file of the `study`.
+pub fn write_files(results: &Results, folder: &Path, study: &Path) -> Result<(), Failure> {
+    let [of_page, of_cases, of_points] = drafts(folder, study)?;
+    let filled = [
+        of_page.fill(page(results).as_bytes())?,
+        of_cases.fill(&cases_csv(results))?,
+        of_points.fill(&points_csv(results))?,
+    ];
+    filled.into_iter().try_for_each(OutputFile::place)
 }
 
-/// The page and the sheets.
-pub const FILES: [ResultFile; 3] = [
-    ResultFile { name: "report.html", content: |results| page(results).into_bytes(), recognises: page::is_page },
-    ResultFile { name: "cases.csv", content: cases_csv, recognises: |start| sheets::is_sheet(start, "switch_cables") },
-    ResultFile { name: "points.csv", content: points_csv, recognises: |start| sheets::is_sheet(start, "command") },
-];
+/// Fails if one of the three files would replace a file of another kind.
+pub(crate) fn drafts(folder: &Path, study: &Path) -> Result<[OutputFile; 3], Failure> {
+    let draft = |name: &str, recognises: fn(&str) -> bool| {
+        let kind = Kind { name: "a result of a study", recognises: &|old| recognises(old.start) };
+        OutputFile::new(&folder.join(name), &kind, [study])
+    };
+    Ok([
+        draft("report.html", page::is_page)?,
+        draft("cases.csv", |start| sheets::is_sheet(start, "switch_cables"))?,
+        draft("points.csv", |start| sheets::is_sheet(start, "command"))?,
+    ])
+}

@@ -1,12 +1,13 @@
 //! Results as one page, which loads nothing and has no script.
 
 use itertools::Itertools;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
+use report::chart::{self, Chart};
+use units::duration;
 
 use super::tables::{self, Cell, Kind, Table};
-use super::{curves, duration};
 use crate::Results;
-use crate::results::Row;
+use crate::row::Row;
 
 /// A rule in the head of every study's page, of this release and of earlier ones, and of no other page.
 const MARK: &str = "figcaption span.machine {";
@@ -18,30 +19,17 @@ pub(super) fn is_page(start: &str) -> bool {
 
 /// The whole of an HTML file.
 pub fn page(results: &Results) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (results.title) }
-                style { (PreEscaped(include_str!("page.css"))) }
-            }
-            body {
-                h1 { (results.title) }
-                @if let Some(verdict) = results.verdict() {
-                    div class={ "verdict " (mood(results.passed())) } { (verdict) }
-                }
-                p { (tables::legend(results)) @if results.seeds > 1 { " A bar is a mean, and its whisker the range." } }
-                @for table in tables::all(results) { (section(&table, results)) }
-                footer { (results.points) " replays by pdes-sim " (env!("CARGO_PKG_VERSION")) }
-            }
-        }
+    let body = html! {
+        h1 { (results.title) }
+        @if let Some(verdict) = results.verdict() { div class={ "verdict " (verdict_class(results.passed())) } { (verdict) } }
+        p { (tables::legend(results)) @if results.seeds > 1 { " A bar is a mean, and its whisker the range." } }
+        @for table in tables::all(results) { (section(&table, results)) }
+        footer { (results.points) " replays by pdes-sim " (env!("CARGO_PKG_VERSION")) }
     };
-    page.into_string()
+    report::document(results.title, html! {}, include_str!("page.css"), body)
 }
 
-fn mood(passed: bool) -> &'static str {
+fn verdict_class(passed: bool) -> &'static str {
     if passed { "pass" } else { "fail" }
 }
 
@@ -86,13 +74,13 @@ fn section(table: &Table, results: &Results) -> Markup {
 }
 
 fn background(machine: usize) -> String {
-    format!("background:rgb{:?}", curves::colour(machine))
+    format!("background:{}", chart::colour(machine))
 }
 
 fn cell(cell: &Cell, results: &Results) -> Markup {
     let text = cell.text(results);
     match *cell {
-        Cell::Verdict(passed) => html! { span class=(mood(passed)) { (text) } },
+        Cell::Verdict(passed) => html! { span class=(verdict_class(passed)) { (text) } },
         Cell::Machine(machine) => html! { span.machine { span.key style=(background(machine)) {} (text) } },
         Cell::Change(Some(change)) if change.beyond_spread == Some(false) => html! { span.within { (text) } },
         Cell::Bar(Some(time), machine, longest) if longest > 0.0 => {
@@ -119,9 +107,9 @@ fn scaling(application: &str, results: &Results) -> Markup {
                 value(row).filter(|it| it.is_finite() && row.case.placement == placement && row.case.condition == 0);
             lines[row.case.machine].extend(value.map(|value| (f64::from(row.ranks), value)));
         }
-        match curves::draw(["ranks", label], show, &lines) {
-            Ok(svg) => PreEscaped(svg),
-            Err(error) => html! { p { "No curve of the " (label) ": " (error.to_string()) } },
+        match Chart::scaling(["ranks", label], show, &lines) {
+            Some(chart) => chart.markup(),
+            None => html! { p { "No curve of the " (label) ": every point failed" } },
         }
     };
     html! {

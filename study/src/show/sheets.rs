@@ -68,9 +68,10 @@ pub fn cases_csv(results: &Results) -> Vec<u8> {
 
 /// A row for each point, with the command that repeats it in the study's folder.
 pub fn points_csv(results: &Results) -> Vec<u8> {
-    let points = results.plan.cases().cartesian_product(0..results.seeds).zip(&results.plan.points);
-    let rows = points.zip(&results.outcomes).map(|(((case, seed), point), outcome)| {
-        let command = shlex::try_join(["pdes-sim"].into_iter().chain(point.arguments.iter().map(String::as_str)));
+    let points = results.plan.cases().cartesian_product(0..results.seeds);
+    let rows = points.zip(&results.outcomes).map(|((case, seed), (point, outcome))| {
+        let arguments = point.arguments();
+        let command = shlex::try_join(["pdes-sim"].into_iter().chain(arguments.iter().map(String::as_str)));
         let (time, failure) = (optional(outcome.time().ok()), optional(outcome.time().err().map(text)));
         let assumptions = outcome.assumptions(results.plan, case).join(" ");
         (case, vec![seed.to_string(), time, failure, command.unwrap_or_default()], assumptions)

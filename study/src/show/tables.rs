@@ -1,14 +1,13 @@
 //! The tables that the terminal and the page have in common.
 
-use human_repr::HumanCount;
 use itertools::Itertools;
 use topologies::Figure;
+use units::{duration, si, signed_percent};
 
-use super::duration;
 use crate::Results;
 use crate::differences::{Difference, is_of_model};
 use crate::file::Scaling;
-use crate::results::Row;
+use crate::row::Row;
 use crate::spread::{Change, Spread};
 
 /// One fault can fail thousands of cases, which would bury the results.
@@ -50,15 +49,11 @@ impl Cell {
             Cell::Text(text) | Cell::Number(text) => text.clone(),
             Cell::Verdict(passed) => if *passed { "pass" } else { "FAIL" }.into(),
             Cell::Machine(machine) => results.platforms[*machine].name.clone(),
-            Cell::Change(Some(Change { by, beyond_spread: Some(false) })) => format!("({})", percent(*by)),
-            Cell::Change(Some(change)) => percent(change.by),
+            Cell::Change(Some(Change { by, beyond_spread: Some(false) })) => format!("({})", signed_percent(*by)),
+            Cell::Change(Some(change)) => signed_percent(change.by),
             Cell::Change(None) | Cell::Bar(..) => String::new(),
         }
     }
-}
-
-fn percent(part: f64) -> String {
-    format!("{:+.1}%", part * 100.0).replace("-0.0%", "+0.0%")
 }
 
 fn text(text: &str) -> Cell {
@@ -171,9 +166,9 @@ fn warnings(results: &Results) -> [Table; 3] {
 fn platforms(results: &Results) -> Table {
     let rows = results.platforms.iter().enumerate().map(|(index, machine)| {
         let bisection = match machine.bisection_bytes_per_s {
-            Figure::Exactly(rate) => rate.human_count("B/s").to_string(),
-            Figure::AtLeast(rate) => format!("at least {}", rate.human_count("B/s")),
-            Figure::AtMost(rate) => format!("at most {}", rate.human_count("B/s")),
+            Figure::Exactly(rate) => si(rate, "B/s"),
+            Figure::AtLeast(rate) => format!("at least {}", si(rate, "B/s")),
+            Figure::AtMost(rate) => format!("at most {}", si(rate, "B/s")),
             Figure::NotComputed => "not computed".into(),
         };
         let counts = [machine.hosts.into(), machine.switches, machine.host_cables, machine.switch_cables].map(number);

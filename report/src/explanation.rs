@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use models::explain::{BUSIEST_LINKS, Cause, Explanation, LinkUse};
 use pdes_core::time;
 use serde::Serialize;
-
-use crate::summary::duration;
+use units::duration;
 
 const CLASSES_SHOWN: usize = 16;
-/// In the summary.
+/// The calls, links and classes that a row of the summary names.
 const FEW: usize = 3;
 
 type ByCause<T> = BTreeMap<&'static str, T>;

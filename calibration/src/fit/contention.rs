@@ -5,18 +5,20 @@ use toml_edit::Value;
 use traces::CollectiveKind as Kind;
 
 use crate::compare;
-use crate::measurement::{Pattern, Series};
+use crate::error::Error;
+use crate::measurement::Series;
+use crate::pattern::Pattern;
 use crate::platform_file::{bandwidth, rate, seconds};
 use crate::{Measurements, PlatformFile};
 
 const TURNS: u32 = 3;
 /// A change must lower the error by this part, so that a figure which the data cannot tell stays as it is.
 const LEAST_GAIN: f64 = 0.01;
-/// Two ranks do not fill a memory system.
-pub(super) const LEAST_CROWD: u32 = 4;
+/// Benchmarks with fewer ranks say nothing about contention, since two ranks cannot saturate a host's memory.
+pub(super) const FEWEST_RANKS: u32 = 4;
 
 /// A figure, and the benchmarks that tell it.
-struct Knob<'m> {
+struct Parameter<'m> {
     key: String,
     series: Vec<&'m Series>,
     values: Values,
@@ -29,21 +31,21 @@ enum Values {
     Sizes(Vec<u64>),
 }
 
-pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), String> {
-    let mut knobs = knobs(file, measurements)?;
+pub(super) fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), Error> {
+    let mut parameters = parameters(file, measurements)?;
     for _ in 0..TURNS {
-        knobs.iter_mut().try_for_each(|knob| knob.turn(file))?;
+        parameters.iter_mut().try_for_each(|parameter| parameter.turn(file))?;
     }
     Ok(())
 }
 
-fn knobs<'m>(file: &mut PlatformFile, measurements: &'m Measurements) -> Result<Vec<Knob<'m>>, String> {
+fn parameters<'m>(file: &mut PlatformFile, measurements: &'m Measurements) -> Result<Vec<Parameter<'m>>, Error> {
     let model = file.model()?;
-    let crowds = || measurements.series.iter().filter(|series| series.ranks >= LEAST_CROWD);
+    let of_many_ranks = || measurements.series.iter().filter(|series| series.ranks >= FEWEST_RANKS);
     let local = |wanted: &dyn Fn(Option<Kind>) -> bool| -> Vec<_> {
         let kind =
             |series: &Series| if let Pattern::Collective { kind, .. } = series.pattern { Some(kind) } else { None };
-        crowds().filter(|series| series.hosts() == 1 && wanted(kind(series))).collect()
+        of_many_ranks().filter(|series| series.hosts() == 1 && wanted(kind(series))).collect()
     };
     let sizes = |series: &[&Series], value: &dyn Fn(&Series, u64) -> u64| {
         let mut sizes: Vec<_> = series
@@ -55,9 +57,9 @@ fn knobs<'m>(file: &mut PlatformFile, measurements: &'m Measurements) -> Result<
         sizes.dedup();
         Values::Sizes(sizes)
     };
-    let mut knobs = Vec::new();
+    let mut parameters = Vec::new();
     let mut add = |key: &str, series: Vec<&'m Series>, values| {
-        knobs.extend((!series.is_empty()).then(|| Knob { key: key.into(), series, values }))
+        parameters.extend((!series.is_empty()).then(|| Parameter { key: key.into(), series, values }))
     };
 
     // Where each byte is copied just once, the memory's bandwidth shows by itself.
@@ -80,14 +82,15 @@ fn knobs<'m>(file: &mut PlatformFile, measurements: &'m Measurements) -> Result<
         );
         add("model.double_copy_below", exchanges.clone(), sizes(&exchanges, &|_, bytes| bytes));
     }
-    // The others are mended by staging, afterwards.
+    // The collectives that copy through buffers of their own are fitted afterwards, by `staging`.
     for kind in Kind::ALL.into_iter().filter(|kind| !Staging::KINDS.contains(kind)) {
         let cost = Values::Scaled(250e-9, 1.0, |value| seconds(value).into());
         add(&format!("model.collective_overhead.{}", kind.name()), local(&|other| other == Some(kind)), cost);
     }
 
-    let streams: Vec<_> =
-        crowds().filter(|series| series.hosts() > 1 && matches!(series.pattern, Pattern::Stream { .. })).collect();
+    let streams: Vec<_> = of_many_ranks()
+        .filter(|series| series.hosts() > 1 && matches!(series.pattern, Pattern::Stream { .. }))
+        .collect();
     let messages = |series: &&Series| match series.pattern {
         Pattern::Stream { window, .. } => f64::from(window * series.per_host) / series.means()[0].1,
         _ => 0.0,
@@ -96,11 +99,11 @@ fn knobs<'m>(file: &mut PlatformFile, measurements: &'m Measurements) -> Result<
     if model.platform.network.classes().iter().any(|class| class.name == "injection") {
         add("network.injection.message_rate", streams, Values::Scaled(start, 1e14, |value| rate(value).into()));
     }
-    Ok(knobs)
+    Ok(parameters)
 }
 
-impl Knob<'_> {
-    fn turn(&mut self, file: &mut PlatformFile) -> Result<(), String> {
+impl Parameter<'_> {
+    fn turn(&mut self, file: &mut PlatformFile) -> Result<(), Error> {
         let mut least = error(file, &self.series)?;
         let mut improves = |value: Value| {
             let mut tried = file.clone();
@@ -110,7 +113,7 @@ impl Knob<'_> {
             if is_better {
                 (*file, least) = (tried, found);
             }
-            Ok::<_, String>(is_better)
+            Ok::<_, Error>(is_better)
         };
         match &mut self.values {
             Values::Sizes(sizes) => sizes.iter().try_for_each(|&size| improves((size as i64).into()).map(drop)),
@@ -128,7 +131,7 @@ impl Knob<'_> {
 }
 
 /// The sum of the logarithms of the ratios by which the points are missed. One wild point does not outweigh the rest.
-fn error(file: &PlatformFile, series: &[&Series]) -> Result<f64, String> {
+fn error(file: &PlatformFile, series: &[&Series]) -> Result<f64, Error> {
     let model = file.model()?;
     let of_series = |series: &&Series| {
         Ok(compare::points(&model, series)?.iter().map(|point| point.error.ln_1p().abs()).sum::<f64>())

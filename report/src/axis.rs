@@ -1,6 +1,6 @@
 //! The ticks and the title of an axis.
 
-use super::units::{count, prefix, rounded};
+use units::{grouped, prefix, rounded};
 
 pub struct Axis {
     pub title: String,
@@ -39,7 +39,7 @@ impl Axis {
     /// Of `places` equal places in a row, at most `most` get the `number` of their index.
     pub fn numbered(title: &str, places: usize, most: u32, number: impl Fn(usize) -> usize) -> Axis {
         let step = if places <= most as usize { 1 } else { round_step(places as f64 / f64::from(most)) as usize };
-        let tick = |index: usize| ((index as f64 + 0.5) / places as f64, count(number(index)));
+        let tick = |index: usize| ((index as f64 + 0.5) / places as f64, grouped(number(index)));
         Axis { title: title.into(), ticks: (0..places).step_by(step).map(tick).collect() }
     }
 

@@ -1,0 +1,101 @@
+//! A report as labelled lines for people to read.
+
+use models::{Energy, LinkEnergy};
+use simulator::{EngineReport, Executor, JobTimes, Report};
+use units::{counted, duration, si};
+
+use crate::explanation::ExplanationReport;
+
+/// What a replay prints.
+pub fn text(report: &Report) -> String {
+    let mut placement = format!("{} on {}", counted(report.ranks, "rank"), counted(report.hosts, "host"));
+    if let Some((most, cores)) = report.ranks_sharing_cores {
+        placement += &format!(", up to {most} of them sharing {}", counted(cores, "core"));
+    }
+    let mut traffic = format!("{}, {}", counted(report.messages, "message"), si(report.bytes as f64, "B"));
+    if report.unreceived > 0 {
+        traffic += &format!("; {} never received", counted(report.unreceived, "message"));
+    }
+    let choices = report.collectives.iter();
+    let choices = choices.map(|(what, name)| if what == "selector" { name.clone() } else { format!("{what}: {name}") });
+    let mut rows = vec![
+        ("simulated time", duration(report.seconds())),
+        ("application", placement),
+        ("traffic", traffic),
+        ("platform", report.description.clone()),
+        ("model", format!("{:?}", report.model).to_lowercase()),
+        ("collectives", choices.collect::<Vec<_>>().join(", ")),
+    ];
+    rows.extend(report.energy.map(|energy| ("energy", describe_energy(energy))));
+    rows.extend(report.link_energy.map(|energy| ("link energy", describe_link_energy(energy))));
+    rows.extend(report.jobs.iter().map(|job| ("job", describe_job(job))));
+    rows.extend(findings(report));
+    table(rows, &report.engine)
+}
+
+/// What is printed of a stored run: where its time went, without its setup or its engine.
+pub fn explanation(report: &Report) -> String {
+    aligned([vec![("simulated time", duration(report.seconds()))], findings(report)].concat())
+}
+
+fn findings(report: &Report) -> Vec<(&'static str, String)> {
+    let mut rows = Vec::new();
+    rows.extend(report.waived.iter().map(|lack| ("waived", lack.clone())));
+    rows.extend(report.explanation.iter().flat_map(|explanation| ExplanationReport::of(explanation).rows()));
+    rows.extend(report.assumptions.iter().map(|sentence| ("assumption", sentence.clone())));
+    rows.push(("digest", report.digest.clone()));
+    rows
+}
+
+fn describe_job(job: &JobTimes) -> String {
+    let copies = if job.copies > 1 { format!("{} x ", job.copies) } else { String::new() };
+    let times = match (job.time_s, job.alone_s, job.slowdown) {
+        (Some(time), Some(alone), Some(slowdown)) if job.copies > 1 => format!(
+            "the slowest takes {} ({} alone); none takes over {slowdown:.3} times its time alone",
+            duration(time),
+            duration(alone)
+        ),
+        (Some(time), Some(alone), Some(slowdown)) => {
+            format!("{}, {slowdown:.3} times its {} alone", duration(time), duration(alone))
+        }
+        _ => "in the background".to_owned(),
+    };
+    format!("{}: {copies}{}, {times}", job.name.escape_debug(), counted(job.ranks, "rank"))
+}
+
+fn describe_energy(Energy { joules, computing_joules, hosts_not_counted }: Energy) -> String {
+    let text = format!("{}, of which {} for computing", units::energy(joules), units::energy(computing_joules));
+    match hosts_not_counted {
+        0 => text,
+        hosts => format!("{text}; without {} of unknown power", counted(hosts, "host")),
+    }
+}
+
+fn describe_link_energy(LinkEnergy { joules, traffic_joules, links_counted }: LinkEnergy) -> String {
+    let links = counted(links_counted, "link");
+    format!("{} on {links}, of which {} for traffic", units::energy(joules), units::energy(traffic_joules))
+}
+
+fn engine(report: &EngineReport) -> String {
+    let (events, wall) = (counted(report.events_committed, "event"), duration(report.wall_s));
+    if report.executor == Executor::Sequential {
+        return format!("sequential, {events} in {wall}");
+    }
+    let (processes, threads) = (counted(report.processes as u64, "process"), counted(report.threads as u64, "thread"));
+    format!(
+        "optimistic, {processes} x {threads}, {events} in {wall}, {:.1}% rolled back",
+        report.rollback_share * 100.0
+    )
+}
+
+/// Labelled lines, aligned: `rows`, and then what the engine did.
+pub fn table(mut rows: Vec<(&str, String)>, report: &EngineReport) -> String {
+    rows.push(("engine", engine(report)));
+    rows.extend(report.profile.iter().flat_map(|profile| profile.rows()));
+    aligned(rows)
+}
+
+/// A line for each row, with its label in a column of 16 characters.
+pub fn aligned(rows: Vec<(&str, String)>) -> String {
+    rows.iter().map(|(label, value)| format!("{label:<16}{value}")).collect::<Vec<_>>().join("\n")
+}
