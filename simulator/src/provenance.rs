@@ -99,6 +99,11 @@ impl Sources {
         Ok(Identity { revision: REPLAY_REVISION, facts, texts })
     }
 
+    /// Notes that the run has another network than the flow model.
+    pub fn set_network(&mut self, name: &str) {
+        self.options.push(["network".into(), name.into(), String::new()]);
+    }
+
     pub fn files(&self) -> Vec<&Path> {
         let paths = self.inputs.iter().filter_map(|input| match &input.1 {
             Source::File(path) => Some(path.as_path()),

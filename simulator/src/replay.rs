@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use models::explain::Explanation;
 use models::{AlgorithmUse, Ending, Machine, Parameters, Replay, Results, Scope, Stuck};
-use network::FlowModel;
+use network::Network;
 use pdes_core::time::Time;
 use pdes_core::{Processes, Run};
 use topologies::{Mapping, Platform};
@@ -23,6 +23,7 @@ const LOAD_PER_WORKER: u64 = 50_000;
 #[derive(Clone, Copy)]
 pub struct Replayer<'a> {
     pub scenario: &'a Scenario,
+    pub network: &'a dyn AnyNetwork,
     pub execution: &'a Execution,
     pub processes: &'a dyn Processes,
     pub checkpoints: &'a Checkpoints,
@@ -45,20 +46,48 @@ pub struct Replayed {
     pub engine: EngineReport,
 }
 
+/// A [`Network`] of any type. A whole run is one virtual call, inside which the network's code is inlined.
+pub trait AnyNetwork {
+    fn replay(
+        &self,
+        replayer: Replayer,
+        machine: (Platform, Parameters),
+        placed: PlacedJobs,
+        end: Time,
+    ) -> Result<Replayed, Failure>;
+}
+
+impl<N: Network> AnyNetwork for N {
+    fn replay(
+        &self,
+        replayer: Replayer,
+        machine: (Platform, Parameters),
+        placed: PlacedJobs,
+        end: Time,
+    ) -> Result<Replayed, Failure> {
+        replayer.replay_on(self, machine, placed, end)
+    }
+}
+
 impl Replayer<'_> {
     pub fn survey(self, jobs: &[Job]) -> Result<Vec<Surveyed>, Failure> {
         jobs.iter().map(|job| Surveyed::open(job, &self.scenario.reading, self.processes)).collect()
     }
 
     /// Every process must call it.
-    pub fn replay(
+    pub fn replay(self, machine: (Platform, Parameters), placed: PlacedJobs, end: Time) -> Result<Replayed, Failure> {
+        self.network.replay(self, machine, placed, end)
+    }
+
+    fn replay_on(
         self,
+        network: &impl Network,
         (platform, parameters): (Platform, Parameters),
         placed: PlacedJobs,
         end: Time,
     ) -> Result<Replayed, Failure> {
         let PlacedJobs { jobs, mut surveyed, mapping } = placed;
-        let mut machine = Machine::new(platform, mapping, parameters, &FlowModel);
+        let mut machine = Machine::new(platform, mapping, parameters, network);
         let (mut table, mut endings) = (JobTable::default(), Vec::new());
         // A lone job needs no translation of its ranks, which would cost at every operation.
         let is_lone = matches!(jobs, [job] if job.is_plain());
@@ -109,7 +138,7 @@ impl Replayer<'_> {
             Loaded::Jobs(Jobs { table: table.clone(), applications })
         };
 
-        let model = Replay { machine: &machine, network: &FlowModel, programs: &programs };
+        let model = Replay { machine: &machine, network, programs: &programs };
         // It reads a sample of the programs, which a run that is too short to show its progress need not wait for.
         let work = LazyLock::new(|| model.expected_work(my_ranks()));
         let done = |run: &Run, before| before + run.work() as f64 / work.max(1.0);

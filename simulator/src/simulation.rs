@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use models::explain::Accounts;
 use models::{Machine, ModelName, Parameters};
+use network::{FlowModel, Network};
 use pdes_core::driver::{Checkpoints, Execution, Identity};
 use pdes_core::{Failure, Processes, Solo, agree, time};
 use topologies::{Format, Mapping, Platform};
@@ -13,7 +14,7 @@ use traces::Outline;
 use crate::application::Surveyed;
 use crate::assumptions::Basis;
 use crate::provenance::{self, Sources};
-use crate::replay::{PlacedJobs, Replayed, Replayer};
+use crate::replay::{AnyNetwork, PlacedJobs, Replayed, Replayer};
 use crate::{Arrangement, Job, PlatformSource, Provenance, Report, Scenario, jobs, resuming, setup, slowdown, waiver};
 
 /// A scenario whose inputs have been surveyed and found good, ready to run.
@@ -120,7 +121,22 @@ impl Simulation<'_> {
     }
 
     /// Runs it to its end. Every process must call it, and all get the same results.
-    pub fn run(mut self, execution: &Execution) -> Result<Report, Failure> {
+    pub fn run(self, execution: &Execution) -> Result<Report, Failure> {
+        self.run_with(&FlowModel, execution)
+    }
+
+    /// Like [`run`](Self::run), with `network` in place of the flow model. A checkpoint records the name of its type,
+    /// but not its fields.
+    ///
+    /// ```
+    #[doc = include_str!("../examples/own_network.rs")]
+    /// ```
+    pub fn run_on<N: Network>(mut self, network: &N, execution: &Execution) -> Result<Report, Failure> {
+        self.sources.iter_mut().for_each(|sources| sources.set_network(std::any::type_name::<N>()));
+        self.run_with(network, execution)
+    }
+
+    fn run_with(mut self, network: &dyn AnyNetwork, execution: &Execution) -> Result<Report, Failure> {
         let path = execution.resume.as_ref().or(execution.checkpoint.as_ref()).filter(|_| self.processes.index() == 0);
         let saved = self.processes.share(&path.and_then(|path| Checkpoints::identity_at(path))).swap_remove(0);
         if let Some(saved) = saved.as_ref().filter(|_| execution.resume.is_some()) {
@@ -132,7 +148,7 @@ impl Simulation<'_> {
         // A run that is resumed keeps the accounts that it had, even if fewer are asked for.
         parameters.accounts =
             [Accounts::None, Accounts::Summary, Accounts::Details][usize::from(checkpoints.accounts().min(2))];
-        let replayer = Replayer { scenario, execution, processes, checkpoints: &checkpoints };
+        let replayer = Replayer { scenario, network, execution, processes, checkpoints: &checkpoints };
         let placed = PlacedJobs { jobs: &jobs, surveyed, mapping };
         let (Replayed { machine, results, explanation, algorithms, engine }, times) = match scenario.has_one_job() {
             true => (replayer.replay((platform, parameters), placed, time::NEVER)?, Vec::new()),
