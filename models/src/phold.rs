@@ -39,10 +39,10 @@ impl Phold {
     }
 
     /// A hash of every LP's final state. Every process must call it.
-    pub fn digest(&self, outcome: &Outcome<Stream>, job: &dyn Processes) -> Digest {
+    pub fn digest(&self, outcome: &Outcome<Stream>, processes: &dyn Processes) -> Digest {
         let (mut mine, mut all) = (Digest::default(), Digest::default());
         outcome.lps().for_each(|(lp, stream, _)| mine.add(lp, stream.0));
-        job.share(&mine).into_iter().for_each(|part| all.merge(part));
+        processes.share(&mine).into_iter().for_each(|part| all.merge(part));
         all
     }
 }
