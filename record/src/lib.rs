@@ -16,7 +16,6 @@ mod folder;
 pub mod protocol;
 mod recording;
 mod summary;
-mod tally;
 
 pub use error::Error;
 pub use folder::Folder;

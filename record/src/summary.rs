@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufReader, ErrorKind};
+use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::path::Path;
 
 use serde::Serialize;
+use traces::RecordedLine;
 
 use crate::error::Error;
-use crate::protocol::file_name;
-use crate::tally::{Extent, Tally};
+use crate::protocol::{ELAPSED, WAITED, file_name};
 
 /// How many ranks a message names.
 const NAMED: usize = 8;
 
 /// What a recording holds.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Summary {
     /// The ranks of the recorded job.
     pub ranks: u32,
@@ -37,33 +37,59 @@ pub struct Summary {
     pub warnings: Vec<String>,
 }
 
+/// How far a rank's file goes.
+enum Extent {
+    Empty,
+    Cut,
+    Whole,
+}
+
 impl Summary {
     pub(crate) fn of(folder: &Path, ranks: u32) -> Result<Summary, Error> {
-        let (mut tally, mut missing_ranks, mut cut_ranks) = (Tally::default(), Vec::new(), Vec::new());
+        let mut summary = Summary { ranks, measured_time_s: Some(0.0), core_wait_s: Some(0.0), ..Summary::default() };
         for rank in 0..ranks {
             let path = folder.join(file_name(rank));
-            match File::open(&path).and_then(|file| tally.add_file(BufReader::with_capacity(1 << 16, file))) {
+            match File::open(&path).and_then(|file| summary.add_file(BufReader::with_capacity(1 << 16, file))) {
                 Ok(Extent::Whole) => {}
-                Ok(Extent::Cut) => cut_ranks.push(rank),
+                Ok(Extent::Cut) => summary.cut_ranks.push(rank),
                 Err(error) if error.kind() != ErrorKind::NotFound => return Err(Error::Io(path, error)),
-                Ok(Extent::Empty) | Err(_) => missing_ranks.push(rank),
+                Ok(Extent::Empty) | Err(_) => summary.missing_ranks.push(rank),
             }
         }
-        let warnings = warnings(&tally);
-        let Tally { messages, bytes, nanoseconds, waited, unmodelled } = tally;
-        let measured_time_s = (missing_ranks.is_empty() && cut_ranks.is_empty()).then_some(nanoseconds as f64 / 1e9);
-        let core_wait_s = measured_time_s.map(|_| waited as f64 / 1e9);
-        Ok(Summary {
-            ranks,
-            messages,
-            bytes,
-            measured_time_s,
-            core_wait_s,
-            unmodelled,
-            missing_ranks,
-            cut_ranks,
-            warnings,
-        })
+        if summary.problems().next().is_some() {
+            (summary.measured_time_s, summary.core_wait_s) = (None, None);
+        }
+        if summary.unmodelled.contains_key("MPI_THREAD_MULTIPLE") {
+            let warning = "threads of a rank were in MPI at the same time, which a recording cannot express";
+            summary.warnings.push(warning.to_owned());
+        }
+        Ok(summary)
+    }
+
+    /// A file that was cut short counts up to its last whole line.
+    fn add_file(&mut self, mut file: impl BufRead) -> io::Result<Extent> {
+        let (mut line, mut extent) = (String::new(), Extent::Empty);
+        while file.read_line(&mut line)? > 0 && line.ends_with('\n') && !line.contains('\0') {
+            self.add_line(line.trim_end());
+            extent = if line.ends_with(" finalize\n") { Extent::Whole } else { Extent::Cut };
+            line.clear();
+        }
+        Ok(extent)
+    }
+
+    fn add_line(&mut self, text: &str) {
+        for (comment, longest) in [(ELAPSED, &mut self.measured_time_s), (WAITED, &mut self.core_wait_s)] {
+            if let Some(Ok(nanoseconds)) = text.strip_prefix(comment).map(str::parse::<u64>) {
+                *longest = longest.map(|seconds| seconds.max(nanoseconds as f64 / 1e9));
+            }
+        }
+        let line = RecordedLine::new(text);
+        if let Some((_to, _tag, bytes)) = line.send() {
+            self.messages += 1;
+            self.bytes += bytes;
+        } else if let Some(function) = line.unmodelled() {
+            *self.unmodelled.entry(function.into()).or_default() += 1;
+        }
     }
 
     pub(crate) fn problems(&self) -> impl Iterator<Item = String> {
@@ -81,12 +107,4 @@ fn named(ranks: &[u32]) -> String {
         ..=NAMED => format!("ranks {first}"),
         all => format!("ranks {first} and {} more", all - NAMED),
     }
-}
-
-fn warnings(tally: &Tally) -> Vec<String> {
-    let threads = tally
-        .unmodelled
-        .get("MPI_THREAD_MULTIPLE")
-        .map(|_| "threads of a rank were in MPI at the same time, which a recording cannot express".to_owned());
-    threads.into_iter().collect()
 }
