@@ -67,7 +67,9 @@ fn files_of_version_1_still_open() {
     for (text, packed, known) in
         [("plain.tit", "plain-1.pack", "7215e1740895460e"), ("recording", "recording-1.pack", "3df6f215a56ab0ab")]
     {
-        let [text, packed] = [text, packed].map(|name| digest(&on_flat(&fixture(name)).with(&WAIVE)));
+        // The known digests are those of the first release, which scaled a recording by the speed of the cores.
+        let [text, packed] =
+            [text, packed].map(|name| digest(&on_flat(&fixture(name)).with(&WAIVE).with(&["--compute=flops"])));
         assert_eq!(packed, text);
         assert_eq!(packed, known);
     }

@@ -12,7 +12,7 @@ fn the_summary_states_the_run_in_words_and_units() {
     let replay = Replay::new(TRACE, FLAT);
     let (summary, report) = (replay.summary(Layout::Default), replay.report(Layout::Default));
     let mut lines: Vec<_> = summary.lines().collect();
-    assert!(lines.remove(13).starts_with("engine          sequential, "), "{summary}");
+    assert!(lines.remove(16).starts_with("engine          sequential, "), "{summary}");
     let expected = [
         "simulated time  23.03 µs",
         "application     2 ranks on 2 hosts",
@@ -26,6 +26,9 @@ fn the_summary_states_the_run_in_words_and_units() {
         "longest calls   recv 17.02 µs",
         "busiest links   switch > node-0 9%, node-1 > switch 9%, node-0 > switch 4%",
         "link classes    injection 7% (up to 9%)",
+        "assumption      Flops are computed at a core's peak speed, 1 Gflop/s.",
+        "assumption      The ranks are on 2 hosts of 2 cores, with 1 rank a host.",
+        "assumption      Routing is fixed by the platform, and each message is one flow on one route.",
         &format!("digest          {}", report["digest"].as_str().unwrap()),
     ];
     assert_eq!(lines, expected);
