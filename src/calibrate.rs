@@ -77,5 +77,5 @@ pub fn run(arguments: &Arguments) -> Result<String, Failure> {
         output: arguments.output.as_deref().filter(|_| !arguments.compare),
         plot: arguments.plot.as_deref(),
     })?;
-    Ok(if arguments.json { crate::summary::json(&summary) } else { summary.text() })
+    Ok(if arguments.json { crate::output::json(&summary) } else { summary.text() })
 }

@@ -7,7 +7,7 @@ use pdes_core::Failure;
 use simulator::Application;
 use simulator::check::Findings;
 
-use crate::arguments::{ReadingArguments, SetupArguments};
+use crate::options::{ReadingArguments, SetupArguments};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("inputs").args(["trace", "platform"]).required(true).multiple(true))]
@@ -42,6 +42,6 @@ pub fn run(Arguments { trace, platform, setup, reading, json }: &Arguments) -> R
     if platform.is_none() && !setup.set.is_empty() {
         findings.problems.push("--set changes a platform, and needs --platform".to_owned());
     }
-    let as_json = || serde_json::to_string(&findings).expect("findings are plain data");
-    crate::print(&if *json { as_json() } else { report::check::text(&findings) }).and(findings.verdict())
+    crate::output::print(&if *json { crate::output::json(&findings) } else { report::check::text(&findings) })
+        .and(findings.verdict())
 }

@@ -11,7 +11,22 @@ use topologies::Setting;
 use traces::Workload;
 use units::{counted, size};
 
-use crate::arguments::{ModelName, ReadingArguments, WriteTraceArguments, setting};
+use crate::options::{ModelName, ReadingArguments, WORKLOAD, setting};
+
+#[derive(Args)]
+pub struct WriteTraceArguments {
+    /// A synthetic application, such as halo3d:steps=10
+    #[arg(long, value_name = WORKLOAD)]
+    workload: String,
+
+    /// Its number of ranks
+    #[arg(long, value_name = "N")]
+    ranks: u32,
+
+    /// Where to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
 
 #[derive(Args)]
 pub struct Arguments {
@@ -72,7 +87,7 @@ pub fn write_trace(arguments: &WriteTraceArguments) -> Result<(), Failure> {
     let workload = Workload::new(&arguments.workload, arguments.ranks).map_err(Failure::input)?;
     match &arguments.output {
         Some(path) => export::save_workload(&workload, path),
-        None => crate::printed(export::write_workload(&workload, &mut io::stdout().lock())),
+        None => crate::output::printed(export::write_workload(&workload, &mut io::stdout().lock())),
     }
 }
 

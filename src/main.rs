@@ -1,12 +1,14 @@
-//! The `pdes-sim` command: arguments and wiring.
+//! The `pdes-sim` command: arguments in, text out. The libraries do the work.
 
 mod allocator;
 mod arguments;
 mod calibrate;
 mod check;
+mod execution;
 mod export;
-mod launch;
 mod manual;
+mod options;
+mod output;
 mod phold;
 mod progress;
 mod record;
@@ -14,85 +16,67 @@ mod replay;
 mod slurm;
 mod smpirun;
 mod study;
-mod summary;
 mod verify;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use pdes_core::{Failure, Processes, agree};
+use simulator::Control;
 
 use arguments::{Arguments, Command};
-use pdes_core::Failure;
+use output::print;
 
 fn main() -> ExitCode {
     if let Some(status) = study::serve_point() {
         return status;
     }
     let arguments = Arguments::parse();
-    // These start jobs, and join none.
-    if let Some(Command::Record(inputs)) = &arguments.command {
-        return record::run(inputs);
-    }
-    if let Some(Command::Verify(inputs)) = &arguments.command
-        && inputs.names_a_program()
-    {
-        return verify::run_program(inputs);
-    }
-    launch::run_job(arguments.keeps_checkpoints(), |job, control| {
-        // A job has one output, from its first process.
-        let once = |write: &dyn Fn() -> Result<(), Failure>| {
-            pdes_core::agree(job, if job.index() == 0 { write() } else { Ok(()) })
-        };
-        let text = match (&arguments.command, &arguments.replay) {
-            (Some(Command::Check(inputs)), _) => return once(&|| check::run(inputs)),
-            (Some(Command::Calibrate(inputs)), _) => {
-                return once(&|| printed(writeln!(io::stdout(), "{}", calibrate::run(inputs)?)));
-            }
-            (Some(Command::Export(what)), _) => {
-                return once(&|| printed(writeln!(io::stdout(), "{}", export::run(what)?)));
-            }
-            (Some(Command::Manual(what)), _) => return once(&|| manual::run(what)),
-            (Some(Command::Pack(what)), _) => {
-                return once(&|| printed(writeln!(io::stdout(), "{}", export::pack(what)?)));
-            }
-            (Some(Command::Report(what)), _) => {
-                return once(&|| printed(writeln!(io::stdout(), "{}", replay::redraw(what)?)));
-            }
-            (Some(Command::Phold(phold)), _) => phold::run(phold, job, control)?,
-            (Some(Command::Preset { name }), _) => export::preset(name.as_deref())?,
-            (Some(Command::Slurm(what)), _) => return once(&|| slurm::run(what)),
-            (Some(Command::Study(what)), _) => return study::run(what, job),
-            (Some(Command::Verify(what)), _) => return verify::run(what, job),
-            (Some(Command::WriteTrace(what)), _) => return once(&|| export::write_trace(what)),
-            (Some(Command::Smpirun { words }), _) => {
-                let Arguments { replay, execution, .. } = smpirun::translate(words)?;
-                replay::run(
-                    &replay.ok_or_else(|| Failure::input("smpirun: -replay is missing"))?,
-                    &execution,
-                    job,
-                    control,
-                )?
-            }
-            (None, Some(replay)) => replay::run(replay, &arguments.execution, job, control)?,
-            (Some(Command::Record(_)), _) => unreachable!("it has run above"),
-            (None, None) => unreachable!("the parser asks for the replay's arguments"),
-        };
-        once(&|| printed(writeln!(io::stdout(), "{text}")))
-    })
-}
-
-/// Prints lines on standard output.
-fn print(text: &str) -> Result<(), Failure> {
-    printed(writeln!(io::stdout(), "{text}"))
-}
-
-/// The outcome of writing to standard output. A reader that has seen enough, such as `head`, is no failure.
-fn printed(result: io::Result<()>) -> Result<(), Failure> {
-    match result {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::Input(format!("standard output: {error}")))
+    match &arguments.command {
+        // These start an MPI program, and so must not start MPI themselves.
+        Some(Command::Record(what)) => record::run(what),
+        Some(Command::Verify(what)) if what.names_a_program() => verify::run_program(what),
+        _ => {
+            allocator::fit_to_address_limit();
+            let work = |processes: &dyn Processes, control| run(&arguments, processes, control);
+            ::slurm::task::run(keeps_checkpoints(&arguments), |text| progress::say(text), work)
         }
-        _ => Ok(()),
+    }
+}
+
+/// Such a run is saved by the signals that would end any other.
+fn keeps_checkpoints(arguments: &Arguments) -> bool {
+    match &arguments.command {
+        Some(Command::Phold(phold)) => phold.execution.checkpoint.is_some(),
+        Some(Command::Smpirun { words }) => smpirun::translate(words).is_ok_and(|ours| keeps_checkpoints(&ours)),
+        _ => arguments.execution.checkpoint.is_some(),
+    }
+}
+
+/// Runs on every process that the launcher started. Only the first one prints.
+fn run(arguments: &Arguments, processes: &dyn Processes, control: Control) -> Result<(), Failure> {
+    let on_first =
+        |work: &dyn Fn() -> Result<(), Failure>| agree(processes, if processes.index() == 0 { work() } else { Ok(()) });
+    let print_once = |text: String| on_first(&|| print(&text));
+    let Some(command) = &arguments.command else {
+        // The parser asks for them, unless they have come from `smpirun`.
+        let replay = arguments.replay.as_ref().ok_or_else(|| Failure::input("smpirun: -replay is missing"))?;
+        return print_once(replay::run(replay, &arguments.execution, processes, control)?);
+    };
+    match command {
+        Command::Calibrate(what) => on_first(&|| print(&calibrate::run(what)?)),
+        Command::Check(what) => on_first(&|| check::run(what)),
+        Command::Export(what) => on_first(&|| print(&export::run(what)?)),
+        Command::Manual(what) => on_first(&|| manual::run(what, Arguments::command())),
+        Command::Pack(what) => on_first(&|| print(&export::pack(what)?)),
+        Command::Phold(what) => print_once(phold::run(what, processes, control)?),
+        Command::Preset { name } => print_once(export::preset(name.as_deref())?),
+        Command::Record(_) => unreachable!("it runs without joining other processes"),
+        Command::Report(what) => on_first(&|| print(&replay::redraw(what)?)),
+        Command::Slurm(what) => on_first(&|| slurm::run(what, |words| Ok(Arguments::try_parse_from(words)?.replay))),
+        Command::Smpirun { words } => run(&smpirun::translate(words)?, processes, control),
+        Command::Study(what) => study::run(what, processes),
+        Command::Verify(what) => verify::run(what, processes),
+        Command::WriteTrace(what) => on_first(&|| export::write_trace(what)),
     }
 }

@@ -4,11 +4,10 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clap::{CommandFactory, Subcommand, ValueHint};
+use clap::{Subcommand, ValueHint};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::arguments::Arguments;
 use pdes_core::output_file::{self, Kind};
 use pdes_core::{Failure, in_file};
 
@@ -30,29 +29,30 @@ pub enum Command {
     },
 }
 
-pub fn run(command: &Command) -> Result<(), Failure> {
+/// `definition` is that of the whole command line.
+pub fn run(command: &Command, definition: clap::Command) -> Result<(), Failure> {
     let text = match command {
-        Command::Completions { shell } => completions(*shell).into_bytes(),
-        Command::Man { output: None } => page(&definition()),
+        Command::Completions { shell } => completions(*shell, definition).into_bytes(),
+        Command::Man { output: None } => page(&built(definition)),
         Command::Man { output: Some(folder) } => {
             fs::create_dir_all(folder).map_err(in_file(folder))?;
-            return write_pages(&definition(), folder);
+            return write_pages(&built(definition), folder);
         }
     };
-    crate::printed(io::stdout().write_all(&text))
+    crate::output::printed(io::stdout().write_all(&text))
 }
 
-fn completions(shell: Shell) -> String {
+fn completions(shell: Shell, mut definition: clap::Command) -> String {
     // The generator panics if it cannot write, as to a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), PROGRAM, &mut script);
+    clap_complete::generate(shell, &mut definition, PROGRAM, &mut script);
     // For bash, clap_complete 4.6 spells the hyphen in our name in two ways, and then finds no subcommand's options.
     String::from_utf8_lossy(&script).replace("pdes__subcmd__sim", "pdes__sim")
 }
 
 /// Building it gives each subcommand its full name.
-fn definition() -> clap::Command {
-    let mut command = Arguments::command().disable_help_subcommand(true);
+fn built(definition: clap::Command) -> clap::Command {
+    let mut command = definition.disable_help_subcommand(true);
     command.build();
     command
 }

@@ -5,8 +5,7 @@ use pdes_core::{MAX_LPS, Processes};
 use simulator::phold::{self, Phold};
 use simulator::{Control, Failure};
 
-use crate::arguments::Execution;
-use crate::summary;
+use crate::execution::Execution;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -46,9 +45,9 @@ pub fn run(arguments: &Arguments, processes: &dyn Processes, control: Control) -
     let model = Phold { lps, events_per_lp, remote, lookahead };
     let report = phold::run(&model, end, &execution.options(processes, control), processes)?;
     if execution.json {
-        return Ok(summary::json(&report));
+        return Ok(crate::output::json(&report));
     }
     let rate = report.engine.events_committed as f64 / report.engine.wall_s / 1e6;
     let rows = vec![("rate", format!("{rate:.2} million events a second")), ("digest", report.digest)];
-    Ok(summary::table(rows, &report.engine))
+    Ok(report::summary::table(rows, &report.engine))
 }

@@ -1,7 +1,7 @@
 //! `pdes-sim record`: runs a command with the recorder preloaded, and says what it recorded.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,8 +10,6 @@ use clap::{Args, ValueHint};
 use pdes_core::Failure;
 use record::{Mpi, Outcome, Recording, Summary};
 use units::{Speed, counted, duration, size};
-
-use crate::summary;
 
 /// The share of the measured time from which waiting for a core is worth a row.
 const NOTABLE_WAIT: f64 = 0.01;
@@ -80,7 +78,7 @@ fn record(Arguments { output, core_speed, mpi, json, command }: &Arguments) -> R
     }
     let Outcome { status, summary, problems } = recording.run().map_err(Failure::input)?;
     if let Some(summary) = summary {
-        crate::printed(writeln!(io::stdout(), "{}", if *json { summary::json(&summary) } else { text(&summary) }))?;
+        crate::output::print(&if *json { crate::output::json(&summary) } else { text(&summary) })?;
         summary.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     }
     Ok((status, problems))

@@ -1,13 +1,136 @@
 //! The main command, a replay, and `pdes-sim report`, which explains and draws a stored one.
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use clap::Args;
-use pdes_core::{Failure, Processes, agree, in_file};
+use clap::{Args, ValueEnum};
+use pdes_core::{Failure, Processes, Solo, agree, in_file};
 use report::{Outputs, summary};
-use simulator::Control;
+use simulator::{Accounts, Application, Compute, Computing, Control, Job, Scenario};
+use units::Speedup;
 
-use crate::arguments::{DrawingArguments, Execution, ReplayArguments};
+use crate::execution::Execution;
+use crate::options::{ReadingArguments, SetupArguments, WORKLOAD};
+
+// Clap lists no members for a group with flattened parts, and tells by them whether the group is present.
+#[derive(Args)]
+#[group(args = ["platform"])]
+pub struct ReplayArguments {
+    /// A time-independent trace: an index of files, or one file of all ranks
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["workload", "jobs"], conflicts_with_all = ["workload", "ranks"])]
+    pub trace: Option<PathBuf>,
+
+    /// A synthetic application instead: halo3d, sweep, permutation, incast, or a collective
+    #[arg(long, value_name = WORKLOAD, requires = "ranks")]
+    pub workload: Option<String>,
+
+    /// The workload's number of ranks
+    #[arg(long, value_name = "N")]
+    pub ranks: Option<u32>,
+
+    /// Run so many copies of the application side by side, as separate jobs
+    #[arg(long, value_name = "N")]
+    pub copies: Option<NonZeroU32>,
+
+    /// Further jobs on the same platform, in TOML
+    #[arg(long, value_name = "FILE")]
+    pub jobs: Option<PathBuf>,
+
+    /// The machine: a file in TOML or in SimGrid's XML, or the name of a preset
+    #[arg(long, value_name = "FILE|PRESET")]
+    pub platform: PathBuf,
+
+    /// Keep no account of where the time goes, which is a little faster
+    #[arg(long, conflicts_with_all = ["output", "report", "perfetto", "paje"])]
+    pub no_explain: bool,
+
+    /// Store the results and their provenance as HDF5
+    #[arg(long, value_name = "RUN.h5")]
+    pub output: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub drawings: DrawingArguments,
+
+    #[command(flatten)]
+    pub computing: ComputeArguments,
+
+    #[command(flatten)]
+    pub setup: SetupArguments,
+
+    #[command(flatten)]
+    pub reading: ReadingArguments,
+}
+
+impl ReplayArguments {
+    pub fn scenario(&self) -> Result<Scenario, Failure> {
+        let (setup, DrawingArguments { report, perfetto, paje }) = (&self.setup, &self.drawings);
+        let workload = self.workload.clone().zip(self.ranks).map(|(spec, ranks)| Application::Workload { spec, ranks });
+        let application = self.trace.clone().map(Application::Trace).or(workload);
+        let is_placed = setup.hostfile.is_some() || setup.placement.is_some() || setup.ranks_per_host.is_some();
+        if application.is_none() && (is_placed || self.copies.is_some()) {
+            return Err(Failure::input(
+                "placement options and --copies are for --trace or --workload; a [[job]] has keys of its own",
+            ));
+        }
+        let job = application.map(|it| Job { copies: self.copies.unwrap_or(NonZeroU32::MIN), ..setup.job(it) });
+        let compute = self.computing.compute.map(|name| match name {
+            ComputeName::Recorded => Compute::Recorded,
+            ComputeName::Flops => Compute::Flops,
+            ComputeName::None => Compute::None,
+        });
+        let accounts = match [&self.output, report, perfetto, paje].iter().any(|path| path.is_some()) {
+            true => Accounts::Details,
+            false if self.no_explain => Accounts::None,
+            false => Accounts::Summary,
+        };
+        Ok(Scenario {
+            jobs: job.into_iter().collect(),
+            jobs_file: self.jobs.clone(),
+            reading: self.reading.reading(),
+            computing: Computing { compute, speedup: self.computing.compute_speedup },
+            accounts,
+            ..setup.scenario(self.platform.clone())
+        })
+    }
+}
+
+/// What is drawn from a run.
+#[derive(Args)]
+pub struct DrawingArguments {
+    /// Write one self-contained page on where the time went
+    #[arg(long, value_name = "RUN.html")]
+    pub report: Option<PathBuf>,
+
+    /// Write a timeline that Perfetto opens
+    #[arg(long, value_name = "FILE.json")]
+    pub perfetto: Option<PathBuf>,
+
+    /// Write a timeline in the Paje format
+    #[arg(long, value_name = "FILE")]
+    pub paje: Option<PathBuf>,
+}
+
+/// How computing is timed.
+#[derive(Args)]
+pub struct ComputeArguments {
+    /// How long computing takes [default: recorded for a recording, otherwise flops]
+    #[arg(long, value_name = "HOW")]
+    compute: Option<ComputeName>,
+
+    /// How many times faster the machine computes [default: for recorded times the host's compute_speedup, or 1]
+    #[arg(long, value_name = "X")]
+    compute_speedup: Option<Speedup>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ComputeName {
+    /// The times that were measured, on any platform
+    Recorded,
+    /// Flops at the peak speed of the platform's cores
+    Flops,
+    /// No time
+    None,
+}
 
 #[derive(Args)]
 pub struct ReportArguments {
@@ -52,6 +175,11 @@ pub fn run(
     Ok(if execution.json { report::json(&report) } else { summary::text(&report) })
 }
 
+/// Fails as [`run`] would before it starts to simulate.
+pub fn check(arguments: &ReplayArguments) -> Result<(), Failure> {
+    outputs(arguments.output.as_deref(), &arguments.drawings).check(&arguments.scenario()?.prepare(&Solo)?.files())
+}
+
 pub fn redraw(ReportArguments { run: path, drawings }: &ReportArguments) -> Result<String, Failure> {
     let outputs = outputs(None, drawings);
     outputs.check(&[path])?;
@@ -60,7 +188,7 @@ pub fn redraw(ReportArguments { run: path, drawings }: &ReportArguments) -> Resu
     Ok(summary::explanation(&report))
 }
 
-pub fn outputs<'a>(
+fn outputs<'a>(
     hdf5: Option<&'a Path>,
     DrawingArguments { report, perfetto, paje }: &'a DrawingArguments,
 ) -> Outputs<'a> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use clap::Parser;
 
 use crate::arguments::Arguments;
+use crate::options::AsSmpirun;
 use pdes_core::Failure;
 
 /// Options that say how SimGrid runs or what it logs.
@@ -55,20 +56,4 @@ fn takes_value(option: &str) -> bool {
     let command = <Arguments as clap::CommandFactory>::command();
     let mut known = command.get_arguments();
     known.any(|known| known.get_long() == option.strip_prefix("--") && known.get_action().takes_values())
-}
-
-/// What smpirun does otherwise than we do.
-#[derive(Clone, Copy)]
-pub struct AsSmpirun {
-    ranks: Option<u32>,
-}
-
-impl AsSmpirun {
-    /// SimGrid drops the lines of ranks beyond `-np` without a word.
-    pub fn check_ranks(self, in_trace: u32) -> Result<(), Failure> {
-        let stated = self.ranks.filter(|&ranks| ranks != in_trace);
-        stated.map_or(Ok(()), |ranks| {
-            Err(Failure::Input(format!("smpirun: -np is {ranks}, but the trace has {in_trace} ranks")))
-        })
-    }
 }

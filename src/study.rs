@@ -1,6 +1,6 @@
 //! `pdes-sim study`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -13,7 +13,7 @@ use pdes_core::{Failure, Processes, agree};
 use simulator::Execution;
 use units::counted;
 
-use crate::{allocator, summary};
+use crate::allocator;
 
 /// Between two lines of progress in a log.
 const PAUSE: Duration = Duration::from_secs(30);
@@ -79,8 +79,8 @@ pub fn run(arguments: &Arguments, processes: &dyn Processes) -> Result<(), Failu
     let options = Options { file, folder, simulator, share: arguments.share, workers };
     let report = |(study, outcomes): (Study, Vec<Outcome>)| {
         let results = Results::of(&study, &outcomes);
-        let text = if arguments.json { summary::json(&results) } else { show::text(&results) };
-        crate::printed(writeln!(io::stdout(), "{text}"))?;
+        let text = if arguments.json { crate::output::json(&results) } else { show::text(&results) };
+        crate::output::print(&text)?;
         show::write_files(&results, folder, file)?;
         eprintln!("pdes-sim: wrote report.html, cases.csv and points.csv in {}", folder.display());
         results.status()

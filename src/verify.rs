@@ -1,7 +1,6 @@
 //! `pdes-sim verify`: what else could have happened.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -15,9 +14,8 @@ use pdes_core::{Failure, Processes, agree};
 use record::Mpi;
 use units::Bytes;
 
-use crate::arguments::ReadingArguments;
+use crate::options::ReadingArguments;
 use crate::progress::say;
-use crate::summary;
 
 const MANY_RUNS: &str = "the program will now run many times, and each run does all that it does, such as writing \
     files; to stop, press Ctrl-C";
@@ -151,8 +149,8 @@ impl Arguments {
     }
 
     fn print(&self, report: &impl serde::Serialize, (rows, rest): (Vec<Row>, String)) -> Result<(), Failure> {
-        let text = if self.json { summary::json(report) } else { summary::aligned(rows) + &rest };
-        crate::printed(writeln!(io::stdout(), "{text}"))
+        let text = if self.json { crate::output::json(report) } else { report::summary::aligned(rows) + &rest };
+        crate::output::print(&text)
     }
 }
 
@@ -170,7 +168,7 @@ pub fn run(arguments: &Arguments, processes: &dyn Processes) -> Result<(), Failu
 
 pub fn run_program(arguments: &Arguments) -> ExitCode {
     if let Err(failure) = program::check_alone() {
-        return crate::launch::refuse(&failure);
+        return slurm::task::refuse(&failure, |text| crate::progress::say(text));
     }
     let status = match &arguments.program.replay {
         Some(file) => program::replay(&arguments.program(), file),

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use models::explain::Accounts;
 use models::{Parameters, Stuck};
 use pdes_core::time::{self, NEVER, Time};
+use serde::{Deserialize, Serialize};
 use topologies::{Mapping, Platform};
 use units::Seconds;
 
@@ -14,6 +15,10 @@ use pdes_core::Failure;
 
 /// Beside background traffic, a job that takes more times its time alone than this is taken to be stuck.
 const MOST_SLOWDOWN: Time = 1 << 12;
+
+/// Why a run had not ended, in words. Checkpoints store it.
+#[derive(Clone, Serialize, Deserialize)]
+struct Unfinished(String);
 
 /// The runs that come before that of all jobs together. They keep no accounts.
 struct Preparation<'a> {
@@ -64,9 +69,9 @@ impl Preparation<'_> {
         let checkpoints = self.replayer.checkpoints;
         let remember_new =
             |index, copy| checkpoints.remembered_as(&format!("job {index}, copy {copy}"), || self.alone(index, copy));
-        let or_fault = |job: &Job, end: Result<Time, String>| {
+        let or_fault = |job: &Job, end: Result<Time, Unfinished>| {
             let place = if job.background { "which is in the background" } else { "alone" };
-            end.map_err(|cause| Failure::Program(format!("job {}, {place}: {cause}", job.title())))
+            end.map_err(|Unfinished(cause)| Failure::Program(format!("job {}, {place}: {cause}", job.title())))
         };
         let mut ends = vec![Vec::new(); self.jobs.len()];
         for (index, job) in self.jobs.iter().enumerate() {
@@ -86,7 +91,7 @@ impl Preparation<'_> {
     }
 
     /// One round of one copy, on the hosts and with the random draws that it has among the others.
-    fn alone(&self, index: usize, copy: u32) -> Result<Result<Time, String>, Failure> {
+    fn alone(&self, index: usize, copy: u32) -> Result<Result<Time, Unfinished>, Failure> {
         let jobs = &[Job { copies: NonZeroU32::MIN, background: false, ..self.jobs[index].clone() }];
         let (first_of_job, ranks) = self.ranks[index];
         let first = first_of_job + copy * ranks;
@@ -101,7 +106,7 @@ impl Preparation<'_> {
             tried = tried.saturating_mul(2).min(NEVER - 1);
             match self.replayer.checkpoints.remembered(|| self.time_of(self.jobs, self.mapping.clone(), 0, tried))? {
                 Ok(time) => return Ok((time + self.machine.1.init).saturating_add(1).min(NEVER - 1)),
-                Err(cause) if tried / latest_alone >= MOST_SLOWDOWN || tried == NEVER - 1 => {
+                Err(Unfinished(cause)) if tried / latest_alone >= MOST_SLOWDOWN || tried == NEVER - 1 => {
                     let times = tried / latest_alone;
                     return Err(Failure::Program(format!("after {times} times the jobs' time alone: {cause}")));
                 }
@@ -117,12 +122,12 @@ impl Preparation<'_> {
         mapping: Mapping,
         first_rank: u32,
         end: Time,
-    ) -> Result<Result<Time, String>, Failure> {
+    ) -> Result<Result<Time, Unfinished>, Failure> {
         let (platform, mut parameters) = self.machine.clone();
         (parameters.accounts, parameters.first_rank) = (Accounts::None, first_rank);
         let placed = PlacedJobs { jobs, surveyed: self.replayer.survey(jobs)?, mapping };
         let results = self.replayer.replay((platform, parameters), placed, end)?.results;
-        Ok(results.map(|results| results.time).map_err(|Stuck(cause)| cause))
+        Ok(results.map(|results| results.time).map_err(|Stuck(cause)| Unfinished(cause)))
     }
 }
 

@@ -93,6 +93,6 @@ pub fn hostfile(HostfileArguments { nodes, output }: &HostfileArguments) -> Resu
 fn emit(output: Option<&Path>, kind: &Kind, inputs: &[PathBuf], text: &str) -> Result<(), Failure> {
     match output {
         Some(path) => output_file::write(path, kind, inputs.iter().map(PathBuf::as_path), text.as_bytes()),
-        None => crate::printed(io::stdout().write_all(text.as_bytes())),
+        None => crate::output::printed(io::stdout().write_all(text.as_bytes())),
     }
 }

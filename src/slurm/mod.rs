@@ -27,11 +27,11 @@ pub enum Command {
     Hostfile(import::HostfileArguments),
 }
 
-pub fn run(command: &Command) -> Result<(), Failure> {
+pub fn run(command: &Command, parse: simulation::Parse) -> Result<(), Failure> {
     match command {
-        Command::Replay(arguments) => replay::run(arguments),
+        Command::Replay(arguments) => replay::run(arguments, parse),
         Command::Study(arguments) => study::run(arguments),
-        Command::Scaling(arguments) => scaling::run(arguments),
+        Command::Scaling(arguments) => scaling::run(arguments, parse),
         Command::Gather(arguments) => scaling::gather(arguments),
         Command::Platform(arguments) => import::platform(arguments),
         Command::Hostfile(arguments) => import::hostfile(arguments),

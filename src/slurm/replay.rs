@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 
-use super::simulation::{self, Simulation};
+use super::simulation::{self, Parse, Simulation};
 use super::submission::SubmissionArguments;
 use pdes_core::Failure;
 
@@ -34,14 +34,14 @@ pub struct Arguments {
     simulation: Simulation,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+pub fn run(arguments: &Arguments, parse: Parse) -> Result<(), Failure> {
     let Arguments { folder, nodes, requeues, print, submission, simulation } = arguments;
     let submission = submission.in_folder(folder)?;
     let script = submission.replay(simulation.step(*nodes), &simulation.words, *requeues, &|words, step| {
-        simulation::check(words, &["--checkpoint=checkpoint"], step)
+        simulation::check(words, &["--checkpoint=checkpoint"], step, parse)
     })?;
     if *print {
-        return crate::printed(io::stdout().write_all(&script.text));
+        return crate::output::printed(io::stdout().write_all(&script.text));
     }
     submission.deliver("job", &script, None).map(drop)
 }

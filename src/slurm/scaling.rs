@@ -8,7 +8,7 @@ use ::study::show::columns;
 use clap::{Args, value_parser};
 use report::chart::{self, Chart};
 
-use super::simulation::{self, Simulation};
+use super::simulation::{self, Parse, Simulation};
 use super::submission::SubmissionArguments;
 use pdes_core::Failure;
 
@@ -40,9 +40,9 @@ pub struct GatherArguments {
     folder: PathBuf,
 }
 
-pub fn run(Arguments { folder, nodes, weak, submission, simulation }: &Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { folder, nodes, weak, submission, simulation }: &Arguments, parse: Parse) -> Result<(), Failure> {
     submission.in_folder(folder)?.scaling(nodes, *weak, simulation.step(1), &simulation.words, &|words, step| {
-        simulation::check(words, &[], step)
+        simulation::check(words, &[], step, parse)
     })
 }
 
@@ -50,7 +50,7 @@ pub fn gather(GatherArguments { folder }: &GatherArguments) -> Result<(), Failur
     let results = Results::gather(folder)?;
     if !results.rows.is_empty() {
         let table = columns(&results.csv().replace(',', "\t"));
-        crate::printed(write!(io::stdout(), "{}\n{table}", results.plan.title()))?;
+        crate::output::printed(write!(io::stdout(), "{}\n{table}", results.plan.title()))?;
         let plot = Chart::scaling(AXES, |speedup| format!("{speedup:.1}"), &results.curves());
         let plot = plot.map(|curves| chart::svg(&[curves])).ok_or("every point failed");
         results.save(&plot.map_err(Failure::input)?)?;

@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 
 use ::slurm::batch::Step;
-use clap::{Args, Parser, value_parser};
-use pdes_core::Solo;
-
-use crate::arguments::{Arguments, ReplayArguments};
+use clap::{Args, value_parser};
 use pdes_core::Failure;
+
+use crate::replay::{self, ReplayArguments};
+
+/// Reads a whole command line of pdes-sim, and gives its arguments if it is that of a replay.
+pub type Parse = fn(Vec<OsString>) -> Result<Option<ReplayArguments>, clap::Error>;
 
 #[derive(Args)]
 pub struct Simulation {
@@ -31,7 +33,7 @@ impl Simulation {
 }
 
 /// Fails as the job would on `words`, short of reading every line of a trace. Its script appends `added`.
-pub fn check(words: &[OsString], added: &[&str], step: Step) -> Result<(), Failure> {
+pub fn check(words: &[OsString], added: &[&str], step: Step, parse: Parse) -> Result<(), Failure> {
     let texts: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
     let has = |option| texts.iter().any(|text| text.split('=').next() == Some(option));
     if let Some(option) = ["--checkpoint", "--resume"].into_iter().find(|option| has(option)) {
@@ -41,7 +43,7 @@ pub fn check(words: &[OsString], added: &[&str], step: Step) -> Result<(), Failu
         return Err(Failure::input("after `--`: expected the arguments of a replay, or `phold` and its arguments"));
     }
     let all = ["pdes-sim".into()].into_iter().chain(words.iter().cloned()).chain(added.iter().map(OsString::from));
-    let parsed = Arguments::try_parse_from(all).map_err(|error| {
+    let parsed = parse(all.collect()).map_err(|error| {
         let text = error.to_string();
         Failure::Input(format!("after `--`: {}", text.trim_start_matches("error: ").split("\n\n").next().unwrap_or("")))
     })?;
@@ -50,10 +52,5 @@ pub fn check(words: &[OsString], added: &[&str], step: Step) -> Result<(), Failu
         let cause = if is_sequential { "--engine sequential" } else { "a build without MPI" };
         return Err(Failure::Input(format!("{cause} runs in one process, but the job has several")));
     }
-    parsed.replay.as_ref().map_or(Ok(()), check_inputs)
-}
-
-fn check_inputs(replay: &ReplayArguments) -> Result<(), Failure> {
-    crate::replay::outputs(replay.output.as_deref(), &replay.drawings)
-        .check(&replay.scenario()?.prepare(&Solo)?.files())
+    parsed.as_ref().map_or(Ok(()), replay::check)
 }

@@ -46,7 +46,7 @@ impl SubmissionArguments {
         options.extend_from_slice(&self.sbatch);
         Submission::new(folder, self.threads, options, self.submit, |script, id| {
             let done = id.map_or("wrote".to_owned(), |id| format!("submitted job {id}:"));
-            crate::printed(writeln!(io::stdout(), "{done} {}", quoted([script])))
+            crate::output::printed(writeln!(io::stdout(), "{done} {}", quoted([script])))
         })
     }
 }
