@@ -31,15 +31,14 @@ impl Model {
     pub fn predict(&self, series: &Series, bytes: u64) -> Result<f64, Error> {
         let report =
             self.replay(series, bytes).map_err(|failure| Error::Replay { benchmark: series.title(), failure })?;
-        Ok(match (series.pattern, &report.explanation) {
-            (_, Some(explanation)) => explanation.mean_rank.iter().sum(),
-            (Pattern::PingPong, _) => report.seconds() / 2.0,
-            (Pattern::Ring | Pattern::Exchange, _) => report.seconds() / f64::from(REPETITIONS),
-            (Pattern::Stream { .. } | Pattern::Collective { .. }, _) => report.seconds(),
+        Ok(match series.pattern {
+            Pattern::PingPong => report.seconds() / 2.0,
+            Pattern::Ring | Pattern::Exchange => report.seconds() / f64::from(REPETITIONS),
+            Pattern::Collective { is_slowest: false, .. } => report.mean_end_s,
+            Pattern::Stream { .. } | Pattern::Collective { .. } => report.seconds(),
         })
     }
 
-    /// The report has an explanation only if the benchmark prints the mean time of its ranks, and not the slowest.
     fn replay(&self, series: &Series, bytes: u64) -> Result<Report, Failure> {
         let mut job = match series.pattern {
             Pattern::Collective { kind, .. } => {
@@ -54,9 +53,8 @@ impl Model {
             job.hosts = Hosts::Listed(vec![0, hosts - 1]);
         }
         let (platform, parameters) = (self.platform.clone().into(), Some(self.parameters.clone().into()));
-        let prints_mean = matches!(series.pattern, Pattern::Collective { is_slowest: false, .. });
-        let accounts = if prints_mean { Accounts::Summary } else { Accounts::None };
-        let scenario = Scenario { accounts, ..Scenario::new(PlatformSource::Built { platform, parameters }, job) };
+        let scenario =
+            Scenario { accounts: Accounts::None, ..Scenario::new(PlatformSource::Built { platform, parameters }, job) };
         // A fit makes thousands of tiny runs, and none of them should start a thread or look up memory limits.
         let execution = Execution {
             executor: Executor::Sequential,

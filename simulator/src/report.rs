@@ -21,6 +21,8 @@ pub struct Report {
     pub model: ModelName,
     /// When the last rank ends, in picoseconds.
     pub time: Time,
+    /// When the mean rank ends, in seconds. Ranks of background jobs are left out.
+    pub mean_end_s: f64,
     /// Of all jobs.
     pub ranks: u32,
     /// The hosts that have ranks.

@@ -172,6 +172,7 @@ impl Simulation<'_> {
             arrangement: Arrangement { kind: kind.into(), sizes },
             model,
             time: results.time,
+            mean_end_s: results.mean_end_s,
             ranks: mapping.ranks(),
             hosts: mapping.occupied(),
             ranks_per_host: seats().map(|(ranks, _)| ranks).max().unwrap_or(0),

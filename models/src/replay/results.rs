@@ -20,6 +20,8 @@ pub struct Results {
     pub time: Time,
     /// The same for each job.
     pub ends: Vec<Time>,
+    /// The seconds until the mean rank finished. Ranks of background jobs are left out.
+    pub mean_end_s: f64,
     /// Transfers from a rank to a rank, those inside collectives and inside hosts too.
     pub messages: u64,
     /// Their payload.
@@ -67,6 +69,8 @@ pub struct Stuck(pub String);
 /// One process's part.
 #[derive(Default, Serialize, Deserialize)]
 struct Part {
+    /// The ranks that end, and the sum of their times.
+    ended: (u64, u128),
     results: Results,
     blocked: u64,
     computing: Nanojoules,
@@ -105,6 +109,7 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             all.results.ends.iter_mut().zip(since_start).for_each(|(end, other)| *end = other.max(*end));
             all.results.messages += part.results.messages;
             all.results.bytes += part.results.bytes;
+            all.ended = (all.ended.0 + part.ended.0, all.ended.1 + part.ended.1);
             all.results.unreceived += part.results.unreceived;
             all.results.digest.merge(part.results.digest);
             all.computing += part.computing;
@@ -126,7 +131,8 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
                 let (Machine { platform, parameters, .. }, end) = (self.machine, all.results.time);
                 let energy = parameters.energy.then(|| energy::total(platform, end, all.computing));
                 let link_energy = self.link_energy(outcome, processes, end);
-                Ok(Results { time: end - parameters.init, energy, link_energy, ..all.results })
+                let mean_end_s = all.ended.1 as f64 / all.ended.0.max(1) as f64 / 1e12;
+                Ok(Results { time: end - parameters.init, mean_end_s, energy, link_energy, ..all.results })
             }
         }
     }
@@ -142,6 +148,8 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
                 Ending::Never => continue,
             };
             part.blocked += u64::from(end.is_none());
+            let since_start = end.unwrap_or(0).saturating_sub(self.machine.parameters.init);
+            part.ended = (part.ended.0 + 1, part.ended.1 + u128::from(since_start));
             part.results.ends[job] = part.results.ends[job].max(end.unwrap_or(0));
             part.results.digest.add(rank.id, end.unwrap_or(0));
         }

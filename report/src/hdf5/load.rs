@@ -45,6 +45,8 @@ pub fn run(file: &File) -> Result<Report> {
         arrangement: Arrangement { kind: text("topology")?, sizes: run.lists("topology_sizes")?.remove(0) },
         model: model.and_then(|row| serde_json::from_value(row[1].as_str().into()).ok()).unwrap_or(ModelName::Hpc),
         time: explanation.time,
+        mean_end_s: if_stored(file, "mean_end", |file| Ok(Reader::single(file, "mean_end").numbers("time")?.pop()))?
+            .unwrap_or_else(|| explanation.mean_rank.iter().sum()),
         ranks: run.numbers("ranks")?[0],
         hosts,
         ranks_per_host,

@@ -37,6 +37,7 @@ pub fn run(file: &File, run: Detailed) -> Result<()> {
         .numbers("ranks_per_host", ONE, |run| run.ranks_per_host)?
         .numbers("oversubscribed_ranks", ONE, |run| run.ranks_sharing_cores.map_or(0, |host| host.0))?
         .numbers("oversubscribed_cores", ONE, |run| run.ranks_sharing_cores.map_or(0, |host| host.1))?;
+    Writer::new(file, "mean_end", "When the mean rank ends", &[run.mean_end_s])?.numbers("time", "s", |&time| time)?;
     Writer::new(file, "unreceived", "What was sent and never received", &[run.unreceived])?.numbers(
         "messages",
         ONE,

@@ -57,6 +57,7 @@ fn sample() -> Report {
         bytes: u64::MAX.into(),
         model: ModelName::Hpc,
         time: 115,
+        mean_end_s: 5.9,
         hosts: 51,
         ranks_per_host: 52,
         ranks_sharing_cores: Some((54, 53)),
@@ -156,6 +157,7 @@ fn a_file_of_format_1_opens() {
     let found = &stored.explanation.as_ref().unwrap().findings;
     assert!((found.mean_computing - 11e-12).abs() < 1e-20 && found.most_computing == 21e-12, "{found:?}");
     *findings = Findings { window: 0, link: None, call: Some("send".into()), ..found.clone() };
+    expected.mean_end_s = 0.1 + 0.2 + 0.3 + 0.4 + 0.6;
     assert_eq!(stored, expected);
 }
 

@@ -63,6 +63,7 @@ fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Report
         explanation: Some(explanation),
         model: ModelName::Hpc,
         time: TIME,
+        mean_end_s: seconds(TIME),
         hosts: ranks,
         ranks_per_host: 1,
         ranks_sharing_cores: None,
