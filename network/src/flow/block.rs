@@ -1,7 +1,5 @@
 //! A block's step: the events of flows in, and what changed out.
 
-use std::collections::VecDeque;
-
 use bytemuck::Zeroable;
 use pdes_core::state::Ptr;
 use pdes_core::time::{self, NEVER, Time};
@@ -10,6 +8,7 @@ use topologies::Hop;
 
 use super::departure::Departure;
 use super::event::Event;
+use super::passing::{Passed, Unsettled};
 use super::records::{BlockState, Claim, Crossing, Known, Leg, Link, NO_PEER, Seat, Standing, Tail};
 use super::route::Routes;
 use crate::interface::TIME_SLACK;
@@ -26,9 +25,7 @@ pub struct Candidate {
 /// What a step still has to look at. Empty between steps.
 #[derive(Default)]
 pub struct Worklists {
-    /// Links whose level may have moved, and for each link whether it is among them.
-    pub(super) unsettled: VecDeque<u32>,
-    pub(super) is_unsettled: Vec<bool>,
+    pub(super) unsettled: Unsettled,
     /// Legs whose claim this block has touched, each time with the claim before that.
     pub(super) changed: Vec<(Ptr<Leg>, Claim)>,
     pub(super) candidates: Vec<Candidate>,
@@ -54,8 +51,8 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
             let links = self.machine.links_at(self.cx.lp());
             self.state.links = self.cx.arena.alloc_array(links, |_| Link::zeroed());
         }
-        if self.lists.is_unsettled.len() < self.state.links.len() as usize {
-            self.lists.is_unsettled.resize(self.state.links.len() as usize, false);
+        if self.lists.unsettled.is_listed.len() < self.state.links.len() as usize {
+            self.lists.unsettled.is_listed.resize(self.state.links.len() as usize, false);
         }
         self.end_due_flows();
         if !self.state.extras.is_null() {
@@ -97,9 +94,9 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
         if !self.lists.requests.is_empty() {
             self.route_flows(routes);
         }
-        while let Some(link) = self.lists.unsettled.pop_front() {
+        while let Some(link) = self.lists.unsettled.queue.pop_front() {
             self.settle(link);
-            self.lists.is_unsettled[link as usize] = false;
+            self.lists.unsettled.is_listed[link as usize] = false;
         }
         self.lists.starts.clear();
         self.announce();
@@ -237,7 +234,7 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
             *self.cx.arena.field(leg, |leg| &mut leg.claim) = Claim { level, owner: me, round: 0 };
             self.seat_in_bottleneck(leg, limit, Some(work));
         }
-        crossings.iter().filter(|&crossing| crossing != limit).for_each(|crossing| self.let_pass(crossing, level));
+        Passed { crossings, limit }.start(&mut self.cx.arena, self.state.links, &mut self.lists.unsettled, level);
         if tail.is_watched() {
             self.watch(leg, route);
         }

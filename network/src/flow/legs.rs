@@ -5,17 +5,14 @@ use pdes_core::time::NEVER;
 
 use super::block::Block;
 use super::event::Event;
-use super::max_min::TIE;
-use super::records::{Bottleneck, Claim, Crossing, Known, Leg, List, Passing, Seat, Standing};
+use super::passing::{Passed, let_pass};
+use super::records::{Bottleneck, Claim, Crossing, Known, Leg, Seat, Standing};
 use crate::ReplayEvent;
 
 impl<E: ReplayEvent<Event>> Block<'_, E> {
     #[inline(always)]
     pub(super) fn unsettle(&mut self, link: u32) {
-        if !std::mem::replace(&mut self.lists.is_unsettled[link as usize], true) {
-            self.lists.unsettled.push_back(link);
-            self.cx.arena.prefetch(self.cx.arena[self.state.links.at(link)].bottleneck);
-        }
+        self.lists.unsettled.add(&self.cx.arena, self.state.links, link);
     }
 
     /// To be called before this block changes a leg's claim, so that the other blocks are told.
@@ -27,68 +24,13 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
         }
     }
 
-    /// Changes the load of a passing flow whose level is now `level`.
-    #[inline(always)]
-    fn shift_load(&mut self, index: u32, load: f64, level: f64) {
-        let link = self.state.links.at(index);
-        let passing = self.cx.arena.field(link, |link| &mut link.passing);
-        *passing = Passing { load: passing.load + load, top: if level > passing.top { level } else { passing.top } };
-        let link = &self.cx.arena[link];
-        if !link.bottleneck.is_null() || link.passing.load > link.capacity * TIE {
-            self.unsettle(index);
-        }
-    }
-
-    /// Puts a crossing among its link's passing flows.
-    #[inline]
-    pub(super) fn let_pass(&mut self, crossing: Ptr<Crossing>, level: f64) {
-        let arena = &mut self.cx.arena;
-        let old = arena[crossing];
-        let list = arena.field(self.state.links.at(old.link), |link| &mut link.list);
-        let next = std::mem::replace(list, List { first: crossing, len: list.len + 1 }).first;
-        arena[crossing] = Crossing { previous: Ptr::NULL, next, ..old };
-        if !next.is_null() {
-            arena.replace_known(next, |next| &mut next.previous, Ptr::NULL, crossing);
-        }
-        self.shift_load(old.link, old.weight * level, level);
-    }
-
-    /// Takes a crossing out of its link's passing flows.
-    #[inline]
-    pub(super) fn stop_passing(&mut self, crossing: Ptr<Crossing>, level: f64) {
-        let arena = &mut self.cx.arena;
-        let Crossing { weight, link: index, previous, next, .. } = arena[crossing];
-        let link = self.state.links.at(index);
-        let list = arena.field(link, |link| &mut link.list);
-        *list = List { first: if previous.is_null() { next } else { list.first }, len: list.len - 1 };
-        if !previous.is_null() {
-            arena.replace_known(previous, |previous| &mut previous.next, crossing, next);
-        }
-        if !next.is_null() {
-            arena.replace_known(next, |next| &mut next.previous, crossing, previous);
-        }
-        let passing = arena.field(link, |link| &mut link.passing);
-        // Starting afresh when the list is empty keeps rounding errors from piling up.
-        let last = previous.is_null() && next.is_null();
-        *passing = if last {
-            Passing { load: 0.0, top: 0.0 }
-        } else {
-            Passing { load: passing.load - weight * level, ..*passing }
-        };
-        if !arena[link].bottleneck.is_null() {
-            self.unsettle(index);
-        }
-    }
-
     /// Sets a leg's claim, and so its load on the links that it passes.
     #[inline]
     pub(super) fn set_claim(&mut self, leg: Ptr<Leg>, claim: Claim) {
         let old = std::mem::replace(self.cx.arena.field(leg, |leg| &mut leg.claim), claim);
         let Leg { tail, seat, .. } = self.cx.arena[leg];
-        for crossing in tail.crossings_of(leg).iter().filter(|&crossing| crossing != seat.limit) {
-            let Crossing { weight, link, .. } = self.cx.arena[crossing];
-            self.shift_load(link, weight * (claim.level - old.level), claim.level);
-        }
+        let passed = Passed { crossings: tail.crossings_of(leg), limit: seat.limit };
+        passed.change_level(&mut self.cx.arena, self.state.links, &mut self.lists.unsettled, (old.level, claim.level));
     }
 
     /// Makes this block the flow's owner, at `level`.
@@ -162,7 +104,7 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
         }
         let followed = match seat.standing {
             Standing::LIMITED => {
-                self.let_pass(seat.limit, claim.level);
+                let_pass(&mut self.cx.arena, self.state.links, &mut self.lists.unsettled, seat.limit, claim.level);
                 let arena = &self.cx.arena;
                 let bottleneck = arena[self.state.links.at(arena[seat.limit].link)].bottleneck;
                 Some((f64::from_bits(key) - arena[bottleneck].progress.served_by(now)).max(0.0))
@@ -177,9 +119,8 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
     pub(super) fn remove(&mut self, leg: Ptr<Leg>) {
         self.leave_heap(leg);
         let Leg { flow, tail, seat, claim, .. } = self.cx.arena[leg];
-        for crossing in tail.crossings_of(leg).iter().filter(|&crossing| crossing != seat.limit) {
-            self.stop_passing(crossing, claim.level);
-        }
+        let passed = Passed { crossings: tail.crossings_of(leg), limit: seat.limit };
+        passed.stop(&mut self.cx.arena, self.state.links, &mut self.lists.unsettled, claim.level);
         if tail.is_watched() {
             self.unwatch(leg);
         }

@@ -6,13 +6,11 @@ use pdes_core::time::NEVER;
 
 use super::block::{Block, Candidate};
 use super::event::Event;
+use super::passing::stop_passing;
 use super::prefetch::prefetch_leg;
-use super::records::{Bottleneck, Link, Passing, Progress, Standing};
+use super::records::{Bottleneck, Link, Passing, Progress, Standing, TIE};
 use crate::ReplayEvent;
 
-/// Values within this ratio count as equal, and a flow then stays where it is. It is far above rounding
-/// error, so that two tied links cannot trade a flow for ever.
-pub const TIE: f64 = 1.0 + 1e-9;
 const WIDEST_TOLERANCE: f64 = 0.02;
 /// So many passing flows that taking them over costs more than an event.
 const CROWD: u32 = 32;
@@ -47,7 +45,8 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
             let crossing = self.lists.candidates[candidate].crossing;
             let leg = self.cx.arena[crossing].leg;
             let work = self.unseat(leg);
-            self.stop_passing(crossing, self.cx.arena[leg].claim.level);
+            let before = self.cx.arena[leg].claim.level;
+            stop_passing(&mut self.cx.arena, self.state.links, &mut self.lists.unsettled, crossing, before);
             self.seat_in_bottleneck(leg, crossing, work);
             self.claim(leg, level);
         }

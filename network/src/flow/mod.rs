@@ -17,6 +17,7 @@ mod departure;
 mod event;
 mod legs;
 mod max_min;
+mod passing;
 mod prefetch;
 mod records;
 mod route;

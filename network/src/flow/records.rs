@@ -11,6 +11,10 @@ use pdes_core::time::Time;
 
 use crate::{FlowId, Receipt};
 
+/// Values within this ratio count as equal, and a flow then stays where it is. It is far above rounding
+/// error, so that two tied links cannot trade a flow for ever.
+pub const TIE: f64 = 1.0 + 1e-9;
+
 /// The fixed state of a block.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
