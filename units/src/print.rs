@@ -29,17 +29,17 @@ pub fn size(bytes: u64) -> String {
     si(bytes as f64, "B")
 }
 
-/// An amount of memory in powers of 1024, such as "8.0 GiB".
+/// An amount of memory in powers of 1024, such as "8.00 GiB".
 pub fn binary_size(bytes: u64) -> String {
     if bytes < 1024 {
         return format!("{bytes} B");
     }
-    // What would round to 1024.0 takes the next prefix.
+    // What would round to 1024.00 takes the next prefix.
     let (mut value, mut power) = (bytes as f64 / 1024.0, 0);
-    while value >= 1023.95 {
+    while value >= 1023.995 {
         (value, power) = (value / 1024.0, power + 1);
     }
-    format!("{value:.1} {}iB", ["K", "M", "G", "T", "P", "E"][power])
+    format!("{value:.2} {}iB", ["K", "M", "G", "T", "P", "E"][power])
 }
 
 /// An energy, such as "1.2 kJ". One under 10 J has four significant digits, such as "20.00 mJ".
@@ -120,6 +120,6 @@ mod tests {
     #[test]
     fn memory_is_shown_in_powers_of_1024() {
         let shown = [1023, 1536, (1 << 20) - 1, u64::MAX].map(binary_size);
-        assert_eq!(shown, ["1023 B", "1.5 KiB", "1.0 MiB", "16.0 EiB"]);
+        assert_eq!(shown, ["1023 B", "1.50 KiB", "1.00 MiB", "16.00 EiB"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// What a [`Schedule`](super::schedule::Schedule) has been told about the algorithm that it runs.
+/// The algorithm that a call runs, and those of its steps.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct AlgorithmName {
     whole: &'static str,

@@ -39,7 +39,7 @@ impl dyn Processes + '_ {
         all.iter().map(|bytes| postcard::from_bytes(bytes).expect("all processes run one program")).collect()
     }
 
-    /// Like [`share`](Self::share), for a large value: a lone process gets it back without a copy.
+    /// Like `share`, for a large value: a lone process gets it back without a copy.
     pub fn exchange<T: Serialize + DeserializeOwned>(&self, mine: T) -> Vec<T> {
         if self.count() == 1 { vec![mine] } else { self.share(&mine) }
     }
