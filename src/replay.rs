@@ -154,7 +154,11 @@ pub fn run(
     let outputs = outputs(arguments.output.as_deref(), &arguments.drawings);
     let checkpoints = execution.checkpoint.iter().chain(&execution.resume).map(PathBuf::as_path);
     let inputs: Vec<_> = simulation.files().into_iter().chain(checkpoints).collect();
-    agree(processes, if is_first { outputs.check(&inputs) } else { Ok(()) })?;
+    let check = || {
+        outputs.check(&inputs)?;
+        pdes_core::output_file::check_distinct(outputs.paths().chain(execution.checkpoint.as_deref()))
+    };
+    agree(processes, if is_first { check() } else { Ok(()) })?;
 
     let report = simulation.run(&execution.options(processes, control))?;
     let written = if is_first { outputs.write(&report) } else { Ok(()) };

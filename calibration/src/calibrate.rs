@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pdes_core::Failure;
-use pdes_core::output_file::{Existing, Kind, OutputFile};
+use pdes_core::output_file::{Existing, Kind, OutputFile, check_distinct};
 
 use crate::compare::compare;
 use crate::error::Error;
@@ -37,6 +37,7 @@ pub struct Options<'a> {
 
 /// Outputs that cannot be written are refused before the work, and none is replaced before both are complete.
 pub fn calibrate(options: &Options) -> Result<Summary, Failure> {
+    check_distinct(options.output.into_iter().chain(options.plot))?;
     // Naming the platform as the output asks to fit it in place.
     let base = options.platform.and_then(|path| path.canonicalize().ok());
     let recognises = &|old: &Existing| old.start.contains(" # fitted\n") || base.as_deref() == Some(old.path);

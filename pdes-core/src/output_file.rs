@@ -58,6 +58,24 @@ pub struct OutputFile {
     draft: NamedTempFile,
 }
 
+/// Absolute, and past any symbolic link, even if the file does not exist yet.
+fn real_path(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| {
+        let path = std::path::absolute(path)?;
+        let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+        Ok(folder.zip(path.file_name()).map_or(path.clone(), |(folder, name)| folder.join(name)))
+    })
+}
+
+/// Fails if two of a command's `outputs` are one file, since the later would replace the earlier.
+pub fn check_distinct<'p>(outputs: impl IntoIterator<Item = &'p Path>) -> Result<(), Failure> {
+    let mut taken = std::collections::BTreeSet::new();
+    match outputs.into_iter().find(|path| real_path(path).is_ok_and(|real| !taken.insert(real))) {
+        Some(path) => Err(Failure::Input(format!("{}: it is named for two outputs", path.display()))),
+        None => Ok(()),
+    }
+}
+
 /// How the names of a file's drafts start. The file's own name may be too long to add to.
 pub fn draft_prefix(path: &Path) -> String {
     let hash = Sha256::digest(path.file_name().unwrap_or_default().as_encoded_bytes());
@@ -73,13 +91,7 @@ impl OutputFile {
         inputs: impl IntoIterator<Item = &'i Path>,
     ) -> Result<OutputFile, Failure> {
         let refusal = |cause: &dyn std::fmt::Display| Failure::Input(format!("{}: {cause}", path.display()));
-        // Through a symbolic link, to the file that it names.
-        let in_real_folder = |_| {
-            let path = std::path::absolute(path)?;
-            let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
-            io::Result::Ok(folder.zip(path.file_name()).map_or(path.clone(), |(folder, name)| folder.join(name)))
-        };
-        let real = path.canonicalize().or_else(in_real_folder).map_err(|error| refusal(&error))?;
+        let real = real_path(path).map_err(|error| refusal(&error))?;
         if real.exists() && inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
             return Err(refusal(&"it is an input, and would be overwritten"));
         } else if (real.exists() && !real.is_file()) || path.as_os_str().as_encoded_bytes().ends_with(b"/") {

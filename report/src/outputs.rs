@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use pdes_core::Failure;
-use pdes_core::output_file::{Kind, OutputFile};
+use pdes_core::output_file::{Kind, OutputFile, check_distinct};
 use simulator::Report;
 
 use crate::{Detailed, hdf5};
@@ -53,16 +53,17 @@ impl Outputs<'_> {
         all.into_iter().filter_map(|(path, format)| Some((path?, format)))
     }
 
+    /// Where they go.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files().map(|(path, _)| path)
+    }
+
     /// Fails unless all can be written and none is one of the `inputs`. It keeps no draft,
     /// so a run that is killed leaves nothing behind.
     pub fn check(&self, inputs: &[&Path]) -> Result<(), Failure> {
-        let mut taken = Vec::new();
+        check_distinct(self.paths())?;
         for (path, format) in self.files() {
             let file = OutputFile::new(path, format.kind(), inputs.iter().copied())?;
-            if taken.iter().any(|other| other == file.path()) {
-                return Err(Failure::Input(format!("{}: it is named for two outputs", path.display())));
-            }
-            taken.push(file.path().to_owned());
             if let Format::Hdf5 = format {
                 file.draft(hdf5::probe)?;
             }

@@ -235,4 +235,6 @@ fn only_earlier_outputs_are_replaced() {
     assert_blames(&run.failure(Layout::Default, 2), "fit.svg", "not overwritten");
     let run = run.file("fit.toml", &sheet("{ latency = '1 us', bandwidth = '25 GB/s' }"));
     assert_blames(&run.failure(Layout::Default, 2), "fit.toml", "not overwritten");
+    let both = calibrate("out.txt --plot ./fit.toml").file("out.txt", &ping_pong());
+    assert_blames(&both.failure(Layout::Default, 2), "./fit.toml", "two outputs");
 }

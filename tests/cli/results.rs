@@ -39,6 +39,8 @@ fn an_output_that_cannot_be_written_is_found_before_the_run() {
         assert!(message.contains(cause), "{path}: {message}");
         assert_eq!(replay.listing(), ["app.tit", "hosts.txt", "platform.toml"]);
     }
+    let message = stuck().with(&["--output", "run", "--checkpoint", "./run"]).failure(Layout::Default, 2);
+    assert!(message.contains("two outputs"), "{message}");
 }
 
 #[test]
