@@ -36,15 +36,19 @@ pub(super) fn read(body: &[Line], columns: &Columns) -> Result<Vec<Printed>, Par
     let (mut rows, mut gap) = (Vec::<Printed>::new(), Gap::Nothing);
     for line in body.iter().filter(|line| !line.text.is_empty()) {
         let words: Vec<_> = line.text.split_whitespace().collect();
+        let bytes = columns.size.map_or(Some(0), |size| words.get(size)?.parse::<u64>().ok());
+        let last = rows.last().map(|row| row.bytes);
+        let is_next = bytes.is_some_and(|bytes| last.is_none_or(|last| doubles(last, bytes)));
         // This also passes over a size that was not run, which has a remark where its figures would be.
-        if !words.iter().all(|word| is_number(word) || ["Pass", "Fail"].contains(word)) {
+        if let Some(text) = words.iter().find(|word| !is_number(word) && !["Pass", "Fail"].contains(word)) {
+            // The launcher's notice that it killed the run starts wherever the benchmark had got to.
+            if is_next && last.is_some() && gap == Gap::Nothing && text.starts_with(|c: char| c.is_ascii_digit()) {
+                return Err(cut_short(line.number));
+            }
             gap = if line.text.starts_with('#') || gap == Gap::Comment { Gap::Comment } else { Gap::OtherText };
             continue;
         }
         let refusal = |cause: String| ParseError { line: line.number, cause };
-        let bytes = columns.size.map_or(Some(0), |size| words.get(size)?.parse::<u64>().ok());
-        let last = rows.last().map(|row| row.bytes);
-        let is_next = bytes.is_some_and(|bytes| last.is_none_or(|last| doubles(last, bytes)));
         let has_decimals = words.get(columns.figure).is_some_and(|word| decimals(word) > 0);
         let may_be_row = match gap {
             Gap::Nothing => has_decimals || !line.is_ended,

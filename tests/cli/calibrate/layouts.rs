@@ -150,9 +150,9 @@ fn a_file_that_is_cut_anywhere_in_its_last_row_is_refused() {
         let (start, lines) = (whole.find("4194304").unwrap(), whole.lines().count());
         let ends = (start + 1..whole.len() - 1).filter(|&end| !whole[..end].ends_with("  "));
         // Slurm's own message may follow.
-        for cut in
-            ends.map(|end| whole[..end].to_owned()).chain([format!("{}\nCANCELLED\n", &whole[..whole.len() - 2])])
-        {
+        let killed = ["\nCANCELLED\n", "slurmstepd: error: CANCELLED\n"];
+        let killed = killed.map(|notice| format!("{}{notice}", &whole[..whole.len() - 2]));
+        for cut in ends.map(|end| whole[..end].to_owned()).chain(killed) {
             let message = calibrate("out.txt").file("out.txt", &cut).failure(Layout::Default, 2);
             assert_blames(&message, &format!("out.txt:{lines}"), "cut short");
         }
