@@ -120,9 +120,13 @@ impl Criterion {
             None => String::new(),
         };
         let names = differs_in.and(&stated.differs_in, &plan.machines, &place.at("differs_in"))?;
+        // Found once for two platforms, however many values they take.
+        let mut known = BTreeMap::<_, Vec<String>>::new();
         let unnamed = |pair: [usize; 2]| {
-            let unnamed = differences::between(plan, pair, &names).into_iter().filter(|difference| !difference.named);
-            (pair[0], unnamed.map(|difference| difference.what).collect())
+            let unnamed = known.entry(pair.map(|index| &plan.machines[index].platform)).or_insert_with(|| {
+                differences::between(plan, pair, &names).into_iter().filter(|it| !it.named).map(|it| it.what).collect()
+            });
+            (pair[0], unnamed.clone())
         };
         let unnamed =
             cases.iter().map(|(case, other, _)| [case.machine, other.machine]).unique().map(unnamed).collect();

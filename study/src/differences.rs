@@ -1,5 +1,7 @@
 //! Where platforms differ outside their topology and its links, which would be mistaken for an effect of the topology.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -56,8 +58,8 @@ pub fn is_of_model(what: &str) -> bool {
     what.starts_with(OF_MODEL)
 }
 
-/// How the platform of one machine differs from that of another. Both are taken at the first value of each key, so
-/// what is varied does not show.
+/// How the platform of one machine differs from that of another. They are alike in anything that they share at some
+/// values of their varied keys, so the order of those values decides nothing.
 pub fn between(plan: &Plan, machines: [usize; 2], names: &Names) -> Vec<Difference> {
     let [machine, baseline] =
         machines.map(|index| &plan.machines[plan.first_machine_of(&plan.machines[index].platform)]);
@@ -65,7 +67,12 @@ pub fn between(plan: &Plan, machines: [usize; 2], names: &Names) -> Vec<Differen
         let [own, other] = [machine, baseline].map(|of| of.features.iter().find(|found| found.name == *what));
         // A topology with one route between two hosts has no routing that could have been chosen alike.
         let is_moot = what == ROUTING && own.and(other).is_none();
-        (!is_moot && own.map(|found| &found.exact) != other.map(|found| &found.exact)).then(|| {
+        let [own_values, other_values] = [machine, baseline].map(|of| {
+            let varied = plan.machines.iter().filter(|it| it.platform == of.platform);
+            let values = varied.map(|it| it.features.iter().find(|found| found.name == *what));
+            values.map(|found| found.map(|found| &found.exact)).collect::<BTreeSet<_>>()
+        });
+        (!is_moot && own_values.is_disjoint(&other_values)).then(|| {
             let [value, baseline_value] = [own, other].map(|it| it.map_or("none".into(), |it| it.shown.clone()));
             let named = names.0.iter().any(|name| covers(name, what));
             Difference { platform: machine.platform.clone(), what: what.clone(), value, baseline_value, named }

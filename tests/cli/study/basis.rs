@@ -36,6 +36,18 @@ fn a_criterion_passes_only_if_the_study_names_how_its_platforms_differ() {
 }
 
 #[test]
+fn the_order_of_a_varied_keys_values_decides_no_criterion() {
+    for (cores, status) in [("[4, 8]", 0), ("[8, 4]", 0), ("[8, 16]", 1)] {
+        let platforms = format!(
+            "platform = [{{ name = 'a', file = 'flat.toml', set.host.cores = 4 }},\n\
+             {{ name = 'b', file = 'flat.toml', vary.host.cores = {cores} }}]\n"
+        );
+        let study = study(&format!("{SAME}{platforms}[[criterion]]\nname = 'c'\nslower_at_most = '99%'\n"));
+        assert_eq!(run(&study, status).0["criteria"][0]["passed"], status == 0, "{cores}");
+    }
+}
+
+#[test]
 fn a_criterion_looks_only_at_the_platforms_that_it_compares() {
     let platforms = "platform = [{ name = 'base', file = 'flat.toml' },\n\
                      { name = 'a', file = 'flat.toml', set.host.cores = 4 },\n\
