@@ -1,6 +1,6 @@
 //! What a replay's result rests on, as sentences for the user.
 
-use models::{AlgorithmUse, Machine, Timing};
+use models::{AlgorithmUse, Machine, ModelName, Timing};
 use topologies::Change;
 use traces::Outline;
 use units::{counted, si};
@@ -29,14 +29,11 @@ impl Basis<'_> {
             sentences.push("TiT has no communicators, so every collective is taken to run on all ranks.".into());
         }
         sentences.extend(self.of_each_job(|(_, outline)| outline.caveats.iter().map(|it| sentence(it)).collect()));
-        sentences.extend(
-            self.scenario
-                .platform
-                .preset()
-                .map(|name| topologies::preset_assumption(name, !self.scenario.changes.is_empty())),
-        );
-        if !self.scenario.changes.is_empty() {
-            let changes: Vec<_> = self.scenario.changes.iter().map(Change::to_string).collect();
+        let Scenario { platform, changes, settings, model, .. } = self.scenario;
+        let is_changed = !changes.is_empty() || !settings.is_empty() || model.is_some_and(|it| it != ModelName::Hpc);
+        sentences.extend(platform.preset().map(|name| topologies::preset_assumption(name, is_changed)));
+        if !changes.is_empty() {
+            let changes: Vec<_> = changes.iter().map(Change::to_string).collect();
             sentences.push(format!("The platform is changed by --set: {}.", changes.join(", ")));
         }
         let ignored = self.machine.platform.ignored.iter().chain(&self.machine.parameters.ignored);
@@ -66,11 +63,11 @@ impl Basis<'_> {
         let Machine { platform, mapping, parameters, .. } = self.machine;
         let speeds = self.range(|host| platform.host(mapping.host(host)).speed);
         let peak = span(speeds, |speed| si(speed, "flop/s"));
+        let of_host = |host| platform.details()[platform.kind_of(mapping.host(host)) as usize].compute_speedup;
         match (self.scenario.computing.timing(outline), outline.core_speed) {
             _ if !parameters.computes => "Computing takes no time: smpi/simulate-computation is off.".into(),
             (Timing::None, _) => "Computing takes no time (--compute none).".into(),
             (Timing::Recorded { speedup, .. }, _) => {
-                let of_host = |host| platform.details()[platform.kind_of(mapping.host(host)) as usize].compute_speedup;
                 match self.range(|host| speedup.or(of_host(host)).unwrap_or(1.0)) {
                     (1.0, 1.0) => "Computing takes as long as it was recorded to take; for faster cores, give \
                                    --compute-speedup."
@@ -84,6 +81,12 @@ impl Basis<'_> {
                 si(recorded, "flop/s"),
                 span(speeds, |speed| factor(speed * speedup / recorded)),
             ),
+            (Timing::Flops { speedup: 1.0 }, None) if self.range(|host| of_host(host).unwrap_or(1.0)) != (1.0, 1.0) => {
+                format!(
+                    "Flops are computed at a core's peak speed, {peak}; the host's compute_speedup applies to recorded \
+                     times only."
+                )
+            }
             (Timing::Flops { speedup: 1.0 }, None) => format!("Flops are computed at a core's peak speed, {peak}."),
             (Timing::Flops { speedup }, None) => {
                 format!("Flops are computed at {} times a core's peak speed of {peak}.", factor(speedup))

@@ -38,6 +38,11 @@ fn computing_routing_and_validation_are_named() {
     }
     assert_assumes(&report("--platform frontier --compute flops"), "746.9 times as fast");
     assert_assumes(&report("--platform archer2"), "validated only on collectives");
+    for options in ["--platform archer2 --model plain", "--platform archer2 --cfg=smpi/coll-selector:mpich"] {
+        assert_assumes(&report(options), "not validated with these changes");
+    }
+    let flops = Replay::new("0 compute 1", FLAT).with(&["--set=host.compute_speedup=2"]);
+    assert_assumes(&flops.report(Layout::Default), "applies to recorded times only");
     let changed = report("--platform archer2 --set host.compute_speedup=1.5");
     for words in ["1.5 times as fast", "not validated with these changes", "--set: host.compute_speedup=1.5."] {
         assert_assumes(&changed, words);
