@@ -92,7 +92,8 @@ impl Explanation {
         } else {
             format!(
                 "A chain of dependencies limits the run: {share} is computing, but no rank computes more than {:.0}% \
-                 of that. The ranks wait for one another in turn, as in a pipeline.",
+                 of that. The ranks wait for one another in turn: in a pipeline, or because the slowest rank \
+                 changes from step to step.",
                 most / on_path * 100.0
             )
         }
