@@ -113,11 +113,6 @@ impl OutputFile {
         Ok(OutputFile { path: real, draft })
     }
 
-    /// Absolute, and past any symbolic link.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// For several processes to fill.
     pub fn draft_path(&self) -> &Path {
         self.draft.path()
