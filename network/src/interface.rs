@@ -36,8 +36,9 @@ pub trait Network: Sync {
     /// A worker's buffers and caches. Nothing left in them may change what a later step does.
     type Scratch: Default + Send;
 
-    /// Whether its results include [`queueing`](Self::queueing) and the latencies of messages. Such a network must mark
-    /// what it tells a sender as [`FlowId::ACKNOWLEDGED`].
+    /// Whether its results include [`queueing`](Self::queueing) and the latencies of messages. Such a network must
+    /// deliver all messages between hosts by [`at_host`](Self::at_host), and mark what it tells a sender inside a host as
+    /// [`FlowId::ACKNOWLEDGED`].
     const HAS_PACKETS: bool = false;
 
     /// As [`Model::lookahead`](pdes_core::Model::lookahead), for its own events and for [`latency`](Self::latency)
@@ -108,14 +109,15 @@ pub trait Network: Sync {
         deliver(machine, cx, work.receipt, stint, delay);
     }
 
-    /// One of its events has come to a host. If that delivers a message, it gives what waits for it at the receiver.
+    /// One of its events has come to a host. If that delivers a message from another host, it gives who waits for it.
+    /// The host then acknowledges the message to a sender that waits, which takes their [`latency`](Self::latency).
     fn at_host<E: ReplayEvent<Self::Event>>(
         &self,
         machine: &Machine,
         scratch: &mut Self::Scratch,
         host: (&mut Context<E>, &mut HostWords),
         event: Self::Event,
-    ) -> Option<(Token, Stint)> {
+    ) -> Option<(Receipt, Stint)> {
         None
     }
 

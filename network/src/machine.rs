@@ -19,6 +19,8 @@ pub enum Role {
 #[derive(Clone)]
 pub struct Lps {
     roles: Vec<Role>,
+    /// A bit for each LP. Every step asks, and this stays in the cache when `roles` does not.
+    is_host: Vec<u64>,
     block_lps: Vec<LpId>,
     host_lps: Vec<LpId>,
 }
@@ -57,7 +59,9 @@ impl Lps {
             roles.push(if is_host { Role::Host(index) } else { Role::Network(block) });
             (if is_host { &mut host_lps } else { &mut network_lps })[index as usize] = lp;
         }
-        (Lps { roles, block_lps, host_lps }, network_lps)
+        let mut is_host = vec![0; roles.len().div_ceil(64)];
+        host_lps.iter().for_each(|&lp| is_host[lp as usize / 64] |= 1 << (lp % 64));
+        (Lps { roles, is_host, block_lps, host_lps }, network_lps)
     }
 
     /// For each LP, how bad it is to put it on another worker than the LP before it.
@@ -78,6 +82,12 @@ impl Lps {
     #[inline]
     pub fn role(&self, lp: LpId) -> Role {
         self.roles[lp as usize]
+    }
+
+    /// Whether the role of `lp` is that of a host.
+    #[inline]
+    pub fn is_host(&self, lp: LpId) -> bool {
+        self.is_host[lp as usize / 64] >> (lp % 64) & 1 == 1
     }
 
     /// The network's first LP in `block`.

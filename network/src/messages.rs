@@ -52,6 +52,12 @@ pub struct Stint {
 }
 
 impl Stint {
+    /// This stint as a network with packets tells it to the sender.
+    #[inline]
+    pub fn acknowledged(self) -> Stint {
+        Stint { flow: FlowId { serial: FlowId::ACKNOWLEDGED, ..self.flow }, ..self }
+    }
+
     /// The only stint of a flow that nothing has held back.
     #[inline]
     pub fn unhindered(flow: FlowId) -> Stint {

@@ -57,6 +57,11 @@ pub trait Model: Sync {
         0
     }
 
+    /// About how many LPs have work. With few, their state stays in the cache, and nothing is prefetched.
+    fn busy_lps(&self) -> LpId {
+        self.lps()
+    }
+
     /// The number of times that [`Model::prefetch`] is called for an event.
     const PREFETCH_ROUNDS: u8 = 0;
 

@@ -58,7 +58,7 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
             beacon.show(Activity::Queue);
         }
         lp.remind(key.lp(), &mut runner.cx.queue);
-        handled += count;
+        (handled, lp.load) = (handled + count, lp.load.saturating_add(count as u32));
         if shown.update(run, handled, runner.cx.work) {
             run.stand_at(key, None);
             run.commit_records(&mut runner.cx.records, Key::END, Key::END);

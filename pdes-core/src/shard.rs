@@ -16,7 +16,7 @@ use crate::{Context, Fault, LpId, MAX_LPS, Model, Run};
 /// A chain of this many zero-delay events is taken to be endless.
 const MAX_DEPTH: u32 = 1 << 22;
 const FEW_REMINDERS: usize = 64;
-/// Fewer LPs than this tend to stay in the cache, and prefetching would only cost.
+/// Fewer busy LPs than this tend to stay in the cache, and prefetching would only cost.
 const PREFETCH_FROM_LPS: usize = 1500;
 /// While a step runs, its events are in a list of its own, and perhaps in a buffer of the model that doubles.
 const COPIES_IN_A_STEP: usize = 3;
@@ -52,7 +52,7 @@ pub struct Lp<S> {
     /// nothing until this reminder comes up.
     reminder: Time,
     pub last_step: StepRef,
-    /// Events handled since the LP came to its worker.
+    /// Events that the LP has handled. Earlier ones count for less.
     pub load: u32,
     /// Steps that are still to wait until they are safe.
     pub caution: u32,
@@ -101,6 +101,7 @@ pub struct Shard<'m, M: Model> {
     pub runner: Runner<'m, M>,
     /// False while an LP may be half-way through a failed step, and must not be shown to the model.
     pub is_sound: bool,
+    prefetches: bool,
     /// With more reminders than this, most are stale.
     most_reminders: usize,
 }
@@ -135,12 +136,13 @@ impl<'m, M: Model> Shard<'m, M> {
         let mut runner = Runner::new(model, first..first + lps.len() as LpId, run);
         runner.cx.queue = Queue::new(pending);
         runner.cx.arena.allowance.note_arena(lps.iter().map(|lp| lp.memory.bytes()).max().unwrap_or(0));
-        lps.iter_mut().for_each(|lp| (lp.last_step, lp.load) = (StepRef::NONE, 0));
+        lps.iter_mut().for_each(|lp| lp.last_step = StepRef::NONE);
         Shard::new(first, lps, runner)
     }
 
     fn new(first: LpId, lps: Vec<Lp<M::State>>, runner: Runner<'m, M>) -> Self {
-        Shard { first, most_reminders: FEW_REMINDERS + 8 * lps.len(), lps, runner, is_sound: true }
+        let prefetches = lps.len().min(runner.model.busy_lps() as usize) >= PREFETCH_FROM_LPS;
+        Shard { first, most_reminders: FEW_REMINDERS + 8 * lps.len(), lps, runner, is_sound: true, prefetches }
     }
 
     /// A timer that keeps returning to one far time leaves a reminder there each time.
@@ -198,15 +200,19 @@ impl<'m, M: Model> Shard<'m, M> {
             self.renew_reminders();
         }
         let key = self.runner.cx.queue.front(&mut self.runner.cx.arena.allowance);
-        if self.lps.len() >= PREFETCH_FROM_LPS && self.is_sound {
-            self.runner.cx.queue.preview(1 + M::PREFETCH_ROUNDS, |round, entry| {
-                let (id, index) = (entry.key.lp(), (entry.key.lp() - self.first) as usize);
-                let Some(round) = round.checked_sub(1) else { return prefetch(&self.lps[index]) };
-                let lp = &self.lps[index];
-                if entry.event.is_some() || lp.timer_fires_at(entry.key) {
-                    self.runner.model.prefetch(round, id, &lp.current.state, &lp.memory, entry.event.as_ref());
-                }
-            });
+        if self.prefetches && self.is_sound {
+            self.runner.cx.queue.preview(
+                1 + M::PREFETCH_ROUNDS,
+                #[inline(always)]
+                |round, entry| {
+                    let (id, index) = (entry.key.lp(), (entry.key.lp() - self.first) as usize);
+                    let Some(round) = round.checked_sub(1) else { return prefetch(&self.lps[index]) };
+                    let lp = &self.lps[index];
+                    if entry.event.is_some() || lp.timer_fires_at(entry.key) {
+                        self.runner.model.prefetch(round, id, &lp.current.state, &lp.memory, entry.event.as_ref());
+                    }
+                },
+            );
         }
         key
     }

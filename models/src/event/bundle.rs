@@ -15,6 +15,8 @@ const PATH_BITS: u32 = 44;
 const SMALL_BITS: u32 = 64 - PATH_BITS;
 /// In the last three bytes, in place of a message's size.
 const IS_PLAN: u32 = 1 << 23;
+/// Likewise, for a plan without a flight. The bits below hold a part of a time.
+const IS_PAST: u32 = 3 << 22;
 
 impl<N> Event<N> {
     /// This event and `path` in one that will arrive at `arrival`, if they fit.
@@ -24,6 +26,12 @@ impl<N> Event<N> {
         let ([first, second, third], large, last) = match self {
             Event::Posted(Envelope { from, to, tag, token, bytes }) if bytes < IS_PLAN.into() => {
                 ([number(token), from.into(), to.into()], tag, bytes as u32)
+            }
+            Event::Plan { flight: Token::NOBODY, times: Timetable { ready, start, due } } => {
+                let (late, alone) =
+                    (arrival.checked_sub(due).filter(|late| late >> 22 >> SMALL_BITS == 0)?, due - start);
+                let small = [late >> 22, alone % (1 << SMALL_BITS), alone >> SMALL_BITS];
+                (small, (start - ready).try_into().ok()?, IS_PAST | late as u32 % (1 << 22))
             }
             Event::Plan { flight, times: Timetable { ready, start, due } } if start == arrival => {
                 let (low, high) = ((due - start) % (1 << SMALL_BITS), (due - start) >> SMALL_BITS);
@@ -64,7 +72,14 @@ impl<N> Event<N> {
         };
         let (part, small) = (|index: usize| words[index] % (1 << PATH_BITS), |index: usize| words[index] >> PATH_BITS);
         let (token, last) = (bytemuck::cast(small(0) as u32), u32::from_le_bytes([low, middle, high, 0]));
-        let event = if last == IS_PLAN {
+        let event = if last >= IS_PAST {
+            let due = now.wrapping_sub(small(0) << 22 | u64::from(last - IS_PAST));
+            let start = due.wrapping_sub(small(1) | small(2) << SMALL_BITS);
+            Event::Plan {
+                flight: Token::NOBODY,
+                times: Timetable { ready: start.wrapping_sub(large.into()), start, due },
+            }
+        } else if last == IS_PLAN {
             let (ready, due) = (now.saturating_sub(large.into()), now + (small(1) | small(2) << SMALL_BITS));
             Event::Plan { flight: token, times: Timetable { ready, start: now, due } }
         } else {
@@ -83,23 +98,26 @@ impl<N> Event<N> {
 #[test]
 fn what_is_bundled_comes_back_whole_and_what_is_too_large_travels_apart() {
     let mut random = fastrand::Rng::with_seed(1);
-    let mut bundled = [0; 2];
-    for round in 0..40_000 {
+    let mut bundled = [0; 3];
+    for round in 0..60_000 {
         // Up to a bit or two more than the fields hold.
         let mut number = |bits: u32| random.u64(..1 << bits) >> random.u32(..8);
         let path = Path { latency: number(45), transfer: number(45), contention: number(45) };
-        let (ready, kind) = (number(60), round % 2);
-        let (start, token) = (ready + number(33), bytemuck::cast(number(21) as u32));
+        let (ready, kind) = (number(60), round % 3);
+        let (start, token) = (ready + number(33), bytemuck::cast(1 + number(21) as u32));
+        let (due, late) = (start + number(41), number(43));
+        let arrival = if kind == 1 { due + late } else { start };
         let (from, to, tag) = (number(21) as u32, number(21) as u32, number(32) as u32);
         let event: Event<()> = match kind {
-            0 => Event::Plan { flight: token, times: Timetable { ready, start, due: start + number(41) } },
+            0 => Event::Plan { flight: token, times: Timetable { ready, start, due } },
+            1 => Event::Plan { flight: Token::NOBODY, times: Timetable { ready, start, due } },
             _ => Event::Posted(Envelope { from, to, tag, token, bytes: number(24) }),
         };
-        if let Some(bundle) = event.bundled(path, start) {
+        if let Some(bundle) = event.bundled(path, arrival) {
             let (empty, link) = (Trail::default(), bytemuck::cast(from + 1));
-            assert_eq!(bundle.unbundled(start), (event, Some(Chain { path, trail: empty })));
+            assert_eq!(bundle.unbundled(arrival), (event, Some(Chain { path, trail: empty })));
             for trail in [Trail { link, lead: start as f32, ..empty }, Trail { sleep: start + 1, ..empty }] {
-                assert_eq!(bundle.with_trail(trail).unwrap().unbundled(start), (event, Some(Chain { path, trail })));
+                assert_eq!(bundle.with_trail(trail).unwrap().unbundled(arrival), (event, Some(Chain { path, trail })));
                 assert_eq!(bundle.with_trail(Trail { window: 1, ..trail }), None);
                 assert_eq!(bundle.with_trail(Trail { sleep: 1, link, ..trail }), None);
             }

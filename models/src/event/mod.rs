@@ -25,7 +25,8 @@ pub enum Event<N> {
     Done { rank: u32, token: Token, flow: FlowId, route_code: RouteCode },
     /// To a host, for its accounts: the chain that leads to the next event from the same sender.
     Path(Path),
-    /// To the sender's host, for its accounts: how a message that it waits for will go.
+    /// To the sender's host, for its accounts: how a message that it waits for will go. With no flight, how the message
+    /// has gone that the next event acknowledges.
     Plan { flight: Token, times: Timetable },
     /// A [`Path`](Event::Path) and the event after it, in one.
     Bundle([u64; 3], u32, [u8; 3]),

@@ -31,14 +31,22 @@ impl Counted {
     pub const LATENCY: Counted = Counted { has_latency: true, is_accepted: false };
 }
 
-/// The latest messages, which are all of one job. Putting several in their bins at once lets the loads overlap.
+/// Messages wait in so many blocks before they are put in their bins. A bin takes ten times the room of a message, and
+/// on a large machine most hosts receive too few messages to share bins.
+const BLOCKS: u16 = 8;
+
+/// Some of the latest messages, which are all of one job.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Recent {
     job: u32,
-    len: u32,
+    len: u16,
+    /// How many blocks are `older`.
+    depth: u16,
+    older: Ptr<Recent>,
+    padding: u32,
     /// Each is a latency, above two bits for how it is [`Counted`].
-    messages: [u64; 15],
+    messages: [u64; 14],
 }
 
 impl Recent {
@@ -64,12 +72,9 @@ pub struct Histogram {
 impl Histogram {
     #[inline]
     pub fn add(&mut self, arena: &mut Arena, (job, counted): (u32, Counted), latency: Time) {
-        if self.recent.is_null() {
-            self.recent = arena.alloc(Recent::zeroed());
-        }
-        let recent = &arena[self.recent];
-        if recent.len as usize == recent.messages.len() || recent.job != job {
-            self.empty_recent(arena, job);
+        let has_room = |recent: &Recent| usize::from(recent.len) < recent.messages.len() && recent.job == job;
+        if !self.recent.non_null().is_some_and(|at| has_room(&arena[at])) {
+            self.add_block(arena, job);
         }
         let latency = if counted.has_latency { latency.min(Time::MAX >> 2) } else { 0 };
         let len = arena[self.recent].len;
@@ -79,8 +84,19 @@ impl Histogram {
     }
 
     #[inline(never)]
-    fn empty_recent(&mut self, arena: &mut Arena, next_job: u32) {
-        let recent = arena[self.recent];
+    fn add_block(&mut self, arena: &mut Arena, job: u32) {
+        let depth = self.recent.non_null().map_or(0, |at| (arena[at].depth + 1) % BLOCKS);
+        while let Some(at) = self.recent.non_null().filter(|_| depth == 0) {
+            let recent = arena[at];
+            arena.free(at);
+            self.recent = recent.older;
+            self.put_in_bins(arena, &recent);
+        }
+        self.recent = arena.alloc(Recent { job, depth, older: self.recent, ..Recent::zeroed() });
+    }
+
+    /// The loads of all their bins overlap.
+    fn put_in_bins(&mut self, arena: &mut Arena, recent: &Recent) {
         recent.keyed().for_each(|(key, _)| self.bins.prefetch(arena, key));
         recent.keyed().filter_map(|(key, _)| self.bins.get(arena, key)).for_each(|bin| arena.prefetch(bin));
         for (key, latency) in recent.keyed() {
@@ -93,7 +109,6 @@ impl Histogram {
             bin.count += 1;
             bin.sum.add(latency);
         }
-        arena[self.recent] = Recent { job: next_job, len: 0, ..recent };
     }
 
     #[inline]
@@ -103,7 +118,8 @@ impl Histogram {
 
     /// The job and the number of each bin, how it counts, and its count and its sum. A bin may come in several parts.
     pub fn bins(self, memory: &Memory) -> impl Iterator<Item = ((u32, u32), Counted, (u64, u128))> {
-        let recent = self.recent.non_null().into_iter().flat_map(|at| memory[at].keyed());
+        let blocks = std::iter::successors(self.recent.non_null(), |&at| memory[at].older.non_null());
+        let recent = blocks.flat_map(|at| memory[at].keyed());
         let binned = self.bins.iter(memory).map(|(key, at)| (key, (memory[at].count, memory[at].sum.get())));
         binned.chain(recent.map(|(key, latency)| (key, (1, latency.into())))).map(|([job, number, bits], bin)| {
             ((job, number), Counted { has_latency: bits & 1 != 0, is_accepted: bits & 2 != 0 }, bin)

@@ -247,7 +247,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         if let Some(details) = self.details() {
             Details::count_message(details, &mut self.cx.arena, self.machine, &envelope);
         }
-        if envelope.token != Token::NOBODY {
+        if envelope.token != Token::NOBODY && !self.is_acknowledged(envelope.to) {
             let volume = self.network.volume(&self.machine.for_network(), (rank.id, envelope.to, envelope.bytes));
             envelope.token = self.keep(Flight::new(Course::unmatched(chain), envelope.token, rank.id, volume, false));
         }
@@ -286,8 +286,22 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         }
     }
 
+    /// Tells the rank `from` how its message has gone, just before an acknowledgement that takes `delay`. So the sender
+    /// needs no flight.
+    #[inline]
+    pub(super) fn tell_course(&mut self, from: u32, (flight, stint): (Token, Stint), delay: Time) {
+        let mut flight = self.cx.arena[self.state.flights.find(&self.cx.arena, flight)];
+        self.end_stint(&mut flight, stint);
+        let Course { chain, times: Timetable { ready, start, due } } = flight.course;
+        let times = Timetable { ready, start: start.saturating_add(delay), due: due.saturating_add(delay) };
+        self.send_with_chain(self.machine.lp_of_rank(from), delay, Event::Plan { flight: Token::NOBODY, times }, chain);
+    }
+
     #[inline]
     pub(super) fn note_plan(&mut self, flight: Token, course: Course) {
+        if flight == Token::NOBODY {
+            return self.scratch.notes.ended = Ended::Message(course);
+        }
         let at = self.state.flights.find(&self.cx.arena, flight);
         *self.cx.arena.field(at, |flight| &mut flight.course) = course;
     }

@@ -204,8 +204,12 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 }
                 Event::Network(event) => {
                     let (machine, scratch) = (&self.machine.for_network(), &mut self.scratch.network);
-                    if let Some((token, stint)) = self.network.at_host(machine, scratch, (self.cx, self.words), event) {
-                        self.end_transfer(stint.flow.to, token, stint)?;
+                    if let Some((receipt, stint)) = self.network.at_host(machine, scratch, (self.cx, self.words), event)
+                    {
+                        if receipt.sender != Token::NOBODY {
+                            self.acknowledge(receipt, stint);
+                        }
+                        self.end_transfer(stint.flow.to, receipt.receiver, stint)?;
                     }
                 }
                 Event::Fail => self.fail()?,
@@ -231,7 +235,8 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             self.end_unmatched(rank, token);
             return Ok(());
         }
-        let token = if EXPLAINS { self.note_done(token, stint) } else { token };
+        let has_flight = stint.flow.serial != FlowId::ACKNOWLEDGED || !self.is_acknowledged(stint.flow.to);
+        let token = if EXPLAINS && has_flight { self.note_done(token, stint) } else { token };
         let is_message = stint.route_code != RouteCode::REDUCTION && stint.flow.serial != FlowId::ACKNOWLEDGED;
         let is_received = is_message && rank == stint.flow.to;
         let overhead = self.overhead_at_arrival().filter(|_| is_received).unwrap_or(0);

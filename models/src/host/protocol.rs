@@ -4,7 +4,7 @@
 //! another. The receiver's host then starts the flow: on arrival if it is eager, else when it is matched. A network of
 //! packets does not wait for that with an eager message, but takes it from the sender.
 
-use network::{FlowId, Forecast, Message, Network, Receipt, Token};
+use network::{FlowId, Forecast, Message, Network, Receipt, ReplayEvent, Stint, Token};
 use pdes_core::Fault;
 use pdes_core::state::Ptr;
 use pdes_core::time::{NEVER, Time};
@@ -266,10 +266,26 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 (now.saturating_add(leaves_in), if volume > 0.0 { network::duration(volume / rate) } else { 0 });
             let course = Course { chain, times: Timetable { ready, start: leaves, due: leaves.saturating_add(alone) } };
             self.cx.arena[flight] = Flight::new(course, receiver, envelope.from, volume, true);
-            if envelope.token != Token::NOBODY {
+            if envelope.token != Token::NOBODY && !self.is_acknowledged(envelope.from) {
                 self.tell_sender(envelope, course);
             }
         }
+    }
+
+    /// Whether it is the receiver's host, and not the network, that ends a send between this host and the rank `peer`.
+    #[inline(always)]
+    pub(super) fn is_acknowledged(&self, peer: u32) -> bool {
+        N::HAS_PACKETS && self.machine.lp_of_rank(peer) != self.cx.lp()
+    }
+
+    /// Tells a sender that waits that its message has arrived.
+    #[inline]
+    pub(super) fn acknowledge(&mut self, Receipt { from, sender, receiver }: Receipt, stint: Stint) {
+        let delay = self.network.latency(&self.machine.for_network(), &mut self.scratch.network, from, stint.flow.to);
+        if EXPLAINS && N::HAS_PACKETS {
+            self.tell_course(from, (receiver, stint), delay);
+        }
+        self.cx.send(self.machine.lp_of_rank(from), delay, Event::delivered(from, sender, stint.acknowledged()));
     }
 
     #[inline]

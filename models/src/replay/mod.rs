@@ -29,6 +29,9 @@ pub use latency::{Latencies, Traffic};
 pub use link_energy::LinkEnergy;
 pub use results::{Ending, Results, Scope, Stuck};
 
+/// With its share of the switches.
+const BUSY_LPS_PER_HOST: u32 = 3;
+
 /// `programs` running on `machine`. A process needs the programs of its own LPs' ranks only.
 pub struct Replay<'a, P, N> {
     /// The platform, the placement and the model.
@@ -173,15 +176,15 @@ impl<P: Programs, N: Network> Model for Replay<'_, P, N> {
         scratch: &mut Self::Scratch,
     ) -> Result<(), Fault> {
         let Replay { machine, network, .. } = *self;
-        match machine.role(cx.lp()) {
-            Role::Network(_) => {
+        match machine.for_network().lps.is_host(cx.lp()) {
+            false => {
                 let events = events.map(|event| match event {
                     Event::Network(event) => event,
                     _ => unreachable!("an event for a host"),
                 });
                 network.step(&machine.for_network(), &mut scratch.network, cx, state.of_network_mut(), events)
             }
-            Role::Host(_) => {
+            true => {
                 let mut host = cx.arena[state.host()];
                 if host.ledger.is_null() {
                     unexplained_step(self.host(state, &mut host, cx, scratch), events)?;
@@ -204,17 +207,25 @@ impl<P: Programs, N: Network> Model for Replay<'_, P, N> {
         if self.machine.parameters.handshake { self.network.lookahead(&self.machine.for_network()) } else { 0 }
     }
 
+    /// A small job on a large platform leaves most switches idle.
+    fn busy_lps(&self) -> LpId {
+        self.machine.mapping.occupied().saturating_mul(BUSY_LPS_PER_HOST).min(self.lps())
+    }
+
     const PREFETCH_ROUNDS: u8 = 3;
 
-    #[inline]
+    #[inline(always)]
     fn prefetch(&self, round: u8, lp: LpId, state: &State, memory: &Memory, event: Option<&Self::Event>) {
-        match self.machine.role(lp) {
-            Role::Network(_) => {
+        match self.machine.for_network().lps.is_host(lp) {
+            false => {
                 let event = if let Some(Event::Network(event)) = event { Some(event) } else { None };
                 self.network.prefetch(round, state.of_network(), memory, event);
             }
-            Role::Host(_) if round == 0 => memory.prefetch(state.host()),
-            Role::Host(_) => {
+            true if round == 0 => {
+                memory.prefetch_free_lists();
+                memory.prefetch(state.host());
+            }
+            true => {
                 let (host, notes) = (&memory[state.host()], state.rank_notes());
                 match event {
                     Some(Event::Network(event)) => {

@@ -50,7 +50,11 @@ impl Assembly {
     }
 
     #[inline]
-    pub fn prefetch(&self, memory: &Memory, name: Name) {
-        self.0.prefetch(memory, name.key());
+    pub fn prefetch(&self, round: u8, memory: &Memory, name: Name) {
+        match round {
+            0 => self.0.prefetch(memory, name.key()),
+            1 => self.0.get(memory, name.key()).into_iter().for_each(|piece| memory.prefetch(piece)),
+            _ => {}
+        }
     }
 }

@@ -6,14 +6,14 @@
 use super::path::Path;
 use super::settings::{Resolution, Settings};
 
-/// A train takes one part in so many of the time that its port is busy.
+/// Where messages share a port, a train takes one part in so many of the time that the port is busy.
 const PARTS_OF_BYTES: f32 = 8.0;
-/// Where latency makes up most of a message's time, a train may take one part in so many of the whole.
+/// Any train may take one part in so many of its message's time alone, latency included.
 const PARTS_OF_WHOLE: f32 = 16.0;
 /// With a handshake, a message takes the latency of its route so many times.
 const CROSSINGS: f32 = 3.0;
 /// The packets of a train where another job may wait behind it. That job's messages may be of any size.
-const BESIDE_OTHER_JOBS: f32 = 3.0;
+const BESIDE_OTHER_JOBS: f32 = 2.0;
 /// Where trains are dealt out, a message of n packets has trains of this times the root of n. The loads of links then
 /// differ by chance about as much as with single packets.
 const DEALT_LENGTH: f32 = 0.7;
@@ -65,7 +65,8 @@ impl Cutting {
                 let (own, latency) = (packets as f32, (path.latency as f64 * path.rate) as f32 / self.packet_bytes);
                 let in_company = (own * company as f32 / PARTS_OF_BYTES).min(self.longest_in_company);
                 let of_whole = (own + CROSSINGS * latency) / PARTS_OF_WHOLE;
-                let mut length = (own / PARTS_OF_BYTES).max(in_company).max(of_whole).min(self.longest);
+                let mut length = if company > 1 { in_company.max(own / PARTS_OF_BYTES) } else { 0.0 };
+                length = length.max(of_whole).min(self.longest);
                 if self.is_dealt {
                     length = length.min((DEALT_LENGTH * own.sqrt()).max(own / MOST_DEALT));
                 }

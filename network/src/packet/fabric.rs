@@ -51,6 +51,13 @@ impl Link {
     }
 }
 
+/// Consecutive switches with as many ports each.
+struct Run {
+    first_switch: u32,
+    first_port: u32,
+    ports: u32,
+}
+
 /// The network of one run.
 pub struct Fabric {
     pub switching: Box<dyn Switching>,
@@ -59,8 +66,8 @@ pub struct Fabric {
     switch_at: Vec<u32>,
     /// By switch.
     switch_lps: Vec<LpId>,
-    /// By switch: the ports of all earlier ones.
-    ports_before: Vec<u32>,
+    /// Regular topologies have very few.
+    runs: Vec<Run>,
     /// By class.
     links: Vec<Link>,
     /// Between a host and the router that is part of it.
@@ -86,8 +93,15 @@ impl Fabric {
         let mut switch_at = vec![0; lps.count() as usize];
         (0..).zip(&switch_lps).for_each(|(switch, &lp)| switch_at[lp as usize] = switch);
 
-        let running_sum = |sum: &mut u32, switch| Some(std::mem::replace(sum, *sum + switching.ports(switch)));
-        let ports_before = (0..switches).scan(0, running_sum).collect();
+        let (mut runs, mut first_port) = (Vec::<Run>::new(), 0);
+        for (first_switch, ports) in (0..switches).map(|switch| (switch, switching.ports(switch))) {
+            runs.extend(runs.last().is_none_or(|run| run.ports != ports).then_some(Run {
+                first_switch,
+                first_port,
+                ports,
+            }));
+            first_port += ports;
+        }
         let link = |(class, figures)| {
             let is_port = network.is_port(Hop { block: 0, link: 0, class });
             Link::of(figures, settings, if is_port { network.ports().least_bytes } else { 0.0 })
@@ -96,7 +110,7 @@ impl Fabric {
         let buffer = settings.buffer.unwrap_or(Settings::BUFFER) as f32;
         let no_link =
             Link { per_byte: 0.0, latency: 0, packet: 0, output: 0, buffer, least_bytes: 0.0, is_shared: false };
-        Fabric { switching, lps, switch_at, switch_lps, ports_before, links, no_link }
+        Fabric { switching, lps, switch_at, switch_lps, runs, links, no_link }
     }
 
     pub fn switch_at(&self, lp: LpId) -> u32 {
@@ -133,13 +147,14 @@ impl Fabric {
 
     /// The number of a switch's first port among those of all switches.
     pub fn first_port(&self, switch: u32) -> u32 {
-        self.ports_before[switch as usize]
+        let run = &self.runs[self.runs.partition_point(|run| run.first_switch <= switch) - 1];
+        run.first_port + (switch - run.first_switch) * run.ports
     }
 
     /// The switch and the port that have such a number.
     pub fn port_of(&self, number: u32) -> (u32, u32) {
-        let switch = self.ports_before.partition_point(|&before| before <= number) - 1;
-        (switch as u32, number - self.ports_before[switch])
+        let run = &self.runs[self.runs.partition_point(|run| run.first_port <= number) - 1];
+        (run.first_switch + (number - run.first_port) / run.ports, (number - run.first_port) % run.ports)
     }
 
     /// The link of a port with such a number, or of a terminal that is marked [`FROM_SOURCE`].

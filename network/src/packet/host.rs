@@ -8,7 +8,7 @@ use pdes_core::time::Time;
 use super::PacketNetwork;
 use super::assembly::{Assembly, Piece};
 use super::list::{List, listed};
-use super::memory::{MemoryState, acknowledge};
+use super::memory::MemoryState;
 use super::path::{Path, Paths};
 use super::train::{Event, FROM_SOURCE, Name, Train};
 use crate::{FlowId, Forecast, LinkNumber, Machine, Message, Receipt, ReplayEvent, Stint, Token};
@@ -132,7 +132,7 @@ impl<E: ReplayEvent<Event>> Host<'_, E> {
         Some(oldest)
     }
 
-    /// Packets have come. Gives what waits for their message if that is now whole, and acknowledges it to its sender.
+    /// Packets have come. Gives what waits for their message if that is now whole.
     #[inline]
     pub fn land(
         &mut self,
@@ -140,21 +140,15 @@ impl<E: ReplayEvent<Event>> Host<'_, E> {
         name: Name,
         packets: u32,
         (link, wait): (LinkNumber, u8),
-    ) -> Option<(Token, Stint)> {
+    ) -> Option<(Receipt, Stint)> {
         let piece = Piece { end: 0, packets: packets.into(), worst_wait: wait.into(), worst_place: link.0 };
         let link = LinkNumber(state.assembly.add(&mut self.cx.arena, name, piece)?.worst_place);
         if let Some(flow) = name.unmatched() {
-            return Some((Token(flow.serial - FlowId::UNMATCHED), Stint::unhindered(flow)));
+            let receipt = Receipt { receiver: Token(flow.serial - FlowId::UNMATCHED), ..Receipt::zeroed() };
+            return Some((receipt, Stint::unhindered(flow)));
         }
         let landed = Unpaired { flow: FlowId { to: name.to, serial: LANDED }, ..Unpaired::zeroed() };
         let Unpaired { flow, receipt, .. } = self.pair(state, name, landed)?;
-        let stint = Stint { link, ..Stint::unhindered(flow) };
-        if receipt.sender != Token::NOBODY {
-            let [from, to] =
-                self.network.terminals(self.machine, receipt.from, flow.to).expect("it came over the network");
-            let latency = self.paths.between(self.network, self.machine, from, to).latency;
-            acknowledge(self.machine, self.cx, receipt, stint, latency);
-        }
-        Some((receipt.receiver, stint))
+        Some((receipt, Stint { link, ..Stint::unhindered(flow) }))
     }
 }

@@ -9,7 +9,7 @@ use pdes_core::time::{self, SECOND, Time};
 use topologies::Loopback;
 
 use super::train::{Event, Transfer};
-use crate::{FlowId, Forecast, LinkNumber, Machine, Message, Receipt, ReplayEvent, RouteCode, Stint, Token, duration};
+use crate::{Forecast, LinkNumber, Machine, Message, ReplayEvent, RouteCode, Stint, Token, duration};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -55,19 +55,6 @@ pub fn core_of(machine: &Machine, rank: u32, route_code: RouteCode) -> (Time, f6
         (Some(memory), _) => (latency, bandwidth.min(memory.bandwidth / route_code.copies())),
     };
     (time::from_seconds(latency), bandwidth / SECOND as f64)
-}
-
-/// Tells a sender that waits, `delay` from now, that its message has arrived.
-#[inline]
-pub fn acknowledge<E: ReplayEvent<Event>>(
-    machine: &Machine,
-    cx: &mut Context<E>,
-    receipt: Receipt,
-    stint: Stint,
-    delay: Time,
-) {
-    let stint = Stint { flow: FlowId { serial: FlowId::ACKNOWLEDGED, ..stint.flow }, ..stint };
-    cx.send(machine.lp_of_rank(receipt.from), delay, E::delivered(receipt.from, receipt.sender, stint));
 }
 
 /// The inside of a host, during a step.
@@ -172,7 +159,7 @@ impl<E: ReplayEvent<Event>> Inside<'_, E> {
         let stint = Stint { route_code, link, ..Stint::unhindered(flow) };
         self.cx.send(self.cx.lp(), delay, E::delivered(flow.to, receipt.receiver, stint));
         if receipt.sender != Token::NOBODY {
-            acknowledge(self.machine, self.cx, receipt, stint, delay);
+            self.cx.send(self.cx.lp(), delay, E::delivered(receipt.from, receipt.sender, stint.acknowledged()));
         }
     }
 }

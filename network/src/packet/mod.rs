@@ -30,7 +30,7 @@ use pdes_core::{Context, Fault, LpId};
 use topologies::{Exit, Heading, Hop, Mapping, Platform};
 
 use crate::{
-    Alone, FlowId, Forecast, HostWords, LinkNumber, Lps, MEMORY_CLASS, Machine, Message, Network, Queueing,
+    Alone, FlowId, Forecast, HostWords, LinkNumber, Lps, MEMORY_CLASS, Machine, Message, Network, Queueing, Receipt,
     ReplayEvent, RouteCode, StateWords, Stint, Token,
 };
 use cutting::Cutting;
@@ -244,7 +244,7 @@ impl Network for PacketNetwork {
         scratch: &mut Scratch,
         (cx, words): (&mut Context<E>, &mut HostWords),
         event: Event,
-    ) -> Option<(Token, Stint)> {
+    ) -> Option<(Receipt, Stint)> {
         let state: &mut HostState = bytemuck::cast_mut(words);
         if let Event::Landed { name, packets, link, wait } = event {
             return self.host(machine, scratch, cx).land(state, name, packets, (link, wait));
@@ -278,9 +278,11 @@ impl Network for PacketNetwork {
         Switch { network: self, machine, scratch, cx, state, id, random }.step(events)
     }
 
-    #[inline]
+    #[inline(always)]
     fn prefetch(&self, round: u8, state: &StateWords, memory: &Memory, event: Option<&Event>) {
-        event.inspect(|event| part_of::<SwitchState>(state).prefetch(round, memory, event));
+        if let Some(event) = event {
+            part_of::<SwitchState>(state).prefetch(round, memory, event);
+        }
     }
 
     #[inline]
@@ -311,14 +313,13 @@ impl Network for PacketNetwork {
             return Some(Alone { detour: 0, rate, is_windowed: false });
         };
         let path = scratch.paths.between(self, machine, from, to);
-        let back = if flow.serial == FlowId::ACKNOWLEDGED { path.latency.min(now - since) } else { 0 };
         let rate = match self.links_vary {
-            true => scratch.paths.mean_rate(self, machine, [from, to], since..now - back).unwrap_or(path.rate),
+            true => scratch.paths.mean_rate(self, machine, [from, to], since..now).unwrap_or(path.rate),
             false => path.rate,
         };
         // What delays a message that has waited in no queue is the length of its way.
         let beyond = (now - since).saturating_sub(crate::duration(volume / rate));
-        Some(Alone { detour: if link == LinkNumber::NONE { beyond.max(back) } else { back }, rate, is_windowed: false })
+        Some(Alone { detour: if link == LinkNumber::NONE { beyond } else { 0 }, rate, is_windowed: false })
     }
 
     /// Packets that leave the fixed route are counted as if they had kept to it.

@@ -4,16 +4,21 @@ use pdes_core::state::{MapKey, Memory};
 use topologies::Heading;
 
 use super::port::key_of_input;
-use super::records::{Input, Record, Source, Stall, SwitchState};
+use super::records::{Input, Outgoing, Record, Source, Stall, SwitchState, Waiting};
 use super::source::key_of_source;
-use super::train::{Event, Train};
+use super::train::{Event, TO_HOST, Train};
 
 impl SwitchState {
     /// Each of the three rounds follows the pointers that the one before has loaded.
     #[inline(always)]
     pub fn prefetch(&self, round: u8, memory: &Memory, event: &Event) {
         match *event {
-            Event::Arrive(ref train) => self.prefetch_port(round, memory, train.likely_port.into(), Some(train)),
+            Event::Arrive(ref train) => {
+                if train.packets < train.name.packets && train.likely_port & TO_HOST != 0 {
+                    self.assembly.prefetch(round, memory, train.name);
+                }
+                self.prefetch_port(round, memory, (train.likely_port & !TO_HOST).into(), Some(train));
+            }
             Event::PortFree { port } => self.prefetch_port(round, memory, port, None),
             Event::Pause { port, .. } => {
                 self.prefetch_record::<Stall>(round, memory, [0, port, 0]);
@@ -29,6 +34,9 @@ impl SwitchState {
                     memory.prefetch_whole(source);
                 } else if let Some(message) = memory[source].messages.first() {
                     memory.prefetch_whole(message);
+                }
+                if round == 1 && matches!(event, Event::Send(_)) {
+                    memory.prefetch_next_block::<Outgoing>();
                 }
             }
             _ => {}
@@ -50,9 +58,6 @@ impl SwitchState {
         if port >= self.ports.len() {
             return;
         } else if round == 0 {
-            arrives
-                .filter(|train| train.packets < train.name.packets)
-                .inspect(|train| self.assembly.prefetch(memory, train.name));
             return memory.prefetch_whole(self.ports.at(port));
         }
         let Some(lane) = memory[self.ports.at(port)].lanes.non_null() else { return };
@@ -64,6 +69,7 @@ impl SwitchState {
         } else if let Some(key) = input {
             self.records.get::<Input>(memory, key).inspect(|&input| memory.prefetch(input));
             memory[lane].trains.last().inspect(|&last| memory.prefetch_whole(last));
+            memory.prefetch_next_block::<Waiting>();
         } else {
             memory[lane].trains.first().inspect(|&first| memory.prefetch_whole(first));
         }

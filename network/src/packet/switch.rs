@@ -10,7 +10,7 @@ use topologies::{Exit, Sight};
 use super::assembly::Piece;
 use super::fabric::{Fabric, Link};
 use super::records::{Port, SwitchState, Turns};
-use super::train::{Event, Train};
+use super::train::{Event, TO_HOST, Train};
 use super::{PacketNetwork, Scratch};
 use crate::{LinkNumber, Machine, ReplayEvent};
 
@@ -186,7 +186,8 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
         train.upstream = number;
         if self.network.is_large {
             let (mut heading, blind) = (train.heading, &mut Blind(Rng::with_seed(0)));
-            train.likely_port = fabric.switching.choose(exit.next, &mut heading, blind).port as u16;
+            let likely = fabric.switching.choose(exit.next, &mut heading, blind);
+            train.likely_port = likely.port as u16 | if likely.next == Exit::HOST { TO_HOST } else { 0 };
         }
         self.cx.send(fabric.lp_of_switch(exit.next), delay, Event::Arrive(train).into());
     }

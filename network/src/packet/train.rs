@@ -72,6 +72,9 @@ pub struct Train {
 /// Set in a port's number if it stands for the link from a terminal, whose number the other bits are.
 pub const FROM_SOURCE: u32 = 1 << 31;
 
+/// Set in a train's likely port if that leads to a host.
+pub const TO_HOST: u16 = 1 << 15;
+
 // The flags of a train.
 /// Its sender was being held back, and waits for a grant.
 pub const HELD_BACK: u8 = 16;

@@ -144,6 +144,23 @@ impl Memory {
         prefetch(self.0.as_ptr());
     }
 
+    /// After [`prefetch_free_lists`](Self::prefetch_free_lists), starts to load the block that the next `T` will get.
+    #[inline(always)]
+    pub fn prefetch_next_block<T: Pod>(&self) {
+        let (list, _) = size_class(words_of::<T>());
+        let block = match self.header(list) {
+            0 => self.header(0),
+            free => free,
+        };
+        self.prefetch_whole(Ptr::<T>(block, PhantomData));
+    }
+
+    /// Entry `index` of the header.
+    #[inline(always)]
+    fn header(&self, index: usize) -> u32 {
+        self.0.get(index / 2).map_or(0, |word| bytemuck::cast_ref::<u64, [u32; 2]>(word)[index % 2])
+    }
+
     #[inline(always)]
     fn unjournalled<T: Pod>(&mut self, ptr: Ptr<T>) -> &mut T {
         debug_assert!(!ptr.is_null());
@@ -332,12 +349,6 @@ impl Arena {
         if self.journalling && !try_append(&mut self.journal, &self.memory.0[start..start + count], place) {
             self.save_in_wider_journal(start, count);
         }
-    }
-
-    /// Entry `index` of the header.
-    #[inline(always)]
-    fn header(&self, index: usize) -> u32 {
-        self.memory.0.get(index / 2).map_or(0, |word| bytemuck::cast_ref::<u64, [u32; 2]>(word)[index % 2])
     }
 
     #[inline(always)]
