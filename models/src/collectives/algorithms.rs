@@ -24,7 +24,7 @@ pub enum Selector {
     Mpich,
     /// Open MPI's choices, as SimGrid imitates them.
     Ompi,
-    /// As `Scalable`, with the allgather and the all-to-all of Cray MPICH.
+    /// As `Scalable`, with the allreduce, the allgather and the all-to-all of Cray MPICH.
     Cray,
 }
 

@@ -1,13 +1,16 @@
-//! The `cray` selector: as `scalable`, but with the allgather and the all-to-all of Cray MPICH.
+//! The `cray` selector: as `scalable`, but with the allreduce, the allgather and the all-to-all of Cray MPICH.
 
 use topologies::Mapping;
 use traces::CollectiveKind as Kind;
 
-use super::scalable::{self, Thresholds};
-use super::{Call, Schedule, linear, ring};
+use super::scalable::{self, Levels, Thresholds, Vector};
+use super::{Call, Schedule, group, linear, ring, tree};
 
 /// The most exchanges that an all-to-all has under way: the upper end of `MPICH_ALLTOALL_SYNC_FREQ`.
 const ALLTOALL_BATCH: u32 = 24;
+
+/// The longest vector that is reduced in the shared memory of a host: `MPICH_SHARED_MEM_COLL_CELLSZ`.
+const CELL: u64 = 256;
 
 /// The largest block of an allgather that goes through the hosts' leaders: `MPICH_ALLGATHER_VSHORT_MSG`.
 fn short_block(ranks: u32) -> u64 {
@@ -25,9 +28,32 @@ pub fn plan(schedule: &mut Schedule, call: &Call, thresholds: &Thresholds) {
                 ring::allgather(schedule, call.world(), call.blocks());
             }
         },
+        Kind::Allreduce if Levels::of(call, thresholds) == Levels::Two => allreduce_by_leaders(schedule, call),
         Kind::Alltoall if !scalable::takes_bruck(call, thresholds) => spread(schedule, call),
         _ => scalable::plan(schedule, call, thresholds),
     }
+}
+
+/// The library broadcasts every size down a tree of radix 4: `MPICH_BCAST_ONLY_TREE` and `MPICH_BCAST_INTRANODE_RADIX`.
+/// A reduction in shared memory is assumed to go up the same tree.
+fn allreduce_by_leaders(schedule: &mut Schedule, call: &Call) {
+    let vector = Vector { bytes: call.bytes(), element: call.args.element };
+    let (host, leaders) = group::levels(call.mapping, call.rank, call.args.root);
+    schedule.runs("two levels");
+    schedule.begin_step("reduce inside hosts");
+    if vector.bytes <= CELL {
+        schedule.runs("4-nomial");
+        tree::four_nomial_reduce(schedule, host, vector.bytes);
+    } else {
+        scalable::reduce(schedule, host, vector);
+    }
+    if let Some(leaders) = leaders {
+        schedule.begin_step("between hosts");
+        scalable::allreduce(schedule, leaders, vector);
+    }
+    schedule.begin_step("bcast inside hosts");
+    schedule.runs("4-nomial");
+    tree::four_nomial_bcast(schedule, host, vector.bytes);
 }
 
 /// The bytes of the result of the allgather inside the host of `rank` that is most like this one: it has the same

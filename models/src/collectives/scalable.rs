@@ -56,16 +56,15 @@ pub fn plan(schedule: &mut Schedule, call: &Call, thresholds: &Thresholds) {
     match kind {
         Kind::Barrier | Kind::Bcast | Kind::Reduce | Kind::Allreduce => {
             let vector = Vector { bytes: send.of(rank), element };
-            let stated = thresholds.allreduce_two_levels.filter(|_| kind == Kind::Allreduce);
-            if shares_hosts && stated.map_or(mapping.occupied() > 1, |limit| vector.bytes < limit) {
-                let is_large = thresholds.allreduce_one_leader.is_some_and(|limit| vector.bytes >= limit);
-                if kind == Kind::Allreduce && is_large && mapping.common_ports() > 1 && mapping.occupied() > 1 {
-                    return allreduce_on_all_ports(schedule, Parts { mapping, rank, bytes: vector.bytes, element });
+            match Levels::of(call, thresholds) {
+                Levels::One => one_level(schedule, kind, world.rooted_at(root), vector),
+                Levels::Two => {
+                    let (host, leaders) = group::levels(mapping, rank, root);
+                    two_levels(schedule, kind, host, leaders, vector);
                 }
-                let (host, leaders) = group::levels(mapping, rank, root);
-                two_levels(schedule, kind, host, leaders, vector);
-            } else {
-                one_level(schedule, kind, world.rooted_at(root), vector);
+                Levels::TwoOnAllPorts => {
+                    allreduce_on_all_ports(schedule, Parts { mapping, rank, bytes: vector.bytes, element });
+                }
             }
         }
         Kind::Scan | Kind::Exscan => {
@@ -106,6 +105,31 @@ pub fn plan(schedule: &mut Schedule, call: &Call, thresholds: &Thresholds) {
     }
 }
 
+/// Whether a barrier, a broadcast or a reduction goes through leaders.
+#[derive(PartialEq)]
+pub enum Levels {
+    One,
+    Two,
+    TwoOnAllPorts,
+}
+
+impl Levels {
+    #[inline]
+    pub fn of(&Call { mapping, rank, args, .. }: &Call, thresholds: &Thresholds) -> Levels {
+        let (bytes, is_allreduce, spans_hosts) =
+            (args.send.of(rank), args.kind == Kind::Allreduce, mapping.occupied() > 1);
+        let stated = thresholds.allreduce_two_levels.filter(|_| is_allreduce);
+        let is_large = thresholds.allreduce_one_leader.is_some_and(|limit| bytes >= limit);
+        if mapping.occupied() == mapping.ranks() || !stated.map_or(spans_hosts, |limit| bytes < limit) {
+            Levels::One
+        } else if is_allreduce && is_large && mapping.common_ports() > 1 && spans_hosts {
+            Levels::TwoOnAllPorts
+        } else {
+            Levels::Two
+        }
+    }
+}
+
 /// Whether an all-to-all runs Bruck's algorithm.
 pub fn takes_bruck(call: &Call, thresholds: &Thresholds) -> bool {
     call.bytes() < thresholds.alltoall_bruck && call.size() >= BRUCK_ALLTOALL_MIN_MEMBERS
@@ -113,9 +137,9 @@ pub fn takes_bruck(call: &Call, thresholds: &Thresholds) -> bool {
 
 /// What a broadcast or a reduction carries. A barrier's is empty.
 #[derive(Clone, Copy)]
-struct Vector {
-    bytes: u64,
-    element: u32,
+pub struct Vector {
+    pub bytes: u64,
+    pub element: u32,
 }
 
 impl Vector {
@@ -185,7 +209,7 @@ fn bcast(schedule: &mut Schedule, group: impl Group, Vector { bytes, .. }: Vecto
     allgather(schedule, group, pieces, bytes >= ring_min(group));
 }
 
-fn reduce(schedule: &mut Schedule, group: impl Group, vector: Vector) {
+pub fn reduce(schedule: &mut Schedule, group: impl Group, vector: Vector) {
     if !vector.is_worth_splitting(group) {
         schedule.runs("binomial");
         return tree::reduce(schedule, group, vector.bytes);
@@ -197,7 +221,7 @@ fn reduce(schedule: &mut Schedule, group: impl Group, vector: Vector) {
     }
 }
 
-fn allreduce(schedule: &mut Schedule, group: impl Group, vector: Vector) {
+pub fn allreduce(schedule: &mut Schedule, group: impl Group, vector: Vector) {
     let (fold, is_split) = (Fold::new(group), vector.is_worth_splitting(group));
     schedule.runs(if is_split { "Rabenseifner" } else { "recursive doubling" });
     fold.allreduce(schedule, vector.bytes, is_split.then(|| vector.split(fold.core_size())));

@@ -61,28 +61,49 @@ pub fn subtree(group: impl Group, member: u32) -> Range<u32> {
     }
 }
 
+/// A broadcast down the 4-nomial tree, which serves the children of one level at once.
+pub fn four_nomial_bcast(schedule: &mut Schedule, group: impl Group, bytes: u64) {
+    let node = FourNomial::of(group);
+    if let Some(parent) = node.parent() {
+        schedule.phase(group, |post| post.recv(parent, bytes));
+    }
+    schedule.phases(group, node.levels(), |post, step| {
+        node.children(node.levels() - 1 - step).for_each(|child| post.isend(child, bytes));
+    });
+}
+
+/// A reduction up the 4-nomial tree, which receives from all children at once.
+pub fn four_nomial_reduce(schedule: &mut Schedule, group: impl Group, bytes: u64) {
+    let node = FourNomial::of(group);
+    let children = (0..node.levels()).flat_map(|level| node.children(level));
+    schedule.reducing(|schedule| schedule.phase(group, |post| children.for_each(|child| post.recv(child, bytes))));
+    if let Some(parent) = node.parent() {
+        schedule.phase(group, |post| post.isend(parent, bytes));
+    }
+}
+
 /// A member's place in the k-nomial tree with k = 4, in which a member has up to three children at each level.
 #[derive(Clone, Copy)]
-pub struct FourNomial {
+struct FourNomial {
     me: u32,
     size: u32,
 }
 
 impl FourNomial {
-    pub fn of(group: impl Group) -> Self {
+    fn of(group: impl Group) -> Self {
         FourNomial { me: group.me(), size: group.size() }
     }
 
-    pub fn levels(self) -> u32 {
+    fn levels(self) -> u32 {
         if self.me == 0 { doublings(self.size).div_ceil(2) } else { self.me.trailing_zeros() / 2 }
     }
 
-    pub fn parent(self) -> Option<u32> {
+    fn parent(self) -> Option<u32> {
         (self.me != 0).then(|| self.me & !(3 << (2 * self.levels())))
     }
 
     /// The children whose own subtrees have `level` levels.
-    pub fn children(self, level: u32) -> impl Iterator<Item = u32> {
+    fn children(self, level: u32) -> impl Iterator<Item = u32> {
         (1..4u32).map(move |digit| self.me + (digit << (2 * level))).filter(move |&child| child < self.size)
     }
 }

@@ -84,14 +84,7 @@ fn two_levels(schedule: &mut Schedule, call: &Call) {
 }
 
 fn four_nomial(schedule: &mut Schedule, call: &Call) {
-    let (group, bytes) = (call.rooted(), call.bytes());
-    let node = tree::FourNomial::of(group);
-    if let Some(parent) = node.parent() {
-        schedule.phase(group, |post| post.recv(parent, bytes));
-    }
-    schedule.phases(group, node.levels(), |post, step| {
-        node.children(node.levels() - 1 - step).for_each(|child| post.isend(child, bytes));
-    });
+    tree::four_nomial_bcast(schedule, call.rooted(), call.bytes());
 }
 
 /// MPICH's broadcast within one level: among the ranks of a host, or among the hosts' leaders.

@@ -97,16 +97,8 @@ fn in_order_binary(schedule: &mut Schedule, call: &Call) {
 }
 
 fn four_nomial(schedule: &mut Schedule, call: &Call) {
-    if call.bytes() == 0 {
-        return;
-    }
-    let node = tree::FourNomial::of(call.rooted());
-    let children = (0..node.levels()).flat_map(|level| node.children(level));
-    schedule.reducing(|schedule| {
-        schedule.phase(call.rooted(), |post| children.for_each(|child| post.recv(child, call.bytes())));
-    });
-    if let Some(parent) = node.parent() {
-        schedule.phase(call.rooted(), |post| post.isend(parent, call.bytes()));
+    if call.bytes() > 0 {
+        tree::four_nomial_reduce(schedule, call.rooted(), call.bytes());
     }
 }
 

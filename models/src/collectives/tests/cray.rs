@@ -20,6 +20,17 @@ fn an_allgather_is_staged_as_one_of_the_same_algorithm_on_one_host() {
 }
 
 #[test]
+fn the_leader_of_an_allreduce_takes_a_short_vector_from_all_children_at_once_and_serves_three_at_a_time() {
+    let widths = |bytes| {
+        let of_leader = phases(Selector::Cray, &uniform(Kind::Allreduce, 0, bytes), &filled(32, 16), 0);
+        of_leader.iter().map(Vec::len).filter(|&width| width > 0).collect::<Vec<_>>()
+    };
+    assert_eq!(widths(256), [6, 2, 3, 3]);
+    assert_eq!(widths(264), [1, 1, 1, 1, 2, 3, 3]);
+    assert!(widths(1 << 20).ends_with(&[2, 3, 3]));
+}
+
+#[test]
 fn each_full_batch_of_an_alltoall_has_peers_on_every_host() {
     let batches = phases(Selector::Cray, &uniform(Kind::Alltoall, 0, 4096), &filled(512, 128), 5);
     assert_eq!(batches.len(), 22);
