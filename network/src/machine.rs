@@ -138,7 +138,8 @@ impl Machine<'_> {
         if ports.count == 1 || trip.from == trip.to {
             return trip;
         }
-        Trip { ports: seats.map(|seat| ports.of_rank(seat.index, self.mapping.ranks_on(seat.occupied))), ..trip }
+        let port = |end: usize| ports.of_rank(seats[end].index, self.mapping.ranks_on(seats[end].occupied));
+        Trip { ports: [port(0), port(1)], ..trip }
     }
 
     /// The network's first LP in the block of `host`.

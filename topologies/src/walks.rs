@@ -194,7 +194,7 @@ fn way_of_packet(network: &Network, switching: &dyn Switching, trip: Trip, rng: 
     let terminal = |host, port: u16| host * u32::from(network.ports().count) + u32::from(port);
     let (from, to) = (terminal(trip.from, trip.ports[0]), terminal(trip.to, trip.ports[1]));
     let mut heading = Heading { from, to, memo: rng.u32(..), channel: 0, stage: 0, is_detour: 0 };
-    let (mut switch, first) = switching.entry(from, to);
+    let (mut switch, first) = (switching.first_switch(from, to), switching.link_from(from));
     let mut way = Vec::from_iter(first.map(|hop| (hop, 0)));
     while switch != Exit::HOST {
         rng.u8(..);
@@ -234,7 +234,8 @@ fn the_ports_of_switches_are_the_cables_of_the_graph() {
         let ports = network.ports().count;
         for (terminal, (host, port)) in (0..).zip((0..network.hosts()).cartesian_product(0..ports)) {
             let (switch, both) = graph.attachment(host, port);
-            assert_eq!(switching.entry(terminal, terminal), (switch, both.map(|both| both[0])), "{text}");
+            let entry = (switching.first_switch(terminal, terminal), switching.link_from(terminal));
+            assert_eq!(entry, (switch, both.map(|both| both[0])), "{text}");
             expected.insert((switch, both.map(|both| both[1]), Exit::HOST));
         }
         for switch in 0..switching.switches() {
@@ -271,6 +272,27 @@ fn packets_walk_from_port_to_port_and_never_wait_for_one_another_in_a_circle() {
         }
     }
     assert!(detours > 1000, "only {detours} detours were tried");
+}
+
+#[test]
+fn routes_of_one_kind_have_the_same_classes_of_links() {
+    let (rng, mut compared) = (&mut Rng::with_seed(10), 0);
+    for _ in 0..200 {
+        let text = random_platform(rng);
+        let (platform, mut kinds) = (platform(&text), HashMap::new());
+        let (network, switching) = (&platform.network, platform.network.switching());
+        for _ in 0..100 {
+            let (trip, mut hops) = (Trip { way: Way::FIXED, ..random_trip(&platform, rng) }, Vec::new());
+            let terminal = |host, port: u16| host * u32::from(network.ports().count) + u32::from(port);
+            let kind = switching.kind_of_route(terminal(trip.from, trip.ports[0]), terminal(trip.to, trip.ports[1]));
+            let Some(kind) = kind.filter(|_| trip.from != trip.to) else { continue };
+            network.follow(trip, &mut hops);
+            let classes = Vec::from_iter(hops.iter().map(|hop| hop.class));
+            assert_eq!(*kinds.entry(kind).or_insert_with(|| classes.clone()), classes, "{trip:?} in\n{text}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 5000, "only {compared} routes had a kind");
 }
 
 #[test]

@@ -99,7 +99,7 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
 
     pub fn tell_sender(&mut self, from: u32, to: u32, event: Event) {
         let path = self.scratch.paths.between(self.network, self.machine, from, to);
-        self.cx.send(path.first_lp, path.latency, event.into());
+        self.cx.send(self.network.fabric.first_lp(from, to), path.latency, event.into());
     }
 
     /// Gives out the grants that are due.

@@ -7,7 +7,9 @@ use super::path::Path;
 use super::settings::{Resolution, Settings};
 
 /// Where messages share a port, a train takes one part in so many of the time that the port is busy.
-const PARTS_OF_BYTES: f32 = 8.0;
+const PARTS_OF_BUSY_TIME: f32 = 4.0;
+/// Where that would make trains longer than a turn at the source, a message still needs no more than so many.
+const MOST_IN_COMPANY: f32 = 8.0;
 /// Any train may take one part in so many of its message's time alone, latency included.
 const PARTS_OF_WHOLE: f32 = 16.0;
 /// With a handshake, a message takes the latency of its route so many times.
@@ -63,14 +65,14 @@ impl Cutting {
             Resolution::Trains(most) => most.get(),
             Resolution::Auto => {
                 let (own, latency) = (packets as f32, (path.latency as f64 * path.rate) as f32 / self.packet_bytes);
-                let in_company = (own * company as f32 / PARTS_OF_BYTES).min(self.longest_in_company);
+                let in_company = (own * company as f32 / PARTS_OF_BUSY_TIME).min(self.longest_in_company);
                 let of_whole = (own + CROSSINGS * latency) / PARTS_OF_WHOLE;
-                let mut length = if company > 1 { in_company.max(own / PARTS_OF_BYTES) } else { 0.0 };
+                let mut length = if company > 1 { in_company.max(own / MOST_IN_COMPANY) } else { 0.0 };
                 length = length.max(of_whole).min(self.longest);
                 if self.is_dealt {
                     length = length.min((DEALT_LENGTH * own.sqrt()).max(own / MOST_DEALT));
                 }
-                (own / length).round().max(1.0) as u32
+                ((own / length + 0.5) as u32).max(1)
             }
         };
         packets.div_ceil(trains)

@@ -13,6 +13,8 @@ use crate::{LinkNumber, Lps};
 pub struct Link {
     /// In picoseconds.
     pub per_byte: f64,
+    /// The bytes that one message moves in a picosecond, on all the parallel cables that it spreads over.
+    pub rate_of_bundle: f64,
     pub latency: Time,
     /// The time of a full packet.
     pub packet: Time,
@@ -27,7 +29,7 @@ pub struct Link {
 }
 
 impl Link {
-    fn of(class: &LinkClass, settings: &Settings, least_bytes: f64) -> Link {
+    fn of(class: &LinkClass, settings: &Settings, least_bytes: f64, cables: f64) -> Link {
         let (per_byte, packet) = (SECOND as f64 / class.bandwidth, f64::from(settings.payload + settings.header));
         let round_trip = 2.0 * class.latency * class.bandwidth;
         let buffer = settings.buffer.map_or(Settings::BUFFER as f64 + round_trip, |bytes| bytes as f64);
@@ -35,6 +37,7 @@ impl Link {
         let output = if settings.classes.len() > 1 { 0.0 } else { packet.max(buffer / 2.0) };
         Link {
             per_byte,
+            rate_of_bundle: class.bandwidth * cables / SECOND as f64,
             latency: time::from_seconds(class.latency),
             packet: time::whole(packet * per_byte),
             output: time::whole(output * per_byte),
@@ -51,6 +54,12 @@ impl Link {
     }
 }
 
+/// Over how many parallel cables the packets of one message spread at a hop.
+pub fn cables_in_use(topology: &topologies::Network, hop: Hop) -> f64 {
+    let spreads = topology.routing().spreads() && !topology.is_port(hop);
+    if spreads { topology.classes()[hop.class as usize].cables.into() } else { 1.0 }
+}
+
 /// Consecutive switches with as many ports each.
 struct Run {
     first_switch: u32,
@@ -62,6 +71,8 @@ struct Run {
 pub struct Fabric {
     pub switching: Box<dyn Switching>,
     pub lps: Lps,
+    /// Whether a link lies between each terminal and its first switch.
+    pub has_entry_links: bool,
     /// By LP. Those of hosts mean nothing.
     switch_at: Vec<u32>,
     /// By switch.
@@ -103,14 +114,32 @@ impl Fabric {
             first_port += ports;
         }
         let link = |(class, figures)| {
-            let is_port = network.is_port(Hop { block: 0, link: 0, class });
-            Link::of(figures, settings, if is_port { network.ports().least_bytes } else { 0.0 })
+            let hop = Hop { block: 0, link: 0, class };
+            let least_bytes = if network.is_port(hop) { network.ports().least_bytes } else { 0.0 };
+            Link::of(figures, settings, least_bytes, cables_in_use(network, hop))
         };
         let links = (0..).zip(network.classes()).map(link).collect();
         let buffer = settings.buffer.unwrap_or(Settings::BUFFER) as f32;
-        let no_link =
-            Link { per_byte: 0.0, latency: 0, packet: 0, output: 0, buffer, least_bytes: 0.0, is_shared: false };
-        Fabric { switching, lps, switch_at, switch_lps, runs, links, no_link }
+        let no_link = Link {
+            per_byte: 0.0,
+            rate_of_bundle: f64::INFINITY,
+            latency: 0,
+            packet: 0,
+            output: 0,
+            buffer,
+            least_bytes: 0.0,
+            is_shared: false,
+        };
+        Fabric {
+            has_entry_links: switching.link_from(0).is_some(),
+            switching,
+            lps,
+            switch_at,
+            switch_lps,
+            runs,
+            links,
+            no_link,
+        }
     }
 
     pub fn switch_at(&self, lp: LpId) -> u32 {
@@ -120,6 +149,12 @@ impl Fabric {
     #[inline]
     pub fn lp_of_switch(&self, switch: u32) -> LpId {
         self.switch_lps[switch as usize]
+    }
+
+    /// That of the first switch between two terminals.
+    #[inline]
+    pub fn first_lp(&self, from: u32, to: u32) -> LpId {
+        self.lp_of_switch(self.switching.first_switch(from, to))
     }
 
     /// A link of this class, which may be [`Exit::NO_LINK`], as it is without faults.
@@ -164,7 +199,7 @@ impl Fabric {
             Some(self.switching.link(switch, port))
         } else {
             let terminal = number & !FROM_SOURCE;
-            self.switching.entry(terminal, terminal).1.map(|hop| (hop.block, hop.link))
+            self.switching.link_from(terminal).map(|hop| (hop.block, hop.link))
         };
         link.map_or(LinkNumber::NONE, |(block, link)| LinkNumber::of(&platform.network, block, link))
     }

@@ -72,7 +72,7 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
         let (fabric, platform, now) = (&self.network.fabric, self.machine.platform, self.cx.now());
         live_terminals(platform, heading.from, now).find(|&from| {
             let is_joined = |to| {
-                let ends = [from, to].map(|terminal| fabric.switching.entry(terminal, terminal).0);
+                let ends = [from, to].map(|terminal| fabric.switching.first_switch(terminal, terminal));
                 ends[0] == ends[1]
                     || !self.scratch.searches.exits_towards(Live { fabric, platform, time: now }, ends).is_empty()
             };
@@ -121,7 +121,7 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
     fn escape(&mut self, train: &Train, to: u32) -> Option<Exit> {
         let heading = train.heading;
         let (fabric, platform, now, id) = (&self.network.fabric, self.machine.platform, self.cx.now(), self.id);
-        let (goal, _) = fabric.switching.entry(to, to);
+        let goal = fabric.switching.first_switch(to, to);
         if goal == id {
             return Some(fabric.switching.choose(id, &mut Heading { to, ..heading }, &mut self.view(train)));
         }
@@ -143,7 +143,7 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
     pub fn live_link_of_source(&mut self, at: Ptr<Source>, outgoing: Ptr<Outgoing>) -> Result<Option<Link>, Fault> {
         let (fabric, platform, now) = (&self.network.fabric, self.machine.platform, self.cx.now());
         let (mut source, mut rest) = (self.cx.arena[at], self.cx.arena[outgoing].rest);
-        let Some(hop) = fabric.switching.entry(source.terminal, rest.heading.to).1 else {
+        let Some(hop) = fabric.switching.link_from(source.terminal) else {
             return Ok(Some(*fabric.link(Exit::NO_LINK)));
         };
         if is_up(platform, Some(hop), now) {
@@ -160,7 +160,7 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
         source.messages.pop(&self.cx.arena);
         self.cx.arena.free(outgoing);
         self.cx.arena[at] = source;
-        let (switch, _) = fabric.switching.entry(rest.heading.from, rest.heading.to);
+        let switch = fabric.switching.first_switch(rest.heading.from, rest.heading.to);
         self.cx.send(fabric.lp_of_switch(switch), 0, Event::Send(rest).into());
         Ok(None)
     }

@@ -86,7 +86,7 @@ impl<E: ReplayEvent<Event>> Host<'_, E> {
             ..Train::zeroed()
         };
         let delay = delay.saturating_add(parameters.network_delay.of(payload)).saturating_add(path.lead);
-        self.cx.send(path.first_lp, delay, Event::Send(message.in_trains_of(length)).into());
+        self.cx.send(self.network.fabric.first_lp(from, to), delay, Event::Send(message.in_trains_of(length)).into());
     }
 
     /// The receiver's host learns of a message between these terminals.

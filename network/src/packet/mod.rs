@@ -162,10 +162,9 @@ impl Network for PacketNetwork {
 
     /// Whatever goes from one LP to another crosses a link, except where a host's port is part of its switch.
     fn lookahead(&self, machine: &Machine) -> Time {
-        let has_ports = machine.platform.network.graph().is_some() && self.fabric.switching.entry(0, 0).1.is_some();
         let latencies =
             (0..machine.platform.network.classes().len() as u32).map(|class| self.fabric.link(class).latency);
-        latencies.min().filter(|_| has_ports && !self.links_vary).unwrap_or(0)
+        latencies.min().filter(|_| self.fabric.has_entry_links && !self.links_vary).unwrap_or(0)
     }
 
     fn lps(&self, _: &Platform, _: &Mapping) -> Lps {
@@ -348,7 +347,7 @@ impl Network for PacketNetwork {
             self.fabric.hop(id, Exit { port, class: used.class, next: 0 }).inspect(|&hop| add(hop, used.carried));
         }
         for (terminal, source) in state.records.all::<Source>(memory).filter(|source| source.1.carried > 0.0) {
-            self.fabric.switching.entry(terminal, terminal).1.inspect(|&hop| add(hop, source.carried));
+            self.fabric.switching.link_from(terminal).inspect(|&hop| add(hop, source.carried));
         }
     }
 

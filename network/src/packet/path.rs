@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use pdes_core::LpId;
 use pdes_core::time::{self, SECOND, Time};
-use topologies::{Exit, Hop, Trip};
+use topologies::{Hop, Trip};
 
 use super::PacketNetwork;
+use super::fabric::cables_in_use;
 use crate::Machine;
 
 /// A pair is asked about several times for each message, within a short time.
@@ -15,14 +15,13 @@ const CACHED_PATHS: usize = 1024;
 /// The fixed route between two terminals, on links as they are without faults.
 #[derive(Clone, Copy)]
 pub struct Path {
-    terminals: [u32; 2],
+    /// The two terminals, or what the topology calls all routes like theirs.
+    key: u64,
     pub latency: Time,
     /// The part of that before the first switch.
     pub lead: Time,
     /// The bytes that one message moves in a picosecond, if it is alone.
     pub rate: f64,
-    /// That of the first switch.
-    pub first_lp: LpId,
     /// Whether a link that does not queue sets the rate. Nothing would then space the trains of a message.
     pub is_uncut: bool,
 }
@@ -33,22 +32,17 @@ pub struct Paths {
     hops: Vec<Hop>,
 }
 
-/// Over how many parallel cables the packets of one message spread at a hop.
-fn cables_in_use(topology: &topologies::Network, hop: Hop) -> f64 {
-    let spreads = topology.routing().spreads() && !topology.is_port(hop);
-    if spreads { topology.classes()[hop.class as usize].cables.into() } else { 1.0 }
-}
-
 impl Paths {
     #[inline]
     pub fn between(&mut self, network: &PacketNetwork, machine: &Machine, from: u32, to: u32) -> Path {
-        self.cache.resize(CACHED_PATHS, None);
-        let hash = (u64::from(from) << 32 | u64::from(to)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let place = (hash >> (64 - CACHED_PATHS.ilog2())) as usize;
-        match self.cache[place] {
-            Some(path) if path.terminals == [from, to] => path,
+        let key =
+            network.fabric.switching.kind_of_route(from, to).map_or(u64::from(from) << 32 | u64::from(to), u64::from);
+        let place = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHED_PATHS.ilog2())) as usize;
+        match self.cache.get(place) {
+            Some(&Some(path)) if path.key == key => path,
             _ => {
-                let path = self.work_out(network, machine, from, to);
+                let path = self.work_out(network, machine, [from, to], key);
+                self.cache.resize(CACHED_PATHS, None);
                 *self.cache[place].insert(path)
             }
         }
@@ -90,24 +84,17 @@ impl Paths {
     }
 
     #[inline(never)]
-    fn work_out(&mut self, network: &PacketNetwork, machine: &Machine, from: u32, to: u32) -> Path {
-        let (topology, fabric) = (&machine.platform.network, &network.fabric);
-        let (hops, distance) = self.hops(network, machine, from, to);
-        let (mut latency, mut narrowest) = (time::from_seconds(distance), (f64::INFINITY, false));
-        for &hop in hops {
-            let class = &topology.classes()[hop.class as usize];
-            let bandwidth = class.bandwidth * cables_in_use(topology, hop);
-            latency = latency.saturating_add(fabric.link(hop.class).latency);
-            narrowest = if (bandwidth, class.fatpipe) < narrowest { (bandwidth, class.fatpipe) } else { narrowest };
+    fn work_out(&mut self, network: &PacketNetwork, machine: &Machine, [from, to]: [u32; 2], key: u64) -> Path {
+        let (fabric, (hops, distance)) = (&network.fabric, self.hops(network, machine, from, to));
+        let (beside_links, mut narrowest) = (time::from_seconds(distance), (f64::INFINITY, false));
+        let mut latency = beside_links;
+        for link in hops.iter().map(|hop| fabric.link(hop.class)) {
+            latency = latency.saturating_add(link.latency);
+            let width = (link.rate_of_bundle, !link.is_shared);
+            narrowest = if width < narrowest { width } else { narrowest };
         }
-        let (switch, link) = fabric.switching.entry(from, to);
-        Path {
-            terminals: [from, to],
-            latency,
-            lead: time::from_seconds(distance) + fabric.link(link.map_or(Exit::NO_LINK, |hop| hop.class)).latency,
-            rate: narrowest.0 / SECOND as f64,
-            first_lp: fabric.lp_of_switch(switch),
-            is_uncut: narrowest.1,
-        }
+        let lead = beside_links
+            + hops.first().filter(|_| fabric.has_entry_links).map_or(0, |hop| fabric.link(hop.class).latency);
+        Path { key, latency, lead, rate: narrowest.0, is_uncut: narrowest.1 }
     }
 }

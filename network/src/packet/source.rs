@@ -32,7 +32,7 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
     pub fn send(&mut self, message: Train) -> Result<(), Fault> {
         let (fabric, now, terminal) = (&self.network.fabric, self.cx.now(), message.heading.from);
         let at = self.state.records.get_or_make(&mut self.cx.arena, key_of_source(terminal), || {
-            let class = fabric.switching.entry(terminal, message.heading.to).1.map_or(Exit::NO_LINK, |hop| hop.class);
+            let class = fabric.switching.link_from(terminal).map_or(Exit::NO_LINK, |hop| hop.class);
             Source { terminal, class, ..Source::zeroed() }
         });
         let mut source = self.cx.arena[at];

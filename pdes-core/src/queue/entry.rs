@@ -32,11 +32,21 @@ impl Origin {
 }
 
 /// An event, an anti-message or, without `event`, a reminder to look at an LP's timer.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry<E> {
     pub key: Key,
     pub origin: Origin,
     pub event: Option<E>,
+}
+
+impl<E: Copy> Copy for Entry<E> {}
+
+/// A derived one would look at the kind of the event, and copy its fields one by one.
+impl<E: Copy> Clone for Entry<E> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
 impl<E> Entry<E> {

@@ -2,16 +2,23 @@
 //! entries are first put nearly in order by arithmetic on their times.
 
 use super::Entry;
-use crate::time::Time;
+use crate::MAX_LPS;
+use crate::time::{Key, Time};
 
 /// Up to this many entries are ranked by comparing all pairs, in vector instructions.
 const FEW: usize = 64;
 /// With more than this many in one bin, the times are too bunched for bins to help.
 const FULLEST_BIN: u32 = 12;
+// The parts of a word that stands for an entry.
+const INDEX_BITS: u32 = 13;
+const LP_BITS: u32 = MAX_LPS.ilog2();
+const TIME_BITS: u32 = u64::BITS - LP_BITS - INDEX_BITS;
 
 #[derive(Default)]
 pub struct Sorter {
     bins: Vec<u32>,
+    /// For each entry its place in the unsorted list, in the lowest bits, and perhaps its key above them.
+    order: Vec<u64>,
 }
 
 impl Sorter {
@@ -35,8 +42,7 @@ impl Sorter {
             || entries.len() < 3
             || !self.place_by_bin(entries, bins, scaled(bins.ilog2()), sorted)
         {
-            std::mem::swap(sorted, entries);
-            return sorted.sort_unstable_by_key(|entry| std::cmp::Reverse(entry.key));
+            return self.sort_by_comparing(entries, latest, sorted);
         }
         for mut index in 1..sorted.len() {
             while index > 0 && sorted[index - 1].key < sorted[index].key {
@@ -44,6 +50,21 @@ impl Sorter {
                 index -= 1;
             }
         }
+    }
+
+    /// Where the keys fit into one word each, those words are sorted, and each entry is moved once.
+    fn sort_by_comparing<E: Copy>(&mut self, entries: &mut Vec<Entry<E>>, latest: Time, sorted: &mut Vec<Entry<E>>) {
+        let fits = |entry: &Entry<E>| entry.key.depth() == 0 && latest - entry.key.time < 1 << TIME_BITS;
+        if !(3..=1 << INDEX_BITS).contains(&entries.len()) || !entries.iter().all(fits) {
+            std::mem::swap(sorted, entries);
+            return sorted.sort_unstable_by_key(|entry| std::cmp::Reverse(entry.key));
+        }
+        let rank = |key: Key| (latest - key.time) << LP_BITS | u64::from(MAX_LPS - 1 - key.lp());
+        self.order.clear();
+        self.order
+            .extend(entries.iter().enumerate().map(|(index, entry)| rank(entry.key) << INDEX_BITS | index as u64));
+        self.order.sort_unstable();
+        sorted.extend(self.order.iter().map(|word| entries[(word % (1 << INDEX_BITS)) as usize]));
     }
 
     fn place_by_bin<E: Copy>(
@@ -64,12 +85,13 @@ impl Sorter {
         if fullest > FULLEST_BIN {
             return false;
         }
-        placed.extend_from_slice(entries);
-        for entry in entries {
+        self.order.resize(entries.len(), 0);
+        for (index, entry) in entries.iter().enumerate() {
             let place = &mut self.bins[bin_of(entry)];
-            placed[*place as usize] = *entry;
+            self.order[*place as usize] = index as u64;
             *place += 1;
         }
+        placed.extend(self.order.iter().map(|&index| entries[index as usize]));
         true
     }
 }

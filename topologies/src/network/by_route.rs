@@ -35,9 +35,13 @@ impl Switching for ByRoute {
         Home::Block(block)
     }
 
-    fn entry(&self, from: u32, to: u32) -> (u32, Option<Hop>) {
+    fn first_switch(&self, from: u32, to: u32) -> u32 {
         let own = || self.0.block_of(from / u32::from(self.0.ports().count));
-        (self.route(from, to).first().map_or_else(own, |hop| hop.block), None)
+        self.route(from, to).first().map_or_else(own, |hop| hop.block)
+    }
+
+    fn link_from(&self, _: u32) -> Option<Hop> {
+        None
     }
 
     fn choose(&self, block: u32, heading: &mut Heading, _: &mut dyn Sight) -> Exit {

@@ -93,6 +93,9 @@ impl dyn Sight + '_ {
     /// Of the `count` ports from `first` on, the place and the delay of that with the shortest queue. Ties are drawn.
     #[inline]
     pub(super) fn shortest_queue(&mut self, first: u32, count: u32) -> (u32, f32) {
+        if count == 1 {
+            return (0, self.delay(first));
+        }
         let start = self.below(count);
         let mut best = (start, self.delay(first + start));
         for place in (start + 1..count).chain(0..start).take(MOST_COMPARED as usize - 1) {
@@ -117,8 +120,17 @@ pub trait Switching: Debug + Send + Sync {
     /// Which hosts a switch is near.
     fn home(&self, switch: u32) -> Home;
 
-    /// The first switch between two terminals, and the link to it unless that is one of the switch's own exits.
-    fn entry(&self, from: u32, to: u32) -> (u32, Option<Hop>);
+    /// The first switch between two terminals.
+    fn first_switch(&self, from: u32, to: u32) -> u32;
+
+    /// The link from a terminal to its first switch, unless that is one of the switch's own exits.
+    fn link_from(&self, terminal: u32) -> Option<Hop>;
+
+    /// A small number for the fixed route between the terminals of two hosts, if the topology has a formula for one.
+    /// Routes with the same number have the same classes of links in the same order, so their latency is worked out once.
+    fn kind_of_route(&self, _from: u32, _to: u32) -> Option<u32> {
+        None
+    }
 
     /// The exit by which a packet leaves `switch`.
     fn choose(&self, switch: u32, heading: &mut Heading, sight: &mut dyn Sight) -> Exit;

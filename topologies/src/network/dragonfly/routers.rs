@@ -301,10 +301,14 @@ impl Switching for Routers {
         Home::Hosts(self.fly.hosts_on(router), 0.0)
     }
 
-    fn entry(&self, from: u32, _: u32) -> (u32, Option<Hop>) {
+    fn first_switch(&self, from: u32, _: u32) -> u32 {
         let (host, port) = self.ports_per_host.div_rem(from);
-        let (router, links) = self.fly.attachment(host, port as u16);
-        (router, links.map(|both| both[0]))
+        self.fly.router_of(host, port as u16)
+    }
+
+    fn link_from(&self, terminal: u32) -> Option<Hop> {
+        let (host, port) = self.ports_per_host.div_rem(terminal);
+        self.fly.attachment(host, port as u16).1.map(|both| both[0])
     }
 
     fn choose(&self, router: u32, heading: &mut Heading, sight: &mut dyn Sight) -> Exit {

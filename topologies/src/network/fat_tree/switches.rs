@@ -149,10 +149,19 @@ impl Switching for Switches {
         )
     }
 
-    fn entry(&self, from: u32, _: u32) -> (u32, Option<Hop>) {
-        let (host, port) = self.tree.levels[0].cables.div_rem(from);
-        let (leaf, links) = self.tree.attachment(host, port as u16);
-        (leaf, links.map(|both| both[0]))
+    fn first_switch(&self, from: u32, _: u32) -> u32 {
+        self.number(At { level: 0, subtree: self.tiers[0].terminals.quotient(from), position: 0 })
+    }
+
+    fn link_from(&self, terminal: u32) -> Option<Hop> {
+        let (host, port) = self.tree.levels[0].cables.div_rem(terminal);
+        self.tree.attachment(host, port as u16).1.map(|both| both[0])
+    }
+
+    /// The level at which it turns down.
+    fn kind_of_route(&self, from: u32, to: u32) -> Option<u32> {
+        let is_above_both = |tier: &Tier| tier.terminals.quotient(from) == tier.terminals.quotient(to);
+        self.tiers.iter().position(is_above_both).map(|level| level as u32)
     }
 
     fn choose(&self, switch: u32, heading: &mut Heading, sight: &mut dyn Sight) -> Exit {

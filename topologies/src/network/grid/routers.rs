@@ -53,9 +53,17 @@ impl Switching for Routers {
         Home::Hosts(router..router + 1, 0.0)
     }
 
-    fn entry(&self, from: u32, _: u32) -> (u32, Option<Hop>) {
-        let (host, port) = self.ports_per_host.div_rem(from);
-        (host, self.grid.attachment(host, port as u16).1.map(|both| both[0]))
+    fn first_switch(&self, from: u32, _: u32) -> u32 {
+        self.ports_per_host.quotient(from)
+    }
+
+    fn link_from(&self, terminal: u32) -> Option<Hop> {
+        let (host, port) = self.ports_per_host.div_rem(terminal);
+        self.grid.attachment(host, port as u16).1.map(|both| both[0])
+    }
+
+    fn kind_of_route(&self, from: u32, to: u32) -> Option<u32> {
+        self.distance(self.ports_per_host.quotient(from), self.ports_per_host.quotient(to))
     }
 
     /// Of the axes that are still to be corrected, adaptive routing takes that with the shortest queue, and the lowest
