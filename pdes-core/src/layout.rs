@@ -1,17 +1,77 @@
 //! Which worker of which process runs which LPs, and on which cores.
 
+use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
+use std::time::Duration;
 
 use partition::Cores;
 
 use crate::{LpId, Processes};
 
-/// The workers of all processes, and the contiguous range of LPs that each starts with.
+/// The contiguous range of LPs that each process has, and that each worker of this process starts with.
 pub struct Layout {
     pub(crate) cores: Cores,
-    pub(crate) assignment: Assignment,
+    /// Process `p` has the LPs `processes[p]..processes[p + 1]`. Any later ones rest, and have no workers.
+    pub(crate) processes: Vec<LpId>,
+    /// Likewise for the workers of this process.
+    pub(crate) bounds: Vec<LpId>,
     /// The seams of this process's LPs.
-    seams: Vec<u8>,
+    pub(crate) seams: Vec<u8>,
+    /// The run pauses, so that it can get another layout, once some process has been short of work for so long.
+    pub(crate) review_if_underused: Option<Duration>,
+    /// And after so long in any case.
+    pub(crate) review_after: Option<Duration>,
+}
+
+/// Where a process runs.
+pub(crate) struct Site {
+    /// The launcher's CPU mask, and the processes that have the same one on this machine.
+    cores: Cores,
+    sharers: Vec<usize>,
+    /// So many of the first processes have a core each.
+    pub with_cores: usize,
+}
+
+impl Site {
+    /// Every process must call it.
+    pub fn of(processes: &dyn Processes) -> Site {
+        let cores = Cores::detect();
+        let masks = processes.share(&(processes.machine(), cores.mask(), cores.count()));
+        let sharers = (0..masks.len()).filter(|&other| masks[other] == masks[processes.index()]).collect();
+        let mut left = HashMap::new();
+        let mut take_core = |mask, cores: usize| {
+            let left = left.entry(mask).or_insert(cores);
+            std::mem::replace(left, left.saturating_sub(1)) > 0
+        };
+        Site { cores, sharers, with_cores: masks.iter().take_while(|&mask| take_core(mask, mask.2)).count() }
+    }
+
+    /// The share of `process`, if the first `busy` processes have workers.
+    fn share(&self, process: usize, busy: usize) -> Cores {
+        let before = |end: usize| self.sharers.partition_point(|&other| other < end);
+        if process < busy { self.cores.clone().share(before(process), before(busy)) } else { self.cores.clone() }
+    }
+
+    /// Like [`Layout::plan`], on the first `busy` processes.
+    pub fn plan(
+        &self,
+        (processes, busy): (&dyn Processes, usize),
+        threads: RangeInclusive<usize>,
+        loads: &[u64],
+        seams: &[u8],
+    ) -> Layout {
+        let (cores, process) = (self.share(processes.index(), busy), processes.index());
+        let machine = processes.share(&cores.workers_by_node(cores.count().clamp(*threads.start(), *threads.end())));
+        let all = partition::split(loads, seams, &machine[..busy]);
+        let mut first_workers = vec![0];
+        for (process, nodes) in machine[..busy].iter().enumerate() {
+            first_workers.push(first_workers[process] + nodes.iter().sum::<u32>() as usize);
+        }
+        let bounds = all[first_workers[process.min(busy)]..=first_workers[(process + 1).min(busy)]].to_vec();
+        let seams = seams[bounds[0] as usize..bounds[bounds.len() - 1] as usize].to_vec();
+        let processes = first_workers.into_iter().map(|worker| all[worker]).collect();
+        Layout { cores, processes, bounds, seams, review_if_underused: None, review_after: None }
+    }
 }
 
 impl Layout {
@@ -19,31 +79,27 @@ impl Layout {
     /// LP is (see [`partition::split`]). A process gets a worker for each core of its share of the launcher's
     /// CPU mask, as far as `threads` allows. Every process must call it, with the same loads and seams.
     pub fn plan(processes: &dyn Processes, threads: RangeInclusive<usize>, loads: &[u64], seams: &[u8]) -> Layout {
-        let (cores, process) = (Layout::cores_of(processes), processes.index());
-        let machine = processes.share(&cores.workers_by_node(cores.count().clamp(*threads.start(), *threads.end())));
-        let workers = machine.iter().map(|nodes| nodes.iter().sum::<u32>() as usize);
-        let assignment = Assignment::new(process, workers, partition::split(loads, seams, &machine));
-        let lps = assignment.lps();
-        Layout { cores, assignment, seams: seams[lps.start as usize..lps.end as usize].to_vec() }
+        Site::of(processes).plan((processes, processes.count()), threads, loads, seams)
     }
 
     /// This process's share of the launcher's CPU mask. Every process must call it.
     pub fn cores_of(processes: &dyn Processes) -> Cores {
-        let (cores, process) = (Cores::detect(), processes.index());
-        let masks = processes.share(&(processes.machine(), cores.mask()));
-        let with_same_mask =
-            |processes: Range<usize>| processes.filter(|&other| masks[other] == masks[process]).count();
-        cores.share(with_same_mask(0..process), with_same_mask(0..masks.len()))
+        Site::of(processes).share(processes.index(), processes.count())
     }
 
-    /// The LPs of this process. They may move between its workers, but never leave it.
+    /// The LPs of this process. They may move between its workers.
     pub fn lps(&self) -> Range<LpId> {
-        self.assignment.lps()
+        self.bounds[0]..self.bounds[self.threads()]
     }
 
     /// The number of workers of this process.
     pub fn threads(&self) -> usize {
-        self.assignment.workers().len()
+        self.bounds.len() - 1
+    }
+
+    /// The number of processes that have workers.
+    pub(crate) fn busy(&self) -> usize {
+        self.processes.len() - 1
     }
 
     /// The bounds of `workers` ranges of this process's LPs, by their measured `loads`.
@@ -57,47 +113,4 @@ impl Layout {
 #[inline]
 pub(crate) fn owner_of(bounds: &[LpId], lp: LpId) -> usize {
     bounds.partition_point(|&first| first <= lp) - 1
-}
-
-/// The LPs of every worker, and the workers of every process. Workers are numbered across all processes.
-#[derive(Clone)]
-pub(crate) struct Assignment {
-    process: usize,
-    /// Process `p` has the workers `first_workers[p]..first_workers[p + 1]`.
-    first_workers: Vec<usize>,
-    /// Worker `w` has the LPs `bounds[w]..bounds[w + 1]`.
-    pub bounds: Vec<LpId>,
-}
-
-impl Assignment {
-    fn new(process: usize, workers: impl Iterator<Item = usize>, bounds: Vec<LpId>) -> Assignment {
-        let mut first_workers = vec![0];
-        workers.for_each(|count| first_workers.push(first_workers[first_workers.len() - 1] + count));
-        Assignment { process, first_workers, bounds }
-    }
-
-    /// Puts together the bounds that each process has chosen for its own workers. All must call it.
-    pub fn gather(processes: &dyn Processes, mine: Vec<LpId>) -> Assignment {
-        let all = processes.share(&mine);
-        let bounds = [0].into_iter().chain(all.iter().flat_map(|bounds| bounds[1..].iter().copied())).collect();
-        Assignment::new(processes.index(), all.iter().map(|bounds| bounds.len() - 1), bounds)
-    }
-
-    /// The workers of this process.
-    pub fn workers(&self) -> Range<usize> {
-        self.first_workers[self.process]..self.first_workers[self.process + 1]
-    }
-
-    /// The bounds of this process's workers, with both ends.
-    pub fn own_bounds(&self) -> &[LpId] {
-        &self.bounds[self.workers().start..=self.workers().end]
-    }
-
-    fn lps(&self) -> Range<LpId> {
-        self.bounds[self.workers().start]..self.bounds[self.workers().end]
-    }
-
-    pub fn process_of(&self, worker: usize) -> usize {
-        self.first_workers.partition_point(|&first| first <= worker) - 1
-    }
 }

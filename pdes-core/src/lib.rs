@@ -21,6 +21,7 @@
 
 mod activity;
 mod allowance;
+mod backoff;
 pub mod checkpoint;
 pub mod driver;
 mod failure;
@@ -28,6 +29,7 @@ mod fault;
 mod idle_shard;
 pub mod kinds;
 mod layout;
+mod load;
 mod lp_id;
 mod model;
 mod outcome;

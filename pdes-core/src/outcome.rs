@@ -17,7 +17,7 @@ pub struct Statistics {
     pub events_rolled_back: u64,
     /// Times that GVT was established.
     pub gvt_rounds: u64,
-    /// Times that LPs were moved between workers.
+    /// Times that LPs were moved between workers, in the process where that was most often.
     pub rebalances: u64,
     /// The most bytes that one worker held for undoing steps.
     pub peak_history_bytes: u64,
@@ -45,7 +45,8 @@ impl Statistics {
 
     /// The figures of two parts that ran one after the other.
     pub(crate) fn then(self, next: Statistics) -> Statistics {
-        Statistics { gvt_rounds: self.gvt_rounds + next.gvt_rounds, wall: self.wall + next.wall, ..self.beside(next) }
+        let (gvt_rounds, rebalances) = (self.gvt_rounds + next.gvt_rounds, self.rebalances + next.rebalances);
+        Statistics { gvt_rounds, rebalances, wall: self.wall + next.wall, ..self.beside(next) }
     }
 }
 

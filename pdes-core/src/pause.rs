@@ -1,8 +1,9 @@
 //! A run between two steps, with nothing speculative and nothing in flight.
 
 use crate::idle_shard::IdleShard;
+use crate::load::MeasuredLoads;
 use crate::time::Time;
-use crate::{Fault, Model, Outcome, Statistics};
+use crate::{Fault, Model, Outcome, Processes, Run, Statistics};
 
 /// How far an executor has come.
 pub enum Progress<M: Model> {
@@ -32,6 +33,12 @@ impl<M: Model> Paused<M> {
     /// Whether the run has paused because some process was refused memory, so that it can only be saved.
     pub fn lacks_memory(&self) -> bool {
         self.lacks_memory
+    }
+
+    /// What `run` has measured. Every process must call it.
+    pub(crate) fn loads(&self, run: &Run, processes: &dyn Processes) -> MeasuredLoads {
+        let events = Vec::from_iter(self.idle.iter().flat_map(|part| &part.lps).map(|lp| u64::from(lp.load)));
+        MeasuredLoads::gather(processes, self.idle.first().map_or(0, |part| part.first), &events, *run.pace.lock())
     }
 }
 

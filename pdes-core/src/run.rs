@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use crate::activity::Beacons;
 use crate::allowance::Allowance;
+use crate::load::Pace;
 use crate::output::Records;
 use crate::time::{Key, NEVER, Time};
 use crate::{LpId, MemoryGauge, Output};
@@ -21,6 +22,8 @@ pub struct Run {
     events: AtomicU64,
     work: AtomicU64,
     pub(crate) beacons: Beacons,
+    /// That of this process, up to the last pause.
+    pub(crate) pace: Mutex<Pace>,
     gauge: Option<Arc<dyn MemoryGauge>>,
     pub(crate) output: Option<Output>,
 }
@@ -63,6 +66,7 @@ impl Run {
             events: AtomicU64::new(0),
             work: AtomicU64::new(0),
             beacons: Beacons::default(),
+            pace: Mutex::default(),
             gauge: None,
             output: None,
         }

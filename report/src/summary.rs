@@ -106,7 +106,9 @@ fn engine(report: &EngineReport) -> String {
     }
     let (processes, threads) = (counted(report.processes as u64, "process"), counted(report.threads as u64, "thread"));
     let rolled_back = report.rollback_share * 100.0;
-    format!("optimistic, {processes} x {threads}, {events} in {wall}, {rolled_back:.1}% rolled back")
+    let busy =
+        if report.busy_processes < report.processes { format!("{} of ", report.busy_processes) } else { String::new() };
+    format!("optimistic, {busy}{processes} x {threads}, {events} in {wall}, {rolled_back:.1}% rolled back")
 }
 
 /// What a run of PHOLD prints.

@@ -17,6 +17,8 @@ pub struct Surveyed {
 pub enum Unloaded {
     Trace(Box<Survey>),
     Workload(Workload),
+    /// A trace that has been loaded, with its ranks and their work. It is surveyed anew if other ranks are needed.
+    Spent((u32, u64)),
 }
 
 /// The programs of this process's ranks.
@@ -47,6 +49,7 @@ impl Unloaded {
         match self {
             Unloaded::Trace(survey) => survey.load(rank),
             Unloaded::Workload(workload) => workload.load(rank),
+            Unloaded::Spent(_) => unreachable!("the ranks are split before they are loaded"),
         }
     }
 
@@ -55,13 +58,30 @@ impl Unloaded {
     }
 
     /// Loads the ranks that are `mine`. Every process must call it.
-    pub fn load(self, processes: &dyn Processes, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Loaded, Failure> {
-        match self {
+    pub fn load(
+        &mut self,
+        (job, reading): (&Job, &Reading),
+        processes: &dyn Processes,
+        mine: &(dyn Fn(u32) -> bool + Sync),
+    ) -> Result<Loaded, Failure> {
+        let work = |survey: &Survey| (survey.ranks(), (0..survey.ranks()).map(|rank| survey.load(rank)).sum());
+        match std::mem::replace(self, Unloaded::Spent((0, 0))) {
             Unloaded::Trace(survey) => {
+                *self = Unloaded::Spent(work(&survey));
                 let trace = survey.into_trace(mine).map_err(|error| (error.rank().unwrap_or(0), Failure::input(error)));
                 agree_on_first(processes, trace).map(Loaded::Trace)
             }
-            Unloaded::Workload(workload) => Ok(Loaded::Workload(workload)),
+            Unloaded::Workload(workload) => {
+                *self = Unloaded::Workload(workload.clone());
+                Ok(Loaded::Workload(workload))
+            }
+            Unloaded::Spent(before) => {
+                *self = survey(vec![job.clone()], reading, processes)?.remove(0).programs;
+                if !matches!(self, Unloaded::Trace(survey) if work(survey) == before) {
+                    return Err(Failure::Input(format!("{} has changed while it was replayed", job.title())));
+                }
+                self.load((job, reading), processes, mine)
+            }
         }
     }
 }

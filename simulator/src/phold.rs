@@ -51,7 +51,7 @@ pub fn run(model: &Phold, end: f64, execution: &Execution, processes: &dyn Proce
     let facts = facts.map(|(option, value)| (format!("phold --{option}"), value.to_string())).into();
     let identity = Identity { revision: PHOLD_REVISION, facts, ..Identity::default() };
     let checkpoints = Checkpoints::open(execution, processes, identity, 0)?;
-    let engine = Engine::choose(execution, processes, &checkpoints, loads)?;
+    let mut engine = Engine::choose(execution, processes, &checkpoints, loads)?;
     engine.admit(engine.lps().len() as u64 * (BYTES_PER_LP + BYTES_PER_EVENT * u64::from(events_per_lp)))?;
     let gauges = Gauges { done: &|run: &Run, _| time::to_seconds(run.time()) / end, name: &|lp| format!("LP {lp}") };
     let (outcome, engine) = engine.run(model, time::from_seconds(end), &gauges)?;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use models::explain::Explanation;
 use models::{AlgorithmUse, Ending, Machine, OpenJob, Parameters, Replay, Results, Scope, Stuck};
 use network::{FlowModel, Network, PacketNetwork};
-use pdes_core::driver::{Checkpoints, Engine, EngineReport, Execution, Gauges, Loads};
+use pdes_core::driver::{Checkpoints, Engine, EngineReport, Execution, Gauges, Loads, Ran};
 use pdes_core::time::{self, Time};
 use pdes_core::{Failure, Processes, Run};
 use topologies::{Mapping, Platform};
@@ -14,11 +14,10 @@ use traces::{JobTable, Jobs};
 use crate::application::{Loaded, Surveyed};
 use crate::{Scenario, setup};
 
-/// Hosts with ranks, and messages, that a worker needs to be worth its synchronisation.
-const HOSTS_PER_WORKER: u64 = 1024;
-const LOAD_PER_WORKER: u64 = 50_000;
-/// Packets need fewer hosts, since nothing that they do acts at once.
-const HOSTS_OF_PACKETS: u64 = 128;
+/// The hosts with ranks, and the load, that a worker needs to be worth its synchronisation.
+const WORKER_OF_FLOWS: (u64, u64) = (1024, 50_000);
+/// Packets need fewer hosts, since nothing that they do acts at once, and a message is more work.
+const WORKER_OF_PACKETS: (u64, u64) = (32, 25_000);
 
 /// What all the runs of a scenario have in common. With several jobs there is more than one run.
 pub struct Replayer<'a> {
@@ -112,37 +111,47 @@ impl Replayer<'_> {
             Some(job) => 1 + u64::from((2.0 * job.messages_of(rank)) as u32),
             None => jobs[role_of(rank).0].programs.work_of(role_of(rank).1),
         });
-        let by_hosts =
-            u64::from(machine.mapping.occupied()) / if N::HAS_PACKETS { HOSTS_OF_PACKETS } else { HOSTS_PER_WORKER };
-        let worthy_workers = by_hosts.min(by_lp.iter().sum::<u64>() / LOAD_PER_WORKER) as usize;
-        let loads = Loads { by_lp, seams: machine.seams(), worthy_workers };
-        let engine = Engine::choose(self.execution, self.processes, self.checkpoints, loads)?;
-        let lps = engine.lps();
-        engine.admit(machine.least_bytes(lps.clone()))?;
-        let mine = |rank| lps.contains(&machine.lp_of_rank(rank));
-        let my_ranks = || (0..machine.mapping.ranks()).filter(|&rank| mine(rank));
-        let programs = if is_lone {
-            jobs.remove(0).programs.load(self.processes, &mine)?
-        } else {
-            let mut needed: Vec<_> = jobs.iter().map(|job| vec![false; job.ranks as usize]).collect();
-            my_ranks().map(role_of).for_each(|(job, rank)| needed[job][rank as usize] = true);
-            let load =
-                |(job, needed): (Surveyed, Vec<bool>)| job.programs.load(self.processes, &|rank| needed[rank as usize]);
-            let applications = jobs.into_iter().zip(needed).map(load).collect::<Result<_, _>>()?;
-            Loaded::Jobs(Jobs { table: table.clone(), applications })
-        };
+        let (hosts, load) = if N::HAS_PACKETS { WORKER_OF_PACKETS } else { WORKER_OF_FLOWS };
+        let worthy_workers = (u64::from(machine.mapping.occupied()) / hosts).min(by_lp.iter().sum::<u64>() / load);
+        let loads = Loads { by_lp, seams: machine.seams(), worthy_workers: worthy_workers as usize };
+        let mut engine = Engine::choose(self.execution, self.processes, self.checkpoints, loads)?;
+        engine.admit(machine.least_bytes(engine.lps()))?;
+        let mut from = None;
+        loop {
+            let lps = engine.lps();
+            let mine = |rank| lps.contains(&machine.lp_of_rank(rank));
+            let my_ranks = || (0..machine.mapping.ranks()).filter(|&rank| mine(rank));
+            let load = |Surveyed { job, programs, .. }: &mut Surveyed, mine: &(dyn Fn(u32) -> bool + Sync)| {
+                programs.load((job, &self.scenario.reading), self.processes, mine)
+            };
+            let programs = if is_lone {
+                load(&mut jobs[0], &mine)?
+            } else {
+                let mut needed: Vec<_> = jobs.iter().map(|job| vec![false; job.ranks as usize]).collect();
+                my_ranks().map(role_of).for_each(|(job, rank)| needed[job][rank as usize] = true);
+                let loaded = jobs.iter_mut().zip(needed).map(|(job, needed)| load(job, &|rank| needed[rank as usize]));
+                Loaded::Jobs(Jobs { table: table.clone(), applications: loaded.collect::<Result<_, _>>()? })
+            };
 
-        let model = Replay { machine: &machine, network, programs: &programs };
-        // It reads a sample of the programs, which a run that is too short to show its progress need not wait for.
-        let work = LazyLock::new(|| model.expected_work(my_ranks()));
-        let done = |run: &Run, before| before + run.work() as f64 / work.max(1.0);
-        let (outcome, engine) = engine.run(&model, end, &Gauges { done: &done, name: &|lp| machine.name_of(lp) })?;
-        let scope = Scope { job_of: &|rank| if is_lone { 0 } else { table.job_of(rank) }, endings: &endings };
-        let results = model.results_of(&outcome, self.processes, &scope);
-        let explanation =
-            results.as_ref().ok().and_then(|results| model.explanation(&outcome, self.processes, &scope, results.time));
-        drop((outcome, work));
-        let algorithms = model.algorithms(&mine, self.processes);
-        Ok(Replayed { machine, results, explanation, algorithms, engine })
+            let model = Replay { machine: &machine, network, programs: &programs };
+            // It reads a sample of the programs, which a run that is too short to show its progress need not wait for.
+            let work = LazyLock::new(|| model.expected_work(my_ranks()));
+            let done = |run: &Run, before| before + run.work() as f64 / work.max(1.0);
+            let gauges = Gauges { done: &done, name: &|lp| machine.name_of(lp) };
+            let (outcome, engine) = match engine.run_until_moved(&model, end, &gauges, from)? {
+                Ran::Ended(outcome, engine) => (outcome, engine),
+                Ran::Moved(moved) => {
+                    from = Some(moved);
+                    continue;
+                }
+            };
+            let scope = Scope { job_of: &|rank| if is_lone { 0 } else { table.job_of(rank) }, endings: &endings };
+            let results = model.results_of(&outcome, self.processes, &scope);
+            let explanation =
+                results.as_ref().ok().and_then(|it| model.explanation(&outcome, self.processes, &scope, it.time));
+            drop((outcome, work));
+            let algorithms = model.algorithms(&mine, self.processes);
+            return Ok(Replayed { machine, results, explanation, algorithms, engine });
+        }
     }
 }

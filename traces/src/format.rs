@@ -8,10 +8,16 @@ use pdes_core::Processes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Dialect, Error, Outline, Trace};
+use crate::{CollectiveKind, Dialect, Error, Outline, Trace};
 
-/// The load of a collective, in messages.
-pub(crate) const COLLECTIVE_LOAD: u64 = 4;
+/// The ranks that a collective of a trace is taken to have while it is read. With fewer, no run is worth splitting.
+pub(crate) const LIKELY_RANKS: u32 = 64;
+
+/// About the messages that each of so many `ranks` sends and receives in a collective.
+pub(crate) fn collective_load(kind: CollectiveKind, ranks: u32) -> u64 {
+    let is_with_all = matches!(kind, CollectiveKind::Alltoall | CollectiveKind::Alltoallv);
+    2 * u64::from(if is_with_all { ranks } else { ranks.max(2).ilog2() })
+}
 
 /// Some of the ranks of a trace, such as those of one process.
 pub(crate) type Wanted<'a> = &'a (dyn Fn(u32) -> bool + Sync);

@@ -12,6 +12,7 @@
 //! without chunks stands for the start of the run.
 
 mod chunk;
+mod moving;
 mod sorted;
 
 use std::fs::File;
@@ -29,6 +30,7 @@ use crate::queue::Ladder;
 use crate::time::Time;
 use crate::{Layout, LpId, Model, Paused, Processes, Statistics};
 use chunk::Tally;
+pub use moving::Moved;
 use sorted::Sorted;
 
 const MAGIC: [u8; 8] = *b"PDESCKPT";
@@ -285,7 +287,7 @@ impl Stored {
             return Err(Error::Foreign);
         }
         let whole = [0, model.lps()];
-        let bounds = layout.map_or(&whole[..], |layout| layout.assignment.own_bounds());
+        let bounds = layout.map_or(&whole[..], |layout| &layout.bounds);
         let idle = bounds.windows(2).map(|ends| self.read(ends[0]..ends[1])).collect::<Result<_, _>>()?;
         Ok(Some(Paused { idle, statistics: Statistics::default(), time, lacks_memory: false }))
     }

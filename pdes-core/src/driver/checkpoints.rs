@@ -13,8 +13,9 @@ use units::duration;
 use super::label::{Identity, Label, Mark};
 use super::{Budget, Control, Execution, Request};
 use crate::checkpoint::{self, Stored};
+use crate::load::MeasuredLoads;
 use crate::output_file::{Kind, OutputFile};
-use crate::{Failure, Layout, Model, Paused, Processes, agree, in_file, time};
+use crate::{Failure, Layout, Model, Paused, Processes, Run, agree, in_file, time};
 
 /// The name of the checkpoint when the user names only a folder.
 const USUAL_NAME: &str = "pdes-sim.checkpoint";
@@ -222,6 +223,19 @@ impl Checkpoints {
         T::deserialize(&self.label.borrow().named[name]).map_err(|_| Failure::input(checkpoint::Error::Foreign))
     }
 
+    /// Whether the run that is about to start only prepares the main one.
+    pub(super) fn is_preparing(&self) -> bool {
+        let label = self.label.borrow();
+        label.within.is_some() || self.runs.get() > label.earlier.len()
+    }
+
+    /// What the run that is about to start had measured when it was saved.
+    pub(super) fn measured_loads(&self) -> MeasuredLoads {
+        let label = self.label.borrow();
+        let is_resumed = self.source.borrow().as_ref().is_some_and(|source| source.1 == label.within);
+        if is_resumed { label.loads.clone() } else { MeasuredLoads::default() }
+    }
+
     /// What a run starts from, and how far that is. Every process must call it.
     pub(super) fn start<M: Model>(
         &self,
@@ -242,7 +256,7 @@ impl Checkpoints {
     pub(super) fn save<M: Model>(
         &self,
         paused: Option<&Paused<M>>,
-        done: f64,
+        (run, done): (&Run, f64),
         processes: &dyn Processes,
     ) -> Result<Option<String>, Failure> {
         let Some(target) = self.target.get() else { return Ok(None) };
@@ -256,6 +270,7 @@ impl Checkpoints {
             return Ok(holds(path, *resumed));
         }
         let done = if paused.is_some() { done } else { 0.0 };
+        self.label.borrow_mut().loads = paused.map(|paused| paused.loads(run, processes)).unwrap_or_default();
         let written = if here < furthest { Ok(()) } else { self.write(target, paused, done, processes) };
         if processes.index() == 0 {
             // However short the period, the run gets as much time as its checkpoints.

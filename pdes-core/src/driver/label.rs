@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::checkpoint::Stored;
+use crate::load::MeasuredLoads;
 use crate::time::Time;
 
 /// What tells one run from another. A checkpoint carries that of its run.
@@ -55,6 +56,9 @@ pub(super) struct Label {
     pub earlier: Vec<Value>,
     /// How far it was, from 0 to 1.
     pub done: f64,
+    /// Where its work was lately, for the layout of the run that goes on.
+    #[serde(default)]
+    pub loads: MeasuredLoads,
 }
 
 /// How far a command has come through its runs.

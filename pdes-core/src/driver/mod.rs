@@ -10,14 +10,19 @@ mod label;
 mod memory;
 mod parallelism;
 mod profile;
+mod review;
 pub mod signals;
 mod watch;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+use crate::activity::Samples;
+use crate::checkpoint::Moved;
+use crate::layout::Site;
 use crate::time::Time;
 use crate::{Failure, Fault, Layout, LpId, Model, Outcome, Output, Paused, Processes, Progress, Run};
 use crate::{advance_optimistic, advance_sequential};
@@ -30,8 +35,14 @@ use memory::Budget;
 pub use memory::{address_limits, memory_limit};
 use parallelism::Measured;
 pub use profile::Profile;
+use review::Review;
 pub use watch::Gauges;
 use watch::Watch;
+
+/// A model with so many LPs that have work is spread over all processes, which may be there for their memory.
+const LARGE_MODEL: usize = 1 << 15;
+/// Likewise, no process gets more expected work than this while others rest: that of a trace takes memory.
+const MOST_LOAD: u64 = 1 << 30;
 
 /// What the engine needs to know of a model's LPs before it exists.
 pub struct Loads {
@@ -49,11 +60,37 @@ pub struct Engine<'j> {
     loads: Loads,
     /// `None` for the sequential executor.
     layout: Option<Layout>,
+    /// `None` if the processes keep their LPs.
+    planner: Option<Planner>,
     options: &'j Execution,
     budget: Arc<Budget>,
     checkpoints: &'j Checkpoints,
     output: Option<Output>,
+    /// How far the run was when LPs last moved, and where the engine's time has gone so far.
+    done: f64,
+    samples: Samples,
+    has_told_of_resting: bool,
 }
+
+/// What it takes to plan another layout while the run lasts.
+struct Planner {
+    site: Site,
+    threads: RangeInclusive<usize>,
+    review: Review,
+    /// When the present layout was planned, and how long it then took to get going.
+    planned: Instant,
+    cost: Duration,
+}
+
+/// How [`Engine::run_until_moved`] has ended.
+pub enum Ran<S, E> {
+    /// The run is over.
+    Ended(Outcome<S>, EngineReport),
+    /// The process has other [LPs](Engine::lps) now.
+    Moved(Moved<S, E>),
+}
+
+type MovedOf<M> = Moved<<M as Model>::State, <M as Model>::Event>;
 
 /// What really ran. The names are those of the JSON report.
 #[allow(missing_docs, reason = "`Statistics` describes the figures")]
@@ -61,6 +98,8 @@ pub struct Engine<'j> {
 pub struct EngineReport {
     pub executor: Executor,
     pub processes: usize,
+    /// Those that had workers at the end.
+    pub busy_processes: usize,
     pub threads: usize,
     pub events_committed: u64,
     pub events_rolled_back: u64,
@@ -80,27 +119,49 @@ impl<'j> Engine<'j> {
         checkpoints: &'j Checkpoints,
         loads: Loads,
     ) -> Result<Self, Failure> {
-        let asked = options.threads.map(|threads| threads as usize..=threads as usize);
+        let (count, is_auto) = (processes.count(), options.executor == Executor::Auto);
+        if options.executor == Executor::Sequential && count > 1 {
+            return Err(Failure::Input(format!(
+                "--engine sequential runs in one process, but {count} were started; start one, or leave the option out"
+            )));
+        }
         let allotted = options.allocation.cpus_per_process.unwrap_or(usize::MAX);
-        let plan = |threads| Some(Layout::plan(processes, threads, &loads.by_lp, &loads.seams));
-        let layout = match (options.executor, processes.count()) {
-            (Executor::Sequential, 1) => None,
-            (Executor::Sequential, count) => {
-                return Err(Failure::Input(format!(
-                    "--engine sequential runs in one process, but {count} were started; start one, or leave the \
-                     option out"
-                )));
-            }
-            (Executor::Optimistic, _) => plan(asked.unwrap_or(1..=allotted)),
-            (Executor::Auto, count) => {
-                let threads = asked.unwrap_or(1..=(loads.worthy_workers / count).clamp(1, allotted));
-                let alone = |threads| count == 1 && threads == 1;
-                // Looking at the cores takes milliseconds, which a small run would notice.
-                if alone(*threads.end()) { None } else { plan(threads).filter(|layout| !alone(layout.threads())) }
-            }
+        let threads_of = |busy: usize| match options.threads {
+            Some(threads) => threads as usize..=threads as usize,
+            None if is_auto => 1..=(loads.worthy_workers / busy).clamp(1, allotted),
+            None => 1..=allotted,
         };
-        let budget = Arc::new(Budget::of(options, processes, layout.as_ref().map_or(1, Layout::threads)));
-        Ok(Engine { processes, loads, layout, options, budget, checkpoints, output: None })
+        let alone = |threads| is_auto && count == 1 && threads == 1;
+        let (mut layout, mut planner) = (None, None);
+        // Looking at the cores takes milliseconds, which a small run would notice.
+        if options.executor != Executor::Sequential && !alone(*threads_of(1).end()) {
+            let site = Site::of(processes);
+            let is_large = loads.by_lp.iter().filter(|&&load| load > 0).nth(LARGE_MODEL).is_some();
+            let for_memory = loads.by_lp.iter().sum::<u64>().div_ceil(MOST_LOAD) as usize;
+            let fewest = if is_large || !is_auto { count } else { for_memory.clamp(1, count) };
+            let busy = loads.worthy_workers.min(site.with_cores).max(fewest);
+            let (threads, by_lp) = (threads_of(busy), checkpoints.measured_loads().by_lp(&loads.by_lp));
+            let planned = site.plan((processes, busy), threads.clone(), &by_lp, &loads.seams);
+            layout = Some(planned).filter(|layout| !alone(layout.threads()));
+            // Processes that share a core cannot tell their loads from their times.
+            let review = (busy > 1 && busy <= site.with_cores).then(|| Review::new(fewest..=busy, by_lp.len()));
+            let (planned, cost) = (Instant::now(), Duration::ZERO);
+            planner = review.map(|review| Planner { site, threads, review, planned, cost });
+        }
+        let budget = Arc::new(Budget::of(options, processes, layout.as_ref().map_or(1, Layout::threads).max(1)));
+        Ok(Engine {
+            processes,
+            loads,
+            layout,
+            planner,
+            options,
+            budget,
+            checkpoints,
+            output: None,
+            done: 0.0,
+            samples: Samples::default(),
+            has_told_of_resting: checkpoints.is_preparing(),
+        })
     }
 
     /// An engine that gives `output` the records that the LPs of this process emit.
@@ -118,33 +179,59 @@ impl<'j> Engine<'j> {
         if self.options.is_watched { self.budget.admit(self.processes, bytes) } else { Ok(()) }
     }
 
-    /// Runs `model` up to `end`.
+    /// Runs `model` up to `end`. It must be able to run any of its LPs on any process.
     pub fn run<M: Model>(
-        &self,
+        &mut self,
         model: &M,
         end: Time,
         gauges: &Gauges,
     ) -> Result<(Outcome<M::State>, EngineReport), Failure> {
-        let new_run =
-            || if self.options.is_watched { Run::until(end).within(self.budget.clone()) } else { Run::until(end) };
+        let mut from = None;
+        loop {
+            match self.run_until_moved(model, end, gauges, from)? {
+                Ran::Ended(outcome, report) => return Ok((outcome, report)),
+                Ran::Moved(moved) => from = Some(moved),
+            }
+        }
+    }
+
+    /// For a `model` that holds what the [LPs](Engine::lps) of this process need, and no more. If they change, the caller
+    /// builds the model for the new ones, and goes on `from` there.
+    pub fn run_until_moved<M: Model>(
+        &mut self,
+        model: &M,
+        end: Time,
+        gauges: &Gauges,
+        from: Option<MovedOf<M>>,
+    ) -> Result<Ran<M::State, M::Event>, Failure> {
+        let (processes, checkpoints, budget) = (self.processes, self.checkpoints, self.budget.clone());
+        let is_watched = self.options.is_watched;
+        let new_run = || if is_watched { Run::until(end).within(budget.clone()) } else { Run::until(end) };
         let run = self.output.iter().cloned().fold(new_run(), Run::with_output);
-        let (outcome, profile) = if self.options.profile {
-            let (outcome, samples) =
-                profile::sampling(self.processes, &run, || self.execute(model, &run, gauges, self.checkpoints));
-            let outcome = outcome?;
-            // Counting would distort the times, so it gets a run of its own.
-            let measured = Measured::new(model, &self.loads.by_lp, &self.loads.seams);
-            // No other command could go on from that one, so it is never saved.
-            let counted = self.execute(&measured, &new_run(), gauges, &Checkpoints::default())?;
-            let offered = Measured::<M>::parallelism(&counted, self.processes);
-            (outcome, Some(Profile::new(samples, &offered)))
-        } else {
-            (self.execute(model, &run, gauges, self.checkpoints)?, None)
+        let (mut samples, is_profiled) = (self.samples, self.options.profile);
+        let execute = || self.execute(model, (&run, gauges), checkpoints, from);
+        let ran = if is_profiled { profile::sampling(processes, &run, &mut samples, execute) } else { execute() };
+        self.samples = samples;
+        let outcome = match ran? {
+            Ok(outcome) => outcome,
+            Err(moved) => return Ok(Ran::Moved(moved)),
         };
+        let mut profile = None;
+        if is_profiled {
+            // Counting would distort the times, so it gets a run of its own, in which no LP changes process.
+            let measured = Measured::new(model, &self.loads.by_lp, &self.loads.seams);
+            self.planner = None;
+            self.layout.iter_mut().for_each(|layout| (layout.review_if_underused, layout.review_after) = (None, None));
+            // No other command could go on from that one, so it is never saved.
+            let counted = self.execute(&measured, (&new_run(), gauges), &Checkpoints::default(), None)?;
+            let counted = counted.ok().expect("there is no planner");
+            profile = Some(Profile::new(samples, &Measured::<M>::parallelism(&counted, processes)));
+        }
         let statistics = outcome.statistics;
         let report = EngineReport {
             executor: if self.layout.is_some() { Executor::Optimistic } else { Executor::Sequential },
-            processes: self.processes.count(),
+            processes: processes.count(),
+            busy_processes: self.layout.as_ref().map_or(1, Layout::busy),
             threads: self.layout.as_ref().map_or(1, Layout::threads),
             events_committed: statistics.events_committed,
             events_rolled_back: statistics.events_rolled_back,
@@ -154,43 +241,94 @@ impl<'j> Engine<'j> {
             wall_s: statistics.wall.as_secs_f64(),
             profile,
         };
-        Ok((outcome, report))
+        Ok(Ran::Ended(outcome, report))
     }
 
+    /// Up to the end, or else up to a move.
     fn execute<M: Model>(
-        &self,
+        &mut self,
         model: &M,
-        run: &Run,
-        gauges: &Gauges,
+        (run, gauges): (&Run, &Gauges),
         checkpoints: &Checkpoints,
-    ) -> Result<Outcome<M::State>, Failure> {
-        let (processes, machines) = (self.processes, self.processes.share(&self.processes.machine()));
-        let (mut from, done) = checkpoints.start(model, self.layout.as_ref(), processes, &self.budget)?;
-        let mut watch = Watch::new(run, gauges, &self.budget, self.options, (processes.index(), &machines), done);
+        moved: Option<MovedOf<M>>,
+    ) -> Result<Result<Outcome<M::State>, MovedOf<M>>, Failure> {
+        let (processes, options, budget) = (self.processes, self.options, self.budget.clone());
+        let machines = processes.share(&processes.machine());
+        let (mut from, done) = match moved {
+            Some(moved) => (Some(Paused::after_move(moved)), self.done),
+            None => checkpoints.start(model, self.layout.as_ref(), processes, &budget)?,
+        };
+        let mut watch = Watch::new(run, gauges, &budget, options, (processes.index(), &machines), done);
+        watch.notice = self.why_some_rest();
+        let has_notice = watch.notice.is_some();
+        self.planner.iter_mut().for_each(|planner| planner.cost = planner.planned.elapsed());
         loop {
+            if let Some((planner, layout)) = self.planner.as_ref().zip(self.layout.as_mut()) {
+                planner.review.schedule(layout, planner.planned.elapsed() - planner.cost);
+            }
             let advance = || match &self.layout {
                 Some(layout) => advance_optimistic(model, run, layout, processes, from),
                 None => advance_sequential(model, run, from),
             };
             let paused = match watch.during(checkpoints.alarms(), advance) {
-                Ok(Progress::Finished(outcome)) => return Ok(outcome),
+                Ok(Progress::Finished(outcome)) => {
+                    watch.notice.take().inspect(|notice| options.observer.notice(notice));
+                    self.has_told_of_resting |= has_notice;
+                    return Ok(Ok(outcome));
+                }
                 Ok(Progress::Paused(paused)) => Some(paused),
                 // The state is lost, but the last checkpoint or the start of the run is still there to go on from.
                 Err(Fault::OutOfMemory) => None,
                 Err(fault) => return Err(fault.into()),
             };
             if paused.as_ref().is_none_or(Paused::lacks_memory) {
-                self.options.control.request(Request::OutOfMemory);
-                (self.options.release_memory)();
+                options.control.request(Request::OutOfMemory);
+                (options.release_memory)();
             }
-            if let Some(request) = processes.share(&self.options.control.take()).into_iter().max().flatten() {
+            if let Some(request) = processes.share(&options.control.take()).into_iter().max().flatten() {
                 let target = if request == Request::OutOfMemory { checkpoints.find_target(processes) } else { Ok(()) };
-                let saved = target.and_then(|()| checkpoints.save(paused.as_ref(), watch.done(), processes));
+                let saved = target.and_then(|()| checkpoints.save(paused.as_ref(), (run, watch.done()), processes));
                 let notice = self.after(request, saved)?;
-                notice.filter(|_| processes.index() == 0).inspect(|notice| self.options.observer.notice(notice));
+                notice.filter(|_| processes.index() == 0).inspect(|notice| options.observer.notice(notice));
             }
-            from = paused;
+            let paused = paused.expect("a run that has lost its state has stopped");
+            let Some(layout) = self.review(&paused, run) else {
+                from = Some(paused);
+                continue;
+            };
+            self.done = watch.done();
+            self.has_told_of_resting |= has_notice && watch.notice.is_none();
+            let moved = paused.move_to(self.lps(), &layout, processes);
+            self.layout = Some(layout);
+            return Ok(Err(moved));
         }
+    }
+
+    /// A better layout, if there is one. Every process must call it.
+    fn review<M: Model>(&mut self, paused: &Paused<M>, run: &Run) -> Option<Layout> {
+        let (processes, planner, old) = (self.processes, self.planner.as_mut()?, self.layout.as_ref()?);
+        let (since, held) = (planner.planned.elapsed(), partition::memory::held_by(std::process::id()).unwrap_or(0));
+        let all = processes.share(&(*run.pace.lock(), since - planner.cost, planner.cost, held));
+        let (paces, cost) = (Vec::from_iter(all[..old.busy()].iter().map(|it| it.0)), all.iter().map(|it| it.2).max()?);
+        let busy = planner.review.judge(&paces, all[0].1, cost)?;
+        if busy < old.busy() {
+            let taken_over = all[busy..old.busy()].iter().map(|it| it.3).sum::<u64>() / busy as u64;
+            self.budget.admit(processes, if processes.index() < busy { taken_over } else { 0 }).ok()?;
+        }
+        let (planned, loads) = (Instant::now(), paused.loads(run, processes).by_lp(&self.loads.by_lp));
+        let layout = planner.site.plan((processes, busy), planner.threads.clone(), &loads, &self.loads.seams);
+        (layout.processes != old.processes).then(|| planner.planned = planned).map(|()| layout)
+    }
+
+    /// What the first process has yet to say about those without workers.
+    fn why_some_rest(&self) -> Option<String> {
+        let (busy, count) = (self.layout.as_ref()?.busy(), self.processes.count());
+        (busy < count && self.processes.index() == 0 && !self.has_told_of_resting).then(|| {
+            format!(
+                "the run uses {busy} of its {count} processes, since it has too little parallelism or too few cores for \
+                 more; --engine optimistic would use all"
+            )
+        })
     }
 
     /// What to say before the run goes on, or why it does not.

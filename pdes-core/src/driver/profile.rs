@@ -22,8 +22,8 @@ pub struct Profile {
     cut_share: BTreeMap<u32, f64>,
 }
 
-/// Calls `simulate` while sampling what the workers of `run` do. Every process must call it.
-pub fn sampling<T>(processes: &dyn Processes, run: &Run, simulate: impl FnOnce() -> T) -> (T, Samples) {
+/// Calls `simulate`, and adds what the workers of `run` do to `samples`. Every process must call it.
+pub fn sampling<T>(processes: &dyn Processes, run: &Run, samples: &mut Samples, simulate: impl FnOnce() -> T) -> T {
     let (running, ended) = channel::<()>();
     let mut mine = Samples::default();
     let result = std::thread::scope(|scope| {
@@ -36,8 +36,10 @@ pub fn sampling<T>(processes: &dyn Processes, run: &Run, simulate: impl FnOnce()
         let _running = running;
         simulate()
     });
-    let all = processes.share(&mine);
-    (result, std::array::from_fn(|activity| all.iter().map(|samples| samples[activity]).sum()))
+    for theirs in processes.share(&mine) {
+        samples.iter_mut().zip(theirs).for_each(|(sum, more)| *sum += more);
+    }
+    result
 }
 
 impl Profile {

@@ -36,6 +36,8 @@ pub struct Watch<'a> {
     started: Instant,
     /// The simulated time, since when it has been so, and after how long that is reported.
     standing: (Time, Instant, Duration),
+    /// What to say with the first report of progress.
+    pub notice: Option<String>,
 }
 
 impl<'a> Watch<'a> {
@@ -49,7 +51,7 @@ impl<'a> Watch<'a> {
     ) -> Self {
         let started = Instant::now();
         let standing = (0, started, PATIENCE);
-        Watch { run, gauges, budget, options, process, machines, done_before, started, standing }
+        Watch { run, gauges, budget, options, process, machines, done_before, started, standing, notice: None }
     }
 
     pub fn done(&self) -> f64 {
@@ -85,6 +87,7 @@ impl<'a> Watch<'a> {
                     self.look_for_standstill();
                     let elapsed = self.started.elapsed();
                     if self.process == 0 && elapsed >= FIRST_REPORT {
+                        self.notice.take().inspect(|notice| self.options.observer.notice(notice));
                         let (done, time, events) = (self.done(), self.run.time(), self.run.events());
                         self.options.observer.progress(Status { done, time, events, elapsed });
                     }

@@ -15,6 +15,7 @@ use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives, Equivalence, Sou
 use mpi::{Count, Threading, ffi};
 
 use super::Processes;
+use crate::backoff::Backoff;
 
 /// Testing a send that is not complete is slow, so the newest are left alone.
 const UNTESTED_SENDS: usize = 32;
@@ -46,6 +47,15 @@ impl MpiProcesses {
         let world = universe.world();
         let traffic = Traffic { sending: VecDeque::new(), sent_to: vec![0; world.size() as usize], received: 0 };
         Some(MpiProcesses { world, traffic: RefCell::new(traffic), _universe: universe })
+    }
+
+    /// Waits for all processes. MPI's own collectives spin, so each comes after this, which sleeps.
+    fn meet(&self) {
+        let mut request = Some(self.world.immediate_barrier());
+        Backoff::until(|| {
+            request = request.take().and_then(|request| request.test().err());
+            request.is_none()
+        });
     }
 }
 
@@ -108,6 +118,7 @@ impl Processes for MpiProcesses {
     }
 
     fn all_gather(&self, mine: Vec<u8>) -> Vec<Vec<u8>> {
+        self.meet();
         let mut sizes = vec![0; self.count()];
         self.world.all_gather_into(&count(mine.len()), &mut sizes[..]);
         let (mut starts, mut total) = (Vec::new(), 0);
@@ -147,12 +158,17 @@ impl Processes for MpiProcesses {
     }
 
     fn drain(&self) {
+        self.meet();
         let mut expected = 0u64;
         self.world.reduce_scatter_block_into(&self.traffic.borrow().sent_to[..], &mut expected, SystemOperation::sum());
-        while self.traffic.borrow().received < expected || !self.traffic.borrow().sending.is_empty() {
-            self.receive(&mut Vec::new());
-            self.traffic.borrow_mut().release_finished_sends(0);
-        }
+        Backoff::until(|| {
+            while self.receive(&mut Vec::new()) {}
+            let mut traffic = self.traffic.borrow_mut();
+            traffic.release_finished_sends(0);
+            traffic.received >= expected && traffic.sending.is_empty()
+        });
+        // What is sent from now on must not be discarded by a process that is still here.
+        self.meet();
     }
 }
 

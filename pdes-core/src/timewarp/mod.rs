@@ -1,6 +1,7 @@
 //! The optimistic executor: a [`Worker`] on each thread of each process.
 
 mod balance;
+mod gateway;
 mod history;
 mod post;
 #[cfg(test)]
@@ -14,21 +15,25 @@ use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
 use balance::{Balancer, Meter};
-use partition::Cores;
+use gateway::Note;
+use gvt::{Peer, Wait};
 use post::Port;
-use transport::{Gateway, Mailboxes};
+use transport::Mailboxes;
 use worker::{Shortage, StoppedWorker, Turn, Worker, WorkerSetup};
 
+use crate::backoff::Backoff;
 use crate::idle_shard::IdleShard;
-use crate::layout::Assignment;
 use crate::pause::to_the_end;
 use crate::time::Key;
-use crate::{Awaited, Fault, Layout, Model, Outcome, Paused, Processes, Progress, Run, Statistics};
+use crate::{Awaited, Fault, Layout, LpId, Model, Outcome, Paused, Processes, Progress, Run, Statistics};
 
 /// Bytes of history at which a worker stops running further ahead.
 const HISTORY_BUDGET: usize = 32 << 20;
 /// Events in a step that takes so long that a wait for GVT is cheap beside it.
 const HEAVY_STEP: usize = 256;
+/// The bytes that may be under way to one process from all others together, and bounds on those from one.
+const INCOMING_BYTES: usize = 16 << 20;
+const WINDOW_BYTES: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 20;
 /// Turns between two readings of a worker's useful time.
 const METER_TURNS: u32 = 16;
 /// A GVT round that takes this long is waiting for someone.
@@ -53,151 +58,186 @@ pub fn advance_optimistic<M: Model>(
     processes: &dyn Processes,
     from: Option<Paused<M>>,
 ) -> Result<Progress<M>, Fault> {
-    let started = Instant::now();
+    let (started, setup) = (Instant::now(), WorkerSetup::usual(model, run, processes.index(), &layout.processes));
+    let mut crew = Crew { setup, layout, started, has_failed: false };
     let mut balancer = Balancer::new(layout.threads().min(layout.cores.count()), layout.lps().len());
     let (mut idle, mut statistics) = from.map_or_else(Default::default, |from| (from.idle, from.statistics));
-    let mut assignment = match idle.is_empty() {
-        true => layout.assignment.clone(),
-        false => Assignment::gather(processes, idle.iter().map(|part| part.first).chain([layout.lps().end]).collect()),
-    };
-    let stopped = loop {
-        let setup = WorkerSetup { model, run, bounds: &assignment.bounds, budget: HISTORY_BUDGET, heavy: HEAVY_STEP };
-        let stopped =
-            Epoch { setup, assignment: &assignment, cores: &layout.cores }.run(idle, processes, &mut balancer);
+    let (gvt, fault) = loop {
+        let stopped = match layout.threads() {
+            0 => rest(run, processes),
+            _ => crew.run(idle, processes, &mut balancer),
+        };
+        if processes.index() == 0 {
+            (layout.busy()..processes.count()).for_each(|process| processes.send(process, Note::Stopped.message()));
+        }
+        processes.drain();
+        layout.cores.unpin();
         statistics =
             statistics.then(stopped.iter().map(|part| part.statistics).fold(Statistics::default(), Statistics::beside));
-        if !stopped[0].paused {
-            break stopped;
-        }
-        let gvt = stopped[0].gvt;
+        let stop = stopped.first().map(|first| (first.gvt, first.paused));
         let shortage = stopped.iter().map(|part| part.shortage).fold(Shortage::None, Shortage::max);
+        let fault = stopped.iter().find_map(|part| part.fault.clone());
         idle = stopped.into_iter().map(|part| part.idle).collect();
         // A step that has failed for good is half done, and will soon end the run.
-        let states =
-            processes.share(&(run.take_interruption(), idle.iter().any(|part| !part.faults.is_empty()), shortage));
-        let (is_interrupted, has_failed) = (states.iter().any(|state| state.0), states.iter().any(|state| state.1));
+        let states = processes.share(&(stop, idle.iter().any(|part| !part.faults.is_empty()), shortage));
+        let (gvt, is_paused) = states[0].0.expect("the first process has workers");
+        if !is_paused {
+            break (gvt, fault);
+        }
+        run.take_interruption();
+        let has_failed = states.iter().any(|state| state.1);
         let shortage = states.iter().map(|state| state.2).fold(Shortage::None, Shortage::max);
         let lacks_memory = shortage != Shortage::None;
-        if lacks_memory || is_interrupted && !has_failed {
-            layout.cores.unpin();
+        if lacks_memory && has_failed || shortage == Shortage::StateLost {
+            run.flush_records(gvt);
+            return Err(Fault::OutOfMemory);
+        } else if !has_failed {
             statistics.wall += started.elapsed();
-            if has_failed || shortage == Shortage::StateLost {
-                run.flush_records(gvt);
-                return Err(Fault::OutOfMemory);
-            }
             run.flush_records(Key::END);
+            *run.pace.lock() = balancer.pace();
             return Ok(Progress::Paused(Paused { idle, statistics, time: gvt.time, lacks_memory }));
         }
-        statistics.rebalances += 1;
-        let mut bounds = assignment.own_bounds().to_vec();
-        if let Some(workers) = balancer.decision {
-            // Adding 1 makes LPs that have been idle so far spread evenly too.
-            let loads: Vec<_> = idle.iter().flat_map(|part| &part.lps).map(|lp| 16 * u64::from(lp.load) + 1).collect();
-            bounds = layout.spread(workers, &loads);
-            idle = IdleShard::recut(idle, &bounds);
-        }
-        assignment = Assignment::gather(processes, bounds);
+        crew.has_failed = true;
     };
-    layout.cores.unpin();
-    run.flush_records(stopped[0].gvt);
+    run.flush_records(gvt);
 
     statistics.wall += started.elapsed();
-    let fault = stopped.iter().find_map(|part| part.fault.clone());
     let (statistics, faults): (Vec<_>, Vec<_>) = processes.share(&(statistics, fault)).into_iter().unzip();
     faults.into_iter().flatten().next().map_or(Ok(()), Err)?;
     Ok(Progress::Finished(Outcome {
         statistics: statistics.into_iter().fold(Statistics::default(), Statistics::beside),
         first: layout.lps().start,
-        shards: stopped.into_iter().map(|part| part.idle.lps).collect(),
+        shards: idle.into_iter().map(|part| part.lps).collect(),
     }))
 }
 
-/// A part of the run, up to a pause or the end, in which no LP changes worker.
-struct Epoch<'a, M> {
-    setup: WorkerSetup<'a, M>,
-    assignment: &'a Assignment,
-    cores: &'a Cores,
+impl<'a, M> WorkerSetup<'a, M> {
+    /// That of a real run.
+    fn usual(model: &'a M, run: &'a Run, process: usize, processes: &'a [LpId]) -> Self {
+        let window = (INCOMING_BYTES / processes.len()).clamp(*WINDOW_BYTES.start(), *WINDOW_BYTES.end());
+        WorkerSetup { model, run, process, processes, budget: HISTORY_BUDGET, heavy: HEAVY_STEP, window }
+    }
 }
 
-impl<M: Model> Epoch<'_, M> {
-    /// `idle` is by worker, and empty at the start of the run.
+/// What a process without workers does until the others stop.
+fn rest<M: Model>(run: &Run, processes: &dyn Processes) -> Vec<StoppedWorker<M>> {
+    Backoff::until(|| {
+        if run.take_interruption() {
+            processes.send(0, Note::PauseWanted.message());
+        }
+        processes.receive(&mut Vec::new())
+    });
+    Vec::new()
+}
+
+/// The threads of one process.
+struct Crew<'a, M> {
+    setup: WorkerSetup<'a, M>,
+    layout: &'a Layout,
+    started: Instant,
+    /// The run is about to end in a fault, so no other layout could help.
+    has_failed: bool,
+}
+
+impl<'a, M: Model> Crew<'a, M> {
+    /// Up to a pause or the end. `idle` is by worker, and empty at the start of the run.
     fn run(
         &self,
         idle: Vec<IdleShard<M>>,
         processes: &dyn Processes,
         balancer: &mut Balancer,
     ) -> Vec<StoppedWorker<M>> {
-        let (threads, mailboxes) = (self.assignment.workers().len(), &Mailboxes::new(self.assignment.workers()));
-        let meters: &Vec<_> = &(0..threads).map(|_| Meter::default()).collect();
-        let (mut gateway, mut idle) = (Gateway::new(mailboxes, self.assignment, processes), idle.into_iter());
-        let first_idle = idle.next();
-
-        let stopped = std::thread::scope(|scope| {
-            let _guard = AbortOnPanic;
-            let spawn = |thread| {
-                let idle = idle.next();
-                scope.spawn(move || self.work(thread, idle, &mut mailboxes.port(thread), meters, None))
-            };
-            let others: Vec<_> = (1..threads).map(spawn).collect();
-            let mine = self.work(0, first_idle, &mut gateway, meters, Some(balancer));
-            // The others may still need the last verdict, or have to pass it on.
-            while !others.iter().all(|other| other.is_finished()) {
-                gateway.poll();
-                std::thread::yield_now();
-            }
-            let others = others.into_iter().map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            std::iter::once(mine).chain(others).collect()
-        });
-        gateway.poll();
-        processes.drain();
-        stopped
+        let bounds = match idle.is_empty() {
+            true => self.layout.bounds.clone(),
+            false => idle.iter().map(|part| part.first).chain([self.layout.lps().end]).collect(),
+        };
+        let (bounds, mut idle) = (&bounds, idle.into_iter());
+        let new = |thread| {
+            let idle = idle.next();
+            move || Worker::new(&self.setup, bounds, thread, idle)
+        };
+        let (mut workers, mut last, mut mailboxes) = self.shift((0..bounds.len() - 1).map(new), processes, balancer);
+        while last == Turn::Regrouping {
+            let regrouped = Worker::regroup(&self.setup, workers, mailboxes.into_mail(), |idle| {
+                let (workers, loads) = balancer.new_work(idle);
+                self.layout.spread(workers, &loads)
+            });
+            (workers, last, mailboxes) = self.shift(regrouped.into_iter().map(|it| || it), processes, balancer);
+        }
+        workers.into_iter().map(Worker::stop).collect()
     }
 
-    fn of_other_process(&self, wait: gvt::Wait) -> Option<Awaited> {
-        let other = |worker| (!self.assignment.workers().contains(&worker)).then(|| self.assignment.process_of(worker));
-        match wait {
-            gvt::Wait::Report(worker) => other(worker).map(Awaited::Report),
-            gvt::Wait::Verdict(worker) => other(worker).map(Awaited::Verdict),
+    /// Runs each of `workers` on a thread until they stop or regroup, and gives which of the two it was.
+    fn shift(
+        &self,
+        mut workers: impl ExactSizeIterator<Item = impl FnOnce() -> Worker<'a, M> + Send>,
+        processes: &dyn Processes,
+        balancer: &mut Balancer,
+    ) -> (Vec<Worker<'a, M>>, Turn, Mailboxes<M::Event>) {
+        let mailboxes = Mailboxes::new(workers.len());
+        let (meters, mail) = (&Vec::from_iter((0..workers.len()).map(|_| Meter::default())), &mailboxes);
+        let first = workers.next().expect("there is a worker");
+        let (workers, last) = std::thread::scope(|scope| {
+            let _guard = AbortOnPanic;
+            let spawn = |(thread, worker)| {
+                scope.spawn(move || self.work(thread, worker, &mut mail.port(thread, None), meters, None).0)
+            };
+            let others: Vec<_> = (1..).zip(workers).map(spawn).collect();
+            let (first, last) = self.work(0, first, &mut mail.port(0, Some(processes)), meters, Some(balancer));
+            let others = others.into_iter().map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            (std::iter::once(first).chain(others).collect(), last)
+        });
+        if last == Turn::Stopped {
+            balancer.read(self.started.elapsed(), meters);
         }
+        (workers, last, mailboxes)
     }
 
     fn work(
         &self,
         thread: usize,
-        idle: Option<IdleShard<M>>,
+        worker: impl FnOnce() -> Worker<'a, M>,
         port: &mut impl Port<M::Event>,
         meters: &[Meter],
         mut balancer: Option<&mut Balancer>,
-    ) -> StoppedWorker<M> {
+    ) -> (Worker<'a, M>, Turn) {
         let _guard = AbortOnPanic;
         // Pinned first, so that the LPs' memory is allocated on this worker's NUMA node.
-        self.cores.pin(thread, meters.len());
-        let after_pause = idle.is_some();
-        let mut worker = Worker::new(&self.setup, self.assignment.workers().start + thread, idle);
-        balancer.iter_mut().for_each(|balancer| balancer.watch(after_pause));
-        let mut since = Instant::now();
+        self.layout.cores.pin(thread, meters.len());
+        let (run, mut worker, mut backoff) = (self.setup.run, worker(), Backoff::default());
+        let mut since = self.started.elapsed();
+        balancer.iter_mut().for_each(|balancer| balancer.watch(since));
         let mut round = (0, since);
         loop {
             for _ in 0..METER_TURNS {
                 match worker.turn(port) {
-                    Turn::Busy => {}
-                    Turn::Idle => std::thread::yield_now(),
-                    Turn::Stopped => return worker.stop(),
+                    Turn::Busy => backoff = Backoff::default(),
+                    Turn::Idle => backoff.wait(),
+                    last => return (worker, last),
                 }
             }
-            let now = Instant::now();
+            let now = self.started.elapsed();
             meters[thread].add(worker.account_for(now - std::mem::replace(&mut since, now)));
+            let Some(balancer) = &mut balancer else { continue };
             let (gvt, rounds, wait) = worker.standing();
             round = if rounds == round.0 { round } else { (rounds, now) };
-            let awaited = wait.filter(|_| now - round.1 > LONG_ROUND).and_then(|wait| self.of_other_process(wait));
-            if thread == 0 || awaited.is_some() {
-                self.setup.run.stand_at(gvt, awaited);
-            }
-            if balancer.as_mut().is_some_and(|balancer| self.setup.run.is_interrupted() || balancer.wants_pause(meters))
-            {
+            let awaited = match wait.filter(|_| now - round.1 > LONG_ROUND) {
+                Some(Wait::Report(Peer::Process(process))) => Some(Awaited::Report(process)),
+                Some(Wait::Verdict(Peer::Process(process))) => Some(Awaited::Verdict(process)),
+                _ => None,
+            };
+            run.stand_at(gvt, awaited);
+            if run.is_interrupted() || !self.has_failed && self.wants_review(balancer, now) {
                 worker.pause();
+            } else if balancer.wants_regrouping(now, meters) {
+                worker.ask_to_regroup();
             }
         }
+    }
+
+    fn wants_review(&self, balancer: &mut Balancer, now: Duration) -> bool {
+        let Layout { review_if_underused, review_after, .. } = *self.layout;
+        review_after.is_some_and(|time| now >= time) || review_if_underused.is_some_and(|it| balancer.is_underused(it))
     }
 }
 

@@ -1,6 +1,7 @@
 //! What workers send one another, and one worker's outgoing batches.
 
 use gvt::{Colour, Signal};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::LpId;
@@ -10,6 +11,8 @@ use crate::time::Key;
 
 /// Emptied batches kept for reuse, at most.
 const SPARE_BATCHES: usize = 16;
+/// A parcel starts with its LP and the length of the rest, so that it can be routed without being decoded.
+const ADDRESS_BYTES: usize = size_of::<[u32; 2]>();
 
 /// The earliest step that a worker, or the whole run, still has to deal with. GVT is the least floor of all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,6 +28,8 @@ pub enum FloorKind {
     Pause,
     Pending,
     Failed,
+    /// Not a floor, but a GVT at which the workers of one process go back and stop, as its first worker has decided.
+    Regroup,
 }
 
 impl Floor {
@@ -38,40 +43,72 @@ impl Floor {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+/// From one worker to another of the same process.
+///
+/// An entry travels between processes as a *parcel*, which its sender encodes and its receiver decodes. The gateways in
+/// between only copy bytes.
 pub enum Packet<E> {
     Entries(Colour, Vec<Entry<E>>),
+    /// To the first worker: parcels for other processes.
+    Outgoing(Vec<u8>),
+    /// From the first worker: parcels from other processes.
+    Incoming(Vec<u8>),
+    /// From the first worker: whether so many parcels wait to leave that no step may run.
+    Congested(bool),
     Gvt(Signal<Floor>),
 }
 
-/// A worker's link to the others. Packets from one worker to another must stay in order, so that an
-/// anti-message never overtakes its event; otherwise they may take any time.
+/// A worker's link to the others. What one sends to another must stay in order, so that an anti-message never overtakes
+/// its event; otherwise it may take any time.
 pub trait Port<E> {
-    fn send(&mut self, worker: usize, packet: Packet<E>);
+    /// To a worker of this process.
+    fn send(&mut self, thread: usize, packet: Packet<E>);
     fn receive(&mut self) -> Option<Packet<E>>;
 
-    /// Called once before each run of [`Port::receive`], for work that is too slow to do in each.
-    fn poll(&mut self) {}
+    /// From the first worker of this process to that of another.
+    fn transmit(&mut self, process: usize, message: Vec<u8>);
+    /// Puts what has been transmitted into `message`, if anything has arrived.
+    fn collect(&mut self, message: &mut Vec<u8>) -> bool;
 }
 
-/// Entries on their way to other workers, batched by worker.
-pub struct Batches<'b, E> {
-    /// Worker `w` has the LPs `bounds[w]..bounds[w + 1]`.
-    bounds: &'b [LpId],
+/// Each parcel in `bytes`, after its LP.
+pub fn parcels(mut bytes: &[u8]) -> impl Iterator<Item = (LpId, &[u8])> {
+    std::iter::from_fn(move || {
+        let [lp, length] = bytemuck::cast::<_, [u32; 2]>(*bytes.first_chunk::<ADDRESS_BYTES>()?);
+        Some((lp, bytes.split_off(..ADDRESS_BYTES + length as usize)?))
+    })
+}
+
+/// A worker's entries on their way: a batch for each worker of its process, and one list of parcels for all others.
+pub struct Batches<E> {
+    /// Worker `w` of this process has the LPs `bounds[w]..bounds[w + 1]`.
+    pub bounds: Vec<LpId>,
     batches: Vec<Vec<Entry<E>>>,
     filled: Vec<usize>,
     spare: Vec<Vec<Entry<E>>>,
+    /// Room to encode one entry.
+    encoded: Vec<u8>,
 }
 
-impl<'b, E> Batches<'b, E> {
-    pub fn new(bounds: &'b [LpId]) -> Self {
-        Batches { bounds, batches: bounds[1..].iter().map(|_| Vec::new()).collect(), filled: vec![], spare: vec![] }
+impl<E: Serialize + DeserializeOwned> Batches<E> {
+    pub fn new(bounds: &[LpId]) -> Self {
+        let batches = bounds[1..].iter().map(|_| Vec::new()).collect();
+        Batches { bounds: bounds.into(), batches, filled: Vec::new(), spare: Vec::new(), encoded: Vec::new() }
     }
 
-    /// Sends all of `outbox`, in one packet for each worker.
-    pub fn send(&mut self, outbox: &mut Vec<Entry<E>>, gvt: &mut gvt::Node<Floor>, port: &mut impl Port<E>) {
+    /// Sends `outbox` in one packet for each worker of this process, and gives the rest as parcels.
+    pub fn send(&mut self, outbox: &mut Vec<Entry<E>>, gvt: &mut gvt::Node<Floor>, port: &mut impl Port<E>) -> Vec<u8> {
+        let earliest = outbox.iter().map(|entry| entry.key).fold(Key::END, Key::min);
+        gvt.sent(outbox.len(), Floor::pending(earliest));
+        let (here, mut parcels) = (self.bounds[0]..self.bounds[self.batches.len()], Vec::new());
+        let likely_bytes = outbox.len().min(1 << 10) * (ADDRESS_BYTES + size_of::<Entry<E>>());
         for entry in outbox.drain(..) {
-            let worker = owner_of(self.bounds, entry.key.lp());
+            if !here.contains(&entry.key.lp()) {
+                parcels.reserve(if parcels.is_empty() { likely_bytes } else { 0 });
+                self.wrap(gvt.colour(), &entry, &mut parcels);
+                continue;
+            }
+            let worker = owner_of(&self.bounds, entry.key.lp());
             let batch = &mut self.batches[worker];
             if batch.is_empty() {
                 self.filled.push(worker);
@@ -80,10 +117,31 @@ impl<'b, E> Batches<'b, E> {
             batch.push(entry);
         }
         for worker in self.filled.drain(..) {
-            let batch = std::mem::take(&mut self.batches[worker]);
-            let earliest = batch.iter().map(|entry| entry.key).fold(Key::END, Key::min);
-            port.send(worker, Packet::Entries(gvt.sending(Floor::pending(earliest)), batch));
+            port.send(worker, Packet::Entries(gvt.colour(), std::mem::take(&mut self.batches[worker])));
         }
+        parcels
+    }
+
+    fn wrap(&mut self, colour: Colour, entry: &Entry<E>, parcels: &mut Vec<u8>) {
+        let content = loop {
+            match postcard::to_slice(&(colour, entry), &mut self.encoded) {
+                Err(postcard::Error::SerializeBufferFull) => self.encoded.resize(2 * self.encoded.len() + 64, 0),
+                content => break content.expect("an event must be serialisable"),
+            }
+        };
+        parcels.extend_from_slice(bytemuck::bytes_of(&[entry.key.lp(), content.len() as u32]));
+        parcels.extend_from_slice(content);
+    }
+
+    /// The entries of the parcels in `bytes`, which count as received.
+    pub fn open(&mut self, bytes: &[u8], gvt: &mut gvt::Node<Floor>) -> Vec<Entry<E>> {
+        let mut entries = self.spare.pop().unwrap_or_default();
+        for (_, parcel) in parcels(bytes) {
+            let (colour, entry) = postcard::from_bytes(&parcel[ADDRESS_BYTES..]).expect("all run one program");
+            gvt.received(1, colour);
+            entries.push(entry);
+        }
+        entries
     }
 
     pub fn recycle(&mut self, mut batch: Vec<Entry<E>>) {

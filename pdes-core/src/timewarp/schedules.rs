@@ -1,7 +1,9 @@
 //! The executor as a distributed system, on random models. A seeded scheduler steps the workers in any order, delays
-//! their packets, moves their LPs and takes them through checkpoints. Every result must be the sequential one.
+//! their packets and their processes' messages, moves their LPs, regroups the workers of one process and takes them through checkpoints. Every result must be the sequential one.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -9,6 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use fastrand::Rng;
 use parking_lot::Mutex;
 
+use super::gateway::Note;
 use super::post::{Packet, Port};
 use super::worker::{Shortage, StoppedWorker, Turn, Worker, WorkerSetup};
 use crate::checkpoint::{self, Stored};
@@ -157,47 +160,112 @@ fn assert_same_records(found: &Seen, expected: &Seen, was_saved: bool, seed: u64
     assert!(*found == *expected.lock(), "seed {seed}");
 }
 
-/// One queue for each pair of workers. A packet may be held back for any number of turns.
-struct Wires<'a> {
-    me: usize,
-    by_receiver: &'a mut [Vec<VecDeque<Packet<u8>>>],
-    random: &'a mut Rng,
-    /// For each pair, the chance in a hundred that its next packet is ready when looked for.
-    promptness: &'a [Vec<u8>],
+/// What is under way to one receiver: a queue for each sender, and the chance in a hundred that its next item is ready
+/// when looked for. So an item may be held back for any number of turns.
+struct Wires<T>(Vec<(VecDeque<T>, u8)>);
+
+impl<T> Wires<T> {
+    fn between(count: usize, random: &mut Rng) -> Vec<Wires<T>> {
+        let mut wire = |_| (VecDeque::new(), [5, 40, 95][random.usize(..3)]);
+        (0..count).map(|_| Wires((0..count).map(&mut wire).collect())).collect()
+    }
+
+    fn take(&mut self, random: &mut Rng) -> Option<T> {
+        self.0.iter_mut().find(|(wire, chance)| !wire.is_empty() && random.u8(..100) < *chance)?.0.pop_front()
+    }
 }
 
-impl Port<u8> for Wires<'_> {
-    fn send(&mut self, worker: usize, packet: Packet<u8>) {
-        self.by_receiver[worker][self.me].push_back(packet);
+struct Plug<'a> {
+    process: usize,
+    thread: usize,
+    packets: &'a mut [Wires<Packet<u8>>],
+    messages: &'a mut [Wires<Vec<u8>>],
+    random: &'a mut Rng,
+    window: usize,
+}
+
+impl Port<u8> for Plug<'_> {
+    fn send(&mut self, thread: usize, packet: Packet<u8>) {
+        CONGESTIONS.set(CONGESTIONS.get() + u32::from(matches!(packet, Packet::Congested(true))));
+        self.packets[thread].0[self.thread].0.push_back(packet);
     }
 
     fn receive(&mut self) -> Option<Packet<u8>> {
-        let mut wires = self.by_receiver[self.me].iter_mut().zip(&self.promptness[self.me]);
-        wires.find(|(wire, chance)| !wire.is_empty() && self.random.u8(..100) < **chance)?.0.pop_front()
+        self.packets[self.thread].take(self.random)
+    }
+
+    fn transmit(&mut self, process: usize, message: Vec<u8>) {
+        let wire = &mut self.messages[process].0[self.process].0;
+        let is_parcels = |message: &&Vec<u8>| matches!(postcard::from_bytes(message), Ok(Note::Parcels { .. }));
+        let under_way = || wire.iter().filter(is_parcels).map(Vec::len).sum::<usize>();
+        assert!(self.thread == 0 && (self.window > 1000 || !is_parcels(&&message) || under_way() < self.window));
+        wire.push_back(message);
+    }
+
+    fn collect(&mut self, message: &mut Vec<u8>) -> bool {
+        self.messages[self.process].take(self.random).map(|taken| *message = taken).is_some()
     }
 }
 
-/// Runs the workers of `setup` until they stop. Now and then one of them asks for a pause.
-fn run_epoch(setup: &WorkerSetup<Chaos>, idle: Vec<IdleShard<Chaos>>, random: &mut Rng) -> Vec<StoppedWorker<Chaos>> {
-    let (count, mut idle) = (setup.bounds.len() - 1, idle.into_iter());
-    let mut workers: Vec<_> = (0..count).map(|index| Worker::new(setup, index, idle.next())).collect();
-    let mut by_receiver: Vec<Vec<_>> = (0..count).map(|_| (0..count).map(|_| VecDeque::new()).collect()).collect();
-    let promptness: Vec<Vec<_>> =
-        (0..count).map(|_| (0..count).map(|_| [5, 40, 95][random.usize(..3)]).collect()).collect();
+thread_local! {
+    /// How often a worker has been told to wait for credit, and how often one of several processes has regrouped.
+    static CONGESTIONS: Cell<u32> = const { Cell::new(0) };
+    static LONE_REGROUPINGS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// The bounds of `count` ranges of `lps`, with both ends.
+fn cut(lps: Range<LpId>, count: usize, random: &mut Rng) -> Vec<LpId> {
+    let mut bounds: Vec<_> = (1..count).map(|_| random.u32(lps.start..=lps.end)).chain([lps.start, lps.end]).collect();
+    bounds.sort_unstable();
+    bounds
+}
+
+/// Runs workers with `bounds`, in processes of any sizes, until they stop. Now and then one of them asks for a pause,
+/// and the first of a process for its workers to regroup.
+fn run_epoch(
+    (model, run, budget, heavy): (&Chaos, &Run, usize, usize),
+    bounds: &[LpId],
+    idle: Vec<IdleShard<Chaos>>,
+    random: &mut Rng,
+) -> Vec<StoppedWorker<Chaos>> {
+    let (count, split_odds) = (bounds.len() - 1, [0, 1, 2][random.usize(..3)]);
+    let firsts: Vec<_> = (0..=count).filter(|&it| it % count == 0 || random.u8(..2) < split_odds).collect();
+    let processes = &Vec::from_iter(firsts.iter().map(|&worker| bounds[worker]));
+    let (window, mut idle) = ([1, 100, 1 << 20][random.usize(..3)], idle.into_iter());
+    let setup = |process| WorkerSetup { model, run, process, processes, budget, heavy, window };
+    let mut crews = Vec::new();
+    for (process, ends) in firsts.windows(2).enumerate() {
+        let new = |thread| Worker::new(&setup(process), &bounds[ends[0]..=ends[1]], thread, idle.next());
+        let workers = Vec::from_iter((0..ends[1] - ends[0]).map(new));
+        crews.push((vec![Turn::Busy; workers.len()], Wires::between(workers.len(), random), workers));
+    }
+    let messages = &mut Wires::between(crews.len(), random);
     let pause_at = if random.bool() { random.u32(..600) } else { u32::MAX };
-    let mut running: Vec<_> = (0..count).collect();
+    let regroup_odds = [u32::MAX, 400, 40][random.usize(..3)];
     for round in 0..20_000_000 {
-        let me = running[random.usize(..running.len())];
+        let process = random.usize(..crews.len());
+        let (turns, packets, workers) = &mut crews[process];
+        let thread = random.usize(..workers.len());
         if round == pause_at {
-            workers[me].pause();
+            workers[thread].pause();
+        } else if round < 2000 && random.u32(..regroup_odds) == 0 {
+            workers[0].ask_to_regroup();
         }
-        let turns = if random.u8(..10) == 0 { 30 } else { 1 };
-        let mut wires = Wires { me, by_receiver: &mut by_receiver, random, promptness: &promptness };
-        if (0..turns).any(|_| workers[me].turn(&mut wires) == Turn::Stopped) {
-            running.retain(|&worker| worker != me);
+        for _ in 0..if random.u8(..10) == 0 { 30 } else { 1 } {
+            if matches!(turns[thread], Turn::Busy | Turn::Idle) {
+                turns[thread] = workers[thread].turn(&mut Plug { process, thread, packets, messages, random, window });
+            }
         }
-        if running.is_empty() {
-            return workers.into_iter().map(Worker::stop).collect();
+        // The other processes may go on for long meanwhile.
+        if turns.iter().all(|&turn| turn == Turn::Regrouping) && random.u8(..4) == 0 {
+            let mail = packets.drain(..).map(|wires| wires.0.into_iter().flat_map(|wire| wire.0).collect()).collect();
+            let bounds = cut(processes[process]..processes[process + 1], random.usize(1..4), random);
+            *workers = Worker::regroup(&setup(process), std::mem::take(workers), mail, |_| bounds);
+            (*turns, *packets) = (vec![Turn::Busy; workers.len()], Wires::between(workers.len(), random));
+            LONE_REGROUPINGS.set(LONE_REGROUPINGS.get() + u32::from(processes.len() > 2));
+        }
+        if crews.iter().flat_map(|crew| &crew.0).all(|&turn| turn == Turn::Stopped) {
+            return crews.into_iter().flat_map(|crew| crew.2).map(Worker::stop).collect();
         }
     }
     panic!("the run does not end");
@@ -213,11 +281,10 @@ fn run_scheduled(
     let (mut statistics, mut paused, mut was_saved) = (Statistics::default(), None, false);
     loop {
         let count = if random.u8(..20) == 0 { 11 } else { random.usize(1..5) };
-        let mut bounds: Vec<_> = (1..count).map(|_| random.u32(..=model.lps)).chain([0, model.lps]).collect();
-        bounds.sort_unstable();
+        let bounds = cut(0..model.lps, count, random);
         let heavy = [2, 256, 256][random.usize(..3)];
         let idle = paused.map_or(Vec::new(), |idle| IdleShard::recut(idle, &bounds));
-        let stopped = run_epoch(&WorkerSetup { model, run, bounds: &bounds, budget, heavy }, idle, random);
+        let stopped = run_epoch((model, run, budget, heavy), &bounds, idle, random);
         statistics = stopped.iter().map(|part| part.statistics).fold(statistics, Statistics::beside);
         if !stopped[0].paused {
             let fault = stopped.iter().find_map(|part| part.fault.clone());
@@ -278,6 +345,8 @@ fn every_schedule_gives_the_sequential_result() {
     }
     assert!(rolled_back > 1_000_000 && faults > 100, "{rolled_back} events rolled back, {faults} faults");
     assert!(moves > 500 && emitted > 100_000, "{moves} moves, {emitted} records");
+    let (congestions, regroupings) = (CONGESTIONS.get(), LONE_REGROUPINGS.get());
+    assert!(congestions > 1000 && regroupings > 1000, "{congestions} congestions, {regroupings} regroupings");
 }
 
 #[test]
@@ -335,8 +404,7 @@ fn a_run_that_is_refused_memory_at_any_claim_goes_on_from_its_checkpoint_to_the_
             }
         } else {
             let bounds = &[0, random.u32(..=model.lps), model.lps];
-            let stopped =
-                run_epoch(&WorkerSetup { model, run, bounds, budget: 1 << 20, heavy: 256 }, Vec::new(), random);
+            let stopped = run_epoch((model, run, 1 << 20, 256), bounds, Vec::new(), random);
             let is_state_lost = stopped.iter().any(|part| part.shortage == Shortage::StateLost);
             assert!(!is_state_lost || readings < START_READINGS, "seed {seed}");
             if is_state_lost || !stopped[0].paused {
@@ -423,11 +491,12 @@ fn records_are_delivered_while_the_run_lasts() {
         lookahead: 0,
     };
     let (run, records) = &recorded(Run::to_completion());
-    let setup = WorkerSetup { model: &model, run, bounds: &[0, 90, 200], budget: 1 << 16, heavy: 256 };
+    let (setup, bounds) = ((&model, run, 1 << 16, 256), &[0, 90, 200]);
     let random = &mut Rng::with_seed(3);
-    let mut stopped = run_epoch(&setup, Vec::new(), random);
+    let mut stopped = run_epoch(setup, bounds, Vec::new(), random);
     while stopped[0].paused {
-        stopped = run_epoch(&setup, stopped.into_iter().map(|part| part.idle).collect(), random);
+        let idle = IdleShard::recut(stopped.into_iter().map(|part| part.idle).collect(), bounds);
+        stopped = run_epoch(setup, bounds, idle, random);
     }
     let early = records.lock().len();
     run.flush_records(Key::END);

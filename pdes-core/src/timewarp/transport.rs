@@ -1,30 +1,26 @@
-//! Packets between real workers: a queue for each inside a process, and one gateway thread between processes.
-
-use std::ops::Range;
+//! The ports of real workers: a queue for each inside a process, and [`Processes`] for the first.
 
 use crossbeam_deque::Injector;
-use serde::{Serialize, de::DeserializeOwned};
 
 use super::post::{Packet, Port};
 use crate::Processes;
-use crate::layout::Assignment;
 
-/// The packets under way inside a process.
-pub struct Mailboxes<E> {
-    workers: Range<usize>,
-    inboxes: Vec<Injector<Packet<E>>>,
-    /// Packets for other processes, already encoded by their senders, with the worker that each is for.
-    outgoing: Injector<(usize, Vec<u8>)>,
-}
+/// The packets under way inside a process, by receiver.
+pub struct Mailboxes<E>(Vec<Injector<Packet<E>>>);
 
 impl<E> Mailboxes<E> {
-    pub fn new(workers: Range<usize>) -> Self {
-        Mailboxes { inboxes: workers.clone().map(|_| Injector::new()).collect(), workers, outgoing: Injector::new() }
+    pub fn new(threads: usize) -> Self {
+        Mailboxes((0..threads).map(|_| Injector::new()).collect())
     }
 
-    /// The port of the process's worker number `thread`.
-    pub fn port(&self, thread: usize) -> ThreadPort<'_, E> {
-        ThreadPort { mailboxes: self, thread }
+    /// Only the first worker's port has the `processes`.
+    pub fn port<'a>(&'a self, thread: usize, processes: Option<&'a dyn Processes>) -> ThreadPort<'a, E> {
+        ThreadPort { mailboxes: self, thread, processes }
+    }
+
+    /// What has not been read, by receiver.
+    pub fn into_mail(self) -> Vec<Vec<Packet<E>>> {
+        self.0.iter().map(|inbox| std::iter::from_fn(|| take(inbox)).collect()).collect()
     }
 }
 
@@ -35,59 +31,23 @@ fn take<T>(queue: &Injector<T>) -> Option<T> {
 pub struct ThreadPort<'a, E> {
     mailboxes: &'a Mailboxes<E>,
     thread: usize,
+    processes: Option<&'a dyn Processes>,
 }
 
-impl<E: Serialize> Port<E> for ThreadPort<'_, E> {
-    fn send(&mut self, worker: usize, packet: Packet<E>) {
-        let Mailboxes { workers, inboxes, outgoing } = self.mailboxes;
-        if workers.contains(&worker) {
-            return inboxes[worker - workers.start].push(packet);
-        }
-        let room = if let Packet::Entries(_, entries) = &packet { size_of_val(&entries[..]) } else { 0 };
-        let bytes = postcard::to_extend(&(worker, packet), Vec::with_capacity(room + 64));
-        outgoing.push((worker, bytes.expect("an event must be serialisable")));
+impl<E> Port<E> for ThreadPort<'_, E> {
+    fn send(&mut self, thread: usize, packet: Packet<E>) {
+        self.mailboxes.0[thread].push(packet);
     }
 
     fn receive(&mut self) -> Option<Packet<E>> {
-        take(&self.mailboxes.inboxes[self.thread])
-    }
-}
-
-/// The port of a process's first worker, which also carries its siblings' packets to and from other processes.
-pub struct Gateway<'a, E> {
-    port: ThreadPort<'a, E>,
-    assignment: &'a Assignment,
-    processes: &'a dyn Processes,
-    buffer: Vec<u8>,
-}
-
-impl<'a, E> Gateway<'a, E> {
-    pub fn new(mailboxes: &'a Mailboxes<E>, assignment: &'a Assignment, processes: &'a dyn Processes) -> Self {
-        Gateway { port: mailboxes.port(0), assignment, processes, buffer: Vec::new() }
+        take(&self.mailboxes.0[self.thread])
     }
 
-    fn ship(&mut self) {
-        while let Some((worker, bytes)) = take(&self.port.mailboxes.outgoing) {
-            self.processes.send(self.assignment.process_of(worker), bytes);
-        }
-    }
-}
-
-impl<E: Serialize + DeserializeOwned> Port<E> for Gateway<'_, E> {
-    fn send(&mut self, worker: usize, packet: Packet<E>) {
-        self.port.send(worker, packet);
-        self.ship();
+    fn transmit(&mut self, process: usize, message: Vec<u8>) {
+        self.processes.expect("only the first worker transmits").send(process, message);
     }
 
-    fn receive(&mut self) -> Option<Packet<E>> {
-        self.port.receive()
-    }
-
-    fn poll(&mut self) {
-        self.ship();
-        while self.processes.receive(&mut self.buffer) {
-            let (worker, packet) = postcard::from_bytes(&self.buffer).expect("all processes run one program");
-            self.port.send(worker, packet);
-        }
+    fn collect(&mut self, message: &mut Vec<u8>) -> bool {
+        self.processes.is_some_and(|processes| processes.receive(message))
     }
 }

@@ -8,9 +8,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use gvt::{Node, Peer, Place, Signal};
 use serde::{Deserialize, Serialize};
 
 use super::balance::Usage;
+use super::gateway::{Gateway, Note};
 use super::history::History;
 use super::post::{Batches, Floor, FloorKind, Packet, Port};
 use super::throttle::Throttle;
@@ -38,6 +40,8 @@ pub enum Turn {
     Busy,
     /// Nothing can be done before another worker speaks.
     Idle,
+    /// It waits for [`Worker::regroup`], as all workers of its process soon will.
+    Regrouping,
     /// The run has ended or paused.
     Stopped,
 }
@@ -72,25 +76,31 @@ pub struct StoppedWorker<M: Model> {
     pub fault: Option<Fault>,
 }
 
-/// What all workers of a run have in common.
+/// What all workers of a process have in common.
 pub struct WorkerSetup<'a, M> {
     pub model: &'a M,
     pub run: &'a Run,
-    /// Worker `w` has the LPs `bounds[w]..bounds[w + 1]`.
-    pub bounds: &'a [LpId],
+    pub process: usize,
+    /// Process `p` has the LPs `processes[p]..processes[p + 1]`. Those that rest are left out.
+    pub processes: &'a [LpId],
     /// The bytes of history that each may hold, roughly.
     pub budget: usize,
     /// A step of more events than this is not run speculatively.
     pub heavy: usize,
+    /// The bytes that may be under way from one process to another.
+    pub window: usize,
 }
 
 pub struct Worker<'a, M: Model> {
     run: &'a Run,
     shard: Shard<'a, M>,
     history: History<M::State, M::Event>,
-    batches: Batches<'a, M::Event>,
+    batches: Batches<M::Event>,
+    /// The first worker of a process has it, and for each worker the parcels that it has just collected.
+    gateway: Option<(Gateway<'a>, Vec<Vec<u8>>)>,
+    is_congested: bool,
     throttle: Throttle,
-    node: gvt::Node<Floor>,
+    node: Node<Floor>,
     gvt: Floor,
     /// No earlier step can be undone, so none is saved.
     safe_before: Key,
@@ -100,13 +110,17 @@ pub struct Worker<'a, M: Model> {
     budget: usize,
     heavy: usize,
     phase: Phase,
+    wants_regrouping: bool,
     is_state_lost: bool,
     /// The greatest key that has run. A later one cannot be a straggler.
     furthest: Key,
     /// Failed steps that may yet be undone.
     faults: BTreeMap<Key, Fault>,
     statistics: Statistics,
-    /// Time spent on steps, rather than on other workers, that has not been accounted for.
+    /// Those of the workers that this one has replaced.
+    earlier: Statistics,
+    /// Time that has not been accounted for: that of the turns in which there was work, and that of their steps.
+    working: Duration,
     stepping: Duration,
     /// Events kept and undone at that time.
     events_accounted: (u64, u64),
@@ -115,12 +129,11 @@ pub struct Worker<'a, M: Model> {
 }
 
 impl<'a, M: Model> Worker<'a, M> {
-    /// Worker `index`. It takes over `idle` from a paused run, or else starts its LPs.
-    pub fn new(
-        &WorkerSetup { model, run, bounds, budget, heavy }: &WorkerSetup<'a, M>,
-        index: usize,
-        idle: Option<IdleShard<M>>,
-    ) -> Self {
+    /// Worker `thread` of a process in which worker `w` has the LPs `bounds[w]..bounds[w + 1]`. It takes over `idle` from
+    /// a paused run, or else starts its LPs.
+    pub fn new(setup: &WorkerSetup<'a, M>, bounds: &[LpId], thread: usize, idle: Option<IdleShard<M>>) -> Self {
+        let &WorkerSetup { model, run, process, processes, budget, heavy, window } = setup;
+        let place = Place { process, processes: processes.len() - 1, thread, threads: bounds.len() - 1 };
         let (beacon, mut faults) = (run.beacons.add(), BTreeMap::new());
         let is_starting = idle.is_none();
         let shard = match idle {
@@ -128,9 +141,9 @@ impl<'a, M: Model> Worker<'a, M> {
                 faults.extend(idle.faults);
                 Shard::adopt(model, idle.first, idle.lps, idle.pending, run)
             }
-            None => {
-                Shard::start(model, bounds[index]..bounds[index + 1], run, |key, fault| drop(faults.insert(key, fault)))
-            }
+            None => Shard::start(model, bounds[thread]..bounds[thread + 1], run, |key, fault| {
+                drop(faults.insert(key, fault))
+            }),
         };
         let is_state_lost = is_starting && shard.lacks_memory();
         Worker {
@@ -138,20 +151,25 @@ impl<'a, M: Model> Worker<'a, M> {
             shard,
             history: History::new(),
             batches: Batches::new(bounds),
+            gateway: (thread == 0).then(|| (Gateway::new(process, processes, window), vec![Vec::new(); place.threads])),
+            is_congested: false,
             throttle: Throttle::new(budget),
-            node: gvt::Node::new(index, bounds.len() - 1),
+            node: Node::new(place),
             gvt: Floor::pending(Key::FIRST),
-            safe_before: if bounds.len() == 2 { Key::END } else { Key::FIRST },
+            safe_before: if (place.processes, place.threads) == (1, 1) { Key::END } else { Key::FIRST },
             // Output comes in the order of the steps, which a pause keeps only if no worker stops beyond GVT's wave.
             lookahead: if run.output.is_some() { 0 } else { model.lookahead() },
             last_safe: Key::FIRST,
             budget,
             heavy,
             phase: Phase::Running,
+            wants_regrouping: false,
             is_state_lost,
             furthest: Key::FIRST,
             faults,
             statistics: Statistics::default(),
+            earlier: Statistics::default(),
+            working: Duration::ZERO,
             stepping: Duration::ZERO,
             events_accounted: (0, 0),
             shown: Shown::default(),
@@ -161,27 +179,76 @@ impl<'a, M: Model> Worker<'a, M> {
 
     /// Reads the mail, runs a few steps, sends what they caused and takes part in GVT.
     pub fn turn(&mut self, port: &mut impl Port<M::Event>) -> Turn {
-        let known = self.gvt;
-        self.read_mail(port);
+        let (known, started) = (self.gvt, Instant::now());
+        let had_mail = self.read_mail(port);
         if self.gvt.is_final() || self.phase == Phase::Draining(0) {
             return Turn::Stopped;
         }
-        let advanced = !matches!(self.phase, Phase::Draining(_)) && !self.shard.lacks_memory() && self.speculate();
+        let is_halted = matches!(self.phase, Phase::Draining(_)) || self.is_regrouping() || self.is_congested;
+        let advanced = !is_halted && !self.shard.lacks_memory() && self.speculate();
         if self.shard.lacks_memory() {
             self.pause();
         }
-        if !self.shard.runner.cx.outbox.is_empty() {
-            self.beacon.show(Activity::Mail);
-            self.batches.send(&mut self.shard.runner.cx.outbox, &mut self.node, port);
-        }
-        if self.node.is_due() {
+        self.send_mail(port);
+        if self.node.is_due() && !self.is_regrouping() {
             self.beacon.show(if advanced { Activity::Gvt } else { Activity::Idle });
-            let floor = self.floor();
-            let gvt = self.node.report(floor, |to, signal| port.send(to, Packet::Gvt(signal)));
-            self.commit(gvt);
+            self.take_part_in_gvt(None, port);
         }
-        self.beacon.show(if advanced { Activity::Mail } else { Activity::Idle });
-        if advanced || self.gvt != known { Turn::Busy } else { Turn::Idle }
+        let has_worked = advanced || had_mail;
+        self.beacon.show(if has_worked { Activity::Mail } else { Activity::Idle });
+        self.working += if has_worked { started.elapsed() } else { Duration::ZERO };
+        if self.is_regrouping() {
+            self.send_mail(port);
+            return Turn::Regrouping;
+        }
+        if has_worked || self.gvt != known { Turn::Busy } else { Turn::Idle }
+    }
+
+    /// Asks the workers of this process, of which this is the first, to go back to GVT and wait for [`Worker::regroup`].
+    pub fn ask_to_regroup(&mut self) {
+        self.wants_regrouping = true;
+    }
+
+    fn is_regrouping(&self) -> bool {
+        self.gvt.kind == FloorKind::Regroup
+    }
+
+    /// Replaces the `workers` of a process, which are all [regrouping](Turn::Regrouping) and have not read their `mail`.
+    /// `cut` gives the bounds of the new ones. Other processes notice only that GVT stands still meanwhile.
+    pub fn regroup(
+        setup: &WorkerSetup<'a, M>,
+        mut workers: Vec<Self>,
+        mail: Vec<Vec<Packet<M::Event>>>,
+        cut: impl FnOnce(&[IdleShard<M>]) -> Vec<LpId>,
+    ) -> Vec<Self> {
+        for (worker, packets) in workers.iter_mut().zip(mail) {
+            packets.into_iter().for_each(|packet| assert!(worker.read(packet).is_none(), "no round is under way"));
+            (worker.gvt.kind, worker.wants_regrouping) = (FloorKind::Pending, false);
+        }
+        // The run is about to pause, and moving LPs may take memory that is not there.
+        if workers.iter().any(|worker| worker.phase != Phase::Running || worker.shard.lacks_memory()) {
+            return workers;
+        }
+        let nodes = Vec::from_iter(workers.iter().map(|worker| worker.node.clone()));
+        let (gvt, (gateway, _)) = (workers[0].gvt, workers[0].gateway.take().expect("the first worker has it"));
+        let earlier = std::mem::take(&mut workers[0].earlier);
+        let (statistics, mut idle): (Vec<_>, Vec<_>) =
+            workers.into_iter().map(Worker::stop).map(|part| (part.statistics, part.idle)).unzip();
+        let bounds = cut(&idle);
+        idle.iter_mut().flat_map(|part| &mut part.lps).for_each(|lp| lp.load /= 2);
+        let parts = IdleShard::recut(idle, &bounds).into_iter().zip(Node::regroup(&nodes, bounds.len() - 1));
+        let is_congested = gateway.is_congested;
+        let new = |(thread, (idle, node))| Worker {
+            node,
+            gvt,
+            is_congested,
+            ..Worker::new(setup, &bounds, thread, Some(idle))
+        };
+        let mut workers = Vec::from_iter(parts.enumerate().map(new));
+        workers[0].gateway = Some((gateway, vec![Vec::new(); workers.len()]));
+        let moved = Statistics { rebalances: 1, ..Statistics::default() };
+        workers[0].earlier = earlier.then(statistics.into_iter().fold(moved, Statistics::beside));
+        workers
     }
 
     /// Asks all workers to go back to GVT and stop there, so that LPs can move or be saved.
@@ -194,13 +261,13 @@ impl<'a, M: Model> Worker<'a, M> {
     /// Tells the worker how much `time` has passed since the last call, and gives how much of it was useful.
     /// Left untold, it behaves the same whatever the clock does.
     pub fn account_for(&mut self, time: Duration) -> Usage {
-        let stepping = std::mem::take(&mut self.stepping);
+        let (working, stepping) = (std::mem::take(&mut self.working), std::mem::take(&mut self.stepping));
         self.throttle.spent(time, time.saturating_sub(stepping));
         let totals = (self.statistics.events_committed, self.statistics.events_rolled_back);
         let before = std::mem::replace(&mut self.events_accounted, totals);
         let (kept, undone) = (totals.0.saturating_sub(before.0), totals.1 - before.1);
         let useful = kept as f64 / (kept as f64 + COST_OF_UNDOING * undone as f64).max(1.0);
-        Usage { time: stepping.mul_f64(useful), events: kept }
+        Usage { useful: stepping.mul_f64(useful), mail: working.saturating_sub(stepping), events: kept }
     }
 
     /// GVT, the rounds that led to it, and what the next round waits for here.
@@ -218,24 +285,113 @@ impl<'a, M: Model> Worker<'a, M> {
         let pending = if paused { runner.cx.queue.into_ladder() } else { Ladder::new() };
         let fault = self.faults.get(&self.gvt.key).filter(|_| !paused).cloned();
         let idle = IdleShard { first, lps, pending, faults: self.faults.into_iter().collect() };
-        StoppedWorker { idle, paused, shortage, gvt: self.gvt.key, statistics: self.statistics, fault }
+        StoppedWorker {
+            idle,
+            paused,
+            shortage,
+            gvt: self.gvt.key,
+            statistics: self.earlier.then(self.statistics),
+            fault,
+        }
     }
 
-    fn read_mail(&mut self, port: &mut impl Port<M::Event>) {
-        port.poll();
+    /// Gives whether there were any entries, for this worker or for it to pass on.
+    fn read_mail(&mut self, port: &mut impl Port<M::Event>) -> bool {
+        let mut had_entries = self.collect(port);
         while let Some(packet) = port.receive() {
-            match packet {
-                Packet::Entries(colour, entries) => {
-                    self.beacon.show(Activity::Mail);
-                    self.node.received(colour);
-                    self.enqueue(entries);
-                }
-                Packet::Gvt(signal) => {
-                    let gvt = self.node.signalled(signal, |to, signal| port.send(to, Packet::Gvt(signal)));
-                    self.commit(gvt);
-                }
+            match self.read(packet) {
+                Some(signal) => self.take_part_in_gvt(Some(signal), port),
+                None => had_entries = true,
             }
         }
+        had_entries
+    }
+
+    /// Deals out what other processes have sent, and gives whether there were any parcels.
+    fn collect(&mut self, port: &mut impl Port<M::Event>) -> bool {
+        while let Some((gateway, incoming)) = &mut self.gateway {
+            match gateway.collect(&self.batches.bounds, incoming, port) {
+                Some(Note::Gvt(signal)) => self.take_part_in_gvt(Some(signal), port),
+                Some(_) => self.pause(),
+                None => break,
+            }
+        }
+        let Some((_, incoming)) = &mut self.gateway else { return false };
+        let had_parcels = incoming.iter().any(|parcels| !parcels.is_empty());
+        for (thread, parcels) in incoming.iter_mut().enumerate().skip(1).filter(|(_, parcels)| !parcels.is_empty()) {
+            port.send(thread, Packet::Incoming(std::mem::replace(parcels, Vec::with_capacity(parcels.len()))));
+        }
+        if !incoming[0].is_empty() {
+            self.beacon.show(Activity::Mail);
+            let entries = self.batches.open(&incoming[0], &mut self.node);
+            incoming[0].clear();
+            self.enqueue(entries);
+        }
+        had_parcels
+    }
+
+    /// A signal is left to the caller.
+    fn read(&mut self, packet: Packet<M::Event>) -> Option<Signal<Floor>> {
+        let entries = match packet {
+            Packet::Entries(colour, entries) => {
+                self.node.received(entries.len(), colour);
+                entries
+            }
+            Packet::Incoming(parcels) => self.batches.open(&parcels, &mut self.node),
+            Packet::Outgoing(parcels) => {
+                self.gateway.as_mut().expect("the first worker has it").0.accept(&parcels);
+                return None;
+            }
+            Packet::Congested(is_congested) => {
+                self.is_congested = is_congested;
+                return None;
+            }
+            Packet::Gvt(signal) => return Some(signal),
+        };
+        self.beacon.show(Activity::Mail);
+        self.enqueue(entries);
+        None
+    }
+
+    fn send_mail(&mut self, port: &mut impl Port<M::Event>) {
+        if !self.shard.runner.cx.outbox.is_empty() {
+            self.beacon.show(Activity::Mail);
+            let parcels = self.batches.send(&mut self.shard.runner.cx.outbox, &mut self.node, port);
+            match &mut self.gateway {
+                Some((gateway, _)) => gateway.accept(&parcels),
+                None if parcels.is_empty() => {}
+                None => port.send(0, Packet::Outgoing(parcels)),
+            }
+        }
+        if let Some((gateway, incoming)) = &mut self.gateway {
+            gateway.ship(incoming.len(), port);
+            self.is_congested = gateway.is_congested;
+        }
+    }
+
+    /// Handles a `signal`, or else reports.
+    fn take_part_in_gvt(&mut self, signal: Option<Signal<Floor>>, port: &mut impl Port<M::Event>) {
+        // Between a verdict and their next reports, the workers of a process can go back to GVT whatever the others do.
+        let may_regroup = self.wants_regrouping && self.phase == Phase::Running;
+        let for_this_process = |gvt: Floor| {
+            let regroups = may_regroup && gvt.kind == FloorKind::Pending && gvt.key > Key::FIRST && !gvt.is_final();
+            if regroups { Floor { kind: FloorKind::Regroup, ..gvt } } else { gvt }
+        };
+        let send = |to, signal| match (to, signal) {
+            (Peer::Process(process), _) => port.transmit(process, Note::Gvt(signal).message()),
+            (Peer::Thread(thread), Signal::Verdict(gvt)) => {
+                port.send(thread, Packet::Gvt(Signal::Verdict(gvt.map(for_this_process))))
+            }
+            (Peer::Thread(thread), _) => port.send(thread, Packet::Gvt(signal)),
+        };
+        let gvt = match signal {
+            Some(signal) => self.node.signalled(signal, send),
+            None => {
+                let floor = self.floor();
+                self.node.report(floor, send)
+            }
+        };
+        self.commit(gvt.map(for_this_process));
     }
 
     fn enqueue(&mut self, entries: Vec<Entry<M::Event>>) {
@@ -288,13 +444,13 @@ impl<'a, M: Model> Worker<'a, M> {
         }
         if let Phase::Draining(left) = &mut self.phase {
             *left -= 1;
-        } else if gvt.kind == FloorKind::Pause {
+        } else if matches!(gvt.kind, FloorKind::Pause | FloorKind::Regroup) {
             if !self.is_state_lost {
                 self.history.keys_from(gvt.key.max(self.last_safe)).into_iter().for_each(|key| self.roll_back(key));
             }
             // The next GVT shows that what was sent before now has arrived, and the one after it that the
             // anti-messages of this rollback have.
-            self.phase = Phase::Draining(2);
+            self.phase = if self.is_regrouping() { self.phase } else { Phase::Draining(2) };
         }
     }
 

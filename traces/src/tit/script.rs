@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::action::{self, Action, Peer, write_skip};
 use crate::Unmodelled;
-use crate::format::COLLECTIVE_LOAD;
+use crate::format::{LIKELY_RANKS, collective_load};
 use crate::trace::Sources;
 
 /// What all processes learn about a rank's lines in one file.
@@ -49,8 +49,8 @@ impl Summary {
             }
             Action::Wait(_) | Action::Test(_) => self.has_claims = true,
             Action::SendRecv { .. } => self.load += 2,
-            Action::Collective { .. } => {
-                self.load += COLLECTIVE_LOAD;
+            Action::Collective { kind, .. } => {
+                self.load += collective_load(*kind, LIKELY_RANKS);
                 self.collectives += 1;
             }
             _ => {}

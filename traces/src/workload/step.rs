@@ -5,7 +5,7 @@ use super::permutation::Permutation;
 use super::random::Work;
 use super::spec::{Kind, Spec};
 use crate::error::{Cause, cause};
-use crate::format::COLLECTIVE_LOAD;
+use crate::format::collective_load;
 use crate::op::Request::{self, Blocking, Pooled};
 use crate::{Collective, CollectiveKind, Communicator, Op, Pattern, SendMode, Sizes};
 
@@ -102,7 +102,7 @@ impl Step {
             Traffic::Ring { messages, .. } => (4 * messages).into(),
             Traffic::Incast { root } if rank == root => u64::from(self.ranks) - 1,
             Traffic::Incast { .. } => 1,
-            Traffic::Collective { .. } => COLLECTIVE_LOAD,
+            Traffic::Collective { at_root, .. } => collective_load(at_root.kind, self.ranks),
         }
     }
 

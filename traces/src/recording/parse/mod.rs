@@ -12,7 +12,7 @@ use super::requests::{Open, Requests};
 use super::wildcards::ANY_TAG;
 use super::{collective, text};
 use crate::error::{Cause, cause, require};
-use crate::format::COLLECTIVE_LOAD;
+use crate::format::{LIKELY_RANKS, collective_load};
 use crate::program::Writer;
 use crate::text::blocks::cannot_read_on;
 use crate::text::verb::{Verb, verb};
@@ -386,7 +386,7 @@ impl<'w> Reader<'w> {
         call.on = Communicator { group, member: on.member, serial: on.collectives as u32 };
         on.collectives += 1;
         let request = self.request(words, blocking, None, self.is_kept)?;
-        self.push(Op::Collective(call, request), COLLECTIVE_LOAD);
+        self.push(Op::Collective(call, request), collective_load(call.kind, LIKELY_RANKS));
         Ok(())
     }
 }
