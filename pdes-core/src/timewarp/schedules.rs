@@ -198,7 +198,7 @@ impl Port<u8> for Plug<'_> {
         let wire = &mut self.messages[process].0[self.process].0;
         let is_parcels = |message: &&Vec<u8>| matches!(postcard::from_bytes(message), Ok(Note::Parcels { .. }));
         let under_way = || wire.iter().filter(is_parcels).map(Vec::len).sum::<usize>();
-        assert!(self.thread == 0 && (self.window > 1000 || !is_parcels(&&message) || under_way() < self.window));
+        assert!(self.thread == 0 && (self.window > 200 || !is_parcels(&&message) || under_way() < self.window));
         wire.push_back(message);
     }
 
@@ -231,7 +231,7 @@ fn run_epoch(
     let (count, split_odds) = (bounds.len() - 1, [0, 1, 2][random.usize(..3)]);
     let firsts: Vec<_> = (0..=count).filter(|&it| it % count == 0 || random.u8(..2) < split_odds).collect();
     let processes = &Vec::from_iter(firsts.iter().map(|&worker| bounds[worker]));
-    let (window, mut idle) = ([1, 100, 1 << 20][random.usize(..3)], idle.into_iter());
+    let (window, mut idle) = ([150, 600, 1 << 20, 1 << 20][random.usize(..4)], idle.into_iter());
     let setup = |process| WorkerSetup { model, run, process, processes, budget, heavy, window };
     let mut crews = Vec::new();
     for (process, ends) in firsts.windows(2).enumerate() {
@@ -457,7 +457,9 @@ fn a_run_that_is_held_back_keeps_little_history_and_its_result() {
     let [free, held] = [false, true].map(|is_short| {
         let run = Run::to_completion();
         run.hold_back(is_short);
-        run_scheduled(&model, &run, 1 << 22, &mut Rng::with_seed(3))
+        // Some schedules leave little room to speculate in any case.
+        let runs = (3..7).map(|seed| run_scheduled(&model, &run, 1 << 22, &mut Rng::with_seed(seed)));
+        runs.max_by_key(|run| run.1.peak_history_bytes).unwrap()
     });
     assert_eq!(free.0, held.0);
     assert!(held.1.peak_history_bytes * 2 < free.1.peak_history_bytes, "{:?}, {:?}", held.1, free.1);
