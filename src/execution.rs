@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Args, value_parser};
 use pdes_core::Processes;
-use simulator::{Control, Executor};
+use simulator::{Control, Emulation, Executor, Interconnect};
 
 use crate::allocator;
 use crate::options::{Choices, one_of};
@@ -28,6 +28,18 @@ pub struct Execution {
     /// Workers in each process [default: one for each core that it may use]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
     pub threads: Option<u32>,
+
+    /// Run the workers of P processes with T threads each in turn, and report the wall time that such a layout would take
+    #[arg(long, value_name = "PxT", value_parser = layout)]
+    pub emulate_layout: Option<(u32, u32)>,
+
+    /// The latency between emulated processes [default: 2us]
+    #[arg(long, value_name = "TIME", requires = "emulate_layout")]
+    pub emulate_latency: Option<units::Seconds>,
+
+    /// The bandwidth out of each emulated process [default: 10GB/s]
+    #[arg(long, value_name = "RATE", requires = "emulate_layout")]
+    pub emulate_bandwidth: Option<units::Bandwidth>,
 
     /// Print one JSON object instead of the summary
     #[arg(long)]
@@ -54,15 +66,27 @@ pub struct Execution {
     pub memory: Option<units::Bytes>,
 }
 
+fn layout(text: &str) -> Result<(u32, u32), &'static str> {
+    let numbers =
+        text.split_once('x').and_then(|(processes, threads)| processes.parse().ok().zip(threads.parse().ok()));
+    numbers.ok_or("expected processes and the threads of each, such as 32x8")
+}
+
 impl Execution {
     pub fn options(&self, processes: &dyn Processes, control: Control) -> simulator::Execution {
         let mut allocation = slurm::allocation();
         if self.checkpoint.is_some() && processes.index() == 0 {
             allocation.end = slurm::time_left(slurm::variable).and_then(|left| Instant::now().checked_add(left));
         }
+        let usual = Interconnect::default();
+        let interconnect = Interconnect {
+            latency: self.emulate_latency.map_or(usual.latency, |latency| Duration::from_secs_f64(latency.0)),
+            bandwidth: self.emulate_bandwidth.map_or(usual.bandwidth, |bandwidth| bandwidth.0),
+        };
         simulator::Execution {
             executor: self.engine,
             threads: self.threads,
+            emulation: self.emulate_layout.map(|(processes, threads)| Emulation { processes, threads, interconnect }),
             profile: self.profile,
             checkpoint: self.checkpoint.clone(),
             checkpoint_every: self.checkpoint_every,

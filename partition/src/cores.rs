@@ -33,6 +33,11 @@ impl Cores {
         cores
     }
 
+    /// So many cores of one NUMA node that is not there. Nothing is pinned to them.
+    pub fn imagined(count: u32) -> Cores {
+        Cores { nodes: vec![(0..count.max(1)).map(|cpu| vec![cpu]).collect()], quota: None, system: None }
+    }
+
     /// The number of workers that fit: the physical cores in the mask, capped by a cgroup's CPU quota. At least 1.
     pub fn count(&self) -> usize {
         self.physical().min(self.quota.unwrap_or(usize::MAX))

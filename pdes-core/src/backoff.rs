@@ -15,10 +15,15 @@ pub struct Backoff(Option<Instant>);
 impl Backoff {
     /// Lets others run before the next look.
     pub fn wait(&mut self) {
-        match self.0.get_or_insert_with(Instant::now).elapsed() {
-            waited if waited < AWAKE => std::thread::yield_now(),
-            waited => std::thread::sleep((waited / WAIT_PER_SLEEP).min(LONGEST_SLEEP)),
+        match Backoff::sleep_after(self.0.get_or_insert_with(Instant::now).elapsed()) {
+            Duration::ZERO => std::thread::yield_now(),
+            sleep => std::thread::sleep(sleep),
         }
+    }
+
+    /// How long one who has `waited` sleeps before the next look.
+    pub fn sleep_after(waited: Duration) -> Duration {
+        if waited < AWAKE { Duration::ZERO } else { (waited / WAIT_PER_SLEEP).min(LONGEST_SLEEP) }
     }
 
     /// Waits until `is_done`.

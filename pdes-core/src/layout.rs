@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use partition::Cores;
 
-use crate::{LpId, Processes};
+use crate::idle_shard::IdleShard;
+use crate::{LpId, Model, Processes};
 
 /// The contiguous range of LPs that each process has, and that each worker of this process starts with.
 pub struct Layout {
@@ -62,9 +63,15 @@ impl Site {
     ) -> Layout {
         let (cores, process) = (self.share(processes.index(), busy), processes.index());
         let machine = processes.share(&cores.workers_by_node(cores.count().clamp(*threads.start(), *threads.end())));
-        let all = partition::split(loads, seams, &machine[..busy]);
-        let mut first_workers = vec![0];
-        for (process, nodes) in machine[..busy].iter().enumerate() {
+        Layout::of(process, cores, (&machine[..busy], &partition::split(loads, seams, &machine[..busy])), seams)
+    }
+}
+
+impl Layout {
+    /// That of `process`, if the workers of `machine` have `all` these bounds.
+    pub(crate) fn of(process: usize, cores: Cores, (machine, all): (&[Vec<u32>], &[LpId]), seams: &[u8]) -> Layout {
+        let (mut first_workers, busy) = (vec![0], machine.len());
+        for (process, nodes) in machine.iter().enumerate() {
             first_workers.push(first_workers[process] + nodes.iter().sum::<u32>() as usize);
         }
         let bounds = all[first_workers[process.min(busy)]..=first_workers[(process + 1).min(busy)]].to_vec();
@@ -72,9 +79,15 @@ impl Site {
         let processes = first_workers.into_iter().map(|worker| all[worker]).collect();
         Layout { cores, processes, bounds, seams, review_if_underused: None, review_after: None }
     }
-}
 
-impl Layout {
+    /// The bounds of the workers that take over `idle`, which is empty at the start of a run.
+    pub(crate) fn bounds_of<M: Model>(&self, idle: &[IdleShard<M>]) -> Vec<LpId> {
+        match idle.is_empty() {
+            true => self.bounds.clone(),
+            false => idle.iter().map(|part| part.first).chain([self.lps().end]).collect(),
+        }
+    }
+
     /// Spreads LPs over the processes by their expected `loads`. `seams[lp]` says how bad a cut just before that
     /// LP is (see [`partition::split`]). A process gets a worker for each core of its share of the launcher's
     /// CPU mask, as far as `threads` allows. Every process must call it, with the same loads and seams.

@@ -63,4 +63,4 @@ pub use processes::{Processes, Solo};
 pub use run::{Awaited, Position, Run};
 pub use sequential::{advance_sequential, run_sequential};
 pub use stepper::{LpState, Stepper};
-pub use timewarp::{advance_optimistic, run_optimistic};
+pub use timewarp::{Interconnect, advance_optimistic, run_optimistic};

@@ -2,7 +2,7 @@
 
 use models::explain::Queues;
 use models::{Energy, Latencies, LinkEnergy, Traffic};
-use simulator::{EngineReport, Executor, JobTimes, Report, phold};
+use simulator::{Emulated, EngineReport, Executor, JobTimes, Report, phold};
 use units::{counted, duration, grouped, percent, si};
 
 use crate::explanation::ExplanationReport;
@@ -111,6 +111,12 @@ fn engine(report: &EngineReport) -> String {
     format!("optimistic, {busy}{processes} x {threads}, {events} in {wall}, {rolled_back:.1}% rolled back")
 }
 
+fn describe_emulated(it: &Emulated) -> String {
+    let (wall, latency) = (duration(it.emulated_wall_s), duration(it.emulated_latency_s));
+    let bandwidth = units::si(it.emulated_bandwidth_bytes_per_s, "B/s");
+    format!("{wall} of wall time on {}, with {latency} and {bandwidth} between processes", it.emulated_layout)
+}
+
 /// What a run of PHOLD prints.
 pub fn phold(report: &phold::Report) -> String {
     let rate = report.engine.events_committed as f64 / report.engine.wall_s / 1e6;
@@ -121,6 +127,7 @@ pub fn phold(report: &phold::Report) -> String {
 /// Labelled lines, aligned: `rows`, and then what the engine did.
 fn table(mut rows: Vec<(&str, String)>, report: &EngineReport) -> String {
     rows.push(("engine", engine(report)));
+    rows.extend(report.emulated.iter().map(|emulated| ("emulated", describe_emulated(emulated))));
     rows.extend(report.profile.iter().flat_map(|profile| profile.rows()));
     aligned(rows)
 }

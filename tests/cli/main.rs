@@ -9,6 +9,7 @@ mod checkpoints;
 mod collectives;
 mod computing;
 mod differential;
+mod emulating;
 mod energy;
 mod explanation;
 mod export;

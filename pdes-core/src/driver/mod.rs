@@ -5,6 +5,7 @@
 
 mod checkpoints;
 mod control;
+mod emulation;
 mod execution;
 mod label;
 mod memory;
@@ -29,7 +30,9 @@ use crate::{advance_optimistic, advance_sequential};
 pub use checkpoints::Checkpoints;
 use control::Request;
 pub use control::{Control, Observer, Status};
-pub use execution::{Allocation, Execution, Executor};
+pub use emulation::Emulated;
+use emulation::Emulator;
+pub use execution::{Allocation, Emulation, Execution, Executor};
 pub use label::Identity;
 use memory::Budget;
 pub use memory::{address_limits, memory_limit};
@@ -58,8 +61,9 @@ pub struct Loads {
 pub struct Engine<'j> {
     processes: &'j dyn Processes,
     loads: Loads,
-    /// `None` for the sequential executor.
+    /// With neither, it is the sequential executor.
     layout: Option<Layout>,
+    emulator: Option<Emulator>,
     /// `None` if the processes keep their LPs.
     planner: Option<Planner>,
     options: &'j Execution,
@@ -107,6 +111,8 @@ pub struct EngineReport {
     pub gvt_rounds: u64,
     pub rebalances: u64,
     pub wall_s: f64,
+    #[serde(flatten)]
+    pub emulated: Option<Emulated>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
 }
@@ -133,8 +139,10 @@ impl<'j> Engine<'j> {
         };
         let alone = |threads| is_auto && count == 1 && threads == 1;
         let (mut layout, mut planner) = (None, None);
+        options.emulation.map_or(Ok(()), |emulation| emulation.check(options, count))?;
+        let emulator = options.emulation.map(|emulation| Emulator::new(emulation, &loads.by_lp, &loads.seams));
         // Looking at the cores takes milliseconds, which a small run would notice.
-        if options.executor != Executor::Sequential && !alone(*threads_of(1).end()) {
+        if emulator.is_none() && options.executor != Executor::Sequential && !alone(*threads_of(1).end()) {
             let site = Site::of(processes);
             let is_large = loads.by_lp.iter().filter(|&&load| load > 0).nth(LARGE_MODEL).is_some();
             let for_memory = loads.by_lp.iter().sum::<u64>().div_ceil(MOST_LOAD) as usize;
@@ -148,11 +156,14 @@ impl<'j> Engine<'j> {
             let (planned, cost) = (Instant::now(), Duration::ZERO);
             planner = review.map(|review| Planner { site, threads, review, planned, cost });
         }
-        let budget = Arc::new(Budget::of(options, processes, layout.as_ref().map_or(1, Layout::threads).max(1)));
+        let emulated_workers = options.emulation.map_or(1, |it| (it.processes * it.threads) as usize);
+        let workers = layout.as_ref().map_or(emulated_workers, Layout::threads);
+        let budget = Arc::new(Budget::of(options, processes, workers.max(1)));
         Ok(Engine {
             processes,
             loads,
             layout,
+            emulator,
             planner,
             options,
             budget,
@@ -229,7 +240,11 @@ impl<'j> Engine<'j> {
         }
         let statistics = outcome.statistics;
         let report = EngineReport {
-            executor: if self.layout.is_some() { Executor::Optimistic } else { Executor::Sequential },
+            executor: if self.layout.is_some() || self.emulator.is_some() {
+                Executor::Optimistic
+            } else {
+                Executor::Sequential
+            },
             processes: processes.count(),
             busy_processes: self.layout.as_ref().map_or(1, Layout::busy),
             threads: self.layout.as_ref().map_or(1, Layout::threads),
@@ -239,6 +254,7 @@ impl<'j> Engine<'j> {
             gvt_rounds: statistics.gvt_rounds,
             rebalances: statistics.rebalances,
             wall_s: statistics.wall.as_secs_f64(),
+            emulated: self.emulator.as_ref().map(Emulator::report),
             profile,
         };
         Ok(Ran::Ended(outcome, report))
@@ -266,9 +282,10 @@ impl<'j> Engine<'j> {
             if let Some((planner, layout)) = self.planner.as_ref().zip(self.layout.as_mut()) {
                 planner.review.schedule(layout, planner.planned.elapsed() - planner.cost);
             }
-            let advance = || match &self.layout {
-                Some(layout) => advance_optimistic(model, run, layout, processes, from),
-                None => advance_sequential(model, run, from),
+            let advance = || match (&self.layout, &mut self.emulator) {
+                (Some(layout), _) => advance_optimistic(model, run, layout, processes, from),
+                (_, Some(emulator)) => emulator.advance((model, run), &self.loads.seams, from),
+                _ => advance_sequential(model, run, from),
             };
             let paused = match watch.during(checkpoints.alarms(), advance) {
                 Ok(Progress::Finished(outcome)) => {

@@ -9,10 +9,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::Model;
 use crate::idle_shard::IdleShard;
 use crate::load::{Pace, UNEVEN, is_crowded};
+use crate::{Layout, Model};
 
+/// Turns between two readings of a worker's useful time.
+pub const METER_TURNS: u32 = 16;
 /// The least time between two looks at the load. More is added for each LP, since a move touches them all.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(5);
 const INTERVAL_PER_LP: Duration = Duration::from_nanos(1000);
@@ -135,8 +137,14 @@ impl Balancer {
         Pace { time, useful: of_time(usage.useful.as_secs_f64()), busy: of_time(usage.busy()), workers: self.most }
     }
 
+    /// Whether the run should pause, so that it can get another `layout`.
+    pub fn wants_review(&mut self, layout: &Layout, now: Duration) -> bool {
+        let Layout { review_if_underused, review_after, .. } = *layout;
+        review_after.is_some_and(|time| now >= time) || review_if_underused.is_some_and(|it| self.is_underused(it))
+    }
+
     /// Whether the process has been short of work for a `period`. If it has had enough, a new period starts.
-    pub fn is_underused(&mut self, period: Duration) -> bool {
+    fn is_underused(&mut self, period: Duration) -> bool {
         let is_due = self.recent.0 >= period;
         if is_due && self.pace().busy >= BUSY_ENOUGH * self.most as f64 {
             let (time, Usage { useful, mail, events }) = self.recent;

@@ -1,6 +1,7 @@
 //! The optimistic executor: a [`Worker`] on each thread of each process.
 
 mod balance;
+mod emulator;
 mod gateway;
 mod history;
 mod post;
@@ -14,7 +15,9 @@ mod worker;
 use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
-use balance::{Balancer, Meter};
+use balance::{Balancer, METER_TURNS, Meter};
+pub use emulator::Interconnect;
+pub(crate) use emulator::{Stopwatch, advance_emulated};
 use gateway::Note;
 use gvt::{Peer, Wait};
 use post::Port;
@@ -34,8 +37,6 @@ const HEAVY_STEP: usize = 256;
 /// The bytes that may be under way to one process from all others together, and bounds on those from one.
 const INCOMING_BYTES: usize = 16 << 20;
 const WINDOW_BYTES: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 20;
-/// Turns between two readings of a worker's useful time.
-const METER_TURNS: u32 = 16;
 /// A GVT round that takes this long is waiting for someone.
 const LONG_ROUND: Duration = Duration::from_secs(1);
 
@@ -88,7 +89,7 @@ pub fn advance_optimistic<M: Model>(
         let has_failed = states.iter().any(|state| state.1);
         let shortage = states.iter().map(|state| state.2).fold(Shortage::None, Shortage::max);
         let lacks_memory = shortage != Shortage::None;
-        if lacks_memory && has_failed || shortage == Shortage::StateLost {
+        if shortage.is_fatal(has_failed) {
             run.flush_records(gvt);
             return Err(Fault::OutOfMemory);
         } else if !has_failed {
@@ -147,10 +148,7 @@ impl<'a, M: Model> Crew<'a, M> {
         processes: &dyn Processes,
         balancer: &mut Balancer,
     ) -> Vec<StoppedWorker<M>> {
-        let bounds = match idle.is_empty() {
-            true => self.layout.bounds.clone(),
-            false => idle.iter().map(|part| part.first).chain([self.layout.lps().end]).collect(),
-        };
+        let bounds = self.layout.bounds_of(&idle);
         let (bounds, mut idle) = (&bounds, idle.into_iter());
         let new = |thread| {
             let idle = idle.next();
@@ -227,17 +225,12 @@ impl<'a, M: Model> Crew<'a, M> {
                 _ => None,
             };
             run.stand_at(gvt, awaited);
-            if run.is_interrupted() || !self.has_failed && self.wants_review(balancer, now) {
+            if run.is_interrupted() || !self.has_failed && balancer.wants_review(self.layout, now) {
                 worker.pause();
             } else if balancer.wants_regrouping(now, meters) {
                 worker.ask_to_regroup();
             }
         }
-    }
-
-    fn wants_review(&self, balancer: &mut Balancer, now: Duration) -> bool {
-        let Layout { review_if_underused, review_after, .. } = *self.layout;
-        review_after.is_some_and(|time| now >= time) || review_if_underused.is_some_and(|it| balancer.is_underused(it))
     }
 }
 

@@ -1,5 +1,7 @@
 //! What workers send one another, and one worker's outgoing batches.
 
+use std::time::Duration;
+
 use gvt::{Colour, Signal};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -61,6 +63,9 @@ pub enum Packet<E> {
 /// A worker's link to the others. What one sends to another must stay in order, so that an anti-message never overtakes
 /// its event; otherwise it may take any time.
 pub trait Port<E> {
+    /// The worker's clock, since any fixed moment.
+    fn now(&mut self) -> Duration;
+
     /// To a worker of this process.
     fn send(&mut self, thread: usize, packet: Packet<E>);
     fn receive(&mut self) -> Option<Packet<E>>;

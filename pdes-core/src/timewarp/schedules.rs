@@ -185,6 +185,10 @@ struct Plug<'a> {
 }
 
 impl Port<u8> for Plug<'_> {
+    fn now(&mut self) -> std::time::Duration {
+        std::time::Duration::ZERO
+    }
+
     fn send(&mut self, thread: usize, packet: Packet<u8>) {
         CONGESTIONS.set(CONGESTIONS.get() + u32::from(matches!(packet, Packet::Congested(true))));
         self.packets[thread].0[self.thread].0.push_back(packet);

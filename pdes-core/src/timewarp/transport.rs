@@ -1,5 +1,7 @@
 //! The ports of real workers: a queue for each inside a process, and [`Processes`] for the first.
 
+use std::time::{Duration, Instant};
+
 use crossbeam_deque::Injector;
 
 use super::post::{Packet, Port};
@@ -15,7 +17,7 @@ impl<E> Mailboxes<E> {
 
     /// Only the first worker's port has the `processes`.
     pub fn port<'a>(&'a self, thread: usize, processes: Option<&'a dyn Processes>) -> ThreadPort<'a, E> {
-        ThreadPort { mailboxes: self, thread, processes }
+        ThreadPort { mailboxes: self, thread, processes, started: Instant::now() }
     }
 
     /// What has not been read, by receiver.
@@ -32,9 +34,14 @@ pub struct ThreadPort<'a, E> {
     mailboxes: &'a Mailboxes<E>,
     thread: usize,
     processes: Option<&'a dyn Processes>,
+    started: Instant,
 }
 
 impl<E> Port<E> for ThreadPort<'_, E> {
+    fn now(&mut self) -> Duration {
+        self.started.elapsed()
+    }
+
     fn send(&mut self, thread: usize, packet: Packet<E>) {
         self.mailboxes.0[thread].push(packet);
     }

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gvt::{Node, Peer, Place, Signal};
 use serde::{Deserialize, Serialize};
@@ -62,6 +62,13 @@ pub enum Shortage {
     Stopped,
     /// It has stopped in a step that cannot be undone, or before all its LPs had started.
     StateLost,
+}
+
+impl Shortage {
+    /// Whether a run that has paused with it can neither go on nor be saved, given whether a step `has_failed`.
+    pub fn is_fatal(self, has_failed: bool) -> bool {
+        self == Shortage::StateLost || self == Shortage::Stopped && has_failed
+    }
 }
 
 /// The LPs and figures of a worker that has paused or reached the end.
@@ -179,13 +186,13 @@ impl<'a, M: Model> Worker<'a, M> {
 
     /// Reads the mail, runs a few steps, sends what they caused and takes part in GVT.
     pub fn turn(&mut self, port: &mut impl Port<M::Event>) -> Turn {
-        let (known, started) = (self.gvt, Instant::now());
+        let (known, started) = (self.gvt, port.now());
         let had_mail = self.read_mail(port);
         if self.gvt.is_final() || self.phase == Phase::Draining(0) {
             return Turn::Stopped;
         }
         let is_halted = matches!(self.phase, Phase::Draining(_)) || self.is_regrouping() || self.is_congested;
-        let advanced = !is_halted && !self.shard.lacks_memory() && self.speculate();
+        let advanced = !is_halted && !self.shard.lacks_memory() && self.speculate(port);
         if self.shard.lacks_memory() {
             self.pause();
         }
@@ -196,7 +203,7 @@ impl<'a, M: Model> Worker<'a, M> {
         }
         let has_worked = advanced || had_mail;
         self.beacon.show(if has_worked { Activity::Mail } else { Activity::Idle });
-        self.working += if has_worked { started.elapsed() } else { Duration::ZERO };
+        self.working += if has_worked { port.now() - started } else { Duration::ZERO };
         if self.is_regrouping() {
             self.send_mail(port);
             return Turn::Regrouping;
@@ -454,8 +461,9 @@ impl<'a, M: Model> Worker<'a, M> {
         }
     }
 
-    /// Runs steps while the throttle allows. Returns whether there were any.
-    fn speculate(&mut self) -> bool {
+    /// Runs steps while the throttle allows. Returns whether there were any. Real and emulated workers share one copy of
+    /// this, and so of the model's code.
+    fn speculate(&mut self, port: &mut dyn Port<M::Event>) -> bool {
         // Undoing all of the history must fit into the worker's share of the memory that is left.
         let share = if self.run.is_held_back() { 0 } else { self.shard.runner.cx.arena.allowance.share };
         let weight = if share >= self.budget { 1 } else { (self.budget / share.max(1)).min(HELD_BACK) };
@@ -475,7 +483,7 @@ impl<'a, M: Model> Worker<'a, M> {
             if is_guarded && (key >= self.safe_before || !self.shard.make_room(key, &mut self.history.open.events)) {
                 break;
             }
-            started.get_or_insert_with(Instant::now);
+            started.get_or_insert_with(|| port.now());
             match self.advance(key, is_guarded) {
                 Ok(_) if is_guarded && self.shard.lacks_memory() => break,
                 Ok(events) => quota = quota.saturating_sub(events.max(1)),
@@ -490,7 +498,7 @@ impl<'a, M: Model> Worker<'a, M> {
                 }
             }
         }
-        self.stepping += started.map_or(Duration::ZERO, |started| started.elapsed());
+        self.stepping += started.map_or(Duration::ZERO, |started| port.now() - started);
         started.is_some()
     }
 
