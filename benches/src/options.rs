@@ -45,6 +45,10 @@ pub struct Options {
     #[arg(long, value_name = "PATH", num_args = 1..)]
     pub traces: Vec<PathBuf>,
 
+    /// Where the section scaling draws its figures, as SVG
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+
     /// Runs of each contender
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     pub repeats: u32,
@@ -99,6 +103,12 @@ pub enum Section {
     PacketRate,
     /// Two workers against the sequential executor, on packets
     PacketParallel,
+    /// `--emulate-layout` against real runs on two workers
+    Emulator,
+    /// Emulated strong and weak scaling up to 1,024 workers, once each
+    Scaling,
+    /// An emulated all-to-all on 8,192 hosts, once on each layout; give it a --limit of an hour
+    LargeAlltoall,
 }
 
 #[derive(Clone)]

@@ -21,6 +21,8 @@ pub fn median_run(runs: &[Run]) -> Result<Run> {
     let mut middle = runs[0].clone();
     middle.engine.wall_s = median(runs, |run| run.engine.wall_s);
     middle.engine.rollback_share = median(runs, |run| run.engine.rollback_share);
+    let emulated = Vec::from_iter(runs.iter().filter_map(|run| run.engine.emulated_wall_s));
+    middle.engine.emulated_wall_s = middle.engine.emulated_wall_s.map(|_| median(&emulated, |&wall_s| wall_s));
     middle.cpu_s = median(runs, |run| run.cpu_s);
     Ok(Run { whole_s: median(runs, |run| run.whole_s), peak_bytes: median(runs, |run| run.peak_bytes), ..middle })
 }

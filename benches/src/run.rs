@@ -47,11 +47,12 @@ pub struct Engine {
     pub rollback_share: f64,
     /// The time of the event loop.
     pub wall_s: f64,
+    pub emulated_wall_s: Option<f64>,
 }
 
 impl From<EngineReport> for Engine {
-    fn from(EngineReport { events_committed, rollback_share, wall_s, .. }: EngineReport) -> Engine {
-        Engine { events_committed, rollback_share, wall_s }
+    fn from(EngineReport { events_committed, rollback_share, wall_s, emulated, .. }: EngineReport) -> Engine {
+        Engine { events_committed, rollback_share, wall_s, emulated_wall_s: emulated.map(|it| it.emulated_wall_s) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! One table a section, and one subject a file.
 
+mod emulation;
 mod explain;
 mod hostile;
 mod length;
@@ -36,11 +37,17 @@ impl Section {
             Section::PacketRuns => packets::large_runs(options),
             Section::PacketRate => packets::rate(options, scratch),
             Section::PacketParallel => packets::on_two_workers(options),
+            Section::Emulator => emulation::beside_real_runs(options),
+            Section::Scaling => emulation::scaling(options),
+            Section::LargeAlltoall => emulation::large_alltoall(options),
         }
     }
 
     /// Whether its figures are medians over `--repeats`.
     pub fn repeats(self) -> bool {
-        !matches!(self, Section::Trains | Section::Victims | Section::PacketRuns)
+        !matches!(
+            self,
+            Section::Trains | Section::Victims | Section::PacketRuns | Section::Scaling | Section::LargeAlltoall
+        )
     }
 }
