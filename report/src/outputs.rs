@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use models::explain::Rows;
 use pdes_core::output_file::{Kind, OutputFile, check_distinct};
-use pdes_core::{Failure, agree, in_file};
+use pdes_core::{Failure, Processes, Solo, agree, in_file};
 use simulator::{Execution, Report, Simulation};
 
 use crate::{Detailed, hdf5};
@@ -50,15 +51,16 @@ pub struct Drawings {
     pub paje: Option<PathBuf>,
 }
 
-type Write = fn(Detailed, &Path) -> io::Result<()>;
+/// Only the HDF5 file takes the rows.
+type Write = fn(Detailed, &mut Option<Rows>, &Path) -> io::Result<()>;
 
 impl Outputs {
     fn files(&self) -> impl Iterator<Item = (&Path, &'static Kind<'static>, Write)> {
         let all: [(_, _, Write); 4] = [
-            (&self.hdf5, &RESULT, hdf5::write),
-            (&self.drawings.page, &PAGE, |run, path| fs::write(path, crate::page(run))),
-            (&self.drawings.perfetto, &PERFETTO, |run, path| fs::write(path, crate::perfetto(run))),
-            (&self.drawings.paje, &PAJE, |run, path| fs::write(path, crate::paje(run))),
+            (&self.hdf5, &RESULT, |run, rows, path| hdf5::write_rows(run, rows.take().expect("it has details"), path)),
+            (&self.drawings.page, &PAGE, |run, _, path| fs::write(path, crate::page(run))),
+            (&self.drawings.perfetto, &PERFETTO, |run, _, path| fs::write(path, crate::perfetto(run))),
+            (&self.drawings.paje, &PAJE, |run, _, path| fs::write(path, crate::paje(run))),
         ];
         all.into_iter().filter_map(|(path, kind, write)| Some((path.as_deref()?, kind, write)))
     }
@@ -83,9 +85,18 @@ impl Outputs {
 
     /// No file is replaced before all are complete.
     pub fn write(&self, report: &Report) -> Result<(), Failure> {
+        self.files().try_for_each(|_| Detailed::of(report).map(drop).map_err(Failure::input))?;
+        self.write_rows(report, self.rows(report, &Solo))
+    }
+
+    fn rows<'a>(&self, report: &'a Report, processes: &'a dyn Processes) -> Option<Rows<'a>> {
+        self.hdf5.as_ref().and(report.explanation.as_ref()).map(|explanation| hdf5::rows(explanation, processes))
+    }
+
+    fn write_rows(&self, report: &Report, mut rows: Option<Rows>) -> Result<(), Failure> {
         let drafts = self.files().map(|(path, kind, write)| {
-            let run = Detailed::of(report).map_err(Failure::input)?;
-            OutputFile::new(path, kind, [])?.draft(|draft| write(run, draft))
+            let run = Detailed::without_rows(report).map_err(Failure::input)?;
+            OutputFile::new(path, kind, [])?.draft(|draft| write(run, &mut rows, draft))
         });
         drafts.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(OutputFile::place)
     }
@@ -93,17 +104,24 @@ impl Outputs {
     /// Checks the files, runs `simulation`, and writes them. Every process must call it, and the first one writes.
     pub fn run(&self, simulation: Simulation, execution: &Execution) -> Result<Report, Failure> {
         let processes = simulation.processes();
-        let on_first = |work: &dyn Fn() -> _| agree(processes, if processes.index() == 0 { work() } else { Ok(()) });
         let checkpoints = execution.checkpoint.iter().chain(&execution.resume).map(PathBuf::as_path);
         let inputs: Vec<_> = simulation.files().into_iter().chain(checkpoints).collect();
-        on_first(&|| self.check(&inputs).and(check_distinct(self.paths().chain(execution.checkpoint.as_deref()))))?;
+        let check = || self.check(&inputs).and(check_distinct(self.paths().chain(execution.checkpoint.as_deref())));
+        on_first(processes, check)?;
 
-        let report = simulation.run(execution)?;
+        let mut report = simulation.run(execution)?;
+        report.explanation.iter_mut().filter(|_| self.drawings.page.is_some()).for_each(|it| it.gather(processes));
         // A run may have taken days, so its result is reported even if a full disk has lost its files.
         let result = format!("the simulated time is {} s, and the digest {}", report.seconds(), report.digest);
-        on_first(&|| self.write(&report)).map_err(|failure| Failure::Input(format!("{failure}; {result}")))?;
+        let rows = self.rows(&report, processes);
+        on_first(processes, || self.write_rows(&report, rows))
+            .map_err(|failure| Failure::Input(format!("{failure}; {result}")))?;
         Ok(report)
     }
+}
+
+fn on_first(processes: &dyn Processes, work: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
+    agree(processes, if processes.index() == 0 { work() } else { Ok(()) })
 }
 
 impl Drawings {

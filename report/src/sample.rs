@@ -88,6 +88,7 @@ pub fn sample() -> Report {
             ],
             ranks: (0..3).map(rank).collect(),
             links: vec![link(AWKWARD, 0), link("", 1)],
+            share: None,
             classes: vec![class("global", 700.0), class(AWKWARD, 1300.0)],
             queues: Some(Queues {
                 packets: 60,

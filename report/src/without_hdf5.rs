@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use models::explain::{Explanation, Rows};
+use pdes_core::Processes;
 use simulator::Report;
 
 use crate::Detailed;
@@ -23,6 +25,14 @@ pub fn probe(_: &Path) -> io::Result<()> {
 
 /// Always fails.
 pub fn write(_: Detailed, _: &Path) -> io::Result<()> {
+    lacking()
+}
+
+pub(crate) fn rows<'a>(explanation: &'a Explanation, processes: &'a dyn Processes) -> Rows<'a> {
+    explanation.rows(processes, str::len)
+}
+
+pub(crate) fn write_rows(_: Detailed, _: Rows, _: &Path) -> io::Result<()> {
     lacking()
 }
 

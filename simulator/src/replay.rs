@@ -148,8 +148,8 @@ impl Replayer<'_> {
             let scope = Scope { job_of: &|rank| if is_lone { 0 } else { table.job_of(rank) }, endings: &endings };
             let results = model.results_of(&outcome, self.processes, &scope);
             let explanation =
-                results.as_ref().ok().and_then(|it| model.explanation(&outcome, self.processes, &scope, it.time));
-            drop((outcome, work));
+                results.as_ref().ok().and_then(|it| model.explanation(outcome, self.processes, &scope, it.time));
+            drop(work);
             let algorithms = model.algorithms(&mine, self.processes);
             return Ok(Replayed { machine, results, explanation, algorithms, engine });
         }

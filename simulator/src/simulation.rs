@@ -100,7 +100,8 @@ impl<'a> Simulation<'a> {
         self.sources.as_ref().map_or(Vec::new(), Sources::files)
     }
 
-    /// Runs it to its end. Every process must call it, and all get the same results.
+    /// Runs it to its end. Every process must call it, and all get the same results, but each its own
+    /// [share](models::explain::Explanation::share) of the details.
     pub fn run(self, execution: &Execution) -> Result<Report, Failure> {
         self.run_with(None, execution)
     }

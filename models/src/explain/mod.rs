@@ -5,6 +5,7 @@
 //! chain that leads to it, and a rank that waits for a message continues that message's chain.
 
 mod chain;
+mod rows;
 mod split;
 pub(crate) mod timeline;
 pub(crate) mod traffic;
@@ -14,6 +15,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use chain::{Chain, Path, Timetable, Trail};
 use pdes_core::time::Time;
+pub(crate) use rows::busiest_first;
+pub use rows::{Rows, Share};
 pub use split::{Call, Cause, Seconds, Split};
 pub use timeline::Segment;
 
@@ -31,7 +34,8 @@ pub enum Accounts {
     Details,
 }
 
-/// Where the time went. It is the same on every layout, and the parts that the [`Accounts`] do not record are empty.
+/// Where the time went. The parts that the [`Accounts`] do not record are empty. It is the same on every layout, except
+/// that no one of several processes holds all ranks and links: see [`Explanation::rows`].
 /// Ranks of background jobs are left out, but their traffic counts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Explanation {
@@ -49,6 +53,10 @@ pub struct Explanation {
     pub ranks: Vec<RankAccount>,
     /// Every link that carried anything, the busiest first.
     pub links: Vec<LinkUse>,
+    /// The ranks and links of this process, if there are several and they keep details. Then `ranks` is empty, and `links`
+    /// has only the [`BUSIEST_LINKS`].
+    #[serde(skip)]
+    pub share: Option<Share>,
     /// Each class that carried anything.
     pub classes: Vec<ClassUse>,
     /// What has waited in a network of packets.

@@ -9,10 +9,12 @@ use pdes_core::{Outcome, Processes};
 use serde::{Deserialize, Serialize};
 use traces::Programs;
 
-use super::link_use::Queued;
+use super::link_use::{LinkSums, Queued};
 use super::{Ending, Replay, Role, Scope, State};
 use crate::explain::traffic::{BINS, Bins, shift_for};
-use crate::explain::{Accounts, Call, Cause, Chain, Explanation, Findings, Matrix, RankAccount, Seconds, Segment};
+use crate::explain::{
+    Accounts, Call, Cause, Chain, Explanation, Findings, Matrix, RankAccount, Seconds, Segment, Share,
+};
 use crate::host::{HostState, Rank, RankDetails, RankNotes};
 
 /// Picoseconds, by call and cause.
@@ -70,26 +72,38 @@ impl Totals {
     }
 }
 
-/// What one process contributes. All sums are whole numbers, so they do not depend on the layout.
+/// What one process contributes, in a size that does not grow with its LPs. All sums are whole numbers, so they do not
+/// depend on the layout.
 #[derive(Default, Serialize, Deserialize)]
 struct Part {
     all_jobs: Totals,
     /// The job that ends last. Its calls include those of other jobs on the same hosts.
     last_job: Totals,
-    ranks: Vec<RankAccount>,
     timelines: Vec<(u32, Vec<Segment>)>,
     matrix: BTreeMap<(u32, u32), u64>,
     by_class: BTreeMap<u32, Vec<u64>>,
-    /// Block, link, class and bytes.
-    links: Vec<(u32, u32, u32, f64)>,
+    links: LinkSums,
     queued: Queued,
 }
 
+impl Part {
+    fn add(&mut self, other: Part) {
+        self.all_jobs.add(&other.all_jobs);
+        self.last_job.add(&other.last_job);
+        self.timelines.extend(other.timelines);
+        other.matrix.into_iter().for_each(|(cell, bytes)| add(self.matrix.entry(cell).or_default(), bytes));
+        other.by_class.into_iter().for_each(|(class, bytes)| add_bins(&mut self.by_class, class, &bytes));
+        self.links.add(other.links);
+        self.queued.add(other.queued);
+    }
+}
+
 impl<P: Programs, N: Network> Replay<'_, P, N> {
-    /// `None` unless the parameters ask for it. `time` is that of the results. Every process must call it.
+    /// `None` unless the parameters ask for it. `time` is that of the results. Every process must call it. The `outcome`
+    /// is freed on the way, which makes room for the details.
     pub fn explanation(
         &self,
-        outcome: &Outcome<State>,
+        outcome: Outcome<State>,
         processes: &dyn Processes,
         scope: &Scope,
         time: Time,
@@ -100,29 +114,31 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
         }
         let origin = self.machine.parameters.init;
         let end = origin + time;
-        let latest_by_process = processes.share(&latest(self.finishes(outcome, scope)));
-        let last = latest(latest_by_process.into_iter().flatten()).unwrap_or_default();
-        let mut all = Part::default();
-        for part in processes.share(&self.accounts(outcome, scope, (scope.job_of)(last.rank), end)) {
-            all.all_jobs.add(&part.all_jobs);
-            all.last_job.add(&part.last_job);
-            all.ranks.extend(part.ranks);
-            all.timelines.extend(part.timelines);
-            part.matrix.into_iter().for_each(|(cell, bytes)| add(all.matrix.entry(cell).or_default(), bytes));
-            part.by_class.into_iter().for_each(|(class, bytes)| add_bins(&mut all.by_class, class, &bytes));
-            all.links.extend(part.links);
-            all.queued.add(part.queued);
-        }
-        all.ranks.sort_unstable_by_key(|account| account.rank);
+        let later = |last: &mut Option<Finish>, other| *last = latest(last.iter().copied().chain(other));
+        let last = processes.reduce(latest(self.finishes(&outcome, scope)), later).unwrap_or_default();
+        let (mut part, mut ranks) = self.accounts(&outcome, scope, (scope.job_of)(last.rank), end);
+        let mut links = Vec::new();
+        self.carried(&outcome, |hop, bytes| {
+            let link = part.links.count(self.machine, (hop, bytes), origin..end, last.chain.trail.link);
+            links.extend((accounts == Accounts::Details).then_some(link));
+        });
+        drop(outcome);
+        let mut all = processes.reduce(part, Part::add);
         all.timelines.sort_unstable_by_key(|timeline| timeline.0);
-        all.links.sort_unstable_by_key(|link| (link.0, link.1));
+        ranks.sort_unstable_by_key(|account| account.rank);
 
         let ranks_per_bin = self.machine.ranks_per_bin();
         let bins = if accounts == Accounts::Details { self.machine.mapping.ranks().div_ceil(ranks_per_bin) } else { 0 };
         let cell = |index| all.matrix.get(&(index / bins, index % bins)).copied().unwrap_or(0);
         let matrix = Matrix { ranks_per_bin, bins, bytes: (0..bins * bins).map(cell).collect() };
         let (critical_path, trail) = (last.chain.split(last.start, time), last.chain.trail);
-        let (links, classes, link) = self.machine.link_uses(&all.links, &all.by_class, (origin, end), trail.link);
+        let classes = all.links.classes(self.machine, &all.by_class, (origin, end));
+        let mut share = Share { ranks, links: all.links.named(self.machine, links) };
+        let Share { ranks, links } = match processes.count() {
+            1 if accounts == Accounts::Details => std::mem::take(&mut share),
+            _ => Share { ranks: Vec::new(), links: all.links.busiest(self.machine) },
+        };
+        let link = all.links.wanted(self.machine).map(|link| [link.name(), classes[link.class as usize].name.clone()]);
         let computing = [all.last_job.mean(all.last_job.computing), time::to_seconds(all.last_job.most_computing)];
         let findings = Findings::of_ranks(&critical_path, &all.last_job.by_call(), computing);
         Some(Explanation {
@@ -131,8 +147,9 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             critical_path,
             findings: Findings { window: trail.window, link, ..findings },
             calls: all.all_jobs.by_call(),
-            ranks: all.ranks,
-            links,
+            ranks,
+            links: links.into_iter().map(|link| link.1).collect(),
+            share: (accounts == Accounts::Details && processes.count() > 1).then_some(share),
             classes,
             queues: N::HAS_PACKETS.then(|| self.machine.queues(all.queued, &all.links, time)),
             matrix,
@@ -168,8 +185,14 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
         })
     }
 
-    fn accounts(&self, outcome: &Outcome<State>, scope: &Scope, last_job: usize, end: Time) -> Part {
-        let (mut part, origin) = (Part::default(), self.machine.parameters.init);
+    fn accounts(
+        &self,
+        outcome: &Outcome<State>,
+        scope: &Scope,
+        last_job: usize,
+        end: Time,
+    ) -> (Part, Vec<RankAccount>) {
+        let (mut part, mut accounts, origin) = (Part::default(), Vec::new(), self.machine.parameters.init);
         for (host, memory, ranks) in self.foreground_ranks(outcome, scope) {
             let ledger = &memory[host.ledger];
             let details = ledger.details.non_null().map(|details| &memory[details]);
@@ -187,7 +210,7 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
                 let Some(details) = details else { continue };
                 let (own, rank) = (memory[details.ranks.at(index)], rank.id);
                 let (split, RankDetails { messages, bytes, .. }) = (own.split(notes.slept, start), own);
-                part.ranks.push(RankAccount { rank, host: self.machine.host_of_rank(rank), split, messages, bytes });
+                accounts.push(RankAccount { rank, host: self.machine.host_of_rank(rank), split, messages, bytes });
                 part.timelines.extend(own.timeline.segments(memory, origin, start).map(|segments| (rank, segments)));
             }
             for (call, of_call) in (0..).zip(ledger.calls).filter(|call| !call.1.is_null()) {
@@ -211,9 +234,8 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
                 add_bins(&mut part.by_class, class, &rebinned(&memory[bins], shift_for(end)));
             }
         }
-        part.links.extend(self.carried(outcome));
         self.network_lps(outcome).for_each(|lp| part.queued.add(self.network.queueing(lp, end).into()));
-        part
+        (part, accounts)
     }
 }
 

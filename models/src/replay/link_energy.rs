@@ -45,10 +45,13 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
     fn mean_loads(&self, outcome: &Outcome<State>, end: Time) -> Vec<(u32, f64)> {
         let platform = &self.machine.platform;
         let draws = |class| platform.link_power.binary_search_by_key(&class, |link| link.0).is_ok();
-        let load = |(block, link, class, bytes): (_, _, _, f64)| {
-            (class, (bytes / bytes_at_full_load(platform, Hop { block, link, class }, end)).min(1.0))
-        };
-        self.carried(outcome).filter(|link| draws(link.2)).map(load).collect()
+        let mut loads = Vec::new();
+        self.carried(outcome, |hop, bytes| {
+            if draws(hop.class) {
+                loads.push((hop.class, (bytes / bytes_at_full_load(platform, hop, end)).min(1.0)));
+            }
+        });
+        loads
     }
 }
 

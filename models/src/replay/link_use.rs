@@ -1,7 +1,8 @@
 //! How busy the links were, one by one and by class, and what waited for them.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use bytemuck::Zeroable;
 use network::{LinkNumber, MEMORY_CLASS, Queueing};
@@ -11,7 +12,7 @@ use topologies::Hop;
 
 use crate::Machine;
 use crate::explain::traffic::{Bins, shift_for};
-use crate::explain::{Accounts, BUSIEST_LINKS, ClassUse, LinkUse, Queues, StalledLink};
+use crate::explain::{Accounts, BUSIEST_LINKS, ClassUse, LinkUse, Queues, StalledLink, busiest_first};
 
 /// The number of intervals in [`ClassUse::over_time`].
 const PARTS: u32 = 64;
@@ -48,12 +49,11 @@ impl Queued {
 }
 
 impl Machine {
-    /// The figures of a run that took `time`. `carried` is as for [`link_uses`](Self::link_uses).
-    pub(super) fn queues(&self, queued: Queued, carried: &[(u32, u32, u32, f64)], time: Time) -> Queues {
+    /// The figures of a run that took `time`.
+    pub(super) fn queues(&self, queued: Queued, sums: &LinkSums, time: Time) -> Queues {
         let Queued { packets, detoured, waited, stalled_links, stalls } = queued;
         let stalls = stalls.iter().map(|&(Reverse(stall), [block, link, class])| (Hop { block, link, class }, stall));
-        let is_alone = |class| carried.iter().filter(|link| link.2 == class).count() == 1;
-        let names = self.platform.link_names(stalls.clone().map(|stall| stall.0), is_alone);
+        let names = self.platform.link_names(stalls.clone().map(|stall| stall.0), |class| sums.is_alone(class));
         let named = |(hop, stall): (Hop, Time)| {
             let (ends, cable) = names[&hop].clone();
             StalledLink {
@@ -71,63 +71,155 @@ impl Machine {
             most_stalled: stalls.map(named).collect(),
         }
     }
+}
 
-    /// The use of each link and of each class, and the name and class of the link `wanted`. `carried` has the block,
-    /// number, class and bytes of each link in use, in order, and `binned` has each class's bytes over time.
-    pub(super) fn link_uses(
-        &self,
-        carried: &[(u32, u32, u32, f64)],
-        binned: &BTreeMap<u32, Vec<u64>>,
-        (start, end): (Time, Time),
+/// A link that has carried anything.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Used {
+    /// Its block and its number there.
+    place: [u32; 2],
+    class: u32,
+    bytes: f64,
+    utilisation: f64,
+}
+
+impl Used {
+    fn order(&self, other: &Used) -> Ordering {
+        busiest_first((self.utilisation, self.place), (other.utilisation, other.place))
+    }
+
+    fn hop(&self) -> Hop {
+        Hop { block: self.place[0], link: self.place[1], class: self.class }
+    }
+}
+
+/// Bytes and utilisations are added as whole numbers of these parts.
+const PARTS_OF_BYTE: f64 = (1u64 << 32) as f64;
+const PARTS_OF_ONE: f64 = (1u128 << 90) as f64;
+
+#[derive(Serialize, Deserialize)]
+struct ClassSums {
+    /// The place of its first link, by which the classes are listed.
+    first: [u32; 2],
+    links: u64,
+    bytes: u128,
+    capacity: u128,
+    utilisation: u128,
+    peak: f64,
+}
+
+/// What some links have carried, in a size that does not grow with their number.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct LinkSums {
+    classes: BTreeMap<u32, ClassSums>,
+    busiest: Vec<Used>,
+    wanted: Option<Used>,
+}
+
+impl LinkSums {
+    /// Adds a link that has carried so many bytes during `span`, and keeps it if it is the `wanted` one.
+    pub fn count(
+        &mut self,
+        machine: &Machine,
+        (hop, bytes): (Hop, f64),
+        span: Range<Time>,
         wanted: LinkNumber,
-    ) -> (Vec<LinkUse>, Vec<ClassUse>, Option<[String; 2]>) {
-        let (platform, seconds) = (&self.platform, time::to_seconds(end - start).max(1e-12));
-        let (mut links, mut classes, mut by_class) = (Vec::new(), Vec::<ClassUse>::new(), BTreeMap::new());
-        for &(block, link, class, bytes) in carried {
-            let hop = Hop { block, link, class };
-            let (name, capacity) = match self.for_network().parameters.memory.filter(|_| class == MEMORY_CLASS) {
-                Some(memory) => ("memory", memory.bandwidth * seconds),
-                None => (platform.network.classes()[class as usize].name.as_str(), platform.capacity(hop, start..end)),
-            };
-            let (index, capacity_of_class) = by_class.entry(class).or_insert_with(|| {
-                classes.push(ClassUse { name: name.into(), ..ClassUse::default() });
-                (classes.len() - 1, 0.0)
-            });
-            // A message that was under way at the end counts whole.
-            let (sum, utilisation) = (&mut classes[*index], (bytes / capacity).min(1.0));
-            (sum.links_used, sum.bytes) = (sum.links_used + 1, sum.bytes + bytes);
-            sum.mean_utilisation += (utilisation - sum.mean_utilisation) / sum.links_used as f64;
-            sum.peak_utilisation = sum.peak_utilisation.max(utilisation);
-            *capacity_of_class += capacity;
-            links.push((hop, bytes, utilisation));
-        }
-        let is_wanted = |hop: Hop| LinkNumber::of(&platform.network, hop.block, hop.link) == wanted;
-        let wanted = links.iter().copied().find(|link| is_wanted(link.0));
-        let busiest_first = |a: &(Hop, f64, f64), b: &(Hop, f64, f64)| {
-            b.2.total_cmp(&a.2).then((a.0.block, a.0.link).cmp(&(b.0.block, b.0.link)))
+    ) -> Used {
+        let capacity = match machine.for_network().parameters.memory.filter(|_| hop.class == MEMORY_CLASS) {
+            Some(memory) => memory.bandwidth * time::to_seconds(span.end - span.start).max(1e-12),
+            None => machine.platform.capacity(hop, span),
         };
-        if self.parameters.accounts == Accounts::Details {
-            for (class, &(index, capacity)) in &by_class {
-                let mut bins = Bins { shift: shift_for(end), ..Bins::zeroed() };
-                binned.get(class).inspect(|bytes| bins.bytes.copy_from_slice(bytes));
-                let of_part = |bytes: f64| (bytes * f64::from(PARTS) / capacity.max(f64::MIN_POSITIVE)).min(1.0);
-                classes[index].over_time = bins.resampled((start, end), PARTS).into_iter().map(of_part).collect();
-            }
-        } else if links.len() > BUSIEST_LINKS {
-            links.select_nth_unstable_by(BUSIEST_LINKS, busiest_first);
-            links.truncate(BUSIEST_LINKS);
+        // A message that was under way at the end counts whole.
+        let (place, peak) = ([hop.block, hop.link], (bytes / capacity).min(1.0));
+        let link = Used { place, class: hop.class, bytes, utilisation: peak };
+        let [bytes, capacity] = [bytes, capacity].map(|bytes| (bytes * PARTS_OF_BYTE) as u128);
+        let utilisation = (peak * PARTS_OF_ONE) as u128;
+        self.add_class(hop.class, ClassSums { first: place, links: 1, bytes, capacity, utilisation, peak });
+        self.rank(link);
+        if LinkNumber::of(&machine.platform.network, hop.block, hop.link) == wanted {
+            self.wanted = Some(link);
         }
-        links.sort_unstable_by(busiest_first);
+        link
+    }
 
-        let hops = links.iter().chain(&wanted).map(|link| link.0).filter(|hop| hop.class != MEMORY_CLASS);
-        let names = platform.link_names(hops, |class| classes[by_class[&class].0].links_used == 1);
-        let named = |(hop, bytes, utilisation): (Hop, f64, f64)| {
-            let memory =
-                || format!("memory of {}", platform.host_name(self.for_network().host_of_memory(hop.block, hop.link)));
-            let (ends, cable) = names.get(&hop).cloned().unwrap_or_else(|| ([memory(), String::new()], 0));
-            LinkUse { ends, cable, class: by_class[&hop.class].0 as u32, bytes, utilisation }
+    pub fn add(&mut self, other: LinkSums) {
+        other.classes.into_iter().for_each(|(class, sums)| self.add_class(class, sums));
+        other.busiest.into_iter().for_each(|link| self.rank(link));
+        self.wanted = self.wanted.or(other.wanted);
+    }
+
+    fn add_class(&mut self, class: u32, more: ClassSums) {
+        let Some(sums) = self.classes.get_mut(&class) else { return drop(self.classes.insert(class, more)) };
+        (sums.first, sums.peak) = (sums.first.min(more.first), sums.peak.max(more.peak));
+        sums.links += more.links;
+        sums.bytes = sums.bytes.saturating_add(more.bytes);
+        sums.capacity = sums.capacity.saturating_add(more.capacity);
+        sums.utilisation += more.utilisation;
+    }
+
+    fn rank(&mut self, link: Used) {
+        if self.busiest.get(BUSIEST_LINKS - 1).is_none_or(|last| link.order(last).is_lt()) {
+            self.busiest.insert(self.busiest.partition_point(|other| other.order(&link).is_lt()), link);
+            self.busiest.truncate(BUSIEST_LINKS);
+        }
+    }
+
+    fn is_alone(&self, class: u32) -> bool {
+        self.classes.get(&class).is_some_and(|sums| sums.links == 1)
+    }
+
+    fn listed(&self) -> Vec<u32> {
+        let mut classes = Vec::from_iter(self.classes.keys().copied());
+        classes.sort_by_cached_key(|class| self.classes[class].first);
+        classes
+    }
+
+    /// The use of each class. `binned` has each class's bytes over time.
+    pub fn classes(&self, machine: &Machine, binned: &BTreeMap<u32, Vec<u64>>, span: (Time, Time)) -> Vec<ClassUse> {
+        let over_time = |class, capacity: f64| {
+            let mut bins = Bins { shift: shift_for(span.1), ..Bins::zeroed() };
+            binned.get(&class).inspect(|bytes| bins.bytes.copy_from_slice(bytes));
+            let of_part = |bytes: f64| (bytes * f64::from(PARTS) / capacity.max(f64::MIN_POSITIVE)).min(1.0);
+            bins.resampled(span, PARTS).into_iter().map(of_part).collect()
         };
-        let wanted = wanted.map(named).map(|link| [link.name(), classes[link.class as usize].name.clone()]);
-        (links.into_iter().map(named).collect(), classes, wanted)
+        let class_use = |class| {
+            let (sums, own) = (&self.classes[&class], machine.platform.network.classes().get(class as usize));
+            ClassUse {
+                name: own.map_or("memory", |class| &class.name).into(),
+                links_used: sums.links,
+                bytes: sums.bytes as f64 / PARTS_OF_BYTE,
+                mean_utilisation: (sums.utilisation / u128::from(sums.links)) as f64 / PARTS_OF_ONE,
+                peak_utilisation: sums.peak,
+                over_time: match machine.parameters.accounts {
+                    Accounts::Details => over_time(class, sums.capacity as f64 / PARTS_OF_BYTE),
+                    _ => Vec::new(),
+                },
+            }
+        };
+        self.listed().into_iter().map(class_use).collect()
+    }
+
+    pub fn busiest(&self, machine: &Machine) -> Vec<([u32; 2], LinkUse)> {
+        self.named(machine, self.busiest.clone())
+    }
+
+    pub fn wanted(&self, machine: &Machine) -> Option<LinkUse> {
+        self.named(machine, vec![self.wanted?]).pop().map(|link| link.1)
+    }
+
+    /// Some of the links that were counted, the busiest first, each with its place.
+    pub fn named(&self, machine: &Machine, mut links: Vec<Used>) -> Vec<([u32; 2], LinkUse)> {
+        links.sort_unstable_by(Used::order);
+        let (platform, indices) = (&machine.platform, BTreeMap::from_iter(self.listed().into_iter().zip(0..)));
+        let hops = links.iter().map(Used::hop).filter(|hop| hop.class != MEMORY_CLASS);
+        let mut names = platform.link_names(hops, |class| self.is_alone(class));
+        let named = |link @ Used { place, class, bytes, utilisation }| {
+            let memory = || {
+                format!("memory of {}", platform.host_name(machine.for_network().host_of_memory(place[0], place[1])))
+            };
+            let (ends, cable) = names.remove(&link.hop()).unwrap_or_else(|| ([memory(), String::new()], 0));
+            (place, LinkUse { ends, cable, class: indices[&class], bytes, utilisation })
+        };
+        links.into_iter().map(named).collect()
     }
 }

@@ -18,6 +18,7 @@ use network::{HostWords, MEMORY_CLASS, Network, Role, StateWords};
 use pdes_core::state::{Array, Memory, Ptr};
 use pdes_core::time::Time;
 use pdes_core::{Context, Fault, LpId, Model, Outcome};
+use topologies::Hop;
 use traces::Programs;
 
 use crate::Machine;
@@ -131,20 +132,19 @@ impl<P, N: Network> Replay<'_, P, N> {
         lps.map(|(lp, state, memory)| (lp, state.of_network(), memory))
     }
 
-    /// The block, number, class and bytes of each link in this process that has carried anything.
-    fn carried(&self, outcome: &Outcome<State>) -> impl Iterator<Item = (u32, u32, u32, f64)> {
-        let (machine, mut links) = (self.machine.for_network(), Vec::new());
-        for lp in self.network_lps(outcome) {
-            self.network.carried(&machine, lp, |hop, bytes| links.push((hop.block, hop.link, hop.class, bytes)));
-        }
+    /// Calls `add` with each link in this process that has carried anything, and its bytes.
+    fn carried(&self, outcome: &Outcome<State>, mut add: impl FnMut(Hop, f64)) {
+        let machine = self.machine.for_network();
+        self.network_lps(outcome).for_each(|lp| self.network.carried(&machine, lp, &mut add));
         for (lp, state, memory) in outcome.lps() {
             let Role::Host(host) = self.machine.role(lp) else { continue };
             let (host, bytes) =
                 (machine.mapping.host(host), self.network.carried_in_host(&state.of_host().words, memory));
-            let block = machine.platform.network.block_of(host);
-            links.extend((bytes > 0.0).then(|| (block, machine.memory_link(host).1, MEMORY_CLASS, bytes)));
+            if bytes > 0.0 {
+                let block = machine.platform.network.block_of(host);
+                add(Hop { block, link: machine.memory_link(host).1, class: MEMORY_CLASS }, bytes);
+            }
         }
-        links.into_iter()
     }
 }
 

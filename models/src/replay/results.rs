@@ -92,6 +92,23 @@ struct Part {
     stray: Option<(u32, u32, String)>,
 }
 
+impl Part {
+    fn add(&mut self, other: Part) {
+        self.results.ends.iter_mut().zip(other.results.ends).for_each(|(end, other)| *end = other.max(*end));
+        self.results.messages += other.results.messages;
+        self.results.bytes += other.results.bytes;
+        self.results.unreceived += other.results.unreceived;
+        self.results.digest.merge(other.results.digest);
+        self.ranks += other.ranks;
+        self.sum_of_times += other.sum_of_times;
+        self.blocked += other.blocked;
+        self.computing += other.computing;
+        self.arrivals.merge(other.arrivals);
+        self.made += other.made;
+        self.stray = self.stray.take().into_iter().chain(other.stray).min();
+    }
+}
+
 impl<P: Programs, N: Network> Replay<'_, P, N> {
     pub(crate) fn hosts<'o>(&self, outcome: &'o Outcome<State>) -> impl Iterator<Item = (&'o HostState, &'o Memory)> {
         let hosts = outcome.lps().filter(|(lp, ..)| matches!(self.machine.role(*lp), Role::Host(_)));
@@ -123,24 +140,9 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
         processes: &dyn Processes,
         scope: &Scope,
     ) -> Result<Results, Stuck> {
-        let mut all = Part::default();
-        all.results.ends = vec![0; scope.endings.len()];
-        for part in processes.share(&self.part(outcome, scope)) {
-            all.results.time = part.results.ends.iter().copied().fold(all.results.time, Time::max);
-            let since_start = part.results.ends.iter().map(|end| end.saturating_sub(self.machine.parameters.init));
-            all.results.ends.iter_mut().zip(since_start).for_each(|(end, other)| *end = other.max(*end));
-            all.results.messages += part.results.messages;
-            all.results.bytes += part.results.bytes;
-            all.ranks += part.ranks;
-            all.sum_of_times += part.sum_of_times;
-            all.results.unreceived += part.results.unreceived;
-            all.results.digest.merge(part.results.digest);
-            all.computing += part.computing;
-            all.arrivals.merge(part.arrivals);
-            all.made += part.made;
-            all.blocked += part.blocked;
-            all.stray = all.stray.into_iter().chain(part.stray).min();
-        }
+        let mut all = processes.reduce(self.part(outcome, scope), Part::add);
+        all.results.time = all.results.ends.iter().copied().max().unwrap_or(0);
+        all.results.ends.iter_mut().for_each(|end| *end = end.saturating_sub(self.machine.parameters.init));
         if (all.blocked > 0 || all.stray.is_some())
             && let Some(mismatch) = self.describe_mismatch(outcome, processes, scope)
         {

@@ -1,9 +1,10 @@
 //! The processes that run one simulation together.
 
 #[cfg(feature = "mpi")]
+mod bulk;
+mod collectives;
+#[cfg(feature = "mpi")]
 mod mpi;
-
-use serde::{Serialize, de::DeserializeOwned};
 
 #[cfg(feature = "mpi")]
 pub use self::mpi::MpiProcesses;
@@ -22,6 +23,12 @@ pub trait Processes {
     /// Every process's bytes, by process. All must call it.
     fn all_gather(&self, mine: Vec<u8>) -> Vec<Vec<u8>>;
 
+    /// Gives bytes to another process, and waits until that [takes](Self::take) them.
+    fn hand(&self, process: usize, bytes: &[u8]);
+
+    /// Waits for the next bytes that `process` [hands](Self::hand) to this one.
+    fn take(&self, process: usize) -> Vec<u8>;
+
     /// Starts to send to another process. Messages between two processes stay in order.
     fn send(&self, process: usize, bytes: Vec<u8>);
 
@@ -30,19 +37,6 @@ pub trait Processes {
 
     /// Discards every message still on its way. All must call it, after their last send.
     fn drain(&self);
-}
-
-impl dyn Processes + '_ {
-    /// Every process's value, by process. All must call it.
-    pub fn share<T: Serialize + DeserializeOwned>(&self, mine: &T) -> Vec<T> {
-        let all = self.all_gather(postcard::to_stdvec(mine).expect("a shared value must be serialisable"));
-        all.iter().map(|bytes| postcard::from_bytes(bytes).expect("all processes run one program")).collect()
-    }
-
-    /// Like `share`, for a large value: a lone process gets it back without a copy.
-    pub fn exchange<T: Serialize + DeserializeOwned>(&self, mine: T) -> Vec<T> {
-        if self.count() == 1 { vec![mine] } else { self.share(&mine) }
-    }
 }
 
 /// A process that has no others.
@@ -63,6 +57,14 @@ impl Processes for Solo {
 
     fn all_gather(&self, mine: Vec<u8>) -> Vec<Vec<u8>> {
         vec![mine]
+    }
+
+    fn hand(&self, _: usize, _: &[u8]) {
+        unreachable!("there is no other process");
+    }
+
+    fn take(&self, _: usize) -> Vec<u8> {
+        unreachable!("there is no other process");
     }
 
     fn send(&self, _: usize, _: Vec<u8>) {

@@ -8,13 +8,12 @@ use std::mem::{MaybeUninit, zeroed};
 use std::ptr::{null, null_mut};
 
 use mpi::collective::SystemOperation;
-use mpi::datatype::PartitionMut;
 use mpi::environment::Universe;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives, Equivalence, Source};
 use mpi::{Count, Threading, ffi};
 
-use super::Processes;
+use super::{Processes, bulk};
 use crate::backoff::Backoff;
 
 /// Testing a send that is not complete is slow, so the newest are left alone.
@@ -23,6 +22,8 @@ const UNTESTED_SENDS: usize = 32;
 /// The processes of `MPI_COMM_WORLD`. Dropping it finalises MPI, which all must do together.
 pub struct MpiProcesses {
     world: SimpleCommunicator,
+    /// A copy, so that what is handed over is never taken for events.
+    bulk: SimpleCommunicator,
     traffic: RefCell<Traffic>,
     _universe: Universe,
 }
@@ -46,7 +47,7 @@ impl MpiProcesses {
         let (universe, _) = keeping_handlers(|| mpi::initialize_with_threading(Threading::Funneled))?;
         let world = universe.world();
         let traffic = Traffic { sending: VecDeque::new(), sent_to: vec![0; world.size() as usize], received: 0 };
-        Some(MpiProcesses { world, traffic: RefCell::new(traffic), _universe: universe })
+        Some(MpiProcesses { bulk: world.duplicate(), world, traffic: RefCell::new(traffic), _universe: universe })
     }
 
     /// Waits for all processes. MPI's own collectives spin, so each comes after this, which sleeps.
@@ -119,16 +120,15 @@ impl Processes for MpiProcesses {
 
     fn all_gather(&self, mine: Vec<u8>) -> Vec<Vec<u8>> {
         self.meet();
-        let mut sizes = vec![0; self.count()];
-        self.world.all_gather_into(&count(mine.len()), &mut sizes[..]);
-        let (mut starts, mut total) = (Vec::new(), 0);
-        for &size in &sizes {
-            starts.push(count(total));
-            total += size as usize;
-        }
-        let mut all = vec![0u8; total];
-        self.world.all_gather_varcount_into(&mine[..], &mut PartitionMut::new(&mut all[..], &sizes[..], &starts[..]));
-        starts.iter().zip(&sizes).map(|(&start, &size)| all[start as usize..][..size as usize].to_vec()).collect()
+        bulk::all_gather(&self.world, &mine)
+    }
+
+    fn hand(&self, process: usize, bytes: &[u8]) {
+        bulk::hand(&self.bulk, process, bytes);
+    }
+
+    fn take(&self, process: usize) -> Vec<u8> {
+        bulk::take(&self.bulk, process)
     }
 
     fn send(&self, process: usize, bytes: Vec<u8>) {

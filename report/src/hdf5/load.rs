@@ -29,6 +29,7 @@ pub fn run(file: &File) -> Result<Report> {
         calls,
         ranks,
         links: links(file, classes.len())?,
+        share: None,
         classes,
         queues: if_stored(file, "queues", || queues(file))?,
         matrix: matrix(file, run.number("ranks_per_bin")?)?,

@@ -19,6 +19,8 @@ use std::path::Path;
 
 use hdf5::File;
 use hdf5::file::LibraryVersion;
+use models::explain::{Explanation, Rows};
+use pdes_core::{Processes, Solo};
 use simulator::Report;
 
 use crate::Detailed;
@@ -33,9 +35,18 @@ pub fn probe(path: &Path) -> io::Result<()> {
     create(path, |_| Ok(()))
 }
 
-/// Writes `run` to `path`, in place.
+/// Writes `run` to `path`, in place. It must hold all its ranks and links.
 pub fn write(run: Detailed, path: &Path) -> io::Result<()> {
-    create(path, |file| store::run(file, run))
+    write_rows(run, rows(run.explanation, &Solo), path)
+}
+
+/// The ranks and links of all `processes`, each of which must call it.
+pub(crate) fn rows<'a>(explanation: &'a Explanation, processes: &'a dyn Processes) -> Rows<'a> {
+    explanation.rows(processes, text::width)
+}
+
+pub(crate) fn write_rows(run: Detailed, rows: Rows, path: &Path) -> io::Result<()> {
+    create(path, |file| store::run(file, run, rows))
 }
 
 fn create(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -> io::Result<()> {

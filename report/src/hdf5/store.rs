@@ -1,7 +1,7 @@
 //! The tables that a run is written as.
 
 use hdf5::{File, Result};
-use models::explain::{Explanation, Queues};
+use models::explain::{Explanation, LinkUse, Queues, RankAccount, Rows};
 use simulator::Provenance;
 
 use super::table::Writer;
@@ -10,7 +10,7 @@ use crate::Detailed;
 /// The unit of counts, numbers and ratios.
 const ONE: &str = "1";
 
-pub fn run(file: &File, run: Detailed) -> Result<()> {
+pub fn run(file: &File, run: Detailed, rows: Rows) -> Result<()> {
     let whole = &[run];
     Writer::new(file, "run", "The replay as a whole", whole)?
         .texts("application", |run| &run.application)?
@@ -75,6 +75,7 @@ pub fn run(file: &File, run: Detailed) -> Result<()> {
     Writer::new(file, "waived", "What the replay lacks, by the user's leave", &run.waived)?
         .texts("lack", |lack| lack)?;
     Writer::new(file, "assumptions", "What the result rests on", &run.assumptions)?.texts("sentence", |text| text)?;
+    ranks_and_links(file, rows)?;
     times(file, run.explanation)?;
     traffic(file, run.explanation)?;
     queues(file, run.explanation.queues.as_slice())?;
@@ -82,7 +83,7 @@ pub fn run(file: &File, run: Detailed) -> Result<()> {
 }
 
 fn times(file: &File, explanation: &Explanation) -> Result<()> {
-    let Explanation { mean_rank, critical_path, findings, calls, ranks, timelines, .. } = explanation;
+    let Explanation { mean_rank, critical_path, findings, calls, timelines, .. } = explanation;
     Writer::new(file, "mean_rank", "The mean rank's time, by cause", &[mean_rank])?.causes("s", |&&split| split)?;
     Writer::new(file, "critical_path", "The chain that ends last, by cause", &[critical_path])?
         .causes("ps", |split| split.0)?;
@@ -96,12 +97,6 @@ fn times(file: &File, explanation: &Explanation) -> Result<()> {
     Writer::new(file, "calls", "The mean rank's time in each call, by cause", calls)?
         .texts("name", |call| &call.0)?
         .causes("s", |call| call.1)?;
-    Writer::new(file, "ranks", "Each rank's time by cause, and what it sent", ranks)?
-        .numbers("rank", ONE, |rank| rank.rank)?
-        .numbers("host", ONE, |rank| rank.host)?
-        .causes("ps", |rank| rank.split.0)?
-        .numbers("messages", ONE, |rank| rank.messages)?
-        .numbers("bytes", "B", |rank| rank.bytes)?;
     Writer::new(file, "sampled", "The ranks that have a timeline", timelines)?.numbers("rank", ONE, |line| line.0)?;
     let segments: Vec<_> =
         timelines.iter().flat_map(|(rank, line)| line.iter().map(|segment| (*rank, *segment))).collect();
@@ -113,14 +108,29 @@ fn times(file: &File, explanation: &Explanation) -> Result<()> {
     Ok(())
 }
 
-fn traffic(file: &File, Explanation { links, classes, matrix, .. }: &Explanation) -> Result<()> {
-    Writer::new(file, "links", "Each direction of a link that carried anything, the busiest first", links)?
-        .texts("from", |link| &link.ends[0])?
-        .texts("to", |link| &link.ends[1])?
-        .numbers("cable", ONE, |link| link.cable)?
-        .numbers("class", ONE, |link| link.class)?
-        .numbers("bytes", "B", |link| link.bytes)?
-        .numbers("utilisation", ONE, |link| link.utilisation)?;
+fn ranks_and_links(file: &File, mut rows: Rows) -> Result<()> {
+    let ranks = Writer::<RankAccount>::new(file, "ranks", "Each rank's time by cause, and what it sent", &[])?;
+    ranks.stream((&mut rows.ranks, rows.counts[0]), |batch| {
+        batch
+            .numbers("rank", ONE, |rank| rank.rank)?
+            .numbers("host", ONE, |rank| rank.host)?
+            .causes("ps", |rank| rank.split.0)?
+            .numbers("messages", ONE, |rank| rank.messages)?
+            .numbers("bytes", "B", |rank| rank.bytes)
+    })?;
+    let description = "Each direction of a link that carried anything, the busiest first";
+    Writer::<LinkUse>::new(file, "links", description, &[])?.stream((&mut rows.links, rows.counts[1]), |batch| {
+        batch
+            .texts_within("from", rows.widths[0], |link| &link.ends[0])?
+            .texts_within("to", rows.widths[1], |link| &link.ends[1])?
+            .numbers("cable", ONE, |link| link.cable)?
+            .numbers("class", ONE, |link| link.class)?
+            .numbers("bytes", "B", |link| link.bytes)?
+            .numbers("utilisation", ONE, |link| link.utilisation)
+    })
+}
+
+fn traffic(file: &File, Explanation { classes, matrix, .. }: &Explanation) -> Result<()> {
     Writer::new(file, "classes", "The links of each class that carried anything", classes)?
         .texts("name", |class| &class.name)?
         .numbers("links_used", ONE, |class| class.links_used)?

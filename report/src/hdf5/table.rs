@@ -1,5 +1,7 @@
 //! A table: a group whose datasets have a row each for the same things.
 
+use std::collections::BTreeMap;
+
 use hdf5::types::{TypeDescriptor, VarLenUnicode};
 use hdf5::{Dataset, File, Group, H5Type, Location, Result};
 use models::explain::Cause;
@@ -7,6 +9,7 @@ use models::explain::Cause;
 use super::text;
 
 const CHUNK_BYTES: usize = 256 << 10;
+const BATCH_ROWS: usize = 1 << 14;
 /// Deflate shrinks nothing more than 1,032 times.
 const MOST_SHRINKAGE: u64 = 1100;
 
@@ -20,46 +23,73 @@ pub fn has_table(file: &File, name: &str) -> Result<bool> {
     Ok(file.member_names()?.iter().any(|member| member == name))
 }
 
-/// Writes a table, column by column.
+/// Writes some rows of a table, column by column.
 pub struct Writer<'r, R> {
     group: Group,
     rows: &'r [R],
+    /// Where those rows lie, and how many the table has.
+    first: usize,
+    count: usize,
+    /// They stay open from batch to batch, so that a chunk is compressed once. The order in which they close
+    /// sets the order of their chunks in the file.
+    columns: BTreeMap<String, Dataset>,
 }
 
 impl<'r, R> Writer<'r, R> {
+    /// For all the `rows` of a table.
     pub fn new(file: &File, name: &str, description: &str, rows: &'r [R]) -> Result<Self> {
         let group = file.create_group_builder().obj_track_times(false).create(name)?;
         note(&group, "description", description)?;
-        Ok(Writer { group, rows })
+        Ok(Writer { group, rows, first: 0, count: rows.len(), columns: BTreeMap::new() })
     }
 
-    fn create(&self, name: &str, kind: &TypeDescriptor, shape: &[usize]) -> Result<Dataset> {
-        let mut builder = self.group.new_dataset_builder().obj_track_times(false);
-        // What is empty can have no chunks, and so no filters.
-        if !shape.contains(&0) {
-            let mut chunk = shape.to_vec();
-            chunk[0] = (CHUNK_BYTES / (kind.size() * shape[1..].iter().product::<usize>())).clamp(1, shape[0]);
-            builder = builder.chunk(chunk).shuffle().deflate(1).fletcher32();
+    /// Makes it a table of `count` other rows, of which only a batch is held at a time. `fill` writes each batch.
+    pub fn stream(
+        self,
+        (mut rows, count): (impl Iterator<Item = R>, usize),
+        fill: impl for<'b> Fn(Writer<'b, R>) -> Result<Writer<'b, R>>,
+    ) -> Result<()> {
+        let Writer { mut group, mut columns, .. } = self;
+        for first in (0..count.max(1)).step_by(BATCH_ROWS) {
+            let batch = Vec::from_iter(rows.by_ref().take(BATCH_ROWS));
+            Writer { group, columns, .. } = fill(Writer { group, rows: &batch, first, count, columns })?;
         }
-        builder.empty_as(kind).shape(shape).create(name)
+        // Closing a column would hide a failure to write its last chunk.
+        group.file()?.flush()
     }
 
-    fn array<T: H5Type>(self, name: &str, units: &str, shape: &[usize], values: &[T]) -> Result<Self> {
-        let column = self.create(name, &T::type_descriptor(), shape)?;
-        column.write_raw(values)?;
-        note(&column, "units", units)?;
+    /// The column `name`, whose cells have this `shape`. It is made with the first rows.
+    fn column(&mut self, name: &str, units: Option<&str>, kind: &TypeDescriptor, shape: &[usize]) -> Result<&Dataset> {
+        if self.first == 0 {
+            let (mut builder, shape) = (self.group.new_dataset_builder(), [&[self.count], shape].concat());
+            // What is empty can have no chunks, and so no filters.
+            if !shape.contains(&0) {
+                let mut chunk = shape.clone();
+                chunk[0] = (CHUNK_BYTES / (kind.size() * shape[1..].iter().product::<usize>())).clamp(1, shape[0]);
+                builder = builder.chunk(chunk).chunk_cache(7, CHUNK_BYTES, 1.0).shuffle().deflate(1).fletcher32();
+            }
+            let column = builder.obj_track_times(false).empty_as(kind).shape(shape).create(name)?;
+            units.map_or(Ok(()), |units| note(&column, "units", units))?;
+            self.columns.insert(name.into(), column);
+        }
+        Ok(&self.columns[name])
+    }
+
+    pub fn numbers<T: H5Type>(mut self, name: &str, units: &str, pick: impl Fn(&R) -> T) -> Result<Self> {
+        let (values, first) = (Vec::from_iter(self.rows.iter().map(pick)), self.first);
+        let column = self.column(name, Some(units), &T::type_descriptor(), &[])?;
+        if !values.is_empty() {
+            column.write_slice(&values[..], first..first + values.len())?;
+        }
         Ok(self)
     }
 
-    pub fn numbers<T: H5Type>(self, name: &str, units: &str, pick: impl Fn(&R) -> T) -> Result<Self> {
-        let values: Vec<_> = self.rows.iter().map(pick).collect();
-        self.array(name, units, &[values.len()], &values)
-    }
-
-    /// A column of equally long lists.
-    pub fn lists<T: H5Type + Clone>(self, name: &str, units: &str, pick: impl Fn(&R) -> &[T]) -> Result<Self> {
+    /// A column of equally long lists, in a table that is written at once.
+    pub fn lists<T: H5Type + Clone>(mut self, name: &str, units: &str, pick: impl Fn(&R) -> &[T]) -> Result<Self> {
         let lists: Vec<_> = self.rows.iter().map(pick).collect();
-        self.array(name, units, &[lists.len(), lists.first().map_or(0, |list| list.len())], &lists.concat())
+        let length = lists.first().map_or(0, |list| list.len());
+        self.column(name, Some(units), &T::type_descriptor(), &[length])?.write_raw(&lists.concat())?;
+        Ok(self)
     }
 
     /// A column for each cause.
@@ -68,8 +98,19 @@ impl<'r, R> Writer<'r, R> {
         Cause::ALL.into_iter().try_fold(self, add)
     }
 
+    /// A column of text, in a table that is written at once.
     pub fn texts(self, name: &str, pick: impl Fn(&R) -> &str) -> Result<Self> {
-        text::write(self.rows.iter().map(pick), |kind| self.create(name, kind, &[self.rows.len()]))?;
+        let width = self.rows.iter().map(|row| text::width(pick(row))).max().unwrap_or(0);
+        self.texts_within(name, width, pick)
+    }
+
+    /// A column in which no text's [width](text::width) is above `width`.
+    pub fn texts_within(mut self, name: &str, width: usize, pick: impl Fn(&R) -> &str) -> Result<Self> {
+        let (rows, first) = (self.rows, self.first);
+        let column = self.column(name, None, &TypeDescriptor::FixedUnicode(width.max(1)), &[])?;
+        if !rows.is_empty() {
+            text::write(column, first, rows.iter().map(pick))?;
+        }
         Ok(self)
     }
 }

@@ -8,28 +8,28 @@
 
 use hdf5::sync::sync;
 use hdf5::types::TypeDescriptor;
-use hdf5::{Dataset, Result, h5check};
+use hdf5::{Dataset, Dataspace, Result, h5check};
 use hdf5_sys::h5d::{H5Dread, H5Dwrite};
 use hdf5_sys::h5p::H5P_DEFAULT;
 use hdf5_sys::h5s::H5S_ALL;
 
-/// `create` makes a dataset of the type that it is given, with an element for each of `texts`.
-pub fn write<T: AsRef<str>>(
-    texts: impl Iterator<Item = T>,
-    create: impl FnOnce(&TypeDescriptor) -> Result<Dataset>,
-) -> Result<()> {
-    let texts: Vec<_> = texts.map(|text| text.as_ref().replace('\\', r"\\").replace('\0', r"\0")).collect();
-    let width = texts.iter().map(String::len).fold(1, usize::max);
-    let mut cells = vec![0u8; texts.len() * width];
-    for (cell, text) in cells.chunks_mut(width).zip(&texts) {
+/// The bytes that `text` is stored in.
+pub fn width(text: &str) -> usize {
+    text.len() + text.bytes().filter(|byte| matches!(byte, b'\\' | b'\0')).count()
+}
+
+/// Puts `texts` into a column that is wide enough, from the row `first` on.
+pub fn write<'t>(column: &Dataset, first: usize, texts: impl ExactSizeIterator<Item = &'t str>) -> Result<()> {
+    let (kind, rows) = (column.dtype()?, texts.len());
+    let mut cells = vec![0u8; rows * kind.size()];
+    for (cell, text) in cells.chunks_mut(kind.size()).zip(texts) {
+        let text = text.replace('\\', r"\\").replace('\0', r"\0");
         cell[..text.len()].copy_from_slice(text.as_bytes());
     }
-    let column = create(&TypeDescriptor::FixedUnicode(width))?;
-    let kind = column.dtype()?;
-    assert_eq!(cells.len(), column.size() * kind.size());
+    let (given, place) = (Dataspace::try_new(rows)?, column.space()?.select(first..first + rows)?);
     let buffer = cells.as_ptr().cast();
-    // SAFETY: the buffer has all the dataset's elements, in its own type, which holds no pointers.
-    sync(|| h5check(unsafe { H5Dwrite(column.id(), kind.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) }))?;
+    // SAFETY: the buffer has the elements of `given`, in the dataset's own type, which holds no pointers.
+    sync(|| h5check(unsafe { H5Dwrite(column.id(), kind.id(), given.id(), place.id(), H5P_DEFAULT, buffer) }))?;
     Ok(())
 }
 

@@ -38,6 +38,7 @@ fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Report
     let bytes = (0..bins * bins).map(|cell| (scattered(cell) * 1e9).powi(2) as u64 % 1_000_000).collect();
     let explanation = Explanation {
         queues: None,
+        share: None,
         time: TIME,
         mean_rank: split.0.map(to_seconds),
         findings: Default::default(),

@@ -27,6 +27,14 @@ impl Processes for Member<'_> {
         unreachable!("a reader only gathers")
     }
 
+    fn hand(&self, _: usize, _: &[u8]) {
+        unreachable!("a reader only gathers")
+    }
+
+    fn take(&self, _: usize) -> Vec<u8> {
+        unreachable!("a reader only gathers")
+    }
+
     fn send(&self, _: usize, _: Vec<u8>) {
         unreachable!("a reader only gathers")
     }
