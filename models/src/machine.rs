@@ -118,7 +118,7 @@ impl Machine {
     /// A lower bound on the memory of `lps`, without their programs, once each rank has a message under way.
     pub fn least_bytes(&self, lps: Range<LpId>) -> u64 {
         const PER_HOST: u64 = 1024;
-        const PER_RANK: u64 = 256;
+        const PER_RANK: u64 = 192;
         const PER_BLOCK: u64 = 128;
         let of_lp = |lp| match self.role(lp) {
             Role::Host(host) => PER_HOST + PER_RANK * u64::from(self.mapping.ranks_on(host)),

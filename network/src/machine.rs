@@ -1,5 +1,7 @@
 //! The simulated machine as a network sees it, and the LPs that stand for its parts.
 
+use std::sync::Arc;
+
 use pdes_core::LpId;
 use topologies::{Mapping, Platform, Trip};
 
@@ -16,13 +18,15 @@ pub enum Role {
 
 /// The numbering of the LPs. The topology divides the platform into *blocks* of links and hosts, and the LPs of a block
 /// are consecutive; so a range of LPs is a compact region. A block's first LP is one of the network's.
+/// Every process has these tables whole, so they are small, and clones share them.
 #[derive(Clone)]
 pub struct Lps {
-    roles: Vec<Role>,
-    /// A bit for each LP. Every step asks, and this stays in the cache when `roles` does not.
-    is_host: Vec<u64>,
-    block_lps: Vec<LpId>,
-    host_lps: Vec<LpId>,
+    /// The number in the [`Role`] of each.
+    numbers: Arc<[u32]>,
+    /// A bit for each LP. Every step asks, and this stays in the cache when `numbers` does not.
+    is_host: Arc<[u64]>,
+    block_lps: Arc<[LpId]>,
+    host_lps: Arc<[LpId]>,
 }
 
 impl Lps {
@@ -48,26 +52,27 @@ impl Lps {
         place_of_host: impl Fn(u32) -> u32,
     ) -> (Lps, Vec<LpId>) {
         let network = &platform.network;
-        let mut all = Vec::from_iter(places.zip(0..).map(|((block, host), index)| (block, host, false, index)));
-        let (mut network_lps, mut host_lps) = (vec![0; all.len()], vec![0; mapping.occupied() as usize]);
+        let places = places.zip(0..).map(|((block, host), index)| (block, host, false, index));
         let hosts = (0..mapping.occupied()).map(|index| (mapping.host(index), index));
-        all.extend(hosts.map(|(host, index)| (network.block_of(host), place_of_host(host), true, index)));
-        all.sort();
-        let (mut roles, mut block_lps) = (Vec::with_capacity(all.len()), Vec::new());
-        for ((block, _, is_host, index), lp) in all.into_iter().zip(0..) {
+        let hosts = hosts.map(|(host, index)| (network.block_of(host), place_of_host(host), true, index));
+        let mut all = Vec::from_iter(places.chain(hosts));
+        all.sort_unstable();
+        let (mut host_lps, mut block_lps) = (vec![0; mapping.occupied() as usize], Vec::new());
+        let mut network_lps = vec![0; all.len() - host_lps.len()];
+        for (&(block, _, is_host, index), lp) in all.iter().zip(0..) {
             block_lps.resize(block as usize + 1, lp);
-            roles.push(if is_host { Role::Host(index) } else { Role::Network(block) });
             (if is_host { &mut host_lps } else { &mut network_lps })[index as usize] = lp;
         }
-        let mut is_host = vec![0; roles.len().div_ceil(64)];
+        let numbers = all.iter().map(|&(block, _, is_host, index)| if is_host { index } else { block }).collect();
+        let mut is_host = vec![0; all.len().div_ceil(64)];
         host_lps.iter().for_each(|&lp| is_host[lp as usize / 64] |= 1 << (lp % 64));
-        (Lps { roles, is_host, block_lps, host_lps }, network_lps)
+        (Lps { numbers, is_host: is_host.into(), block_lps: block_lps.into(), host_lps: host_lps.into() }, network_lps)
     }
 
     /// For each LP, how bad it is to put it on another worker than the LP before it.
     pub fn seams(&self, platform: &Platform) -> Vec<u8> {
-        let mut seams = vec![u8::MAX; self.roles.len()];
-        for (block, &lp) in (0..).zip(&self.block_lps) {
+        let mut seams = vec![u8::MAX; self.numbers.len()];
+        for (block, &lp) in (0..).zip(&*self.block_lps) {
             seams[lp as usize] = seams[lp as usize].min(platform.network.seam(block));
         }
         seams
@@ -75,13 +80,14 @@ impl Lps {
 
     /// How many there are.
     pub fn count(&self) -> LpId {
-        self.roles.len() as LpId
+        self.numbers.len() as LpId
     }
 
     /// What `lp` stands for.
     #[inline]
     pub fn role(&self, lp: LpId) -> Role {
-        self.roles[lp as usize]
+        let number = self.numbers[lp as usize];
+        if self.is_host(lp) { Role::Host(number) } else { Role::Network(number) }
     }
 
     /// Whether the role of `lp` is that of a host.
@@ -99,8 +105,8 @@ impl Lps {
     /// The block of one of the network's LPs.
     #[inline]
     pub fn block_at(&self, lp: LpId) -> u32 {
-        let Role::Network(block) = self.role(lp) else { panic!("the LP is a host") };
-        block
+        debug_assert!(!self.is_host(lp));
+        self.numbers[lp as usize]
     }
 }
 
@@ -151,8 +157,8 @@ impl Machine<'_> {
     /// The hosts with ranks in the block of `lp`, which is one of the network's.
     pub fn hosts_near(&self, lp: LpId) -> impl Iterator<Item = u32> {
         let block = self.lps.block_at(lp);
-        let end = self.lps.block_lps.get(block as usize + 1).map_or(self.lps.roles.len(), |&next| next as usize);
-        self.lps.roles[self.lps.of_block(block) as usize..end].iter().filter_map(|role| match *role {
+        let end = self.lps.block_lps.get(block as usize + 1).copied().unwrap_or(self.lps.count());
+        (self.lps.of_block(block)..end).filter_map(|lp| match self.lps.role(lp) {
             Role::Host(host) => Some(self.mapping.host(host)),
             Role::Network(_) => None,
         })

@@ -1,8 +1,8 @@
 //! An [`Event::Path`] and the event that it belongs to, in the room of one.
 //!
 //! A second event for each message would be most of what the accounts cost. The two travel apart only if a number is
-//! too large for its field here: from a million ranks, 8 MiB, or 17 s of one part of a path on. A bundle also has
-//! room for the link or for the sleep of an [`Event::Trail`]; a trail that has more travels apart.
+//! too large for its field here: from 8 MiB, or 17 s of one part of a path on. A bundle also has room for ranks beyond
+//! a million, or else for the link or for the sleep of an [`Event::Trail`]; a trail that has more travels apart.
 
 use network::{LinkNumber, Token};
 use pdes_core::time::Time;
@@ -23,15 +23,18 @@ impl<N> Event<N> {
     #[inline(always)]
     pub fn bundled(self, Path { latency, transfer, contention }: Path, arrival: Time) -> Option<Self> {
         let number = |token: Token| u64::from(bytemuck::cast::<Token, u32>(token));
+        let mut ranks = None;
         let ([first, second, third], large, last) = match self {
             Event::Posted(Envelope { from, to, tag, token, bytes }) if bytes < IS_PLAN.into() => {
-                ([number(token), from.into(), to.into()], tag, bytes as u32)
+                ranks = ((from | to) >> SMALL_BITS != 0).then_some([from, to]);
+                let [from, to] = if ranks.is_none() { [from.into(), to.into()] } else { [0; 2] };
+                ([number(token), from, to], tag, bytes as u32)
             }
             Event::Plan { flight: Token::NOBODY, times: Timetable { ready, start, due } } => {
                 let (late, alone) =
                     (arrival.checked_sub(due).filter(|late| late >> 22 >> SMALL_BITS == 0)?, due - start);
                 let small = [late >> 22, alone % (1 << SMALL_BITS), alone >> SMALL_BITS];
-                (small, (start - ready).try_into().ok()?, IS_PAST | late as u32 % (1 << 22))
+                (small, (start - ready).try_into().ok()?, IS_PAST | (late as u32 % (1 << 22)))
             }
             Event::Plan { flight, times: Timetable { ready, start, due } } if start == arrival => {
                 let (low, high) = ((due - start) % (1 << SMALL_BITS), (due - start) >> SMALL_BITS);
@@ -42,7 +45,10 @@ impl<N> Event<N> {
         let excess = (latency | transfer | contention) >> PATH_BITS | (first | second | third) >> SMALL_BITS;
         let words = [latency | first << PATH_BITS, transfer | second << PATH_BITS, contention | third << PATH_BITS];
         let [last @ .., _] = last.to_le_bytes();
-        (excess == 0).then_some(Event::Bundle(words, large, last))
+        (excess == 0).then_some(match ranks {
+            None => Event::Bundle(words, large, last),
+            Some(ranks) => Event::BundleWithRanks(words, large, last, ranks),
+        })
     }
 
     /// This bundle and `trail` in one, if they fit.
@@ -61,7 +67,9 @@ impl<N> Event<N> {
     pub fn unbundled(self, now: Time) -> (Self, Option<Chain>) {
         let empty = Trail::default();
         let (words, large, [low, middle, high], trail) = match self {
-            Event::Bundle(words, large, last) => (words, large, last, empty),
+            Event::Bundle(words, large, last) | Event::BundleWithRanks(words, large, last, _) => {
+                (words, large, last, empty)
+            }
             Event::BundleWithLink(words, large, last, [link, lead]) => {
                 (words, large, last, Trail { link: bytemuck::cast(link), lead: f32::from_bits(lead), ..empty })
             }
@@ -83,13 +91,11 @@ impl<N> Event<N> {
             let (ready, due) = (now.saturating_sub(large.into()), now + (small(1) | small(2) << SMALL_BITS));
             Event::Plan { flight: token, times: Timetable { ready, start: now, due } }
         } else {
-            Event::Posted(Envelope {
-                from: small(1) as u32,
-                to: small(2) as u32,
-                tag: large,
-                token,
-                bytes: last.into(),
-            })
+            let [from, to] = match self {
+                Event::BundleWithRanks(.., ranks) => ranks,
+                _ => [small(1) as u32, small(2) as u32],
+            };
+            Event::Posted(Envelope { from, to, tag: large, token, bytes: last.into() })
         };
         (event, Some(Chain { path: Path { latency: part(0), transfer: part(1), contention: part(2) }, trail }))
     }
@@ -117,7 +123,9 @@ fn what_is_bundled_comes_back_whole_and_what_is_too_large_travels_apart() {
             let (empty, link) = (Trail::default(), bytemuck::cast(from + 1));
             assert_eq!(bundle.unbundled(arrival), (event, Some(Chain { path, trail: empty })));
             for trail in [Trail { link, lead: start as f32, ..empty }, Trail { sleep: start + 1, ..empty }] {
-                assert_eq!(bundle.with_trail(trail).unwrap().unbundled(arrival), (event, Some(Chain { path, trail })));
+                let has_room = kind < 2 || (from | to) >> SMALL_BITS == 0;
+                let found = bundle.with_trail(trail).map(|bundle| bundle.unbundled(arrival));
+                assert_eq!(found, has_room.then_some((event, Some(Chain { path, trail }))));
                 assert_eq!(bundle.with_trail(Trail { window: 1, ..trail }), None);
                 assert_eq!(bundle.with_trail(Trail { sleep: 1, link, ..trail }), None);
             }

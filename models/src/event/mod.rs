@@ -44,6 +44,8 @@ pub enum Event<N> {
     BundleWithSleep([u64; 3], u32, [u8; 3], [u32; 2]),
     /// To the receiver's host: a message that no receive waits for has been made, at the time that its token tells.
     Unmatched(Envelope),
+    /// A [`Bundle`](Event::Bundle) of an envelope whose two ranks are too large for it.
+    BundleWithRanks([u64; 3], u32, [u8; 3], [u32; 2]),
     /// To one of the network's LPs.
     Network(N),
 }

@@ -62,7 +62,8 @@ pub(crate) struct Timeline {
 impl Timeline {
     pub fn new(arena: &mut Arena, rank: u32, ranks: u32) -> Timeline {
         let is_sampled = rank.is_multiple_of(ranks.div_ceil(SAMPLED_RANKS) | u32::from(ranks > SAMPLED_RANKS));
-        let stretches = if is_sampled { arena.alloc_array(STRETCHES, |_| Stretch::zeroed()) } else { Array::zeroed() };
+        let stretches =
+            if is_sampled { arena.alloc_lasting(STRETCHES, |_| Stretch::zeroed()) } else { Array::zeroed() };
         Timeline { stretches, ..Timeline::zeroed() }
     }
 

@@ -51,7 +51,7 @@ fn entry<T: Pod>(
 ) -> Ptr<T> {
     let mut map = *pick(&mut { arena[details] });
     map.get(arena, key).unwrap_or_else(|| {
-        let at = arena.alloc(T::zeroed());
+        let at = arena.alloc_lasting(1, |_| T::zeroed()).at(0);
         map.insert(arena, key, at);
         *arena.field(details, pick) = map;
         at
@@ -61,7 +61,7 @@ fn entry<T: Pod>(
 impl Details {
     pub fn of(machine: &Machine, host: u32, arena: &mut Arena) -> Ptr<Details> {
         let mapping = &machine.mapping;
-        let ranks = arena.alloc_array(mapping.ranks_on(host), |_| RankDetails::zeroed());
+        let ranks = arena.alloc_lasting(mapping.ranks_on(host), |_| RankDetails::zeroed());
         for (index, at) in (0..).zip(ranks.iter()) {
             arena[at].timeline = Timeline::new(arena, mapping.rank_at(host, index), mapping.ranks());
         }

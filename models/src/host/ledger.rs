@@ -115,6 +115,15 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         self.rank_notes.at(self.machine.mapping.seat(rank.id).index)
     }
 
+    /// Likewise, if the host may have none yet.
+    #[inline]
+    fn notes_to_write(&mut self, rank: &Rank) -> Ptr<RankNotes> {
+        if self.rank_notes.is_empty() {
+            *self.rank_notes = self.cx.arena.alloc_lasting(self.state.ranks.len(), |_| RankNotes::default());
+        }
+        self.notes_of(rank)
+    }
+
     fn start_of(&self, rank: &Rank) -> Time {
         self.machine.parameters.init.saturating_add(time::from_seconds(self.programs.start_time(rank.id)))
     }
@@ -122,7 +131,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     /// The rank has computed or slept from `start` to `end`.
     #[inline(always)]
     fn note_own_time(&mut self, rank: &mut Rank, start: Time, end: Time) {
-        let notes = self.notes_of(rank);
+        let notes = self.notes_to_write(rank);
         if rank.call != Call::SLEEP {
             *self.cx.arena.field(notes, |notes| &mut notes.computed) += end - start;
         } else {
@@ -152,7 +161,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     #[inline(always)]
     fn set_trail(&mut self, rank: &mut Rank, trail: Trail) {
         if rank.is_background == 0 && (rank.has_trail != 0 || !trail.is_empty()) {
-            let notes = self.notes_of(rank);
+            let notes = self.notes_to_write(rank);
             *self.cx.arena.field(notes, |notes| &mut notes.trail) = trail;
             rank.has_trail = (!trail.is_empty()).into();
         }
@@ -290,7 +299,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     /// needs no flight.
     #[inline]
     pub(super) fn tell_course(&mut self, from: u32, (flight, stint): (Token, Stint), delay: Time) {
-        let mut flight = self.cx.arena[self.state.flights.find(&self.cx.arena, flight)];
+        let mut flight = self.state.flights.get(&self.cx.arena, flight);
         self.end_stint(&mut flight, stint);
         let Course { chain, times: Timetable { ready, start, due } } = flight.course;
         let times = Timetable { ready, start: start.saturating_add(delay), due: due.saturating_add(delay) };
@@ -298,12 +307,12 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     }
 
     #[inline]
-    pub(super) fn note_plan(&mut self, flight: Token, course: Course) {
-        if flight == Token::NOBODY {
+    pub(super) fn note_plan(&mut self, token: Token, course: Course) {
+        if token == Token::NOBODY {
             return self.scratch.notes.ended = Ended::Message(course);
         }
-        let at = self.state.flights.find(&self.cx.arena, flight);
-        *self.cx.arena.field(at, |flight| &mut flight.course) = course;
+        let flight = self.state.flights.take(&mut self.cx.arena, token);
+        self.state.flights.keep(&mut self.cx.arena, token, Flight { course, ..flight });
     }
 
     /// Gives the token that stands for `token` in the reduction's flow.
@@ -315,8 +324,8 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
 
     #[inline]
     fn keep(&mut self, flight: Flight) -> Token {
-        let (token, at) = self.state.flights.open(&mut self.cx.arena);
-        self.cx.arena[at] = flight;
+        let token = self.state.flights.open(&mut self.cx.arena);
+        self.state.flights.keep(&mut self.cx.arena, token, flight);
         token
     }
 
@@ -325,7 +334,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     pub(super) fn note_done(&mut self, flight: Token, stint: Stint) -> Token {
         let flight = self.state.flights.close(&mut self.cx.arena, flight);
         self.count_traffic(&flight, stint);
-        if N::HAS_PACKETS && flight.is_received != 0 && self.machine.lp_of_rank(flight.from) != self.cx.lp() {
+        if N::HAS_PACKETS && flight.is_received && self.machine.lp_of_rank(flight.from) != self.cx.lp() {
             let (job, latency) = (self.programs.job_of(stint.flow.to), self.cx.now() - flight.course.times.ready);
             self.latencies.add(&mut self.cx.arena, (job, Counted::LATENCY), latency);
         }

@@ -89,8 +89,47 @@ pub struct Inbox {
     /// The oldest message that waits, collectives aside: the first of line 0, which needs no map.
     oldest: Ptr<Arrival>,
     wildcards_posted: u32,
-    /// 1 once the rank has used a wildcard. Only then are its messages put in the other two lines.
-    indexed: u32,
+    /// The pointer to its receive [at hand](AtHand), which is even, plus [`INDEXED`].
+    at_hand: u32,
+}
+
+/// Set once a rank has used a wildcard. Only then are its messages put in the other two lines.
+const INDEXED: u32 = 1;
+
+/// One receive of a rank, which needs no place in the map. Most ranks never have a second. It has no wildcard, and no
+/// older receive accepts its message.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct AtHand {
+    receive: Receive,
+    from: u32,
+    tag: u32,
+}
+
+impl Inbox {
+    #[inline]
+    fn is_indexed(&self) -> bool {
+        self.at_hand & INDEXED != 0
+    }
+
+    #[inline]
+    fn at_hand(&self) -> Option<Ptr<AtHand>> {
+        bytemuck::cast::<u32, Ptr<AtHand>>(self.at_hand & !INDEXED).non_null()
+    }
+
+    #[inline]
+    fn at_hand_for(&self, memory: &Memory, message: &Envelope) -> Option<Ptr<AtHand>> {
+        self.at_hand().filter(|&at| (memory[at].from, memory[at].tag) == (message.from, message.tag))
+    }
+
+    pub(crate) fn pattern_at_hand(&self, memory: &Memory) -> Option<Pattern> {
+        self.at_hand().map(|at| Pattern { from: Some(memory[at].from), tag: Some(memory[at].tag) })
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, memory: &Memory) {
+        self.at_hand().inspect(|&at| memory.prefetch_whole(at));
+    }
 }
 
 /// The unmatched receives and messages of a host's ranks, by rank, source and tag.
@@ -117,6 +156,9 @@ impl Matcher {
 
     /// What [`Matcher::take_receive`] would take.
     pub fn oldest_receive(&self, arena: &Memory, inbox: &Inbox, message: &Envelope) -> Option<Receive> {
+        if let Some(at) = inbox.at_hand_for(arena, message) {
+            return Some(arena[at].receive);
+        }
         let last = self.receives.get(arena, self.key_to_give(arena, inbox, message)?)?;
         Some(arena[arena[last].next])
     }
@@ -136,6 +178,12 @@ impl Matcher {
     /// Takes the receive that a new message matches.
     #[inline(always)]
     pub fn take_receive(&mut self, arena: &mut Arena, inbox: &mut Inbox, message: &Envelope) -> Option<Receive> {
+        if let Some(at) = inbox.at_hand_for(arena, message) {
+            let receive = arena[at].receive;
+            inbox.at_hand &= INDEXED;
+            arena.free(at);
+            return Some(receive);
+        }
         let (exact, key) = ([message.to, message.from, message.tag], self.key_to_give(arena, inbox, message)?);
         inbox.wildcards_posted -= u32::from(key != exact);
         let at = pop(&mut self.receives, arena, key)?;
@@ -156,7 +204,7 @@ impl Matcher {
         let at = push(&mut self.arrivals, arena, [envelope.to, envelope.from, envelope.tag], arrival);
         if !is_collective(envelope.tag) {
             inbox.oldest = join_line(arena, 0, inbox.oldest, at);
-            if inbox.indexed != 0 {
+            if inbox.is_indexed() {
                 self.index(arena, at);
             }
         }
@@ -189,7 +237,7 @@ impl Matcher {
         if !is_collective(arrival.envelope.tag) {
             inbox.oldest = leave_line(arena, 0, inbox.oldest, at);
             let keys = wildcard_keys(&arrival.envelope).into_iter().enumerate().skip(1);
-            for (line, key) in keys.filter(|_| inbox.indexed != 0) {
+            for (line, key) in keys.filter(|_| inbox.is_indexed()) {
                 let first = self.lines.remove(arena, key).expect("the message is in this line");
                 if let Some(first) = leave_line(arena, line, first, at).non_null() {
                     self.lines.insert(arena, key, first);
@@ -207,8 +255,8 @@ impl Matcher {
             (Some(from), Some(tag)) => return Some([rank, from, tag]),
             (None, None) => inbox.oldest.non_null()?,
             _ => {
-                let mut next = inbox.oldest.non_null().filter(|_| inbox.indexed == 0);
-                inbox.indexed = 1;
+                let mut next = inbox.oldest.non_null().filter(|_| !inbox.is_indexed());
+                inbox.at_hand |= INDEXED;
                 while let Some(at) = next {
                     self.index(arena, at);
                     next = Some(arena[at].lines[0].later).filter(|&later| later != inbox.oldest);
@@ -238,11 +286,16 @@ impl Matcher {
         receive: Receive,
     ) {
         inbox.wildcards_posted += u32::from(pattern.from.is_none() || pattern.tag.is_none());
-        push(&mut self.receives, arena, key_of(rank, pattern), receive);
+        let key @ [_, from, tag] = key_of(rank, pattern);
+        if inbox.wildcards_posted == 0 && inbox.at_hand().is_none() && self.receives.get(arena, key).is_none() {
+            inbox.at_hand |= bytemuck::cast::<Ptr<AtHand>, u32>(arena.alloc(AtHand { receive, from, tag }));
+        } else {
+            push(&mut self.receives, arena, key, receive);
+        }
     }
 
-    /// The rank and the pattern of every unmatched receive, without repeats.
-    pub fn posted(&self, memory: &Memory) -> impl Iterator<Item = (u32, Pattern)> {
+    /// The rank and the pattern of every unmatched receive that is not at hand.
+    pub(crate) fn posted(&self, memory: &Memory) -> impl Iterator<Item = (u32, Pattern)> {
         let stated = |value| (value != ANY).then_some(value);
         let pattern = move |[rank, from, tag]: MapKey| (rank, Pattern { from: stated(from), tag: stated(tag) });
         self.receives.iter(memory).map(move |(key, _)| pattern(key))

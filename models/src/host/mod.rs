@@ -22,7 +22,7 @@ use network::{FlowId, HostWords, LinkNumber, Network, RouteCode, Stint, Token};
 use pdes_core::state::{Array, Heap, Map, Memory, Ptr};
 use pdes_core::time::{self, NEVER, Time};
 use pdes_core::{Context, Fault};
-use traces::Programs;
+use traces::{Pattern, Programs};
 
 use crate::Machine;
 use crate::collectives::Transfer;
@@ -83,10 +83,10 @@ impl HostState {
         cx: &mut Context<Event<N>>,
     ) -> HostState {
         let Machine { platform, mapping, parameters, .. } = machine;
-        let ranks = cx.arena.alloc_array(mapping.ranks_on(host), |_| Rank::zeroed());
+        let ranks = cx.arena.alloc_lasting(mapping.ranks_on(host), |_| Rank::zeroed());
         for index in 0..ranks.len() {
             let id = mapping.rank_at(host, index);
-            let slots = cx.arena.alloc_array(programs.slots(id), |_| Slot::PENDING);
+            let slots = cx.arena.alloc_lasting(programs.slots(id), |_| Slot::PENDING);
             cx.arena[ranks.at(index)] = Rank::new(id, slots, parameters.init, programs.is_background(id));
         }
         cx.send(cx.lp(), parameters.init, Event::Begin);
@@ -116,6 +116,8 @@ impl HostState {
             Some(Event::Posted(envelope)) => {
                 if round == 0 {
                     self.matcher.prefetch(memory, &envelope);
+                } else {
+                    memory[self.ranks.at(machine.mapping.seat(envelope.to).index)].inbox.prefetch(memory);
                 }
                 (Some(envelope.to), self.flights.next_to_open())
             }
@@ -144,6 +146,12 @@ impl HostState {
         self.cores.non_null().map_or((0, 0.0), |cores| (memory[cores].busy, memory[cores].flops))
     }
 
+    /// The rank and the pattern of every unmatched receive.
+    pub fn posted(&self, memory: &Memory) -> impl Iterator<Item = (u32, Pattern)> {
+        let at_hand = self.ranks(memory).filter_map(|rank| Some((rank.id, rank.inbox.pattern_at_hand(memory)?)));
+        at_hand.chain(self.matcher.posted(memory))
+    }
+
     pub fn ranks<'m>(&self, memory: &'m Memory) -> impl Iterator<Item = &'m Rank> + use<'m> {
         self.ranks.iter().map(|rank| &memory[rank])
     }
@@ -167,8 +175,8 @@ pub struct Host<'a, P, N: Network, const EXPLAINS: bool> {
     pub words: &'a mut HostWords,
     pub latencies: &'a mut Histogram,
     pub state: &'a mut HostState,
-    /// In the order of the ranks; empty without `EXPLAINS`.
-    pub rank_notes: Array<RankNotes>,
+    /// In the order of the ranks; empty until one has something to note.
+    pub rank_notes: &'a mut Array<RankNotes>,
     pub cx: &'a mut Context<Event<N::Event>>,
     pub scratch: &'a mut Scratch<N::Scratch>,
 }

@@ -237,8 +237,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 self.meet_early(rank.id, flow.serial, std::mem::replace(&mut receiver, early));
             }
         }
-        let (token, flight) =
-            if EXPLAINS { self.state.flights.open(&mut self.cx.arena) } else { (receiver, Ptr::NULL) };
+        let token = if EXPLAINS { self.state.flights.open(&mut self.cx.arena) } else { receiver };
         let receipt = Receipt { from: envelope.from, sender: envelope.token, receiver: token };
         let head_start = if eager { self.handshake(envelope.from, envelope.to) } else { 0 };
         let machine = self.machine.for_network();
@@ -265,7 +264,8 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             let (leaves, alone) =
                 (now.saturating_add(leaves_in), if volume > 0.0 { network::duration(volume / rate) } else { 0 });
             let course = Course { chain, times: Timetable { ready, start: leaves, due: leaves.saturating_add(alone) } };
-            self.cx.arena[flight] = Flight::new(course, receiver, envelope.from, volume, true);
+            let flight = Flight::new(course, receiver, envelope.from, volume, true);
+            self.state.flights.keep(&mut self.cx.arena, token, flight);
             if envelope.token != Token::NOBODY && !self.is_acknowledged(envelope.from) {
                 self.tell_sender(envelope, course);
             }

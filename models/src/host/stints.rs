@@ -21,19 +21,18 @@ fn rounding(time: Time) -> Time {
 impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     /// The route of a flight has changed under it.
     #[cold]
-    pub(super) fn note_rerouted(&mut self, flight: Token, stint: Stint) {
-        let at = self.state.flights.find(&self.cx.arena, flight);
-        let mut flight = self.cx.arena[at];
+    pub(super) fn note_rerouted(&mut self, token: Token, stint: Stint) {
+        let mut flight = self.state.flights.take(&mut self.cx.arena, token);
         self.count_traffic(&flight, stint);
         self.end_stint(&mut flight, stint);
-        self.cx.arena[at] = flight;
+        self.state.flights.keep(&mut self.cx.arena, token, flight);
     }
 
     /// Adds a stint that ends now to the details, if those are kept. Only the receiver does, so that it counts once.
     #[inline]
     pub(super) fn count_traffic(&mut self, flight: &Flight, stint: Stint) {
         let span = (flight.stint_start(), self.cx.now());
-        let has_moved = || flight.is_received != 0 && flight.volume > stint.left && span.0 < span.1;
+        let has_moved = || flight.is_received && flight.volume > stint.left && span.0 < span.1;
         if let Some(details) = self.details().filter(|_| has_moved()) {
             let (machine, scratch) = (&self.machine.for_network(), &mut self.scratch.network);
             let add = |class, bytes| Details::count_traffic(details, &mut self.cx.arena, class, bytes, span);

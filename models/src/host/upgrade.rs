@@ -1,8 +1,7 @@
 //! Brings a host's accounts from the layout of checkpoint format 1 into the present one.
 //!
-//! A host has no [`RankNotes`] when it starts, nor when it comes from such a checkpoint, so both go through here at
-//! their first step. Such a checkpoint has no trails, and knows only how long a host's ranks have computed together, so
-//! each is given an equal part.
+//! A host from such a checkpoint goes through here at its first step. It has no trails, and knows only how long its
+//! ranks have computed together, so each is given an equal part.
 
 use bytemuck::{Pod, Zeroable};
 use network::Token;
@@ -23,25 +22,25 @@ struct FlightOfFormat1 {
     from: u32,
     /// 0 at the sender.
     volume: f32,
+    /// All ones unless it is spare.
     next: u32,
 }
 
 impl HostState {
     #[cold]
-    pub fn upgrade(&self, arena: &mut Arena) -> Array<RankNotes> {
-        for place in self.flights.places() {
-            let old: Ptr<FlightOfFormat1> = bytemuck::cast(arena[place]);
+    pub fn upgrade(&mut self, arena: &mut Arena) -> Array<RankNotes> {
+        self.flights.upgrade(arena, |arena, old| {
+            let old: Ptr<FlightOfFormat1> = bytemuck::cast(old);
             let FlightOfFormat1 { path, times, token, from, volume, next } = arena[old];
             let course = Course { chain: Chain { path, ..Chain::default() }, times };
             arena.free(old);
-            arena[place] =
-                arena.alloc(Flight { next, ..Flight::new(course, token, from, volume.into(), volume > 0.0) });
-        }
+            (next == u32::MAX).then(|| Flight::new(course, token, from, volume.into(), volume > 0.0))
+        });
         let calls = (0..).zip(arena[self.ledger].calls).filter(|call| Call(call.0) != Call::SLEEP);
         let computed: u128 =
             calls.filter_map(|call| Some(arena[call.1.non_null()?][Cause::Compute as usize].get())).sum();
         let counted = self.ranks(arena).filter(|rank| rank.is_background == 0).count().max(1);
         let notes = RankNotes { computed: (computed / counted as u128) as Time, ..RankNotes::default() };
-        arena.alloc_array(self.ranks.len(), |_| notes)
+        arena.alloc_lasting(self.ranks.len(), |_| notes)
     }
 }

@@ -62,7 +62,7 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             let sends = host.matcher.messages(memory).filter(|message| message.token != Token::NOBODY);
             let sends =
                 sends.map(|send| (send.from, Unmatched { is_send: true, peer: Some(send.to), tag: Some(send.tag) }));
-            for (rank, unmatched) in probes.chain(host.matcher.posted(memory)).map(receive).chain(sends) {
+            for (rank, unmatched) in probes.chain(host.posted(memory)).map(receive).chain(sends) {
                 let Ok(index) = ranks.binary_search(&rank) else { continue };
                 by_rank[index].insert(unmatched);
                 if by_rank[index].len() > PEERS_SHOWN + 1 {

@@ -61,7 +61,7 @@ struct HostParts {
 #[repr(C)]
 struct Roots {
     host: Ptr<HostState>,
-    /// Empty until a host that keeps accounts has been [upgraded](HostState::upgrade).
+    /// Empty until a rank has something to note. It is all zeros only in a host that needs an [upgrade](HostState::upgrade).
     rank_notes: Array<RankNotes>,
 }
 
@@ -123,7 +123,7 @@ impl<P, N: Network> Replay<'_, P, N> {
     ) -> Host<'s, P, N, EXPLAINS> {
         let Replay { machine, programs, network } = *self;
         let HostParts { roots, latencies, words } = lp.of_network_mut();
-        Host { machine, programs, network, words, latencies, state, rank_notes: roots.rank_notes, cx, scratch }
+        Host { machine, programs, network, words, latencies, state, rank_notes: &mut roots.rank_notes, cx, scratch }
     }
 
     /// The network's LPs in this process.
@@ -162,7 +162,8 @@ impl<P: Programs, N: Network> Model for Replay<'_, P, N> {
             Role::Network(_) => State::zeroed(),
             Role::Host(host) => {
                 let host = HostState::start(self.machine, self.programs, host, cx);
-                State::zeroed().with_roots(Roots { host: cx.arena.alloc(host), rank_notes: Array::zeroed() })
+                let host = cx.arena.alloc(host);
+                State::zeroed().with_roots(Roots { host, rank_notes: host.tail(0, 0) })
             }
         }
     }
@@ -189,7 +190,7 @@ impl<P: Programs, N: Network> Model for Replay<'_, P, N> {
                 if host.ledger.is_null() {
                     unexplained_step(self.host(state, &mut host, cx, scratch), events)?;
                 } else {
-                    if state.rank_notes().is_empty() {
+                    if bytemuck::cast::<_, [u32; 2]>(state.rank_notes()) == [0; 2] {
                         *state = state.with_roots(Roots { rank_notes: host.upgrade(&mut cx.arena), ..state.roots() });
                     }
                     // A speculative step may have been cut short by a panic, or have lost an event to a cancellation.

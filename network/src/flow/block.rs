@@ -49,7 +49,7 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
     pub fn step(&mut self, events: impl Iterator<Item = Event>, routes: &mut Routes) -> Result<(), Fault> {
         if self.state.links.is_empty() {
             let links = self.machine.links_at(self.cx.lp());
-            self.state.links = self.cx.arena.alloc_array(links, |_| Link::zeroed());
+            self.state.links = self.cx.arena.alloc_lasting(links, |_| Link::zeroed());
         }
         if self.lists.unsettled.is_listed.len() < self.state.links.len() as usize {
             self.lists.unsettled.is_listed.resize(self.state.links.len() as usize, false);

@@ -91,7 +91,7 @@ impl<E: ReplayEvent<Event>> Inside<'_, E> {
     pub fn take_core(&mut self, transfer: Transfer) {
         let (now, seat, arena) = (self.cx.now(), self.machine.mapping.seat(transfer.flow.to), &mut self.cx.arena);
         if self.state.is_null() {
-            let copying = arena.alloc_array(self.machine.mapping.ranks_on(seat.occupied), |_| 0);
+            let copying = arena.alloc_lasting(self.machine.mapping.ranks_on(seat.occupied), |_| 0);
             *self.state = arena.alloc(MemoryState { copying, ..MemoryState::zeroed() });
         }
         let mut start = now;

@@ -271,7 +271,7 @@ impl Network for PacketNetwork {
         if state.ports.is_empty() {
             state.id = self.fabric.switch_at(cx.lp());
             state.first_port = self.fabric.first_port(state.id);
-            state.ports = cx.arena.alloc_array(self.fabric.switching.ports(state.id), |_| Port::zeroed());
+            state.ports = cx.arena.alloc_lasting(self.fabric.switching.ports(state.id), |_| Port::zeroed());
         }
         let (id, random) = (state.id, Rng::with_seed(machine.parameters.salt ^ u64::from(state.id) << 40 ^ cx.now()));
         Switch { network: self, machine, scratch, cx, state, id, random }.step(events)

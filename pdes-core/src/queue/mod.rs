@@ -337,6 +337,10 @@ impl<E: Copy> Queue<E> {
         self.unstage();
         let wanted = (self.ladder.len() / 16).clamp(*RUN_LENGTH.start(), *RUN_LENGTH.end());
         self.unsorted.clear();
+        // Millions of entries may share an instant, and one list of that size is enough.
+        if self.run.capacity() > 2 * self.unsorted.capacity() {
+            std::mem::swap(&mut self.run, &mut self.unsorted);
+        }
         let (earliest, latest) = self.ladder.take_earliest(wanted, &mut self.unsorted, allowance);
         if !self.unsorted.is_empty() {
             self.sorter.sort_descending(&mut self.unsorted, (earliest, latest), &mut self.run);

@@ -36,7 +36,7 @@ fn room_for(words: usize) -> usize {
     [5, 7, 10].map(|eighths| eighths * eighth).into_iter().find(|&room| room >= words).expect("8 eighths hold it")
 }
 
-/// A `T` in an LP's arena. The zeroed pointer is null.
+/// A `T` in an LP's arena. The zeroed pointer is null, and the bits of one that the arena gives are an even number.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Ptr<T>(u32, PhantomData<T>);
@@ -289,6 +289,14 @@ impl Arena {
         ptr
     }
 
+    /// Stores `value` with a [tail](Self::alloc_with_tail) that holds `words`.
+    #[inline]
+    pub fn alloc_with_words<T: Pod>(&mut self, value: T, words: &[u64]) -> Ptr<T> {
+        let ptr = self.alloc_with_tail(value, words.len() as u32);
+        self.filled(ptr.tail(0, words.len() as u32), |index| words[index as usize]);
+        ptr
+    }
+
     /// Gives back an item with the `words` that it was stored with.
     #[inline]
     pub fn free_with_tail<T: Pod>(&mut self, ptr: Ptr<T>, words: u32) {
@@ -297,14 +305,27 @@ impl Arena {
 
     /// Stores `len` items, each made from its index.
     #[inline]
-    pub fn alloc_array<T: Pod>(&mut self, len: u32, mut item: impl FnMut(u32) -> T) -> Array<T> {
+    pub fn alloc_array<T: Pod>(&mut self, len: u32, item: impl FnMut(u32) -> T) -> Array<T> {
         if len == 0 {
             return Array::zeroed();
         }
-        let array = Array([self.take_block(len as usize * words_of::<T>()), len], PhantomData);
-        for index in 0..len {
-            *self.memory.unjournalled(array.at(index)) = item(index);
+        let block = self.take_block(len as usize * words_of::<T>());
+        self.filled(Array([block, len], PhantomData), item)
+    }
+
+    /// Like [`alloc_array`](Self::alloc_array), for items that are never freed. Their size is not rounded up to a power
+    /// of two.
+    pub fn alloc_lasting<T: Pod>(&mut self, len: u32, item: impl FnMut(u32) -> T) -> Array<T> {
+        if len == 0 {
+            return Array::zeroed();
         }
+        let block = self.extend((len as usize * words_of::<T>()).next_multiple_of(2));
+        self.filled(Array([block, len], PhantomData), item)
+    }
+
+    #[inline]
+    fn filled<T: Pod>(&mut self, array: Array<T>, mut item: impl FnMut(u32) -> T) -> Array<T> {
+        (0..array.len()).for_each(|index| *self.memory.unjournalled(array.at(index)) = item(index));
         array
     }
 
@@ -360,15 +381,33 @@ impl Arena {
     /// A block that the caller may fill without saving.
     #[inline(always)]
     fn take_block(&mut self, words: usize) -> u32 {
-        let (list, size) = size_class(words);
+        let (list, _) = size_class(words);
         let block = self.header(list);
         if block == 0 {
-            return self.extend(size);
+            return self.new_block(words);
         }
         // An undo may bring back the item that lived here.
         self.save(block as usize, words);
         self.set_header(list, self.memory.0[block as usize] as u32);
         block
+    }
+
+    /// A map or a heap that grows leaves large blocks behind, so those are cut up before the arena is extended.
+    #[inline(never)]
+    fn new_block(&mut self, words: usize) -> u32 {
+        let (list, size) = size_class(words);
+        let header: &[u32] = bytemuck::cast_slice(self.0.get(..words_of::<Header>()).unwrap_or_default());
+        let Some(larger) = (list.max(SMALL_WORDS / 2) + 1..header.len()).find(|&list| header[list] != 0) else {
+            return self.extend(size);
+        };
+        let (block, mut whole) = (header[larger], SMALL_WORDS << (larger - SMALL_WORDS / 2));
+        self.set_header(larger, self.memory.0[block as usize] as u32);
+        while whole > size.max(2 * SMALL_WORDS) {
+            whole /= 2;
+            self.return_block(block + whole as u32, whole);
+        }
+        (0..whole / size).rev().for_each(|piece| self.return_block(block + (piece * size) as u32, size));
+        self.take_block(words)
     }
 
     fn extend(&mut self, size: usize) -> u32 {
@@ -442,6 +481,25 @@ mod tests {
         arena.memory.undo(&arena.journal);
         assert_eq!(arena[kept], [1, 2, 3]);
         assert!(freed.iter().map(|item| arena[item]).eq(0..40));
+    }
+
+    #[test]
+    fn small_items_fill_a_freed_block_and_an_undo_mends_it() {
+        let mut arena = Arena::default();
+        let lasting = arena.alloc_lasting(65, u64::from);
+        let freed = arena.alloc_array(1024, u64::from);
+        assert!(freed.at(0) == lasting.at(64).tail(1, 1).at(0));
+        let before = arena.used_words().to_vec();
+        arena.journalling = true;
+        arena.free_array(freed);
+        let half = arena.alloc_array(512, |_| u64::MAX);
+        let small = Vec::from_iter((0..80).map(|number| arena.alloc([number; 6])));
+        assert_eq!(arena.used_words().len(), before.len());
+        assert!(small.into_iter().map(|item| arena[item]).eq((0..80).map(|number: u64| [number; 6])));
+        assert!(half.iter().all(|item| arena[item] == u64::MAX));
+
+        arena.memory.undo(&arena.journal);
+        assert_eq!(arena.used_words(), before);
     }
 
     #[test]

@@ -27,7 +27,7 @@ impl Slot {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Slots {
-    /// A power of two of them, at most half used.
+    /// A power of two of them, of which little more than five eighths are used.
     array: Array<Slot>,
     used: u32,
 }
@@ -66,7 +66,7 @@ impl<V: Pod> Map<V> {
     /// Sets the value of `key`, and gives the one that it had.
     #[inline]
     pub fn insert(&mut self, arena: &mut Arena, key: MapKey, value: V) -> Option<V> {
-        if self.0.used * 2 >= self.0.array.len() {
+        if self.0.used > self.0.array.len() / 8 * 5 || self.0.array.is_empty() {
             self.grow(arena);
         }
         let key = stored(key);
