@@ -1,13 +1,16 @@
 //! Any trace as one packed file.
 
+use std::io;
 use std::path::Path;
 
 use pdes_core::output_file::{Kind, OutputFile};
-use pdes_core::{Failure, Solo};
+use pdes_core::{Failure, in_file};
 use simulator::Reading;
 use traces::{Packer, Survey};
 
 const PACKED: Kind = Kind { name: "a packed trace", recognises: &|old| traces::is_packed(old.path) };
+/// The most that is held of a trace while it is surveyed.
+const HELD_BYTES: usize = 32 << 20;
 
 /// What [`pack`] has written.
 pub struct Packed {
@@ -24,7 +27,12 @@ pub fn pack(trace: &Path, output: &Path, reading: &Reading) -> Result<Packed, Fa
     }
     let file = OutputFile::new(output, &PACKED, [trace])?;
     file.remove_other_drafts();
-    let survey = Survey::take(trace, &reading.options(), &Solo).map_err(Failure::input)?;
+    // The folder for temporary files may be in memory, so the scratch file lies beside the output. It has no name.
+    let scratch = tempfile::tempfile_in(file.draft_path().with_file_name(".")).map_err(in_file(output))?;
+    let survey = Survey::take_within(trace, &reading.options(), HELD_BYTES, scratch).map_err(Failure::input)?;
     let (ranks, packer) = (survey.ranks(), Packer::new(survey).map_err(Failure::input)?);
-    Ok(Packed { ranks, bytes: file.finish_with(|out| packer.write(out))? })
+    let mut refusal = None;
+    let note = |error: &io::Error| refusal = error.get_ref().filter(|it| it.is::<traces::Error>()).map(Failure::input);
+    let written = file.finish_with(|out| packer.write(out).inspect_err(note));
+    Ok(Packed { ranks, bytes: written.map_err(|failure| refusal.unwrap_or(failure))? })
 }

@@ -68,7 +68,9 @@ impl Unloaded {
         match std::mem::replace(self, Unloaded::Spent((0, 0))) {
             Unloaded::Trace(survey) => {
                 *self = Unloaded::Spent(work(&survey));
-                let trace = survey.into_trace(mine).map_err(|error| (error.rank().unwrap_or(0), Failure::input(error)));
+                let trace = survey
+                    .into_trace_among(processes, mine)
+                    .map_err(|error| (error.rank().unwrap_or(0), Failure::input(error)));
                 agree_on_first(processes, trace).map(Loaded::Trace)
             }
             Unloaded::Workload(workload) => {

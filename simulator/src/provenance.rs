@@ -1,6 +1,7 @@
 //! What a replay's results come from.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::time::SystemTime;
 use models::listing::Listed;
 use models::{ModelName, Parameters, Timing};
 use pdes_core::driver::Identity;
-use pdes_core::{Failure, in_file};
+use pdes_core::{Failure, Processes, Solo, in_file};
 use sha2::{Digest, Sha256};
 use topologies::{Change, Format, Placement, Platform, Routing};
 
@@ -114,7 +115,7 @@ impl Sources {
     /// The identity of a run that has been under way for some time. It is refused if a file has changed meanwhile,
     /// since that would tie the checkpoint to what the run never saw.
     pub fn late_identity(&self, model: ModelName, parameters: &Parameters) -> Result<Identity, Failure> {
-        let found = self.identity(&self.clone().provenance(model, parameters)?)?;
+        let found = self.identity(&self.clone().provenance(hashes(&self.files(), &Solo), model, parameters)?)?;
         let since = self.started..=SystemTime::now();
         let has_changed =
             |path: &&Path| path.metadata().and_then(|file| file.modified()).is_ok_and(|at| since.contains(&at));
@@ -124,13 +125,14 @@ impl Sources {
         }
     }
 
-    /// Reads every file, to hash it.
-    pub fn provenance(self, model: ModelName, parameters: &Parameters) -> Result<Provenance, Failure> {
+    /// Given the [`hashes`] of its [files](Self::files).
+    pub fn provenance(self, hashes: Hashes, model: ModelName, parameters: &Parameters) -> Result<Provenance, Failure> {
+        let mut hashes = hashes.into_iter();
         let input = |(role, source): (&str, Source)| {
             let (name, hash) = match source {
                 Source::Text(name, text) => (name, hash_text(Sha256::new_with_prefix(text))),
                 Source::Built(name) => (name, NO_HASH.into()),
-                Source::File(path) => (path.display().to_string(), hash_of(&path).map_err(in_file(&path))?),
+                Source::File(path) => (path.display().to_string(), hashes.next().expect("each file has a hash")?),
             };
             Ok(Input { role: role.into(), name, hash })
         };
@@ -219,6 +221,17 @@ fn job_options(index: usize, surveyed: &Surveyed, scenario: &Scenario) -> Vec<[S
         rows.push(("dialect", survey.dialect().to_string(), ""));
     }
     rows.into_iter().map(|(name, value, unit)| [format!("job.{index}.{name}"), value, unit.into()]).collect()
+}
+
+type Hashes = Vec<Result<String, Failure>>;
+
+/// Each process hashes a share of the `files` that the first one lists, which gets the results. All must call it.
+pub fn hashes(files: &[&Path], processes: &dyn Processes) -> Hashes {
+    let names = Vec::from_iter(files.iter().map(|path| path.as_os_str()));
+    let share = |process| names.chunks(names.len().div_ceil(processes.count()).max(1)).nth(process).unwrap_or_default();
+    let mine: Vec<OsString> = processes.deal(share).swap_remove(0);
+    let hashes = Vec::from_iter(mine.iter().map(Path::new).map(|path| hash_of(path).map_err(in_file(path))));
+    processes.deal::<_, Hashes>(|process| if process == 0 { &hashes[..] } else { &[] }).concat()
 }
 
 fn hash_of(path: &Path) -> io::Result<String> {

@@ -12,7 +12,7 @@ use topologies::{Format, Mapping, Platform};
 
 use crate::application::{Surveyed, survey};
 use crate::assumptions::Basis;
-use crate::provenance::{Sources, agreement};
+use crate::provenance::{Sources, agreement, hashes};
 use crate::replay::{AnyNetwork, Inputs, Replayed, Replayer};
 use crate::{
     Arrangement, Job, PlatformSource, Provenance, Report, Scenario, gpcnet, jobs, resuming, setup, slowdown, waiver,
@@ -230,8 +230,10 @@ impl<'a> Simulation<'a> {
         let (processes, accounts, model) = (self.processes, self.scenario.accounts, self.model);
         let (sources, parameters) = (self.sources.clone(), self.inputs.parameters.clone());
         let is_saved = execution.checkpoint.is_some() || execution.resume.is_some();
-        let needed = self.sources.clone().filter(|_| is_saved || accounts == Accounts::Details);
-        let provenance = agree(processes, needed.map(|sources| sources.provenance(model, &parameters)).transpose())?;
+        let is_needed = is_saved || accounts == Accounts::Details;
+        let hashed = self.sources.clone().zip(is_needed.then(|| hashes(&self.files(), processes)));
+        let provenance = hashed.map(|(sources, hashes)| sources.provenance(hashes, model, &parameters));
+        let provenance = agree(processes, provenance.transpose())?;
         let known = self.sources.as_ref().zip(provenance.as_ref()).filter(|_| is_saved);
         let identity = known.map_or(Ok(Identity::default()), |(sources, provenance)| sources.identity(provenance));
         let mut identity = processes.share(&agree(processes, identity)?).swap_remove(0);

@@ -29,8 +29,11 @@ pub(crate) trait Format: Debug + Send + Sync {
         Vec::new()
     }
 
-    /// See [`Survey::into_trace`].
-    fn into_trace(self: Box<Self>, mine: Wanted) -> Result<Trace, Error>;
+    /// Lets the processes trade what they have read, so that each has what it needs for `mine`. All must call it.
+    fn trade(&mut self, _: &dyn Processes, _mine: Wanted) {}
+
+    /// Loads the ranks that are `mine`. If it `is_last`, what is at hand of the others is freed first.
+    fn load(&mut self, mine: Wanted, is_last: bool) -> Result<Trace, Error>;
 }
 
 /// What is known of a trace before its ranks are placed. It is the same on every process.
@@ -70,9 +73,29 @@ impl Survey {
     }
 
     /// Loads the ranks that are `mine`, without communication. An error is that of the lowest such rank.
-    pub fn into_trace(self, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Trace, Error> {
-        Ok(Trace { own_tags: self.outline.own_tags, ..self.format.into_trace(mine)? })
+    pub fn into_trace(mut self, mine: &(dyn Fn(u32) -> bool + Sync)) -> Result<Trace, Error> {
+        Ok(Trace { own_tags: self.outline.own_tags, ..self.format.load(mine, true)? })
     }
+
+    /// Like [`into_trace`](Self::into_trace), but the `processes` that took the survey hand each other what they have
+    /// read of a single file, where each would read its ranks again. All must call it.
+    pub fn into_trace_among(
+        mut self,
+        processes: &dyn Processes,
+        mine: &(dyn Fn(u32) -> bool + Sync),
+    ) -> Result<Trace, Error> {
+        self.format.trade(processes, mine);
+        self.into_trace(mine)
+    }
+}
+
+/// Takes the `items` that are `mine` out of the list, and empties that if it `is_last`.
+pub(crate) fn take_mine<T>(items: &mut Vec<T>, mine: impl Fn(&T) -> bool, is_last: bool) -> Vec<T> {
+    let taken = items.extract_if(.., |item| mine(item)).collect();
+    if is_last {
+        *items = Vec::new();
+    }
+    taken
 }
 
 /// Fails on all processes unless each has `found` the same at `path`, as far as its `fingerprint` tells. A file may be

@@ -43,6 +43,7 @@ mod packed;
 mod parallel;
 mod program;
 mod recording;
+mod spill;
 mod survey;
 mod text;
 mod tit;

@@ -1,9 +1,11 @@
 //! Recognises the format of a trace. This is the one file that lists the formats.
 
+use std::fs::File;
 use std::path::Path;
 
-use pdes_core::Processes;
+use pdes_core::{Processes, Solo};
 
+use crate::spill::Spill;
 use crate::{Checked, Error, Options, Survey, Trace, packed, recording, tit};
 
 /// Reads the trace, index or folder at `path`, and reports all that is wrong with it short of simulating.
@@ -18,14 +20,29 @@ impl Survey {
     /// Reads the trace at `path`. All `processes` must call this: each reads a share, and all return the same result.
     /// If several lines cannot be understood, the error names the first.
     pub fn take(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Survey, Error> {
+        Survey::take_with(path, options, processes, None)
+    }
+
+    /// For a [`Packer`](crate::Packer), in one process. It holds about so many `bytes` of what it has read. The rest of
+    /// plain TiT goes to the empty file `scratch`, and the rest of a recording is read again.
+    pub fn take_within(path: &Path, options: &Options, bytes: usize, scratch: File) -> Result<Survey, Error> {
+        Survey::take_with(path, options, &Solo, Some(Spill::new(scratch, bytes)))
+    }
+
+    fn take_with(
+        path: &Path,
+        options: &Options,
+        processes: &dyn Processes,
+        spill: Option<Spill>,
+    ) -> Result<Survey, Error> {
         if let Some(survey) = packed::survey(path, options, processes)? {
             return Ok(survey);
         }
-        if let Some(survey) = recording::survey(path, options, processes)? {
+        if let Some(survey) = recording::survey(path, options, processes, spill.as_ref().map(|it| it.held_bytes))? {
             return Ok(survey);
         }
         // TiT has no header to be recognised by, so it comes last.
-        tit::survey(path, options, processes)
+        tit::survey(path, options, processes, spill)
     }
 
     /// Reads plain TiT from memory. `name` stands for the file in messages.

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -41,6 +42,16 @@ pub(crate) trait Sources: std::fmt::Debug + Send + Sync {
     /// A line of a file, as `file:line`.
     fn place(&self, (file, line): (u32, u64)) -> String {
         format!("{}:{line}", self.name(file))
+    }
+}
+
+impl<S: Sources> Sources for Arc<S> {
+    fn name(&self, file: u32) -> String {
+        S::name(self, file)
+    }
+
+    fn trace_name(&self) -> String {
+        S::trace_name(self)
     }
 }
 

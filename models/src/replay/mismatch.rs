@@ -62,12 +62,13 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             calls.callers += 1;
             calls.add(caller, variant);
         }
-        let mut all = BTreeMap::<CallId, Calls>::new();
-        for (id, theirs) in processes.share(&mine).into_iter().flatten() {
-            let calls = all.entry(id).or_default();
-            calls.callers += theirs.callers;
-            theirs.variants.into_iter().for_each(|(caller, variant)| calls.add(caller, variant));
-        }
+        let all = processes.reduce(mine, |all, more| {
+            for (id, theirs) in more {
+                let calls = all.entry(id).or_default();
+                calls.callers += theirs.callers;
+                theirs.variants.into_iter().for_each(|(caller, variant)| calls.add(caller, variant));
+            }
+        });
         // Only the process that holds a rank's program can say where a line is.
         let place = |Caller { rank, cursor }| {
             let mine = ranks.iter().any(|held| held.id == rank).then(|| self.programs.locate(rank, cursor));

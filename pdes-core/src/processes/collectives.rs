@@ -47,6 +47,24 @@ impl dyn Processes + '_ {
         sum
     }
 
+    /// Gives each process the part that is meant for it. The result has what each has meant for this one, by process.
+    pub fn deal<S: Serialize, T: DeserializeOwned>(&self, part_for: impl Fn(usize) -> S) -> Vec<T> {
+        let (me, mut parts) = (self.index(), Vec::from_iter((0..self.count()).map(|_| None)));
+        // In each round the processes form pairs, so that no pair waits for another.
+        for other in (0..self.count().next_power_of_two()).map(|round| me ^ round).filter(|&it| it < self.count()) {
+            let mut bytes = encoded(&part_for(other));
+            if other < me {
+                let mine = std::mem::replace(&mut bytes, self.take(other));
+                self.hand(other, &mine);
+            } else if other > me {
+                self.hand(other, &bytes);
+                bytes = self.take(other);
+            }
+            parts[other] = Some(decoded(&bytes));
+        }
+        parts.into_iter().flatten().collect()
+    }
+
     /// The first process gets the rows of all in order, a batch at a time. Each process's own must be in order already.
     /// The others get none, and wait here until theirs are taken; so the first must use up or drop the rows of one
     /// call before it takes any of the next.

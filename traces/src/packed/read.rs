@@ -63,19 +63,19 @@ struct Packed {
 
 impl Format for Packed {
     /// Reads only the chunks that have a rank of `mine`. An error is that of the first such chunk.
-    fn into_trace(self: Box<Self>, mine: Wanted) -> Result<Trace, Error> {
-        let Packed { name, file, chunks, ranks, groups } = *self;
+    fn load(&mut self, mine: Wanted, _: bool) -> Result<Trace, Error> {
+        let Packed { ref name, ref file, ref chunks, ranks, ref groups } = *self;
         let world = (ranks, &groups[..]);
         let chunks: Vec<_> = chunks.iter().filter(|chunk| chunk.ranks.clone().any(mine)).collect();
         let decode = |(source, buffers): &mut (Source, Buffers), Chunk { ranks, extent }: &Chunk| {
             source.read(extent, |source| buffers.chunk(source, world, ranks.clone(), mine)).map_err(|cause| {
                 let (first, last) = (ranks.start, ranks.end - 1);
                 let cause = format_args!("the packed trace is damaged in ranks {first} to {last}: {cause}");
-                Error::in_file(&name, cause).of_rank(first)
+                Error::in_file(name, cause).of_rank(first)
             })
         };
         let is_parallel = chunks.len() > 1;
-        let decoded = parallel::map(is_parallel, chunks, || (Source::new(&file), Buffers::default()), decode);
+        let decoded = parallel::map(is_parallel, chunks, || (Source::new(file), Buffers::default()), decode);
         let mut programs: Vec<_> = (0..ranks).map(|_| Program::default()).collect();
         let mut files = Vec::new();
         for kept in decoded {
@@ -83,7 +83,7 @@ impl Format for Packed {
             kept.programs.into_iter().for_each(|(rank, program)| programs[rank as usize] = program);
             files.extend(kept.names);
         }
-        Ok(Trace::new(programs, Names { trace: name, files }))
+        Ok(Trace::new(programs, Names { trace: name.clone(), files }))
     }
 }
 

@@ -46,7 +46,12 @@ fn packer<'a>(ranks: u32, outline: Outline, ops: impl Fn(u32) -> Vec<Op<'a>>) ->
     };
     let trace = Trace::new((0..ranks).map(program).collect(), Numbered);
     let loads = (0..ranks).map(|rank| u64::from(rank % 1000) + 1).collect();
-    Packer { trace, index: Index { dialect: "tagged".into(), loads, chunks: Vec::new(), outline } }
+    Packer {
+        trace,
+        loaded: 0..ranks,
+        survey: None,
+        index: Index { dialect: "tagged".into(), loads, chunks: Vec::new(), outline },
+    }
 }
 
 /// Three ranks with every operation, at the ends of its ranges, and a full outline.
@@ -119,7 +124,7 @@ fn assert_same_rank(found: &Trace, expected: &Trace, rank: u32) {
 }
 
 fn assert_comes_back(packer: impl Fn() -> Packer) {
-    let (file, Packer { trace, index }) = (stored(&bytes_of(packer())), packer());
+    let (file, Packer { trace, index, .. }) = (stored(&bytes_of(packer())), packer());
     let survey = survey(&file).unwrap();
     assert_eq!(*survey.outline(), index.outline);
     assert!((0..survey.ranks()).map(|rank| survey.load(rank)).eq(index.loads));
@@ -220,7 +225,7 @@ fn mutate(random: &mut Rng, sink: &mut Sink) {
 
 /// Writes [`everything`] with a change in its columns, under checksums that match.
 fn forge(random: &mut Rng, file: &File) {
-    let (Packer { trace, mut index }, in_index) = (everything(), random.u8(..4) == 0);
+    let (Packer { trace, mut index, .. }, in_index) = (everything(), random.u8(..4) == 0);
     let mut seal = |mut sink, is_changed| {
         (0..if is_changed { random.u8(1..3) } else { 0 }).for_each(|_| mutate(random, &mut sink));
         sink.finish()
@@ -283,4 +288,32 @@ fn nonsense_under_valid_checksums_is_refused_or_safe() {
                   a root is out,a list does not fit,sum of a list,no size,not finite,\
                   a send has a wildcard,no known kind,code of an operation,64 bits,32 bits,a load is,left over";
     causes.split(',').for_each(|cause| assert!(refusals.contains(cause), "never refused: {cause}"));
+}
+
+#[test]
+fn a_trace_that_is_spilled_and_packed_in_parts_comes_back_whole() {
+    const RANKS: u32 = 12;
+    let folder = tempfile::tempdir().unwrap();
+    let line = |rank: u32, step: u32| match (step % 3, (rank + 1) % RANKS, step / 3) {
+        (0, next, tag) => format!("{rank} isend {next} {tag} {step}\n"),
+        (1, _, tag) => format!("{rank} recv -555 {tag} {step}\n"),
+        (_, next, tag) => format!("{rank} wait {rank} {next} {tag}\n"),
+    };
+    let scripts = Vec::from_iter((0..RANKS).map(|rank| String::from_iter((0..600).map(|step| line(rank, step)))));
+    let in_turn = String::from_iter((0..600).flat_map(|step| (0..RANKS).map(move |rank| line(rank, step))));
+    let mut files = vec![("single".into(), in_turn.clone().into_bytes())];
+    files.push(("compressed".into(), zstd::encode_all(in_turn.as_bytes(), 1).unwrap()));
+    files.push(("index".into(), String::from_iter((0..RANKS).map(|rank| format!("{rank}.txt\n"))).into()));
+    files.extend((0..RANKS).zip(scripts).map(|(rank, script)| (format!("{rank}.txt"), script.into())));
+    files.iter().for_each(|(name, bytes): &(String, Vec<u8>)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    let recording = std::path::PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/packed/recording"));
+    for path in ["single", "compressed", "index"].map(|name| folder.path().join(name)).into_iter().chain([recording]) {
+        let (options, scratch) = (Options::default(), tempfile::tempfile().unwrap());
+        let spared = Survey::take_within(&path, &options, 0, scratch.try_clone().unwrap()).unwrap();
+        let (whole, packer) = (Survey::take(&path, &options, &Solo).unwrap(), Packer::new(spared).unwrap());
+        assert_eq!([scratch.metadata().unwrap().len() > 0, packer.survey.is_some()], [path.is_file(); 2], "{path:?}");
+        assert_eq!(packer.index.outline, whole.outline);
+        let (found, whole) = (load(&stored(&bytes_of(packer))).unwrap(), whole.into_trace(&|_| true).unwrap());
+        (0..whole.ranks()).for_each(|rank| assert_same_rank(&found, &whole, rank));
+    }
 }

@@ -8,7 +8,7 @@ use pdes_core::Solo;
 use super::census::Census;
 use super::draft::{Declared, Draft, Identity};
 use super::folder::Folder;
-use super::numbering::Numbering;
+use super::numbering::{Numbering, world_tags};
 use super::parse::Parser;
 use crate::check::agreement::{self, Rank, Ranks};
 use crate::check::problems::Problems;
@@ -69,7 +69,7 @@ fn communicator_of(op: &Op) -> Option<usize> {
 }
 
 fn messages(folder: &Folder, census: &Census, whole: &[Draft], problems: &mut Problems) {
-    let numbering = match Numbering::agree(census, whole, folder.header.ranks, &Solo) {
+    let numbering = match Numbering::agree(census, || world_tags(whole), folder.header.ranks, &Solo) {
         Ok((numbering, _)) => numbering,
         Err(cause) => return problems.at(folder, (0, 1), cause),
     };

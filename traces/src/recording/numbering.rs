@@ -35,16 +35,16 @@ impl Numbers {
 }
 
 impl Numbering {
-    /// Also gives the ranks of each group. `census` is that of all ranks, and `drafts` are this process's share.
+    /// Also gives the ranks of each group. `census` is that of all ranks, and `world_tags` gives those of this process's share.
     pub fn agree(
         census: &Census,
-        drafts: &[Draft],
+        world_tags: impl FnOnce() -> BTreeSet<u32>,
         ranks: u32,
         processes: &dyn Processes,
     ) -> Result<(Self, Vec<Vec<u32>>), Cause> {
         let mut taken = BTreeSet::new();
         if census.communicators.values().any(|usage| !usage.tags.is_empty()) {
-            taken.extend(processes.exchange(world_tags(drafts)).into_iter().flatten());
+            taken = processes.reduce(world_tags(), |all, more| all.extend(more));
         }
         let mut free_tags = (0..=MAX_TAG).filter(|tag| !taken.contains(tag));
         let mut lengths = (0..SERIALS.ilog2()).map(|halvings| SERIALS >> halvings);
@@ -105,7 +105,7 @@ fn tag_of<'o>(op: &'o mut Op) -> Option<&'o mut u32> {
     }
 }
 
-fn world_tags(drafts: &[Draft]) -> BTreeSet<u32> {
+pub(super) fn world_tags(drafts: &[Draft]) -> BTreeSet<u32> {
     let tags = drafts.iter().flat_map(Draft::amended).filter_map(|(mut op, _)| tag_of(&mut op).copied());
     let mut distinct = BTreeSet::new();
     // One by one: collecting would first list every message.

@@ -1,7 +1,7 @@
 //! Parses pieces of text in parallel, and sorts their lines by rank.
 
 use std::io::Read;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pdes_core::Processes;
@@ -91,8 +91,8 @@ impl Scan {
         let parallel = files.is_large() && pieces.len() > 1;
         let threads = if parallel { rayon::current_num_threads() } else { 1 };
         // A whole file needs no merging, so a wave can hold many more.
-        let wave = threads * PIECES_PER_WAVE * if files.is_single() { 1 } else { 64 };
-        let (mut scan, mut lines) = (Self::default(), 0);
+        let wave = threads * PIECES_PER_WAVE * if files.is_single() || files.spill.is_some() { 1 } else { 64 };
+        let (mut scan, mut lines, mut held) = (Self::default(), 0, 0);
         // Nothing after a fault is used, and each such piece may take long to refuse.
         let first_faulty = AtomicUsize::new(usize::MAX);
         for wave in pieces.chunks(wave) {
@@ -111,11 +111,13 @@ impl Scan {
                 let before = if files.is_single() { lines_before.map_or(lines, |known| known[piece]) } else { 0 };
                 let (scripts, extent) = result.map_err(|fault| fault.shift(before))?;
                 lines += extent.lines;
+                held += scripts.iter().map(|script| script.code.len()).sum::<usize>();
                 scan.extents.push(extent);
                 match files.is_single() {
                     true => scan.merge(scripts, before),
                     false => scan.scripts.extend(scripts),
                 }
+                spill_beyond(files, &mut held, 1, &mut scan.scripts);
             }
         }
         Ok(scan)
@@ -139,11 +141,19 @@ impl Scan {
     }
 }
 
+/// Spills all `scripts` if the bytes that are `held` are too many for one of so many `holders`.
+fn spill_beyond(files: &Files, held: &mut usize, holders: usize, scripts: &mut [Script]) {
+    if let Some(spill) = files.spill.as_ref().filter(|spill| *held * holders > spill.held_bytes) {
+        scripts.iter_mut().for_each(|script| script.spill(spill));
+        *held = 0;
+    }
+}
+
 /// One pass over the whole text, which the processes share. Only `scripts` differs between processes.
 pub(super) struct Pass {
     /// The scripts of this process's share.
     pub scripts: Vec<Script>,
-    /// The summaries of all shares, in the order of the text.
+    /// In the order of the ranks, one for each file of a rank.
     pub summaries: Vec<Summary>,
     /// One for each piece of the text.
     pub extents: Vec<Extent>,
@@ -152,23 +162,54 @@ pub(super) struct Pass {
 impl Pass {
     /// Joins each process's `scan` of its share. All get the first fault in the text, if there is one.
     pub fn join(files: &Files, scan: Result<Scan, Fault>, processes: &dyn Processes) -> Result<Self, Fault> {
-        let (mut pass, mut lines) = (Self { scripts: Vec::new(), summaries: Vec::new(), extents: Vec::new() }, 0);
+        let (mut scripts, mut extents, mut lines, mut lines_before) = (Vec::new(), Vec::new(), 0, 0);
         let mine = scan.map(|scan| {
-            pass.scripts = scan.scripts;
-            (pass.scripts.iter().map(|script| script.summary).collect::<Vec<_>>(), scan.extents)
+            scripts = scan.scripts;
+            scan.extents
         });
-        for share in processes.exchange(mine) {
+        for (process, share) in processes.exchange(mine).into_iter().enumerate() {
             // The lines of a single file count from the start of each share.
-            let (mut summaries, mut extents) = share.map_err(|fault| fault.shift(lines))?;
-            if files.is_single() {
-                summaries.iter_mut().for_each(|summary| summary.shift(lines));
-                lines += extents.iter().map(|extent| extent.lines).sum::<u64>();
-            }
-            pass.summaries.append(&mut summaries);
-            pass.extents.append(&mut extents);
+            let mut share = share.map_err(|fault| fault.shift(lines))?;
+            lines_before = if process == processes.index() { lines } else { lines_before };
+            lines += if files.is_single() { share.iter().map(|extent| extent.lines).sum() } else { 0 };
+            extents.append(&mut share);
         }
-        Ok(pass)
+        scripts.iter_mut().for_each(|script| script.summary.shift(lines_before));
+        let mut summaries = Vec::from_iter(scripts.iter().map(|script| script.summary));
+        summaries.sort_by_key(|summary| summary.rank);
+        let summaries = processes.reduce(summaries, |all, later| {
+            all.extend(later);
+            all.sort_by_key(|summary| summary.rank);
+            all.dedup_by(|later, earlier| {
+                let same = (later.rank, later.file) == (earlier.rank, earlier.file);
+                if same {
+                    earlier.append(later);
+                }
+                same
+            });
+        });
+        Ok(Self { scripts, summaries, extents })
     }
+}
+
+/// The whole scripts of `mine`, from the `scripts` of all processes, which hold each line of a single file once.
+pub(super) fn trade(mut scripts: Vec<Script>, ranks: u32, mine: Wanted, processes: &dyn Processes) -> Vec<Script> {
+    let mut stretches = Vec::<Range<u32>>::new();
+    for rank in (0..ranks).filter(|&rank| mine(rank)) {
+        match stretches.last_mut() {
+            Some(last) if last.end == rank => last.end += 1,
+            _ => stretches.push(rank..rank + 1),
+        }
+    }
+    let wanted = processes.exchange(stretches);
+    scripts.sort_unstable_by_key(|script| script.summary.rank);
+    let place = |rank| scripts.partition_point(|script| script.summary.rank < rank);
+    let within = |ranks: &Range<u32>| &scripts[place(ranks.start)..place(ranks.end)];
+    let parts = processes.deal(|process| Vec::from_iter(wanted[process].iter().flat_map(within)));
+    drop(scripts);
+    let mut whole = Scan::default();
+    parts.into_iter().for_each(|part| whole.merge(part, 0));
+    whole.scripts
 }
 
 /// The buffers of one thread.
@@ -189,6 +230,7 @@ impl Parser {
     ) -> Result<(Vec<Script>, Extent), Fault> {
         let sorter = &mut self.sorter;
         sorter.start(file);
+        let mut held = 0;
         let unreadable = |line, error| Fault::Line { file, line, cause: cannot_read_on(error), in_words: false };
         while let Some(block) = blocks.next(&mut self.text).map_err(|error| unreadable(sorter.line + 1, error))? {
             let lines_before = sorter.line;
@@ -202,6 +244,9 @@ impl Parser {
                 let cause = if text.contains(&0) { NOT_TEXT.into() } else { cause };
                 Fault::Line { file, line: sorter.line, cause, in_words: true }
             })?;
+            // A piece may be a whole file of any size. Code is shorter than its text.
+            held += block.len();
+            spill_beyond(files, &mut held, PIECES_PER_WAVE, &mut sorter.scripts[..sorter.used]);
         }
         let scripts = sorter.finish();
         let ranks = || sorter.positions.keys().copied();
@@ -270,6 +315,7 @@ impl Sorter {
                 }
                 let script = &mut self.scripts[self.used];
                 script.code.clear();
+                script.spilled = None;
                 script.summary = Summary::starting_at(rank, self.file, self.line);
                 self.used += 1;
                 self.used - 1
@@ -278,7 +324,11 @@ impl Sorter {
     }
 
     fn finish(&mut self) -> Vec<Script> {
-        let exact = |script: &mut Script| Script { summary: script.summary, code: take_exact(&mut script.code).into() };
+        let exact = |script: &mut Script| Script {
+            summary: script.summary,
+            spilled: script.spilled.take(),
+            code: take_exact(&mut script.code).into(),
+        };
         self.scripts[..self.used].iter_mut().map(exact).collect()
     }
 }

@@ -1,13 +1,17 @@
 //! A rank's actions, and their summary.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::convert::Infallible;
+use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::action::{self, Action, Peer, write_skip};
 use crate::Unmodelled;
 use crate::format::{LIKELY_RANKS, collective_load};
+use crate::spill::Spill;
 use crate::trace::Sources;
 
 /// What all processes learn about a rank's lines in one file.
@@ -89,18 +93,42 @@ pub(super) fn unmodelled(summaries: &[Summary], files: &dyn Sources) -> BTreeMap
     first.map(|first| (Unmodelled::COMM_SPLIT.to_owned(), Unmodelled { calls, first })).into_iter().collect()
 }
 
-/// A rank's actions in one file, or in a part of it. `code` accounts for every line up to the last.
-#[derive(Debug, Default)]
+/// A rank's actions in one file, or in a part of it. Its code accounts for every line up to the last.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Script {
     pub summary: Summary,
+    /// The start of the code, if that has been spilled.
+    #[serde(skip)]
+    pub spilled: Option<(Arc<Spill>, Vec<Range<u64>>)>,
+    /// The rest.
     pub code: Vec<u8>,
 }
 
 impl Script {
+    pub fn spill(&mut self, spill: &Arc<Spill>) {
+        if let Some(part) = (!self.code.is_empty()).then(|| spill.put(&self.code)).flatten() {
+            self.spilled.get_or_insert_with(|| (spill.clone(), Vec::new())).1.push(part);
+            self.code = Vec::new();
+        }
+    }
+
+    /// It is empty if the spill has failed.
+    pub fn whole_code(&self) -> Cow<'_, [u8]> {
+        let Some((spill, parts)) = &self.spilled else { return Cow::Borrowed(&self.code) };
+        spill.get(parts).map_or(Vec::new(), |start| [&start[..], &self.code].concat()).into()
+    }
+
+    /// Brings back what has been spilled.
+    pub fn restore(&mut self) {
+        if self.spilled.is_some() {
+            (self.code, self.spilled) = (self.whole_code().into(), None);
+        }
+    }
+
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(Action)) {
         let Ok(()) = action::read::<Infallible>(
-            &self.code,
+            &self.whole_code(),
             0,
             #[inline(always)]
             |action, _| {
@@ -112,7 +140,7 @@ impl Script {
 
     /// Stops at the first action that passes `test`.
     pub fn any(&self, mut test: impl FnMut(Action) -> bool) -> bool {
-        action::read(&self.code, 0, |action, _| if test(action) { Err(()) } else { Ok(()) }).is_err()
+        action::read(&self.whole_code(), 0, |action, _| if test(action) { Err(()) } else { Ok(()) }).is_err()
     }
 
     #[inline(always)]
@@ -141,12 +169,13 @@ impl Script {
 
     pub fn append(&mut self, later: &Script) {
         // Doubling would waste up to as much memory as the trace takes.
-        let needed = later.code.len() + 16;
+        let code = later.whole_code();
+        let needed = code.len() + 16;
         if self.code.capacity() - self.code.len() < needed {
             self.code.reserve_exact(needed + self.code.len() / 8);
         }
         write_skip(&mut self.code, later.summary.first_line - self.summary.last_line - 1);
-        self.code.extend_from_slice(&later.code);
+        self.code.extend_from_slice(&code);
         self.summary.append(&later.summary);
     }
 }

@@ -1,17 +1,19 @@
 //! Reading plain TiT: the processes share one pass over the text, and then each loads its own ranks.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pdes_core::{Processes, Solo};
 
 use super::files::Files;
 use super::lower::{Context, Lowering};
-use super::scan::{Extent, Fault, Pass, Scan};
-use super::script::{self, Script, Summary};
+use super::scan::{self, Extent, Fault, Pass, Scan};
+use super::script::{self, Script};
 use super::unnamed::Unnamed;
 use super::{completeness, folder, grammar, waits};
 use crate::format::{self, Format, Wanted};
 use crate::program::Program;
+use crate::spill::Spill;
 use crate::trace::Sources;
 use crate::{Dialect, Error, Options, Outline, Survey, Trace, parallel};
 
@@ -19,9 +21,15 @@ use crate::{Dialect, Error, Options, Outline, Survey, Trace, parallel};
 const PARALLEL_CODE_BYTES: usize = 64 << 10;
 
 /// Reads the single file, index or folder at `path`, as [`Survey::take`] does.
-pub(crate) fn survey(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Survey, Error> {
+pub(crate) fn survey(
+    path: &Path,
+    options: &Options,
+    processes: &dyn Processes,
+    spill: Option<Spill>,
+) -> Result<Survey, Error> {
     let files = folder::list_files(path).and_then(|mut files| files.measure().map(|()| files));
-    let files = format::same_everywhere(processes, path, files, Files::pieces)?;
+    let mut files = format::same_everywhere(processes, path, files, Files::pieces)?;
+    files.spill = spill.map(Arc::new);
     let share: Vec<_> = format::share(processes, files.pieces()).collect();
     let scan = |files: &Files, options: &Options| Scan::of_pieces(files, &share, None, options, &|_| true);
     survey_with(files, &scan, options, processes)
@@ -37,22 +45,22 @@ type ScanShare<'a> = &'a dyn Fn(&Files, &Options) -> Result<Scan, Fault>;
 
 fn survey_with(files: Files, scan: ScanShare, options: &Options, processes: &dyn Processes) -> Result<Survey, Error> {
     let read = |dialect| Pass::join(&files, scan(&files, &options.with_dialect(dialect)), processes);
-    let (dialect, Pass { mut scripts, summaries, extents }) = match options.dialect {
+    let (dialect, Pass { scripts, summaries, extents }) = match options.dialect {
         Some(dialect) => (dialect, read(dialect).map_err(|fault| fault.into_error(&files))?),
         None => grammar::recognise(&files, &read, processes)?,
     };
-    let summaries = one_for_each_rank(summaries, &files)?;
+    if let Some(flaw) = completeness::flaws(&summaries, &files).next() {
+        return Err(flaw.error(&files));
+    }
     let unnamed = Unnamed::settle(&summaries, &scripts, processes);
     let candidates =
         if options.dialect.is_none() { waits::candidates(dialect, &scripts, processes) } else { Vec::new() };
-    if files.is_cut() && processes.count() > 1 {
-        // Any of them may go on in another process's share.
-        scripts = Vec::new();
-    }
     let loads = summaries.iter().map(|summary| summary.load.max(1)).collect();
     let outline = Outline { unmodelled: script::unmodelled(&summaries, &files), ..Outline::default() };
     let ranks = summaries.len() as u32;
-    let mut tit = Tit { files, options: options.with_dialect(dialect), ranks, extents, unnamed, scripts };
+    let (is_shared, files) = (files.is_cut() && processes.count() > 1, Arc::new(files));
+    let options = options.with_dialect(dialect);
+    let mut tit = Tit { files, options, ranks, extents, unnamed, scripts, is_shared, are_whole: !is_shared };
     if candidates.len() > 1 {
         tit.options.dialect = Some(tit.choose(&candidates, processes)?);
     }
@@ -62,33 +70,33 @@ fn survey_with(files: Files, scan: ScanShare, options: &Options, processes: &dyn
 /// A trace of plain TiT that has been surveyed.
 #[derive(Debug)]
 struct Tit {
-    files: Files,
+    files: Arc<Files>,
     options: Options,
     ranks: u32,
     /// One for each piece of the text.
     extents: Vec<Extent>,
     unnamed: Unnamed,
-    /// The whole scripts that were in this process's share of the text, which it need not read again.
+    /// What this process need not read again.
     scripts: Vec<Script>,
+    /// Whether the processes hold a single file between them.
+    is_shared: bool,
+    /// If not, any of the scripts may go on in another process's share.
+    are_whole: bool,
 }
 
 impl Tit {
     /// Chooses between dialects that differ in their waits only, which takes whole scripts.
     fn choose(&mut self, candidates: &[Dialect], processes: &dyn Processes) -> Result<Dialect, Error> {
-        if self.files.is_cut() && processes.count() > 1 {
-            let share = format::share(processes, self.ranks as usize);
-            let scripts = self.take_scripts(&|rank| share.contains(&(rank as usize)));
-            processes.exchange(scripts.as_ref().err().cloned()).into_iter().flatten().next().map_or(Ok(()), Err)?;
-            self.scripts = scripts?;
-        }
+        let share = format::share(processes, self.ranks as usize);
+        self.trade(processes, &|rank| share.contains(&(rank as usize)));
         waits::choose(candidates, &self.scripts, &self.unnamed, processes)
             .map_err(|cause| Error::in_file(self.files.trace_name(), cause))
     }
 
     /// The scripts of `mine`: those at hand, and the rest from the pieces that may hold them.
-    fn take_scripts(&mut self, mine: Wanted) -> Result<Vec<Script>, Error> {
-        let mut scripts = std::mem::take(&mut self.scripts);
-        scripts.retain(|script| mine(script.summary.rank));
+    fn take_scripts(&mut self, mine: Wanted, is_last: bool) -> Result<Vec<Script>, Error> {
+        let is_at_hand = |script: &Script| self.are_whole && mine(script.summary.rank);
+        let mut scripts = format::take_mine(&mut self.scripts, is_at_hand, is_last);
         let mut is_missing: Vec<bool> = (0..self.ranks).map(mine).collect();
         for script in &scripts {
             is_missing[script.summary.rank as usize] = false;
@@ -111,6 +119,10 @@ impl Tit {
             return Err(Error::in_file(self.files.trace_name(), "the trace changed while it was being read"));
         }
         scripts.append(&mut scan.scripts);
+        scripts.iter_mut().for_each(Script::restore);
+        if let Some(error) = self.files.spill.as_ref().and_then(|spill| spill.failure()) {
+            return Err(Error::in_file(self.files.trace_name(), format_args!("cannot read its scratch file: {error}")));
+        }
         Ok(scripts)
     }
 }
@@ -120,8 +132,15 @@ impl Format for Tit {
         (0..self.files.listed_files()).map(|file| self.files.path(file as u32)).collect()
     }
 
-    fn into_trace(mut self: Box<Self>, mine: Wanted) -> Result<Trace, Error> {
-        let mut scripts = self.take_scripts(mine)?;
+    fn trade(&mut self, processes: &dyn Processes, mine: Wanted) {
+        if self.is_shared {
+            self.scripts = scan::trade(std::mem::take(&mut self.scripts), self.ranks, mine, processes);
+            self.are_whole = true;
+        }
+    }
+
+    fn load(&mut self, mine: Wanted, is_last: bool) -> Result<Trace, Error> {
+        let mut scripts = self.take_scripts(mine, is_last)?;
         scripts.sort_unstable_by_key(|script| script.summary.rank);
         let bytes: usize = scripts.iter().map(|script| script.code.len()).sum();
         let context = Context { ranks: self.ranks, options: &self.options, unnamed: &self.unnamed };
@@ -137,20 +156,6 @@ impl Format for Tit {
                 }
             })?;
         }
-        Ok(Trace::new(programs, self.files))
+        Ok(Trace::new(programs, self.files.clone()))
     }
-}
-
-/// Joins summaries that are in the order of the text, and checks that every rank is there and whole.
-fn one_for_each_rank(mut summaries: Vec<Summary>, files: &Files) -> Result<Vec<Summary>, Error> {
-    summaries.sort_by_key(|summary| summary.rank);
-    summaries.dedup_by(|later, earlier| {
-        let same = (later.rank, later.file) == (earlier.rank, earlier.file);
-        if same {
-            earlier.append(later);
-        }
-        same
-    });
-    let flaw = completeness::flaws(&summaries, files).next().map(|flaw| flaw.error(files));
-    flaw.map_or(Ok(summaries), Err)
 }

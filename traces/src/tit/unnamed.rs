@@ -115,9 +115,7 @@ impl Unnamed {
 }
 
 fn sum(processes: &dyn Processes, mine: FxHashMap<Mailbox, i64>) -> BTreeMap<Mailbox, i64> {
-    let mut sums = BTreeMap::new();
-    for (mailbox, count) in processes.exchange(mine).into_iter().flatten() {
-        *sums.entry(mailbox).or_default() += count;
-    }
-    sums
+    processes.reduce(BTreeMap::from_iter(mine), |sums, more| {
+        more.into_iter().for_each(|(mailbox, count)| *sums.entry(mailbox).or_default() += count);
+    })
 }

@@ -3,6 +3,7 @@
 use pdes_core::Processes;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Barrier, Mutex};
 
 use traces::{Dialect, Error, Options, Programs, Survey, Trace};
@@ -12,10 +13,14 @@ use crate::ops;
 
 const RANKS: u32 = 5;
 
+type Channel = (SyncSender<Vec<u8>>, Mutex<Receiver<Vec<u8>>>);
+
 struct Member<'a> {
     index: usize,
     board: &'a Mutex<Vec<Vec<u8>>>,
     barrier: &'a Barrier,
+    /// By sender and receiver.
+    channels: &'a [Vec<Channel>],
 }
 
 impl Processes for Member<'_> {
@@ -24,23 +29,23 @@ impl Processes for Member<'_> {
     }
 
     fn machine(&self) -> String {
-        unreachable!("a reader only gathers")
+        unreachable!("only the engine needs this")
     }
 
-    fn hand(&self, _: usize, _: &[u8]) {
-        unreachable!("a reader only gathers")
+    fn hand(&self, process: usize, bytes: &[u8]) {
+        self.channels[self.index][process].0.send(bytes.into()).unwrap();
     }
 
-    fn take(&self, _: usize) -> Vec<u8> {
-        unreachable!("a reader only gathers")
+    fn take(&self, process: usize) -> Vec<u8> {
+        self.channels[process][self.index].1.lock().unwrap().recv().unwrap()
     }
 
     fn send(&self, _: usize, _: Vec<u8>) {
-        unreachable!("a reader only gathers")
+        unreachable!("only the engine needs this")
     }
 
     fn receive(&self, _: &mut Vec<u8>) -> bool {
-        unreachable!("a reader only gathers")
+        unreachable!("only the engine needs this")
     }
 
     fn drain(&self) {}
@@ -58,13 +63,18 @@ impl Processes for Member<'_> {
     }
 }
 
-pub fn surveys(path: &Path, size: usize) -> Vec<Result<Survey, Error>> {
-    let (board, barrier) = (&Mutex::new(vec![Vec::new(); size]), &Barrier::new(size));
+fn on_processes<T: Send>(size: usize, work: impl Fn(&dyn Processes) -> T + Sync) -> Vec<T> {
+    let (board, barrier, work) = (&Mutex::new(vec![Vec::new(); size]), &Barrier::new(size), &work);
+    let row = |_| (0..size).map(|_| sync_channel(0)).map(|(sender, receiver)| (sender, Mutex::new(receiver))).collect();
+    let channels = &Vec::from_iter((0..size).map(row));
     std::thread::scope(|scope| {
-        let take = |index| move || Survey::take(path, &Options::default(), &Member { index, board, barrier });
-        let threads: Vec<_> = (0..size).map(|index| scope.spawn(take(index))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        let start = |index| scope.spawn(move || work(&Member { index, board, barrier, channels }));
+        Vec::from_iter((0..size).map(start)).into_iter().map(|thread| thread.join().unwrap()).collect()
     })
+}
+
+pub fn surveys(path: &Path, size: usize) -> Vec<Result<Survey, Error>> {
+    on_processes(size, |processes| Survey::take(path, &Options::default(), processes))
 }
 
 /// Each rank's lines: several pieces' worth, with requests, default types and -333 that cross pieces.
@@ -128,6 +138,30 @@ fn any_number_of_processes_reads_the_same_operations() {
                     }
                 }
             }
+        }
+    }
+}
+
+#[test]
+fn processes_that_trade_their_shares_of_a_single_file_do_not_read_it_again() {
+    let (folder, scripts) = (tempfile::tempdir().unwrap(), scripts());
+    for size in [2, 3, 6] {
+        for path in &write_forms(folder.path(), &scripts)[..2] {
+            let whole = surveys(path, 1).remove(0).unwrap().into_trace(&|_| true).unwrap();
+            on_processes(size, |processes| {
+                let survey = Survey::take(path, &Options::default(), processes).unwrap();
+                if processes.index() == 0 {
+                    fs::remove_file(path).unwrap();
+                }
+                // Copies of a job need a rank on several processes.
+                let index = processes.index();
+                let mine = |rank| rank == 2 || rank as usize % size == index;
+                let trace = survey.into_trace_among(processes, &mine).unwrap();
+                for rank in 0..RANKS {
+                    assert!(ops(&trace, rank) == if mine(rank) { ops(&whole, rank) } else { Vec::new() }, "{rank}");
+                    assert!(!mine(rank) || trace.lines(rank).eq(whole.lines(rank)), "{path:?}, rank {rank}");
+                }
+            });
         }
     }
 }

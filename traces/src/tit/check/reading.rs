@@ -87,7 +87,7 @@ impl Reading {
         let rank = older::rank(&mut words, dialect);
         let name = words.clone().word();
         let rank = rank.inspect_err(|_| self.losses.has_strays |= verb(name).is_some())?;
-        let empty = || Script { summary: Summary::starting_at(rank, file, line), code: Vec::new() };
+        let empty = || Script { summary: Summary::starting_at(rank, file, line), ..Script::default() };
         let script = self.scripts.entry((rank, file)).or_insert_with(empty);
         script.start_line(line);
         let (summary, length) = (script.summary, script.code.len());
