@@ -85,6 +85,8 @@ pub enum Section {
     Routing,
     /// Up to every core of TaihuLight; needs many GiB
     Scale,
+    /// The memory of each of up to 64 processes; needs `mpirun` and many GiB
+    Memory,
     /// Time and memory for a run ten times longer
     Length,
     /// Cases that are bad for optimism

@@ -35,6 +35,11 @@ pub fn held_by(process: u32) -> Option<u64> {
     sum_of(&read_to_string(format!("/proc/{process}/status")).ok()?, ["VmRSS:", "VmSwap:"])
 }
 
+/// The most bytes that this process has had in memory, its code included.
+pub fn peak() -> Option<u64> {
+    sum_of(&read_to_string("/proc/self/status").ok()?, ["VmHWM:"])
+}
+
 /// The bytes of this process's address space, and those of its data, which `ulimit -v` and `ulimit -d` limit.
 pub fn mapped() -> Option<[u64; 2]> {
     let status = read_to_string("/proc/self/status").ok()?;

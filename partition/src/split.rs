@@ -42,6 +42,8 @@ impl<'a> Line<'a> {
     fn new(loads: &[u64], seams: &'a [u8]) -> Line<'a> {
         let least = u64::from(loads.iter().all(|&load| load == 0));
         let mut line = Line { load_before: vec![0], loaded_before: vec![0], seams };
+        line.load_before.reserve_exact(loads.len());
+        line.loaded_before.reserve_exact(loads.len());
         for (lp, load) in loads.iter().map(|&load| load.max(least)).enumerate() {
             line.load_before.push(line.load_before[lp] + u128::from(load));
             line.loaded_before.push(line.loaded_before[lp] + u32::from(load > 0));

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use models::explain::Rows;
+use pdes_core::driver::peak_memory;
 use pdes_core::output_file::{Kind, OutputFile, check_distinct};
 use pdes_core::{Failure, Processes, Solo, agree, in_file};
 use simulator::{Execution, Report, Simulation};
@@ -116,6 +117,7 @@ impl Outputs {
         let rows = self.rows(&report, processes);
         on_first(processes, || self.write_rows(&report, rows))
             .map_err(|failure| Failure::Input(format!("{failure}; {result}")))?;
+        report.engine.peak_memory_bytes = peak_memory(processes);
         Ok(report)
     }
 }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use models::explain::Accounts;
 use models::{Machine, ModelName, Parameters};
 use network::Network;
-use pdes_core::driver::{Checkpoints, Execution, Identity};
+use pdes_core::driver::{Checkpoints, EngineReport, Execution, Identity, peak_memory};
 use pdes_core::{Failure, Processes, Solo, agree, time};
 use topologies::{Format, Mapping, Platform};
 
@@ -176,7 +176,7 @@ impl<'a> Simulation<'a> {
             explanation: explanation.filter(|_| scenario.accounts != Accounts::None),
             digest: results.digest.to_string(),
             provenance,
-            engine,
+            engine: EngineReport { peak_memory_bytes: peak_memory(processes), ..engine },
         })
     }
 

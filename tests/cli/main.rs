@@ -47,6 +47,7 @@ mod saturation;
 mod set;
 mod settings;
 #[cfg(any(feature = "hdf5", feature = "mpi"))]
+mod shares;
 mod shim;
 mod simgrid;
 mod simgrid_defects;

@@ -4,6 +4,7 @@ mod emulation;
 mod explain;
 mod hostile;
 mod length;
+mod memory;
 mod pack;
 mod packets;
 mod parallel;
@@ -28,6 +29,7 @@ impl Section {
             Section::Parallel => parallel::measure(options, scratch),
             Section::Routing => routing::measure(options),
             Section::Scale => scale::measure(options),
+            Section::Memory => memory::measure(options, scratch),
             Section::Length => length::measure(options, scratch),
             Section::Hostile => hostile::measure(options, scratch),
             Section::Explain => explain::measure(options, scratch),
@@ -47,7 +49,12 @@ impl Section {
     pub fn repeats(self) -> bool {
         !matches!(
             self,
-            Section::Trains | Section::Victims | Section::PacketRuns | Section::Scaling | Section::LargeAlltoall
+            Section::Memory
+                | Section::Trains
+                | Section::Victims
+                | Section::PacketRuns
+                | Section::Scaling
+                | Section::LargeAlltoall
         )
     }
 }

@@ -48,6 +48,12 @@ pub fn memory_limit(allocation: &Allocation) -> u64 {
     address_limits().into_iter().flatten().fold(least_limit(allocation).0, u64::min)
 }
 
+/// The most bytes that any one process has had in memory since it started, or 0 if the system does not tell. Every
+/// process must call it.
+pub fn peak_memory(processes: &dyn Processes) -> u64 {
+    processes.reduce(memory::peak().unwrap_or(0), |most, other| *most = other.max(*most))
+}
+
 impl Budget {
     /// Every process must call it.
     pub fn of(execution: &Execution, processes: &dyn Processes, threads: usize) -> Budget {

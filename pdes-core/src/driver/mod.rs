@@ -35,7 +35,7 @@ use emulation::Emulator;
 pub use execution::{Allocation, Emulation, Execution, Executor};
 pub use label::Identity;
 use memory::Budget;
-pub use memory::{address_limits, memory_limit};
+pub use memory::{address_limits, memory_limit, peak_memory};
 use parallelism::Measured;
 pub use profile::Profile;
 use review::Review;
@@ -113,6 +113,8 @@ pub struct EngineReport {
     pub wall_s: f64,
     #[serde(flatten)]
     pub emulated: Option<Emulated>,
+    /// See [`peak_memory`].
+    pub peak_memory_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
 }
@@ -255,6 +257,7 @@ impl<'j> Engine<'j> {
             rebalances: statistics.rebalances,
             wall_s: statistics.wall.as_secs_f64(),
             emulated: self.emulator.as_ref().map(Emulator::report),
+            peak_memory_bytes: peak_memory(processes),
             profile,
         };
         Ok(Ran::Ended(outcome, report))
