@@ -13,13 +13,39 @@ fn the_peak_memory_grows_with_the_ranks() {
     assert!((128.0..1000.0).contains(&each), "{each} bytes a rank");
 }
 
-/// Each of two processes hands the other more than one call of MPI carries.
 #[test]
 #[cfg(feature = "mpi")]
-fn processes_trade_the_megabytes_of_a_single_file() {
-    let trace = "0 compute .1\n1 compute .3\n".repeat(1_000_000) + "0 send 1 0 8\n1 recv 0 0 8\n";
-    let replay = Run::of("--trace app.tit").file("app.tit", trace).platform(crate::support::FLAT);
-    replay.assert_same(&["digest"], [Layout::Optimistic(2, 1)]);
+fn messages_may_be_longer_than_one_call_of_mpi_carries() {
+    let tests = std::env::current_exe().unwrap();
+    let words =
+        ["mpirun", "-n", "3", tests.to_str().unwrap(), "--ignored", "--exact", "shares::one_of_three_processes"];
+    let printed = crate::support::printed_by(&mut Run::of("").program(&words));
+    assert_eq!(printed.matches("1 passed").count(), 3, "{printed}");
+}
+
+#[test]
+#[cfg(feature = "mpi")]
+#[ignore = "the test above starts it"]
+fn one_of_three_processes() {
+    let mpi = pdes_core::MpiProcesses::join().unwrap();
+    let (processes, mut received): (&dyn pdes_core::Processes, _) = (&mpi, Vec::new());
+    let (me, count) = (processes.index(), processes.count());
+    // A call carries 4 MiB.
+    let all = [0, 4 << 20, 9_000_001].map(|length| Vec::from_iter(0..=250).repeat(length / 251 + 1)[..length].to_vec());
+    assert!(processes.all_gather(all[me].clone()) == all[..count]);
+    for (process, bytes) in all.iter().enumerate().take(count).skip(1) {
+        match me {
+            0 => processes.hand(process, bytes),
+            _ => assert!(me != process || processes.take(0) == *bytes),
+        }
+    }
+    processes.send((me + 1) % count, all[me].clone());
+    while !processes.receive(&mut received) {}
+    assert!(received == all[(me + count - 1) % count]);
+    processes.drain();
+    assert!(processes.reduce(vec![me], |all, later| all.extend(later)).into_iter().eq(0..count));
+    let parts: Vec<[usize; 2]> = processes.deal(|process| [me, process]);
+    assert!(parts.into_iter().eq((0..count).map(|process| [process, me])));
 }
 
 /// Its links fill more than one batch of the writer, and of each process that sends them.

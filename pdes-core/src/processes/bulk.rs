@@ -8,7 +8,7 @@ use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 use crate::backoff::Backoff;
 
 /// The most bytes of one call. It is small enough for tests to pass it, and large enough to hide a call's cost.
-const PIECE: usize = 4 << 20;
+pub const PIECE: usize = 4 << 20;
 
 /// Sends in pieces, of which only the last is not full. Each waits for its receive, so that none piles up there.
 pub fn hand(world: &SimpleCommunicator, process: usize, bytes: &[u8]) {

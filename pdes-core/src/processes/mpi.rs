@@ -11,13 +11,16 @@ use mpi::collective::SystemOperation;
 use mpi::environment::Universe;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives, Equivalence, Source};
-use mpi::{Count, Threading, ffi};
+use mpi::{Count, Tag, Threading, ffi};
 
 use super::{Processes, bulk};
 use crate::backoff::Backoff;
 
 /// Testing a send that is not complete is slow, so the newest are left alone.
 const UNTESTED_SENDS: usize = 32;
+/// The tags of the pieces of a message.
+const LAST: Tag = 0;
+const NOT_LAST: Tag = 1;
 
 /// The processes of `MPI_COMM_WORLD`. Dropping it finalises MPI, which all must do together.
 pub struct MpiProcesses {
@@ -48,6 +51,20 @@ impl MpiProcesses {
         let world = universe.world();
         let traffic = Traffic { sending: VecDeque::new(), sent_to: vec![0; world.size() as usize], received: 0 };
         Some(MpiProcesses { bulk: world.duplicate(), world, traffic: RefCell::new(traffic), _universe: universe })
+    }
+
+    fn send_piece(&self, process: usize, bytes: Vec<u8>, tag: Tag) {
+        let (datatype, world) = (u8::equivalent_datatype().as_raw(), self.world.as_raw());
+        let (buffer, len, mut request) = (bytes.as_ptr().cast(), bytes.len() as Count, MaybeUninit::uninit());
+        // SAFETY: `bytes` moves into `sending`, which leaves its buffer in place, and stays there unchanged
+        // until the request completes. MPI_Isend fills in the request or ends the job.
+        let request = unsafe {
+            ffi::MPI_Isend(buffer, len, datatype, process as Count, tag, world, request.as_mut_ptr());
+            request.assume_init()
+        };
+        let mut traffic = self.traffic.borrow_mut();
+        traffic.sending.push_back((request, bytes));
+        traffic.sent_to[process] += 1;
     }
 
     /// Waits for all processes. MPI's own collectives spin, so each comes after this, which sleeps.
@@ -83,10 +100,6 @@ fn keeping_handlers<T>(start: impl FnOnce() -> T) -> T {
         libc::pthread_sigmask(SIG_SETMASK, &mask, null_mut());
         started
     }
-}
-
-fn count(bytes: usize) -> Count {
-    Count::try_from(bytes).expect("a message is under 2 GiB")
 }
 
 impl Traffic {
@@ -132,17 +145,13 @@ impl Processes for MpiProcesses {
     }
 
     fn send(&self, process: usize, bytes: Vec<u8>) {
-        let (datatype, world) = (u8::equivalent_datatype().as_raw(), self.world.as_raw());
-        let (buffer, len, mut request) = (bytes.as_ptr().cast(), count(bytes.len()), MaybeUninit::uninit());
-        // SAFETY: `bytes` moves into `sending`, which leaves its buffer in place, and stays there unchanged
-        // until the request completes. MPI_Isend fills in the request or ends the job.
-        let request = unsafe {
-            ffi::MPI_Isend(buffer, len, datatype, process as Count, 0, world, request.as_mut_ptr());
-            request.assume_init()
-        };
-        let mut traffic = self.traffic.borrow_mut();
-        traffic.sending.push_back((request, bytes));
-        traffic.sent_to[process] += 1;
+        if bytes.len() <= bulk::PIECE {
+            return self.send_piece(process, bytes, LAST);
+        }
+        let mut pieces = bytes.chunks(bulk::PIECE);
+        while let Some(piece) = pieces.next() {
+            self.send_piece(process, piece.into(), if pieces.len() == 0 { LAST } else { NOT_LAST });
+        }
     }
 
     fn receive(&self, bytes: &mut Vec<u8>) -> bool {
@@ -150,11 +159,18 @@ impl Processes for MpiProcesses {
         if traffic.sending.len() > UNTESTED_SENDS {
             traffic.release_finished_sends(UNTESTED_SENDS / 2);
         }
-        let Some((message, status)) = self.world.any_process().immediate_matched_probe() else { return false };
-        bytes.resize(status.count(u8::equivalent_datatype()) as usize, 0);
-        message.matched_receive_into(&mut bytes[..]);
-        traffic.received += 1;
-        true
+        let Some((mut message, mut status)) = self.world.any_process().immediate_matched_probe() else { return false };
+        let mut before = 0;
+        loop {
+            bytes.resize(before + status.count(u8::equivalent_datatype()) as usize, 0);
+            message.matched_receive_into(&mut bytes[before..]);
+            traffic.received += 1;
+            if status.tag() == LAST {
+                return true;
+            }
+            before = bytes.len();
+            (message, status) = self.world.process_at_rank(status.source_rank()).matched_probe();
+        }
     }
 
     fn drain(&self) {
