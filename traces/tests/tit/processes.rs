@@ -126,7 +126,7 @@ fn any_number_of_processes_reads_the_same_operations() {
                 assert_eq!(survey.ranks(), RANKS);
                 for (rank, script) in (0..).zip(&scripts) {
                     let lines = |word| script.iter().filter(|line| line.contains(word)).count() as u64;
-                    assert_eq!(survey.load(rank), lines("send") + lines("recv") + 4 * lines("gather"));
+                    assert_eq!(survey.load(rank), lines("send") + lines("recv") + 12 * lines("gather"));
                 }
                 let mine = |rank| rank as usize % size == index;
                 let trace = survey.into_trace(&mine).unwrap();

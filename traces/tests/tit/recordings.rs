@@ -172,7 +172,7 @@ fn any_number_of_processes_reads_the_same_from_compressed_files() {
     for size in 1..=4 {
         for (index, survey) in surveys(folder.path(), size).into_iter().enumerate() {
             let (survey, mine) = (survey.unwrap(), |rank| (rank as usize + 1) % size == index);
-            assert_eq!((survey.outline(), survey.load(1)), (&expected, 12));
+            assert_eq!((survey.outline(), survey.load(1)), (&expected, 28));
             let trace = survey.into_trace(&mine).unwrap();
             for rank in 0..3 {
                 assert_eq!(ops(&trace, rank), if mine(rank) { ops(&whole, rank) } else { Vec::new() });
