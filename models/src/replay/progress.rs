@@ -12,17 +12,23 @@ use crate::host::{MESSAGE_WORK, OPERATION_WORK};
 
 /// Programs are read until they add up to this much work. The rest are assumed to be like them.
 const SAMPLED_WORK: u64 = 1 << 23;
+const SAMPLED_RANKS: usize = 1 << 16;
 
 impl<P: Programs, N: Network> Replay<'_, P, N> {
     /// What [`Run::work`](pdes_core::Run::work) will be when `ranks` have finished. For long programs or many ranks it
     /// is estimated from a sample, so that it takes a fraction of a second.
     pub fn expected_work(&self, ranks: impl Iterator<Item = u32>) -> f64 {
-        let mut ranks = Vec::from_iter(ranks.filter(|&rank| !self.programs.is_background(rank)));
-        let open_job = |&rank: &u32| self.machine.open_job_of(rank).map(|job| job.messages_of(rank));
-        let of_open_jobs = ranks.iter().filter_map(open_job).sum::<f64>() * MESSAGE_WORK as f64;
-        ranks.retain(|rank| open_job(rank).is_none());
-        let length: f64 = ranks.iter().map(|&rank| self.programs.end(rank) as f64).sum();
         let (mut random, mut transfers) = (fastrand::Rng::with_seed(0), Vec::new());
+        let (mut of_open_jobs, mut length) = (0.0, 0.0);
+        let with_programs = ranks.filter(|&rank| !self.programs.is_background(rank)).filter(|&rank| {
+            let open_job = self.machine.open_job_of(rank);
+            match open_job {
+                Some(job) => of_open_jobs += job.messages_of(rank) * MESSAGE_WORK as f64,
+                None => length += self.programs.end(rank) as f64,
+            }
+            open_job.is_none()
+        });
+        let mut ranks = random.choose_multiple(with_programs, SAMPLED_RANKS);
         let (mut work, mut length_read) = (0, 0.0);
         while !ranks.is_empty() && work < SAMPLED_WORK {
             let (rank, mut cursor) = (ranks.swap_remove(random.usize(..ranks.len())), 0);
