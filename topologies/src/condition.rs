@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::profile::{NEVER, Time};
-use crate::variation::{Damage, Variations};
+use crate::variation::{Damage, Variation, Variations};
 use crate::{Hop, LinkClass, Platform};
 
 /// A link as it is at some time.
@@ -58,11 +58,26 @@ impl Platform {
         bytes
     }
 
+    /// The [`Condition::is_up`] of a link at `time`.
+    #[inline]
+    pub fn is_up(&self, hop: Hop, time: Time) -> bool {
+        let state = self.variation(hop).and_then(|variation| variation.state.as_ref());
+        state.is_none_or(|state| state.at(time).0 != Some(0.0))
+    }
+
+    #[inline]
+    fn variation(&self, hop: Hop) -> Option<&Variation> {
+        let Variations { by_class, by_link, fates, .. } = &self.variations;
+        match by_link.get(hop) {
+            0 => by_class.get(&hop.class),
+            fate => Some(&fates[fate as usize]),
+        }
+    }
+
     /// A link at `time`.
     pub fn condition(&self, hop: Hop, time: Time) -> Condition {
         let nominal = Condition::nominal(&self.network.classes()[hop.class as usize]);
-        let Variations { by_class, by_link, .. } = &self.variations;
-        let Some(variation) = by_class.get(&hop.class).or_else(|| by_link.get(&hop)) else { return nominal };
+        let Some(variation) = self.variation(hop) else { return nominal };
         let [bandwidth, latency, state] = [&variation.bandwidth, &variation.latency, &variation.state]
             .map(|profile| profile.as_ref().map_or((None, 0..NEVER), |profile| profile.at(time)));
         Condition {

@@ -10,7 +10,7 @@ use units::{Fraction, Seconds};
 
 use crate::error::cause;
 use crate::profile::{Time, picoseconds};
-use crate::variation::{Damage, Variation, Variations};
+use crate::variation::{ByLink, Damage, Variation, Variations};
 use crate::{Cable, Error, Graph, Hop, Platform, Profile};
 
 /// A `[[fault]]` table. It hits a `link`, a `switch`, or a `fraction` of the links of a `class`.
@@ -44,15 +44,31 @@ pub(crate) struct Faults<'p> {
     platform: &'p Platform,
     graph: &'p dyn Graph,
     switch_named: FxHashMap<String, u32>,
-    /// When each cable is hit, and the part of its bandwidth that is left, as the bits of an `f64` so that it can be
-    /// hashed. In the key, the direction with the lower block and link comes first.
-    hits: FxHashMap<Both, Vec<(Time, u64)>>,
+    /// The place of each link's fate in `fates`.
+    by_link: ByLink,
+    /// The first is that of the links that no fault hits, which are not counted.
+    fates: Vec<Fate>,
+}
+
+/// What happens to those cables of a class that the same faults hit.
+#[derive(Default)]
+struct Fate {
+    class: u32,
+    /// When they are hit, and the part of their bandwidth that is left.
+    hits: Vec<(Time, f64)>,
+    cables: usize,
 }
 
 impl<'p> Faults<'p> {
     pub fn of(platform: &'p Platform) -> Self {
         let graph = platform.network.graph().expect("TOML has no zones");
-        Faults { platform, graph, switch_named: FxHashMap::default(), hits: FxHashMap::default() }
+        Faults {
+            platform,
+            graph,
+            switch_named: FxHashMap::default(),
+            by_link: ByLink::default(),
+            fates: vec![Fate::default()],
+        }
     }
 
     pub fn add(&mut self, fault: &Fault) -> Result<(), Error> {
@@ -71,36 +87,47 @@ impl<'p> Faults<'p> {
             },
             _ => return Err(cause!("a fault needs exactly one of `link`, `switch` and `class`")),
         };
-        // `abs` turns -0 into 0, since a cut is recognised by bits that are all 0.
-        let left = fault.slow_to.map_or(0.0, |part| part.0).abs().to_bits();
-        for mut cable in cables {
-            cable.sort_unstable_by_key(|hop| (hop.block, hop.link));
-            self.hits.entry(cable).or_default().push((picoseconds(fault.at.0), left));
+        let (time, left) = (picoseconds(fault.at.0), fault.slow_to.map_or(0.0, |part| part.0));
+        let mut successors = FxHashMap::default();
+        for cable in cables {
+            let (before, class) = (self.by_link.get(cable[0]), cable[0].class);
+            let after = *successors.entry((before, class)).or_insert_with(|| {
+                let mut hits = self.fates[before as usize].hits.clone();
+                hits.push((time, left));
+                self.fates.push(Fate { class, hits, cables: 0 });
+                self.fates.len() as u32 - 1
+            });
+            self.fates[before as usize].cables -= usize::from(before != 0);
+            self.fates[after as usize].cables += 1;
+            cable.into_iter().for_each(|hop| self.by_link.set(hop, after));
         }
         Ok(())
     }
 
-    /// Where several faults hit a link, the worst so far counts. Links that are hit alike share their profiles.
+    /// Where several faults hit a link, the worst so far counts.
     pub fn into_variations(self) -> Variations {
-        let (classes, mut known) = (self.platform.network.classes(), FxHashMap::default());
-        let vary = |([hop, back], mut hits): (Both, Vec<(Time, u64)>)| {
-            hits.sort_unstable();
-            let variation = known.entry((hop.class, hits)).or_insert_with_key(|(_, hits)| {
-                let (mut slowed, mut least) = (Vec::new(), classes[hop.class as usize].bandwidth);
-                for &(time, left) in hits.iter().filter(|hit| hit.1 != 0) {
-                    least = least.min((classes[hop.class as usize].bandwidth * f64::from_bits(left)).max(1.0));
-                    slowed.push((time, least));
-                }
-                let cut = hits.iter().find(|hit| hit.1 == 0).map(|hit| Profile::new(&[(hit.0, 0.0)], None).into());
-                let bandwidth = (!slowed.is_empty()).then(|| Arc::new(Profile::new(&slowed, None)));
-                Variation { bandwidth, latency: None, state: cut }
-            });
-            [(hop, variation.clone()), (back, variation.clone())]
+        let (classes, mut cuts, mut damage) = (self.platform.network.classes(), Vec::new(), Damage::default());
+        let vary = |Fate { class, mut hits, cables }| {
+            if cables == 0 {
+                return Variation::default();
+            }
+            hits.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            let nominal = classes[class as usize].bandwidth;
+            let (mut slowed, mut least) = (Vec::new(), nominal);
+            for &(time, left) in hits.iter().filter(|hit| hit.1 != 0.0) {
+                least = least.min((nominal * left).max(1.0));
+                slowed.push((time, least));
+            }
+            hits.retain(|hit| hit.1 == 0.0);
+            cuts.extend(hits.iter().map(|hit| hit.0));
+            *if hits.is_empty() { &mut damage.slowed } else { &mut damage.cut } += cables;
+            let state = hits.first().map(|hit| Profile::new(&[(hit.0, 0.0)], None).into());
+            let bandwidth = (!slowed.is_empty()).then(|| Arc::new(Profile::new(&slowed, None)));
+            Variation { bandwidth, latency: None, state }
         };
-        let cuts = self.hits.values().flatten().filter(|hit| hit.1 == 0).map(|hit| hit.0).sorted().dedup().collect();
-        let cut = self.hits.values().filter(|hits| hits.iter().any(|hit| hit.1 == 0)).count();
-        let damage = Damage { slowed: self.hits.len() - cut, cut };
-        Variations { by_link: self.hits.into_iter().flat_map(vary).collect(), cuts, damage, ..Variations::default() }
+        let fates = self.fates.into_iter().map(vary).collect();
+        let cuts = cuts.into_iter().sorted().dedup().collect();
+        Variations { by_link: self.by_link, fates, cuts, damage, ..Variations::default() }
     }
 
     fn link(&mut self, ends: &[String], number: Option<u32>) -> Result<Vec<Both>, Error> {

@@ -25,10 +25,35 @@ pub(crate) struct Variations {
     /// A `<link>` of SimGrid's is a class of its own.
     pub by_class: FxHashMap<u32, Variation>,
     /// The faults of a TOML file.
-    pub by_link: FxHashMap<Hop, Variation>,
+    pub by_link: ByLink,
+    /// What the numbers in `by_link` stand for. The first is a link that no fault hits.
+    pub fates: Vec<Variation>,
     /// When those cut a link, in order.
     pub cuts: Vec<Time>,
     pub damage: Damage,
+}
+
+/// A number for each link, which is 0 until it is set. Only blocks with such a link take room.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ByLink(Vec<Vec<u32>>);
+
+impl ByLink {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub fn get(&self, Hop { block, link, .. }: Hop) -> u32 {
+        self.0.get(block as usize).and_then(|links| links.get(link as usize)).copied().unwrap_or(0)
+    }
+
+    pub fn set(&mut self, Hop { block, link, .. }: Hop, number: u32) {
+        self.0.resize_with(self.0.len().max(block as usize + 1), Vec::new);
+        let links = &mut self.0[block as usize];
+        links.resize(links.len().max(link as usize + 1), 0);
+        links[link as usize] = number;
+    }
 }
 
 /// How many links the faults of a platform hit, sooner or later. Each counts once for both directions.

@@ -1,6 +1,6 @@
 //! On random TOML platforms, routes, the ways of packets and ways round faults are walks in the [`Graph`].
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use fastrand::Rng;
 use itertools::Itertools;
@@ -119,15 +119,51 @@ fn the_graph_is_symmetric_and_has_the_measured_parts() {
     }
 }
 
+fn with_cuts(mut text: String, rng: &mut Rng) -> String {
+    for (class, _) in platform(&text).network.measures().links {
+        let (name, fraction, at) = (&class.name, rng.f64() * 0.7, rng.u8(..3));
+        text += &format!("[[fault]]\nclass = '{name}'\nfraction = {fraction:?}\nat = '{at} ps'\n");
+    }
+    text
+}
+
+/// Results depend on which of the shortest ways it is.
+#[test]
+fn the_search_round_faults_takes_the_way_that_breadth_first_search_does() {
+    let (rng, mut longest) = (&mut Rng::with_seed(7), 0);
+    let torus = "host.speed = '1 f'\n[network]\ntopology = 'torus'\ndimensions = [9, 8, 4]\n\
+                 link = { bandwidth = '1 GB/s', latency = '1 us' }\n";
+    for round in 0..200 {
+        let text = with_cuts(if round % 10 == 0 { torus.into() } else { random_platform(rng) }, rng);
+        let platform = platform(&text);
+        let graph = platform.network.graph().unwrap();
+        let first = rng.u32(..graph.switches());
+        let (mut ways, mut pending) = (HashMap::from([(first, Vec::new())]), VecDeque::from([first]));
+        while let Some(switch) = pending.pop_front() {
+            let mut cables = Vec::new();
+            graph.cables(switch, &mut cables);
+            for cable in cables.iter().filter(|cable| platform.condition(cable.hops[0], 2).is_up) {
+                let way = [&ways[&switch][..], &cable.hops[..1]].concat();
+                ways.entry(cable.to).or_insert_with(|| {
+                    pending.push_back(cable.to);
+                    way
+                });
+            }
+        }
+        for last in (0..graph.switches()).filter(|&last| last != first) {
+            let way = platform.shortest_way(graph, [first, last], 2);
+            assert_eq!(way.as_ref(), ways.get(&last), "from {first} to {last} in\n{text}");
+            longest = longest.max(way.map_or(0, |way| way.len()));
+        }
+    }
+    assert!(longest > 15, "no way had to wind: {longest}");
+}
+
 #[test]
 fn a_way_round_faults_is_found_exactly_when_there_is_one() {
     let (rng, mut outcomes) = (&mut Rng::with_seed(6), [0; 2]);
     for _ in 0..300 {
-        let mut text = random_platform(rng);
-        for (class, _) in platform(&text).network.measures().links {
-            let (name, fraction, at) = (&class.name, rng.f64() * 0.7, rng.u8(..3));
-            text += &format!("[[fault]]\nclass = '{name}'\nfraction = {fraction:?}\nat = '{at} ps'\n");
-        }
+        let text = with_cuts(random_platform(rng), rng);
         let (platform, time) = (platform(&text), rng.u64(..3));
         let (graph, ports) = (platform.network.graph().unwrap(), 0..platform.network.ports().count);
         let (trunks, is_up) = (trunks(graph), |hop: &Hop| platform.condition(*hop, time).is_up);

@@ -1,16 +1,20 @@
 //! What a route means for a flow: its latency, weight and cap, and the links that it loads.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use pdes_core::LpId;
 use pdes_core::time::{self, NEVER, SECOND, Time};
-use topologies::{Condition, Hop, Loopback, Trip};
+use rustc_hash::FxHashMap;
+use topologies::{Condition, Hop, Loopback, Platform, Trip};
 
 use crate::by_size::Factors;
 use crate::{FlowId, MEMORY_CLASS, Machine, RouteCode};
 
 /// The size of a worker's cache of routes. A host and then each block of a route need it, all within a short time.
 const CACHED_ROUTES: usize = 2048;
+/// A worker forgets its ways round faults when they hold more links than this.
+const REMEMBERED_HOPS: usize = 1 << 21;
 /// Stands for the capacity of a link that flows do not share, but whose changes or bytes a block must still track.
 const UNBOUNDED: f64 = 1e30;
 const PER_PICOSECOND: f64 = 1.0 / SECOND as f64;
@@ -71,6 +75,26 @@ pub struct Routes {
     cache: Vec<Route>,
     /// A buffer, which holds nothing between uses.
     pub hops: Vec<Hop>,
+    detours: Detours,
+}
+
+/// Ways round faults. They cost far more to find than other routes, and so are kept for longer.
+#[derive(Default)]
+struct Detours {
+    /// By the trip and the time of the last cut, the way's place in `hops`, if there is a way.
+    known: FxHashMap<(Trip, Time), Option<Range<usize>>>,
+    hops: Vec<Hop>,
+}
+
+impl Detours {
+    fn of(&mut self, platform: &Platform, trip: Trip, last_cut: Time) -> Option<&[Hop]> {
+        if self.known.len() + self.hops.len() > REMEMBERED_HOPS {
+            *self = Detours::default();
+        }
+        let first = self.hops.len();
+        let find = || platform.reroute(trip, last_cut, &mut self.hops).then_some(first..self.hops.len());
+        self.known.entry((trip, last_cut)).or_insert_with(find).clone().map(|place| &self.hops[place])
+    }
 }
 
 impl Routes {
@@ -82,7 +106,7 @@ impl Routes {
         }
         let route = &mut self.cache[(trip.hash() >> (64 - CACHED_ROUTES.ilog2())) as usize];
         if route.trip != trip || time < route.since || time >= route.until {
-            route.compute(machine, trip, time, &mut self.hops);
+            route.compute(machine, trip, time, &mut self.hops, &mut self.detours);
         }
         route
     }
@@ -146,7 +170,7 @@ impl Route {
     }
 
     #[inline(never)]
-    fn compute(&mut self, machine: &Machine, trip: Trip, time: Time, hops: &mut Vec<Hop>) {
+    fn compute(&mut self, machine: &Machine, trip: Trip, time: Time, hops: &mut Vec<Hop>, detours: &mut Detours) {
         let (parameters, platform) = (machine.parameters, machine.platform);
         (self.trip, self.since, self.until, self.broken, self.least_volume) = (trip, 0, NEVER, None, 0.0);
         self.other_part = parameters.cross_traffic;
@@ -158,12 +182,12 @@ impl Route {
         // A host that states its memory never goes out to the switch, least of all for a reduction.
         let stays = machine.copies(trip.from, trip.to) || trip.from == trip.to && machine.parameters.memory.is_some();
         if !parameters.constant && !stays {
-            distance = self.follow(machine, trip, time, hops);
+            distance = self.follow(machine, trip, time, hops, detours);
         }
         let forward = hops.len();
         if forward > 0 && parameters.cross_traffic > 0.0 {
             let back = Trip { from: trip.to, to: trip.from, ports: [trip.ports[1], trip.ports[0]], ..trip };
-            self.follow(machine, back, time, hops);
+            self.follow(machine, back, time, hops, detours);
         }
 
         self.is_local = forward == 0 && distance == 0.0;
@@ -214,16 +238,24 @@ impl Route {
 
     /// Appends the links of `trip` or, if one is down, of a way round. Gives the latency that is on no link.
     #[inline]
-    fn follow(&mut self, Machine { platform, .. }: &Machine, trip: Trip, time: Time, hops: &mut Vec<Hop>) -> f64 {
+    fn follow(
+        &mut self,
+        Machine { platform, .. }: &Machine,
+        trip: Trip,
+        time: Time,
+        hops: &mut Vec<Hop>,
+        detours: &mut Detours,
+    ) -> f64 {
         let start = hops.len();
         let distance = platform.network.follow(trip, hops);
         if platform.links_vary()
-            && let Some(&down) = hops[start..].iter().find(|&&hop| !platform.condition(hop, time).is_up)
+            && let Some(&down) = hops[start..].iter().find(|&&hop| !platform.is_up(hop, time))
         {
-            let (usual, span) = (hops.len(), platform.between_cuts(time));
+            let span = platform.between_cuts(time);
             (self.since, self.until) = (self.since.max(span.start), self.until.min(span.end));
-            if platform.reroute(trip, time, hops) {
-                hops.drain(start..usual);
+            if let Some(detour) = detours.of(platform, trip, span.start) {
+                hops.truncate(start);
+                hops.extend(detour);
             } else {
                 self.broken = Some(down);
             }

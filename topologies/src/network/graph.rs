@@ -36,6 +36,12 @@ pub trait Graph {
     /// The hosts that have a port on `switch`.
     fn hosts_on(&self, switch: u32) -> Range<u32>;
 
+    /// A lower bound on the cables between two switches, which differs by at most 1 between neighbours and is the same
+    /// both ways. It guides the search for a way round faults.
+    fn least_distance(&self, _from: u32, _to: u32) -> u32 {
+        0
+    }
+
     /// The number of hosts in a dragonfly's group or in a fat-tree's pod.
     fn hosts_per_group(&self) -> Option<u32> {
         None

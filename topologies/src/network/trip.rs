@@ -64,7 +64,7 @@ impl Way {
 }
 
 /// All that decides a route.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Trip {
     /// The sending host.
     pub from: u32,

@@ -206,16 +206,22 @@ impl Grid {
         cable: u32,
         hops: &mut Vec<Hop>,
     ) -> (u32, u32) {
-        let (next, next_position) = self.axes[index].next((host, position), forwards);
+        let next = self.axes[index].next((host, position), forwards);
+        self.wiring.limit(self.host_links(host), hops);
+        hops.push(self.hop([host, next.0], (index, forwards), cable));
+        next
+    }
+
+    /// The link from `host` to its neighbour `next` along an axis.
+    #[inline(always)]
+    fn hop(&self, [host, next]: [u32; 2], (index, forwards): (usize, bool), cable: u32) -> Hop {
         let cable = index as u32 * self.cables + cable;
         let (owner, port) = match self.wiring.split_duplex() {
             true => (host, 2 * cable + u32::from(!forwards)),
             // A shared cable belongs to the host that it leaves forwards.
             false => (if forwards { host } else { next }, cable),
         };
-        self.wiring.limit(self.host_links(host), hops);
-        hops.push(self.wiring.port(self.host_links(owner), port, self.link));
-        (next, next_position)
+        self.wiring.port(self.host_links(owner), port, self.link)
     }
 }
 
@@ -352,18 +358,25 @@ impl Graph for Grid {
     }
 
     fn cables(&self, router: u32, cables: &mut Vec<Cable>) {
-        let mut hops = Vec::new();
         for (index, axis) in self.axes.iter().enumerate() {
             let here = (router, axis.position(router));
             for forwards in [true, false].into_iter().filter(|&forwards| axis.leads(here.1, forwards)) {
+                let (to, _) = axis.next(here, forwards);
                 for number in 0..self.cables {
-                    hops.clear();
-                    let there = self.step(here, (index, forwards), number, &mut hops);
-                    self.step(there, (index, !forwards), number, &mut hops);
-                    cables.push(Cable { to: there.0, number, hops: [hops[0], hops[1]] });
+                    let there = self.hop([router, to], (index, forwards), number);
+                    let back = self.hop([to, router], (index, !forwards), number);
+                    cables.push(Cable { to, number, hops: [there, back] });
                 }
             }
         }
+    }
+
+    fn least_distance(&self, from: u32, to: u32) -> u32 {
+        let along = |axis: &Axis| {
+            let apart = axis.position(from).abs_diff(axis.position(to));
+            if axis.is_ring { apart.min(axis.size.get() - apart) } else { apart }
+        };
+        self.axes.iter().map(along).sum()
     }
 
     #[inline]

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Axis, Grid};
+use super::Grid;
 use crate::divisor::Divisor;
 use crate::network::graph::Graph;
 use crate::network::link::Hop;
@@ -114,11 +114,7 @@ impl Switching for Routers {
     }
 
     fn distance(&self, from: u32, to: u32) -> Option<u32> {
-        let along = |axis: &Axis| {
-            let apart = axis.position(from).abs_diff(axis.position(to));
-            if axis.is_ring { apart.min(axis.size.get() - apart) } else { apart }
-        };
-        Some(self.grid.axes.iter().map(along).sum())
+        Some(self.grid.least_distance(from, to))
     }
 
     fn exit(&self, router: u32, port: u32) -> Option<Exit> {
