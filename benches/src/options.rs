@@ -95,6 +95,8 @@ pub enum Section {
     Pack,
     /// What the explanation and a report cost
     Explain,
+    /// Every feature, small and large
+    Features,
     /// The error of the default resolution against `packet`
     Trains,
     /// The same for the slowdown of a job beside others

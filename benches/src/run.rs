@@ -96,13 +96,18 @@ pub fn command_of(binary: &Path, options: &Options, launcher: &str, arguments: &
         Layout::Sequential => "--engine sequential".into(),
         Layout::Threads(threads) => format!("--engine optimistic --threads {threads}"),
     };
-    let measured = Line::program(std::env::current_exe()?).words("--measure").words(launcher).path(binary);
-    let line = measured.then(arguments).words(&engine).words("--json");
-    let printed = line.run(options.limit)?.stdout;
-    let (report, costs) = printed.split_once('\n').unwrap_or_default();
-    let run = serde_json::from_str(report).with_context(|| format!("`{line}` printed no report"))?;
-    let [whole_s, cpu_s, peak_bytes] = serde_json::from_str(costs)?;
+    let line = Line::of(launcher).path(binary).then(arguments).words(&engine).words("--json");
+    let (report, Run { whole_s, cpu_s, peak_bytes, .. }) = costs(options, &line)?;
+    let run = serde_json::from_str(&report).with_context(|| format!("`{line}` printed no report"))?;
     Ok(Run { whole_s, cpu_s, peak_bytes, ..run })
+}
+
+/// What any command prints, and a run that has only its costs.
+pub fn costs(options: &Options, line: &Line) -> Result<(String, Run)> {
+    let printed = Line::program(std::env::current_exe()?).words("--measure").then(line).run(options.limit)?.stdout;
+    let (output, costs) = printed.trim_end().rsplit_once('\n').unwrap_or(("", &printed));
+    let [whole_s, cpu_s, peak_bytes] = serde_json::from_str(costs)?;
+    Ok((output.into(), Run { whole_s, cpu_s, peak_bytes, ..Run::default() }))
 }
 
 pub fn execution(options: &Options, layout: Layout) -> Execution {

@@ -2,6 +2,7 @@
 
 mod emulation;
 mod explain;
+mod features;
 mod hostile;
 mod length;
 mod memory;
@@ -33,6 +34,7 @@ impl Section {
             Section::Length => length::measure(options, scratch),
             Section::Hostile => hostile::measure(options, scratch),
             Section::Explain => explain::measure(options, scratch),
+            Section::Features => features::measure(options, scratch),
             Section::Pack => pack::measure(options, scratch),
             Section::Trains => trains::alone(options, scratch),
             Section::Victims => trains::victims(options),
