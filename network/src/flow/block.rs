@@ -14,6 +14,10 @@ use super::route::Routes;
 use crate::interface::TIME_SLACK;
 use crate::{LinkNumber, Machine, ReplayEvent, RouteCode, Stint, deliver, duration};
 
+/// A search of fewer passing flows than this is cheap. It also adds up their load afresh, and the last digit of a result
+/// can depend on that.
+const CROWD: u32 = 1024;
+
 /// A passing flow that may be above the link's level.
 #[derive(Clone, Copy)]
 pub struct Candidate {
@@ -242,6 +246,11 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
         if !(claim.round > held.round || claim.round == held.round && lower) {
             return;
         }
+        // A flow that leaves a bottleneck passes its link at the old level for a moment. If that were left in the link's
+        // bound, each such flow would cause a search of all that pass, and an incast would take quadratic time.
+        let left = status.limit.non_null().map(|limit| self.state.links.at(self.cx.arena[limit].link));
+        let crowded = left.filter(|&link| self.cx.arena[link].list.len >= CROWD);
+        let bound = crowded.map(|link| (link, self.cx.arena[link].passing.highest.max(claim.level)));
         if status.mode != Mode::ELSEWHERE {
             let work = self.detach(leg);
             if let Some(work) = work.filter(|_| self.cx.arena[leg].known.at != self.cx.now()) {
@@ -249,6 +258,9 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
             }
         }
         self.set_claim(leg, claim);
+        if let Some((link, highest)) = bound {
+            *self.cx.arena.field(link, |link| &mut link.passing.highest) = highest;
+        }
     }
 
     fn take_over_work(&mut self, leg: Ptr<Leg>, work: f64) {
