@@ -62,7 +62,11 @@ impl Model for Phold {
         stream
     }
 
-    #[inline]
+    fn lookahead(&self) -> Time {
+        time::from_seconds(self.lookahead)
+    }
+
+    #[inline(always)]
     fn step(
         &self,
         stream: &mut Stream,

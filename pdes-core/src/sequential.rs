@@ -44,13 +44,16 @@ pub fn advance_sequential<M: Model>(model: &M, run: &Run, from: Option<Paused<M>
         }
         now = key.time;
         let (lp, runner) = (&mut shard.lps[key.lp() as usize], &mut shard.runner);
-        runner.cx.queue.take(key, &mut events);
+        match runner.cx.queue.is_lone(key) {
+            true => runner.cx.queue.take_lone(&mut events),
+            false => runner.cx.queue.take(key, &mut events),
+        }
         lp.entries_taken(key);
         let count = events.len() as u64 + u64::from(lp.timer_fires_at(key));
         if count > 0 {
             beacon.show(Activity::Model);
             if !is_guarded {
-                runner.step(lp, key, &events).map_err(|fault| fail(run, &mut runner.cx, key, *fault))?;
+                runner.step::<Shard<M>>(lp, key, &events).map_err(|fault| fail(run, &mut runner.cx, key, *fault))?;
             } else if !runner.guarded_step(lp, key, &events).map_err(|fault| fail(run, &mut runner.cx, key, *fault))? {
                 runner.cx.queue.set_aside(events);
                 break Some(now);

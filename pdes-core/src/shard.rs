@@ -234,9 +234,15 @@ impl<'m, M: Model> Runner<'m, M> {
         Runner { model, cx, scratch: M::Scratch::default() }
     }
 
-    /// Runs one step.
+    /// Runs one step. The catching of panics is inlined only into its sole caller, so each hot `Caller` names itself.
     #[inline(always)]
-    pub fn step(&mut self, lp: &mut Lp<M::State>, key: Key, events: &[Entry<M::Event>]) -> Result<(), Box<Fault>> {
+    #[expect(clippy::extra_unused_type_parameters, reason = "it makes a closure of its own")]
+    pub fn step<Caller>(
+        &mut self,
+        lp: &mut Lp<M::State>,
+        key: Key,
+        events: &[Entry<M::Event>],
+    ) -> Result<(), Box<Fault>> {
         self.enter(lp, key, |model, state, cx, scratch| {
             model.step(state, events.iter().filter_map(|entry| entry.event), cx, scratch)
         })
@@ -254,7 +260,7 @@ impl<'m, M: Model> Runner<'m, M> {
         let (before, lanes, outbox, work) =
             (lp.current, self.cx.queue.lane_lengths(), self.cx.outbox.len(), self.cx.work);
         let journal = self.cx.arena.guard(&lp.memory);
-        let result = self.step(lp, key, events);
+        let result = self.step::<()>(lp, key, events);
         let is_refused = result.as_ref().is_err_and(|fault| **fault == Fault::OutOfMemory);
         self.cx.arena.unguard(journal, is_refused.then_some(&mut lp.memory));
         if !is_refused {
@@ -347,7 +353,7 @@ mod tests {
             assert_eq!(key.time, time);
             shard.runner.cx.queue.take(key, &mut events);
             shard.lps[0].entries_taken(key);
-            shard.runner.step(&mut shard.lps[0], key, &events).unwrap();
+            shard.runner.step::<()>(&mut shard.lps[0], key, &events).unwrap();
             shard.lps[0].remind(0, &mut shard.runner.cx.queue);
         }
         assert!(shard.runner.cx.queue.into_ladder().len() < 100);

@@ -1,5 +1,6 @@
 //! What waits in a queue and travels between workers.
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use crate::time::{Key, Time};
@@ -7,7 +8,8 @@ use crate::{LpId, MAX_LPS};
 
 /// The sender of an event, its serial number there, and whether this is the event's cancellation.
 /// Orders the events of one step, with a cancellation straight after what it cancels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(transparent)]
 pub struct Origin(#[serde(with = "postcard::fixint::le")] u64);
 
 impl Origin {

@@ -232,6 +232,21 @@ impl<E: Copy> Queue<E> {
             || beyond(self.run.len()).is_some_and(|position| self.run[position].key == key)
     }
 
+    /// Whether `key`, which is the front, is seen at a glance to have one event and no other entry. Most steps are so.
+    #[inline(always)]
+    pub fn is_lone(&self, key: Key) -> bool {
+        let [.., next, first] = &self.run[..] else { return false };
+        self.side_front > key && next.key > key && first.event.is_some() && !first.origin.is_anti()
+    }
+
+    /// Appends the event of a front that [is lone](Queue::is_lone).
+    #[inline(always)]
+    pub fn take_lone(&mut self, events: &mut Vec<Entry<E>>) {
+        let rest = self.run.len() - 1;
+        events.extend_from_slice(&self.run[rest..=rest]);
+        self.run.truncate(rest);
+    }
+
     /// Appends the events of `key`, which is the front, by origin. Reminders are dropped.
     #[inline(always)]
     pub fn take(&mut self, key: Key, events: &mut Vec<Entry<E>>) {

@@ -84,6 +84,15 @@ pub fn parcels(mut bytes: &[u8]) -> impl Iterator<Item = (LpId, &[u8])> {
     })
 }
 
+/// Appends a parcel. Its numbers have fixed widths, since the loops and branches of shorter ones would cost as much as a step.
+fn wrap<E: Serialize>(colour: Colour, Entry { key, origin, event }: &Entry<E>, parcels: &mut Vec<u8>) {
+    parcels.extend_from_slice(bytemuck::bytes_of(&[key.lp(), 0]));
+    let (start, content) = (parcels.len(), (colour, key.time, key.depth(), bytemuck::cast::<_, u64>(*origin), event));
+    bincode::serialize_into(&mut *parcels, &content).expect("an event must be serialisable");
+    let length = ((parcels.len() - start) as u32).to_ne_bytes();
+    parcels[start - length.len()..start].copy_from_slice(&length);
+}
+
 /// A worker's entries on their way: a batch for each worker of its process, and one list of parcels for all others.
 pub struct Batches<E> {
     /// Worker `w` of this process has the LPs `bounds[w]..bounds[w + 1]`.
@@ -91,14 +100,12 @@ pub struct Batches<E> {
     batches: Vec<Vec<Entry<E>>>,
     filled: Vec<usize>,
     spare: Vec<Vec<Entry<E>>>,
-    /// Room to encode one entry.
-    encoded: Vec<u8>,
 }
 
 impl<E: Serialize + DeserializeOwned> Batches<E> {
     pub fn new(bounds: &[LpId]) -> Self {
         let batches = bounds[1..].iter().map(|_| Vec::new()).collect();
-        Batches { bounds: bounds.into(), batches, filled: Vec::new(), spare: Vec::new(), encoded: Vec::new() }
+        Batches { bounds: bounds.into(), batches, filled: Vec::new(), spare: Vec::new() }
     }
 
     /// Sends `outbox` in one packet for each worker of this process, and gives the rest as parcels.
@@ -110,7 +117,7 @@ impl<E: Serialize + DeserializeOwned> Batches<E> {
         for entry in outbox.drain(..) {
             if !here.contains(&entry.key.lp()) {
                 parcels.reserve(if parcels.is_empty() { likely_bytes } else { 0 });
-                self.wrap(gvt.colour(), &entry, &mut parcels);
+                wrap(gvt.colour(), &entry, &mut parcels);
                 continue;
             }
             let worker = owner_of(&self.bounds, entry.key.lp());
@@ -127,24 +134,14 @@ impl<E: Serialize + DeserializeOwned> Batches<E> {
         parcels
     }
 
-    fn wrap(&mut self, colour: Colour, entry: &Entry<E>, parcels: &mut Vec<u8>) {
-        let content = loop {
-            match postcard::to_slice(&(colour, entry), &mut self.encoded) {
-                Err(postcard::Error::SerializeBufferFull) => self.encoded.resize(2 * self.encoded.len() + 64, 0),
-                content => break content.expect("an event must be serialisable"),
-            }
-        };
-        parcels.extend_from_slice(bytemuck::bytes_of(&[entry.key.lp(), content.len() as u32]));
-        parcels.extend_from_slice(content);
-    }
-
     /// The entries of the parcels in `bytes`, which count as received.
     pub fn open(&mut self, bytes: &[u8], gvt: &mut gvt::Node<Floor>) -> Vec<Entry<E>> {
         let mut entries = self.spare.pop().unwrap_or_default();
-        for (_, parcel) in parcels(bytes) {
-            let (colour, entry) = postcard::from_bytes(&parcel[ADDRESS_BYTES..]).expect("all run one program");
+        for (lp, parcel) in parcels(bytes) {
+            let (colour, time, depth, origin, event) =
+                bincode::deserialize(&parcel[ADDRESS_BYTES..]).expect("all processes run one program");
             gvt.received(1, colour);
-            entries.push(entry);
+            entries.push(Entry { key: Key::new(time, depth, lp), origin: bytemuck::cast::<u64, _>(origin), event });
         }
         entries
     }

@@ -451,8 +451,8 @@ fn history_stays_within_its_budget_however_long_the_run() {
 fn a_run_that_is_held_back_keeps_little_history_and_its_result() {
     let model = Chaos {
         seed: 1,
-        lps: 200,
-        steps: 300,
+        lps: 2000,
+        steps: 30,
         zero_delay_percent: 0,
         max_delay: 99,
         failure_odds: u32::MAX,

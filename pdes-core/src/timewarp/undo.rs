@@ -14,7 +14,7 @@ pub fn cancel_sends<M: Model>(runner: &mut Runner<M>, lp: &mut Lp<M::State>, key
     let allowance = std::mem::take(&mut runner.cx.arena.allowance);
     runner.cx.arena.journalling = true;
     // A step that failed fails again, after the same sends.
-    runner.step(lp, key, events).ok();
+    runner.step::<()>(lp, key, events).ok();
     let cx = &mut runner.cx;
     lp.memory.undo(&cx.arena.journal);
     cx.arena.journal.clear();

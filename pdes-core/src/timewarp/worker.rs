@@ -11,7 +11,7 @@ use std::time::Duration;
 use gvt::{Node, Peer, Place, Signal};
 use serde::{Deserialize, Serialize};
 
-use super::balance::Usage;
+use super::balance::{METER_TURNS, Usage};
 use super::gateway::{Gateway, Note};
 use super::history::History;
 use super::post::{Batches, Floor, FloorKind, Packet, Port};
@@ -27,6 +27,8 @@ use crate::{Fault, LpId, Model, Run, Statistics};
 
 /// A step that is undone costs about this many: it runs, runs again to find its events, and is replaced.
 const COST_OF_UNDOING: f64 = 3.0;
+/// About what the mail of a turn costs, however few its events.
+const COST_OF_A_TURN: Duration = Duration::from_micros(1);
 /// After a heavy step, this many more of its LP's are taken to be heavy too.
 const CAUTIOUS_STEPS: u32 = 16;
 /// About what a step saves for each event, for weighing one that only changes state.
@@ -269,7 +271,9 @@ impl<'a, M: Model> Worker<'a, M> {
     /// Left untold, it behaves the same whatever the clock does.
     pub fn account_for(&mut self, time: Duration) -> Usage {
         let (working, stepping) = (std::mem::take(&mut self.working), std::mem::take(&mut self.stepping));
-        self.throttle.spent(time, time.saturating_sub(stepping));
+        // What mail costs for each event, no window can save.
+        let for_turns = working.saturating_sub(stepping).min(COST_OF_A_TURN * METER_TURNS);
+        self.throttle.spent(time, time.saturating_sub(working) + for_turns);
         let totals = (self.statistics.events_committed, self.statistics.events_rolled_back);
         let before = std::mem::replace(&mut self.events_accounted, totals);
         let (kept, undone) = (totals.0.saturating_sub(before.0), totals.1 - before.1);
@@ -472,21 +476,25 @@ impl<'a, M: Model> Worker<'a, M> {
         self.shard.is_sound = self.faults.is_empty();
         let (mut started, mut quota) = (None, self.throttle.turn_length());
         let mut last = self.faults.first_key_value().map_or(Key::END, |(&failed, _)| failed);
+        // The events of steps that are final, those of the others, and the last key among these.
+        let (mut safe, mut bold, mut reached) = (0, 0, Key::FIRST);
         // Once memory is refused, every step needs a guard and finds no room, which ends the loop.
-        while quota > 0 {
+        while safe + bold < quota {
             let key = self.shard.front();
-            if key.time >= self.run.end || key > last || key >= self.safe_before && (key > limit || self.is_heavy(key))
-            {
+            let (speculative, is_lone) = (key >= self.safe_before, self.shard.runner.cx.queue.is_lone(key));
+            if key.time >= self.run.end || key > last || speculative && (key > limit || self.is_heavy(key, is_lone)) {
                 break;
             }
             let is_guarded = self.shard.needs_guard(key);
-            if is_guarded && (key >= self.safe_before || !self.shard.make_room(key, &mut self.history.open.events)) {
+            if is_guarded && (speculative || !self.shard.make_room(key, &mut self.history.open.events)) {
                 break;
             }
             started.get_or_insert_with(|| port.now());
-            match self.advance(key, is_guarded) {
+            match self.advance(key, (speculative, is_lone, is_guarded)) {
                 Ok(_) if is_guarded && self.shard.lacks_memory() => break,
-                Ok(events) => quota = quota.saturating_sub(events.max(1)),
+                Ok(0) => quota -= 1,
+                Ok(events) if speculative => (bold, reached) = (bold + events, key),
+                Ok(events) => safe += events,
                 Err(fault) if *fault == Fault::OutOfMemory => {
                     (self.is_state_lost, self.shard.is_sound) = (true, false);
                     break;
@@ -498,6 +506,8 @@ impl<'a, M: Model> Worker<'a, M> {
                 }
             }
         }
+        self.throttle.handled(safe, None);
+        self.throttle.handled(bold, Some(reached));
         self.stepping += started.map_or(Duration::ZERO, |started| port.now() - started);
         started.is_some()
     }
@@ -505,20 +515,29 @@ impl<'a, M: Model> Worker<'a, M> {
     /// Whether the step at the front may be so large that it should wait until it is safe. Its events come in
     /// batch by batch, and each batch would undo it.
     #[inline(always)]
-    fn is_heavy(&self, key: Key) -> bool {
+    fn is_heavy(&self, key: Key, is_lone: bool) -> bool {
         self.shard.lps[(key.lp() - self.shard.first) as usize].caution > 0
-            || self.shard.runner.cx.queue.has_more_than(self.heavy, key)
+            || !is_lone && self.shard.runner.cx.queue.has_more_than(self.heavy, key)
     }
 
     /// Deals with the entries of `key`, the front of the queue, and gives the number of events handled.
     #[inline(always)]
-    fn advance(&mut self, key: Key, is_guarded: bool) -> Result<usize, Box<Fault>> {
+    fn advance(
+        &mut self,
+        key: Key,
+        (speculative, is_lone, is_guarded): (bool, bool, bool),
+    ) -> Result<usize, Box<Fault>> {
         let Shard { first, lps, runner, .. } = &mut self.shard;
         let queue = &mut runner.cx.queue;
         let log = &mut self.history.open.events;
         let start = log.len();
-        queue.take(key, log);
-        let unmatched = log[start..].iter().any(|entry| entry.origin.is_anti()) && annihilate(log, start);
+        let unmatched = if is_lone {
+            queue.take_lone(log);
+            false
+        } else {
+            queue.take(key, log);
+            log[start..].iter().any(|entry| entry.origin.is_anti()) && annihilate(log, start)
+        };
         let lp = &mut lps[(key.lp() - *first) as usize];
         lp.entries_taken(key);
         let count = log.len() - start + usize::from(lp.timer_fires_at(key));
@@ -535,22 +554,24 @@ impl<'a, M: Model> Worker<'a, M> {
         }
         assert!(!unmatched, "an anti-message without its event");
 
-        let (sent, speculative, journal) = (lp.current.sent, key >= self.safe_before, runner.cx.arena.journal.len());
+        let (sent, journal) = (lp.current.sent, runner.cx.arena.journal.len());
         runner.cx.arena.journalling = speculative;
         if speculative {
             self.history.begin(key, lp);
         }
         self.beacon.show(Activity::Model);
         let log = &mut self.history.open.events;
-        let result = match is_guarded.then(|| runner.guarded_step(lp, key, &log[start..])) {
-            None => runner.step(lp, key, &log[start..]),
-            Some(Ok(false)) => {
-                // The step's events are many, so it is the earlier ones that are copied.
-                let earlier = log.drain(..start).collect();
-                runner.cx.queue.set_aside(std::mem::replace(log, earlier));
-                return Ok(0);
-            }
-            Some(result) => result.map(drop),
+        let result = match is_guarded {
+            false => runner.step::<Self>(lp, key, &log[start..]),
+            true => match runner.guarded_step(lp, key, &log[start..]) {
+                Ok(false) => {
+                    // The step's events are many, so it is the earlier ones that are copied.
+                    let earlier = log.drain(..start).collect();
+                    runner.cx.queue.set_aside(std::mem::replace(log, earlier));
+                    return Ok(0);
+                }
+                result => result.map(drop),
+            },
         };
         self.beacon.show(Activity::Queue);
         let sent = runner.cx.sent_now as usize + (lp.current.sent - sent) as usize;
@@ -565,7 +586,6 @@ impl<'a, M: Model> Worker<'a, M> {
         }
         lp.remind(key.lp(), &mut runner.cx.queue);
         self.statistics.events_committed += count as u64;
-        self.throttle.handled(count, speculative.then_some(key));
         result.map(|()| count)
     }
 
