@@ -14,10 +14,11 @@ use traces::{JobTable, Jobs};
 use crate::application::{Loaded, Surveyed};
 use crate::{Scenario, setup};
 
-/// The hosts with ranks, and the load, that a worker needs to be worth its synchronisation.
-const WORKER_OF_FLOWS: (u64, u64) = (1024, 50_000);
-/// Packets need fewer hosts, since nothing that they do acts at once, and a message is more work.
-const WORKER_OF_PACKETS: (u64, u64) = (32, 25_000);
+/// Hosts with ranks, and messages, that a worker needs to be worth its synchronisation.
+const HOSTS_PER_WORKER: u64 = 1024;
+const LOAD_PER_WORKER: u64 = 50_000;
+/// Packets need fewer hosts, since nothing that they do acts at once.
+const HOSTS_OF_PACKETS: u64 = 32;
 
 /// What all the runs of a scenario have in common. With several jobs there is more than one run.
 pub struct Replayer<'a> {
@@ -111,8 +112,9 @@ impl Replayer<'_> {
             Some(job) => 1 + u64::from((2.0 * job.messages_of(rank)) as u32),
             None => jobs[role_of(rank).0].programs.work_of(role_of(rank).1),
         });
-        let (hosts, load) = if N::HAS_PACKETS { WORKER_OF_PACKETS } else { WORKER_OF_FLOWS };
-        let worthy_workers = (u64::from(machine.mapping.occupied()) / hosts).min(by_lp.iter().sum::<u64>() / load);
+        let hosts = if N::HAS_PACKETS { HOSTS_OF_PACKETS } else { HOSTS_PER_WORKER };
+        let worthy_workers =
+            (u64::from(machine.mapping.occupied()) / hosts).min(by_lp.iter().sum::<u64>() / LOAD_PER_WORKER);
         let loads = Loads { by_lp, seams: machine.seams(), worthy_workers: worthy_workers as usize };
         let mut engine = Engine::choose(self.execution, self.processes, self.checkpoints, loads)?;
         engine.admit(machine.least_bytes(engine.lps()))?;

@@ -5,7 +5,7 @@ use super::permutation::Permutation;
 use super::random::Work;
 use super::spec::{Kind, Spec};
 use crate::error::{Cause, cause};
-use crate::format::collective_load;
+use crate::format::{LIKELY_RANKS, collective_load};
 use crate::op::Request::{self, Blocking, Pooled};
 use crate::{Collective, CollectiveKind, Communicator, Op, Pattern, SendMode, Sizes};
 
@@ -102,7 +102,12 @@ impl Step {
             Traffic::Ring { messages, .. } => (4 * messages).into(),
             Traffic::Incast { root } if rank == root => u64::from(self.ranks) - 1,
             Traffic::Incast { .. } => 1,
-            Traffic::Collective { at_root, .. } => collective_load(at_root.kind, self.ranks),
+            Traffic::Collective { at_root, .. } => {
+                // Among many ranks, the usual libraries send short blocks in a few rounds, in an all-to-all too.
+                let is_in_rounds = self.ranks > LIKELY_RANKS && at_root.send.of(rank) <= 256;
+                let like = if is_in_rounds { CollectiveKind::Barrier } else { at_root.kind };
+                collective_load(like, self.ranks.max(LIKELY_RANKS))
+            }
         }
     }
 
