@@ -107,6 +107,8 @@ pub enum Section {
     PacketRate,
     /// Two workers against the sequential executor, on packets
     PacketParallel,
+    /// Two and four processes against one, with default options
+    Processes,
     /// `--emulate-layout` against real runs on two workers
     Emulator,
     /// Emulated strong and weak scaling up to 1,024 workers, once each

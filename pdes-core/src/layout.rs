@@ -47,6 +47,11 @@ impl Site {
         Site { cores, sharers, with_cores: masks.iter().take_while(|&mask| take_core(mask, mask.2)).count() }
     }
 
+    /// Whether all `count` processes have one mask, with fewer cores than that. All agree on it.
+    pub fn is_overbooked(&self, count: usize) -> bool {
+        self.sharers.len() == count && self.with_cores < count
+    }
+
     /// The share of `process`, if the first `busy` processes have workers.
     fn share(&self, process: usize, busy: usize) -> Cores {
         let before = |end: usize| self.sharers.partition_point(|&other| other < end);

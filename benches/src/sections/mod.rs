@@ -10,6 +10,7 @@ mod pack;
 mod packets;
 mod parallel;
 mod phold;
+mod processes;
 mod routing;
 mod scale;
 mod simgrid;
@@ -41,6 +42,7 @@ impl Section {
             Section::PacketRuns => packets::large_runs(options),
             Section::PacketRate => packets::rate(options, scratch),
             Section::PacketParallel => packets::on_two_workers(options),
+            Section::Processes => processes::measure(options, scratch),
             Section::Emulator => emulation::beside_real_runs(options),
             Section::Scaling => emulation::scaling(options),
             Section::LargeAlltoall => emulation::large_alltoall(options),

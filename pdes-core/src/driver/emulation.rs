@@ -49,7 +49,7 @@ pub struct Emulator {
 impl Emulator {
     pub fn new(emulation: Emulation, loads: &[u64], seams: &[u8]) -> Emulator {
         let (layouts, cost) = Stopwatch::start().time(|| plan(emulation, loads, seams));
-        let review = Review::new(layouts.len()..=layouts.len(), loads.len());
+        let review = Review::new(layouts.len(), layouts.len(), loads.len());
         Emulator {
             emulation,
             layouts,

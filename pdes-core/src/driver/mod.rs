@@ -13,6 +13,8 @@ mod parallelism;
 mod profile;
 mod review;
 pub mod signals;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 use std::ops::{Range, RangeInclusive};
@@ -42,10 +44,12 @@ use review::Review;
 pub use watch::Gauges;
 use watch::Watch;
 
-/// A model with so many LPs that have work is spread over all processes, which may be there for their memory.
+/// A model with so many LPs that have work starts on all processes, which may be there for their memory.
 const LARGE_MODEL: usize = 1 << 15;
 /// Likewise, no process gets more expected work than this while others rest: that of a trace takes memory.
 const MOST_LOAD: u64 = 1 << 30;
+/// And a run gives up none once they hold so many bytes together.
+const MOST_HELD: u64 = 1 << 30;
 
 /// What the engine needs to know of a model's LPs before it exists.
 pub struct Loads {
@@ -55,6 +59,18 @@ pub struct Loads {
     pub seams: Vec<u8>,
     /// The number of workers that the model can keep busy.
     pub worthy_workers: usize,
+}
+
+impl Loads {
+    /// The threads that each of so many `busy` processes may have.
+    fn threads(&self, options: &Execution, busy: usize) -> RangeInclusive<usize> {
+        let allotted = options.allocation.cpus_per_process.unwrap_or(usize::MAX);
+        match options.threads {
+            Some(threads) => threads as usize..=threads as usize,
+            None if options.executor == Executor::Auto => 1..=(self.worthy_workers / busy).clamp(1, allotted),
+            None => 1..=allotted,
+        }
+    }
 }
 
 /// An executor, ready to run a model.
@@ -79,7 +95,6 @@ pub struct Engine<'j> {
 /// What it takes to plan another layout while the run lasts.
 struct Planner {
     site: Site,
-    threads: RangeInclusive<usize>,
     review: Review,
     /// When the present layout was planned, and how long it then took to get going.
     planned: Instant,
@@ -133,30 +148,27 @@ impl<'j> Engine<'j> {
                 "--engine sequential runs in one process, but {count} were started; start one, or leave the option out"
             )));
         }
-        let allotted = options.allocation.cpus_per_process.unwrap_or(usize::MAX);
-        let threads_of = |busy: usize| match options.threads {
-            Some(threads) => threads as usize..=threads as usize,
-            None if is_auto => 1..=(loads.worthy_workers / busy).clamp(1, allotted),
-            None => 1..=allotted,
-        };
         let alone = |threads| is_auto && count == 1 && threads == 1;
         let (mut layout, mut planner) = (None, None);
         options.emulation.map_or(Ok(()), |emulation| emulation.check(options, count))?;
         let emulator = options.emulation.map(|emulation| Emulator::new(emulation, &loads.by_lp, &loads.seams));
         // Looking at the cores takes milliseconds, which a small run would notice.
-        if emulator.is_none() && options.executor != Executor::Sequential && !alone(*threads_of(1).end()) {
+        if emulator.is_none() && options.executor != Executor::Sequential && !alone(*loads.threads(options, 1).end()) {
             let site = Site::of(processes);
             let is_large = loads.by_lp.iter().filter(|&&load| load > 0).nth(LARGE_MODEL).is_some();
             let for_memory = loads.by_lp.iter().sum::<u64>().div_ceil(MOST_LOAD) as usize;
-            let fewest = if is_large || !is_auto { count } else { for_memory.clamp(1, count) };
-            let busy = loads.worthy_workers.min(site.with_cores).max(fewest);
-            let (threads, by_lp) = (threads_of(busy), checkpoints.measured_loads().by_lp(&loads.by_lp));
-            let planned = site.plan((processes, busy), threads.clone(), &by_lp, &loads.seams);
+            let fewest = if is_auto { for_memory.clamp(1, count) } else { count };
+            let useful = loads.worthy_workers.min(site.with_cores).max(1);
+            // Threads talk more cheaply, and where processes are short of cores nobody has given each its own.
+            let are_threads_enough = site.is_overbooked(count) && *loads.threads(options, 1).end() >= useful;
+            let most = if are_threads_enough && is_auto { 1 } else { useful };
+            let busy = if is_large { count } else { most.max(fewest) };
+            let by_lp = checkpoints.measured_loads().by_lp(&loads.by_lp);
+            let planned = site.plan((processes, busy), loads.threads(options, busy), &by_lp, &loads.seams);
             layout = Some(planned).filter(|layout| !alone(layout.threads()));
-            // Processes that share a core cannot tell their loads from their times.
-            let review = (busy > 1 && busy <= site.with_cores).then(|| Review::new(fewest..=busy, by_lp.len()));
+            let review = (busy > 1).then(|| Review::new(fewest, busy.min(site.with_cores), by_lp.len()));
             let (planned, cost) = (Instant::now(), Duration::ZERO);
-            planner = review.map(|review| Planner { site, threads, review, planned, cost });
+            planner = review.map(|review| Planner { site, review, planned, cost });
         }
         let emulated_workers = options.emulation.map_or(1, |it| (it.processes * it.threads) as usize);
         let workers = layout.as_ref().map_or(emulated_workers, Layout::threads);
@@ -330,13 +342,18 @@ impl<'j> Engine<'j> {
         let (since, held) = (planner.planned.elapsed(), partition::memory::held_by(std::process::id()).unwrap_or(0));
         let all = processes.share(&(*run.pace.lock(), since - planner.cost, planner.cost, held));
         let (paces, cost) = (Vec::from_iter(all[..old.busy()].iter().map(|it| it.0)), all.iter().map(|it| it.2).max()?);
+        if all[..old.busy()].iter().map(|it| it.3).sum::<u64>() > MOST_HELD {
+            planner.review.keep(old.busy());
+        }
         let busy = planner.review.judge(&paces, all[0].1, cost)?;
         if busy < old.busy() {
             let taken_over = all[busy..old.busy()].iter().map(|it| it.3).sum::<u64>() / busy as u64;
-            self.budget.admit(processes, if processes.index() < busy { taken_over } else { 0 }).ok()?;
+            let admitted = self.budget.admit(processes, if processes.index() < busy { taken_over } else { 0 });
+            admitted.inspect_err(|_| planner.review.keep(old.busy())).ok()?;
         }
         let (planned, loads) = (Instant::now(), paused.loads(run, processes).by_lp(&self.loads.by_lp));
-        let layout = planner.site.plan((processes, busy), planner.threads.clone(), &loads, &self.loads.seams);
+        let layout =
+            planner.site.plan((processes, busy), self.loads.threads(self.options, busy), &loads, &self.loads.seams);
         (layout.processes != old.processes).then(|| planner.planned = planned).map(|()| layout)
     }
 

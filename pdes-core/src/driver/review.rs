@@ -4,7 +4,6 @@
 //! their paces alike. They even out their loads, or leave the run to fewer and try more again later. A move must be
 //! worth its cost, which may be that of reading a trace again. No result depends on this.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::Layout;
@@ -13,14 +12,15 @@ use crate::load::{Pace, UNEVEN, is_crowded};
 /// The least time before a review. More is added for each LP of a process, since a pause touches them all.
 const SHORTEST_PERIOD: Duration = Duration::from_millis(10);
 const PERIOD_PER_LP: Duration = Duration::from_micros(2);
-/// More processes are tried after this many times what the trial costs, and then after twice as long each time.
-const FIRST_RETRY: u32 = 8;
+/// More processes are tried after this many times what the trial costs, doubled for each time that some were given up.
+const RETRY_TRIALS: u32 = 4;
 /// Below this speed-up the processes get no second chance.
 const HOPELESS: f64 = 0.6;
 
 pub struct Review {
-    /// The processes that may have workers.
-    processes: RangeInclusive<usize>,
+    /// The fewest processes that may have workers, and the most that have a use and a core each.
+    fewest: usize,
+    most: usize,
     shortest: Duration,
     /// For how long a process must be short of work. It grows, so that pauses take a shrinking part of the run.
     period: Duration,
@@ -31,17 +31,23 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn new(processes: RangeInclusive<usize>, lps: usize) -> Review {
-        let shortest = SHORTEST_PERIOD + PERIOD_PER_LP * (lps / processes.end()) as u32;
-        let (retry_after, retry_trials) = (Duration::ZERO, FIRST_RETRY);
-        Review { processes, shortest, period: shortest, was_crowded: false, retry_after, retry_trials }
+    pub fn new(fewest: usize, most: usize, lps: usize) -> Review {
+        let shortest = SHORTEST_PERIOD + PERIOD_PER_LP * (lps / most) as u32;
+        let (retry_after, retry_trials) = (Duration::ZERO, RETRY_TRIALS);
+        Review { fewest, most, shortest, period: shortest, was_crowded: false, retry_after, retry_trials }
+    }
+
+    /// From now on the run needs the memory of so many `processes`.
+    pub fn keep(&mut self, processes: usize) {
+        self.fewest = processes;
     }
 
     /// Tells `layout`, which has been in use for its `age`, when to pause.
     pub fn schedule(&self, layout: &mut Layout, age: Duration) {
-        layout.review_if_underused = (layout.busy() > 1).then_some(self.period);
+        let may_change = (2..=self.most).contains(&layout.busy()) || layout.busy() > self.fewest;
+        layout.review_if_underused = may_change.then_some(self.period);
         let retry = self.retry_after.saturating_sub(age).max(self.period);
-        layout.review_after = (layout.busy() < *self.processes.end()).then_some(retry);
+        layout.review_after = (layout.busy() < self.most).then_some(retry);
     }
 
     /// The number of processes to spread the LPs over, if they should move. `paces` are of those that have had them for
@@ -51,25 +57,28 @@ impl Review {
             return None;
         }
         self.period += self.period / 2;
-        let (busy, workers) = (paces.len(), paces.iter().map(|pace| pace.workers).sum());
+        let (busy, with_cores) = (paces.len(), paces.len().min(self.most));
+        let workers = paces[..with_cores].iter().map(|pace| pace.workers).sum();
         let speedup = paces.iter().map(|pace| pace.useful).sum();
-        let is_crowded = busy > *self.processes.start() && is_crowded(workers, speedup);
+        let is_crowded = busy > self.fewest && is_crowded(workers, speedup);
         let was_crowded = std::mem::replace(&mut self.was_crowded, is_crowded);
         // The run is taken to go on for as long again.
         let pays = |gain: f64| age.as_secs_f64() * gain >= cost.as_secs_f64();
+        // A trial that fails is a move there and a move back.
+        self.retry_after = (self.shortest + 2 * cost).saturating_mul(self.retry_trials);
         if is_crowded && (was_crowded || speedup < HOPELESS) && pays(1.0) {
-            self.retry_after = (self.shortest + cost).saturating_mul(self.retry_trials);
             (self.period, self.was_crowded, self.retry_trials) =
                 (self.shortest, false, self.retry_trials.saturating_mul(2));
-            let enough = (2.0 * speedup * busy as f64 / workers as f64) as usize;
-            return Some(enough.min(busy / 2).max(*self.processes.start()));
-        } else if !is_crowded && busy < *self.processes.end() && age >= self.retry_after {
+            let enough = (2.0 * speedup * with_cores as f64 / workers as f64) as usize;
+            return Some(enough.min(with_cores / 2).max(self.fewest));
+        } else if !is_crowded && busy < self.most && age >= self.retry_after {
             self.period = self.shortest;
-            return Some((2 * busy).min(*self.processes.end()));
+            return Some((2 * busy).min(self.most));
         }
         let mean = paces.iter().map(|pace| pace.busy).sum::<f64>() / workers as f64;
         let most = paces.iter().map(|pace| pace.busy / pace.workers as f64).fold(0.0, f64::max);
-        (most > UNEVEN * mean && pays(1.0 - mean / most)).then_some(busy)
+        // Processes that share a core cannot tell their loads from their times.
+        (busy == with_cores && most > UNEVEN * mean && pays(1.0 - mean / most)).then_some(busy)
     }
 }
 
@@ -84,18 +93,24 @@ mod tests {
 
     #[test]
     fn processes_are_evened_out_when_it_pays_then_given_up_then_tried_again() {
-        let review = &mut Review::new(1..=4, 0);
+        let review = &mut Review::new(1, 4, 0);
         assert_eq!(judge(review, &[0.9, 0.88, 0.9, 0.85], 100), None);
         assert_eq!([2, 10].map(|age| judge(review, &[1.0, 0.5, 0.7, 0.6], age)), [None, Some(4)]);
         assert_eq!([5, 5].map(|age| judge(review, &[0.2; 4], age)), [None, Some(1)]);
-        assert_eq!([7, 9].map(|age| judge(review, &[1.0], age)), [None, Some(2)]);
+        assert_eq!([15, 17].map(|age| judge(review, &[1.0], age)), [None, Some(2)]);
         assert_eq!(judge(review, &[0.2, 0.2], 2), Some(1));
-        assert_eq!([9, 17].map(|age| judge(review, &[1.0], age)), [None, Some(2)]);
+        assert_eq!([31, 33].map(|age| judge(review, &[1.0], age)), [None, Some(2)]);
+    }
+
+    #[test]
+    fn processes_that_share_cores_are_given_up_but_never_evened_out() {
+        assert_eq!(judge(&mut Review::new(1, 2, 0), &[0.9, 0.1, 0.1, 0.1], 100), None);
+        assert_eq!(judge(&mut Review::new(1, 2, 0), &[0.1; 4], 100), Some(1));
     }
 
     #[test]
     fn no_fewer_are_used_than_the_model_needs() {
-        assert_eq!(judge(&mut Review::new(3..=8, 0), &[0.01; 8], 9), Some(3));
-        assert_eq!(judge(&mut Review::new(8..=8, 0), &[0.01; 8], 9), None);
+        assert_eq!(judge(&mut Review::new(3, 8, 0), &[0.01; 8], 9), Some(3));
+        assert_eq!(judge(&mut Review::new(8, 8, 0), &[0.01; 8], 9), None);
     }
 }

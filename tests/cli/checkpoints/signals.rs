@@ -27,6 +27,18 @@ fn sigusr1_saves_the_run_and_lets_it_go_on() {
 }
 
 #[test]
+fn a_signal_to_a_process_that_rests_stops_the_run_too() {
+    // The ids come in no order, and one of the two is the second process.
+    for process in 0..2 {
+        let replay = halo(1_000_000).on(Layout::Default);
+        let mut job = command(&replay.with(SAVE), &["mpirun", "-n", "2"]).spawn().unwrap();
+        wait_until(&mut job, || ids(&replay).len() == 2 && ids(&replay).iter().all(listens));
+        assert!(signal(&replay, process, Signal::TERM));
+        assert_exits(&job.wait_with_output().unwrap(), 3, "saved holds the run");
+    }
+}
+
+#[test]
 fn sigusr1_stays_ours_when_mpi_takes_it_as_it_starts() {
     let replay = halo(30).on(Layout::Optimistic(2, 1)).with(SAVE);
     printed_by(&mut command(&replay, &["env", &shim::preload(&replay, "seized_signal")]));
