@@ -112,7 +112,7 @@ impl Cluster {
         let mut learn = |gvt: Option<u8>, is_fresh: bool| {
             known[from] = gvt.unwrap_or(known[from]);
             let is_fresh = (gvt.is_some() || is_fresh) && self.regroups && self.last_process().contains(&from);
-            is_fresh.then_some(1 << from).unwrap_or(0)
+            if is_fresh { 1 << from } else { 0 }
         };
         let (was_fresh, others) = (*fresh >> from & 1 == 1, *fresh & !(1 << from));
         match step {
