@@ -162,7 +162,7 @@ impl Flights {
     #[inline(always)]
     fn find(&self, memory: &Memory, token: Token) -> Ptr<Head> {
         let at = memory[self.place(token)];
-        assert!(at != 0 && at % 2 == 0, "a transfer ends once");
+        assert!(at != 0 && at.is_multiple_of(2), "a transfer ends once");
         bytemuck::cast(at)
     }
 

@@ -149,7 +149,10 @@ impl LinkSums {
     }
 
     fn add_class(&mut self, class: u32, more: ClassSums) {
-        let Some(sums) = self.classes.get_mut(&class) else { return drop(self.classes.insert(class, more)) };
+        let Some(sums) = self.classes.get_mut(&class) else {
+            self.classes.insert(class, more);
+            return;
+        };
         (sums.first, sums.peak) = (sums.first.min(more.first), sums.peak.max(more.peak));
         sums.links += more.links;
         sums.bytes = sums.bytes.saturating_add(more.bytes);
