@@ -100,17 +100,19 @@ impl Machine {
     }
 
     /// The expected work of each LP, from that of each rank. A message costs the network about twice what it costs the
-    /// hosts, and that is put down to the network's last LP before each host.
+    /// hosts, and that is shared among the network's last LPs before each host, as far as they are of one block.
     pub fn loads(&self, load_of_rank: impl Fn(u32) -> u64) -> Vec<u64> {
-        let (mut loads, mut near) = (vec![0u64; self.lps() as usize], 0);
+        let (mut loads, mut near) = (vec![0u64; self.lps() as usize], 0..0);
         for lp in 0..self.lps() as usize {
             let Role::Host(host) = self.role(lp as LpId) else {
-                near = lp;
+                let follows = near.end == lp && self.role(near.start as LpId) == self.role(lp as LpId);
+                near = if follows { near.start } else { lp }..lp + 1;
                 continue;
             };
             let ranks = (0..self.mapping.ranks_on(host)).map(|index| self.mapping.rank_at(host, index));
             loads[lp] = ranks.map(&load_of_rank).sum();
-            loads[near] += 2 * loads[lp];
+            let share = (2 * loads[lp]).div_ceil(near.len() as u64);
+            loads[near.clone()].iter_mut().for_each(|load| *load += share);
         }
         loads
     }

@@ -4,7 +4,7 @@ use crate::layout::owner_of;
 use crate::queue::Ladder;
 use crate::shard::Lp;
 use crate::time::Key;
-use crate::{Fault, LpId, Model};
+use crate::{Fault, Layout, LpId, Model};
 
 /// A range of LPs with their pending entries, on no worker.
 pub struct IdleShard<M: Model> {
@@ -16,6 +16,14 @@ pub struct IdleShard<M: Model> {
 }
 
 impl<M: Model> IdleShard<M> {
+    /// The bounds of the workers of `layout` that take over `parts`, of which there are none at the start of a run.
+    pub fn bounds(parts: &[IdleShard<M>], layout: &Layout) -> Vec<LpId> {
+        match parts.is_empty() {
+            true => layout.bounds.clone(),
+            false => parts.iter().map(|part| part.first).chain([layout.lps().end]).collect(),
+        }
+    }
+
     /// Joins consecutive ranges, and cuts them again at `bounds`, which has both ends.
     pub fn recut(parts: Vec<IdleShard<M>>, bounds: &[LpId]) -> Vec<IdleShard<M>> {
         let empty = |ends: &[LpId]| {

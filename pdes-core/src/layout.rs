@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use partition::Cores;
 
-use crate::idle_shard::IdleShard;
-use crate::{LpId, Model, Processes};
+use crate::{LpId, Processes};
+
+/// The threads of a process, and the workers of a job, from which the traffic between processes needs a [carrier](has_carrier).
+const CARRIER_FROM: (usize, usize) = (8, 64);
 
 /// The contiguous range of LPs that each process has, and that each worker of this process starts with.
 pub struct Layout {
@@ -68,7 +70,7 @@ impl Site {
     ) -> Layout {
         let (cores, process) = (self.share(processes.index(), busy), processes.index());
         let machine = processes.share(&cores.workers_by_node(cores.count().clamp(*threads.start(), *threads.end())));
-        Layout::of(process, cores, (&machine[..busy], &partition::split(loads, seams, &machine[..busy])), seams)
+        Layout::of(process, cores, (&machine[..busy], &split(loads, seams, &machine[..busy], busy)), seams)
     }
 }
 
@@ -83,14 +85,6 @@ impl Layout {
         let seams = seams[bounds[0] as usize..bounds[bounds.len() - 1] as usize].to_vec();
         let processes = first_workers.into_iter().map(|worker| all[worker]).collect();
         Layout { cores, processes, bounds, seams, review_if_underused: None, review_after: None }
-    }
-
-    /// The bounds of the workers that take over `idle`, which is empty at the start of a run.
-    pub(crate) fn bounds_of<M: Model>(&self, idle: &[IdleShard<M>]) -> Vec<LpId> {
-        match idle.is_empty() {
-            true => self.bounds.clone(),
-            false => idle.iter().map(|part| part.first).chain([self.lps().end]).collect(),
-        }
     }
 
     /// Spreads LPs over the processes by their expected `loads`. `seams[lp]` says how bad a cut just before that
@@ -122,13 +116,44 @@ impl Layout {
 
     /// The bounds of `workers` ranges of this process's LPs, by their measured `loads`.
     pub(crate) fn spread(&self, workers: usize, loads: &[u64]) -> Vec<LpId> {
-        let bounds = partition::split(loads, &self.seams, &[self.cores.workers_by_node(workers)]);
+        let bounds = split(loads, &self.seams, &[self.cores.workers_by_node(workers)], self.busy());
         bounds.into_iter().map(|bound| self.lps().start + bound).collect()
     }
+}
+
+/// Whether the first of the `threads` of one of so many `processes` gets no LPs, and only carries the others' mail. With
+/// steps of its own it would be the slowest worker, and each of its turns would delay that mail and GVT.
+pub(crate) fn has_carrier(processes: usize, threads: usize) -> bool {
+    processes > 1 && threads >= CARRIER_FROM.0 && processes * threads >= CARRIER_FROM.1
+}
+
+/// Like [`partition::split`] for a `machine` of all or some of the `processes`, with an empty range for each carrier.
+pub(crate) fn split(loads: &[u64], seams: &[u8], machine: &[Vec<u32>], processes: usize) -> Vec<LpId> {
+    let (mut stepping, mut carriers, mut first) = (machine.to_vec(), Vec::new(), 0);
+    for nodes in &mut stepping {
+        let threads = nodes.iter().sum::<u32>() as usize;
+        if has_carrier(processes, threads) {
+            nodes[0] -= 1;
+            carriers.push(first);
+        }
+        first += threads;
+    }
+    let mut bounds = partition::split(loads, seams, &stepping);
+    carriers.into_iter().for_each(|carrier| bounds.insert(carrier, bounds[carrier]));
+    bounds
 }
 
 /// The worker that has `lp`, if worker `w` has the LPs `bounds[w]..bounds[w + 1]`.
 #[inline]
 pub(crate) fn owner_of(bounds: &[LpId], lp: LpId) -> usize {
     bounds.partition_point(|&first| first <= lp) - 1
+}
+
+#[test]
+fn only_a_large_job_leaves_the_first_worker_of_each_process_without_lps() {
+    let sizes = |processes| {
+        let bounds = split(&[1; 448], &[0; 448], &vec![vec![4, 4]; processes], processes);
+        Vec::from_iter(bounds.windows(2).map(|ends| ends[1] - ends[0]))
+    };
+    assert_eq!((sizes(8), sizes(2)), ([0, 8, 8, 8, 8, 8, 8, 8].repeat(8), vec![28; 16]));
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{LpId, Processes};
 
 /// The load is uneven when the busiest worker or process has this many times the mean.
-pub const UNEVEN: f64 = 1.06;
+const UNEVEN: f64 = 1.06;
 /// Each process describes its LPs in so many stretches: about 4,096 in all, within these bounds.
 const STRETCHES: usize = 4096;
 const STRETCHES_PER_PROCESS: std::ops::RangeInclusive<usize> = 32..=512;
@@ -17,6 +17,18 @@ const FULL_LOAD: f64 = (1u64 << 36) as f64;
 /// Whether so many `workers`, which together do the work of `speedup`, mostly wait for one another.
 pub fn is_crowded(workers: usize, speedup: f64) -> bool {
     workers > 1 && speedup < 0.8 * (workers as f64).sqrt()
+}
+
+/// How many times longer loads are watched on so many `processes`. Whatever moves LPs stalls them all, for some rounds of
+/// GVT, which grow with the logarithm.
+pub fn patience(processes: usize) -> u32 {
+    processes.max(2).ilog2()
+}
+
+/// Whether the load is uneven, in a run of so many `processes`. The more there are, the further chance takes the `most`
+/// from the `mean`, and the more a move stalls.
+pub fn is_uneven(most: f64, mean: f64, processes: usize) -> bool {
+    most > mean * UNEVEN.powi(patience(processes) as i32)
 }
 
 /// How a process has fared lately. The default is that it is not known.

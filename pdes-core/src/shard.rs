@@ -141,7 +141,7 @@ impl<'m, M: Model> Shard<'m, M> {
     }
 
     fn new(first: LpId, lps: Vec<Lp<M::State>>, runner: Runner<'m, M>) -> Self {
-        let prefetches = lps.len().min(runner.model.busy_lps() as usize) >= PREFETCH_FROM_LPS;
+        let prefetches = runner.model.busy_lps() as usize >= PREFETCH_FROM_LPS;
         Shard { first, most_reminders: FEW_REMINDERS + 8 * lps.len(), lps, runner, is_sound: true, prefetches }
     }
 

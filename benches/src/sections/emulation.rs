@@ -13,20 +13,21 @@ use crate::table::{Table, percent, seconds, times};
 type Case = (&'static str, u32);
 
 const HALO: &str = "--workload halo3d --platform frontier --ranks-per-host 8 --ranks";
+const HALO_STEP: &str = "--workload halo3d:steps=1 --platform frontier --ranks-per-host 8 --ranks";
 const ALLTOALL: &str = "--workload alltoall:bytes=4KiB --platform frontier --ranks";
-const PHOLD: &str = "phold --events-per-lp 16 --remote 0.1 --lookahead 0.1 --end 16 --lps";
+const PHOLD: &str = "phold --events-per-lp 16 --remote 0.1 --lookahead 0.1 --end 4 --lps";
 const BESIDE_REAL_RUNS: [Case; 5] = [
     (HALO, 16_384),
     (ALLTOALL, 768),
     ("--workload permutation:bytes=1MiB --platform fugaku --ranks", 4096),
     ("--workload halo3d --network flow --platform taihulight --ranks-per-host 4 --ranks", 16_384),
-    (PHOLD, 65_536),
+    (PHOLD, 262_144),
 ];
 /// What Open MPI takes from one process to another over shared memory, besides its calls.
 const SHARED_MEMORY: &str = "--emulate-latency 200ns";
 /// Of each emulated process.
 const THREADS: u32 = 8;
-const PROCESSES: [u32; 5] = [1, 2, 8, 32, 128];
+const PROCESSES: [u32; 4] = [1, 8, 32, 128];
 
 fn line(options: &Options, (words, size): Case) -> Line {
     Line::of(&format!("{words} {}", options.size(size, 16)))
@@ -97,10 +98,11 @@ fn speedups(options: &Options, table: &mut Table, case: Case, processes: &[u32])
 pub fn scaling(options: &Options) -> Result<Table> {
     let mut table = speedup_table("Emulated strong and weak scaling, event loop");
     let (mut strong, mut weak) = (Vec::new(), Vec::new());
-    for (label, case) in [("halo, 75,776 ranks", (HALO, 75_776)), ("all-to-all, 1,024 hosts", (ALLTOALL, 1024))] {
+    for (label, case) in [("halo, 75,776 ranks", (HALO, 75_776)), ("PHOLD, 131,072 LPs", (PHOLD, 131_072))] {
         strong.push((label, speedups(options, &mut table, case, &PROCESSES)?));
     }
-    for (label, (words, each)) in [("halo, 74 ranks a worker", (HALO, 592)), ("PHOLD, 128 LPs a worker", (PHOLD, 1024))]
+    for (label, (words, each)) in
+        [("halo, 74 ranks a worker", (HALO_STEP, 592)), ("PHOLD, 128 LPs a worker", (PHOLD, 1024))]
     {
         let points = PROCESSES.map(|processes| speedups(options, &mut table, (words, each * processes), &[processes]));
         weak.push((label, points.into_iter().collect::<Result<Vec<_>>>()?.concat()));
@@ -114,7 +116,7 @@ pub fn scaling(options: &Options) -> Result<Table> {
 
 pub fn large_alltoall(options: &Options) -> Result<Table> {
     let mut table = speedup_table("An emulated all-to-all on 8,192 hosts, event loop");
-    speedups(options, &mut table, (ALLTOALL, 8192), &PROCESSES[2..]).map(|_| table)
+    speedups(options, &mut table, (ALLTOALL, 8192), &PROCESSES[1..]).map(|_| table)
 }
 
 fn plot(title: &str, lines: Vec<(&str, Vec<(f64, f64)>)>) -> Chart {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::execution::Emulation;
 use super::review::Review;
 use crate::idle_shard::IdleShard;
-use crate::layout::owner_of;
+use crate::layout::{owner_of, split};
 use crate::load::Pace;
 use crate::queue::Entry;
 use crate::timewarp::{Stopwatch, advance_emulated};
@@ -135,6 +135,6 @@ impl Emulator {
 
 fn plan(Emulation { processes, threads, .. }: Emulation, loads: &[u64], seams: &[u8]) -> Vec<Layout> {
     let machine = vec![vec![threads]; processes as usize];
-    let (cores, workers) = (Cores::imagined(threads), partition::split(loads, seams, &machine));
+    let (cores, workers) = (Cores::imagined(threads), split(loads, seams, &machine, machine.len()));
     (0..machine.len()).map(|process| Layout::of(process, cores.clone(), (&machine, &workers), seams)).collect()
 }

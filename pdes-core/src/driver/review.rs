@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use crate::Layout;
-use crate::load::{Pace, UNEVEN, is_crowded};
+use crate::load::{Pace, is_crowded, is_uneven, patience};
 
 /// The least time before a review. More is added for each LP of a process, since a pause touches them all.
 const SHORTEST_PERIOD: Duration = Duration::from_millis(10);
@@ -16,6 +16,8 @@ const PERIOD_PER_LP: Duration = Duration::from_micros(2);
 const RETRY_TRIALS: u32 = 4;
 /// Below this speed-up the processes get no second chance.
 const HOPELESS: f64 = 0.6;
+/// From so many processes on, LPs move only if two reviews in a row find the same one busiest.
+const MANY_PROCESSES: usize = 8;
 
 pub struct Review {
     /// The fewest processes that may have workers, and the most that have a use and a core each.
@@ -25,6 +27,8 @@ pub struct Review {
     /// For how long a process must be short of work. It grows, so that pauses take a shrinking part of the run.
     period: Duration,
     was_crowded: bool,
+    /// At the last review.
+    busiest: Option<usize>,
     /// The time from the last move until more processes are tried, and what it is in costs of a trial.
     retry_after: Duration,
     retry_trials: u32,
@@ -32,9 +36,18 @@ pub struct Review {
 
 impl Review {
     pub fn new(fewest: usize, most: usize, lps: usize) -> Review {
-        let shortest = SHORTEST_PERIOD + PERIOD_PER_LP * (lps / most) as u32;
+        let shortest = (SHORTEST_PERIOD + PERIOD_PER_LP * (lps / most) as u32) * patience(most);
         let (retry_after, retry_trials) = (Duration::ZERO, RETRY_TRIALS);
-        Review { fewest, most, shortest, period: shortest, was_crowded: false, retry_after, retry_trials }
+        Review {
+            fewest,
+            most,
+            shortest,
+            period: shortest,
+            was_crowded: false,
+            busiest: None,
+            retry_after,
+            retry_trials,
+        }
     }
 
     /// From now on the run needs the memory of so many `processes`.
@@ -77,8 +90,11 @@ impl Review {
         }
         let mean = paces.iter().map(|pace| pace.busy).sum::<f64>() / workers as f64;
         let most = paces.iter().map(|pace| pace.busy / pace.workers as f64).fold(0.0, f64::max);
+        // Among many, one is always in a busier phase, and a cut that suits this phase would spoil the next.
+        let busiest = paces.iter().position(|pace| pace.busy / pace.workers as f64 == most);
+        let lasts = std::mem::replace(&mut self.busiest, busiest) == busiest || busy < MANY_PROCESSES;
         // Processes that share a core cannot tell their loads from their times.
-        (busy == with_cores && most > UNEVEN * mean && pays(1.0 - mean / most)).then_some(busy)
+        (busy == with_cores && is_uneven(most, mean, busy) && lasts && pays(1.0 - mean / most)).then_some(busy)
     }
 }
 
@@ -106,6 +122,20 @@ mod tests {
     fn processes_that_share_cores_are_given_up_but_never_evened_out() {
         assert_eq!(judge(&mut Review::new(1, 2, 0), &[0.9, 0.1, 0.1, 0.1], 100), None);
         assert_eq!(judge(&mut Review::new(1, 2, 0), &[0.1; 4], 100), Some(1));
+    }
+
+    #[test]
+    fn many_processes_are_evened_out_only_if_the_same_one_stays_much_busier() {
+        let review = &mut Review::new(8, 8, 0);
+        let mut with = |(process, busy): (usize, f64)| {
+            let mut all = [0.5; 8];
+            all[process] = busy;
+            judge(review, &all, 100)
+        };
+        assert_eq!(
+            [(1, 0.55), (1, 0.55), (2, 0.9), (3, 0.9), (3, 0.9)].map(&mut with),
+            [None, None, None, None, Some(8)]
+        );
     }
 
     #[test]

@@ -10,7 +10,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::idle_shard::IdleShard;
-use crate::load::{Pace, UNEVEN, is_crowded};
+use crate::layout::has_carrier;
+use crate::load::{Pace, is_crowded, is_uneven, patience};
 use crate::{Layout, Model};
 
 /// Turns between two readings of a worker's useful time.
@@ -58,6 +59,8 @@ impl Meter {
 pub struct Balancer {
     /// The workers that the process may use: no more than its cores can run at once.
     most: usize,
+    /// Those of the run.
+    processes: usize,
     interval: Duration,
     since: Duration,
     /// By worker, in the last interval.
@@ -75,10 +78,11 @@ pub struct Balancer {
 
 impl Balancer {
     /// It starts at time zero.
-    pub fn new(most: usize, lps: usize) -> Self {
+    pub fn new(most: usize, lps: usize, processes: usize) -> Self {
         Balancer {
             most,
-            interval: SHORTEST_INTERVAL + INTERVAL_PER_LP * lps as u32,
+            processes,
+            interval: (SHORTEST_INTERVAL + INTERVAL_PER_LP * lps as u32) * patience(processes),
             since: Duration::ZERO,
             usages: Vec::new(),
             bad_intervals: 0,
@@ -156,9 +160,11 @@ impl Balancer {
 
     /// In the last interval each worker was `busy` so long, and together they did the work of `speedup` workers.
     fn judge(&mut self, speedup: f64, busy: &[f64]) -> Option<usize> {
-        let (workers, total) = (busy.len(), busy.iter().sum::<f64>());
-        let uneven = busy.iter().any(|&busy| busy * workers as f64 > total * UNEVEN);
-        let crowded = is_crowded(workers, speedup);
+        let (workers, stepping) = (busy.len(), &busy[usize::from(has_carrier(self.processes, busy.len()))..]);
+        let mean = stepping.iter().sum::<f64>() / stepping.len() as f64;
+        let uneven = stepping.iter().any(|&busy| is_uneven(busy, mean, self.processes));
+        // Workers also wait for other processes, so they are judged as if the whole run fared as they do.
+        let crowded = workers > 1 && is_crowded(workers * self.processes, speedup * self.processes as f64);
         // One bad interval may be the operating system's doing.
         self.bad_intervals = if uneven || crowded { self.bad_intervals + 1 } else { 0 };
         match self.bad_intervals {
@@ -189,7 +195,7 @@ mod tests {
 
     #[test]
     fn workers_are_evened_out_first_then_given_up_then_tried_again() {
-        let mut balancer = Balancer::new(4, 0);
+        let mut balancer = Balancer::new(4, 0, 1);
         let (uneven, slow) = ((1.2, &[9.0, 1.0, 1.0, 1.0][..]), (0.8, &[4.0, 4.0][..]));
         let seen = [(3.0, &[2.0; 16][..]), (3.4, &[9.0, 8.5, 9.0, 8.5]), uneven, uneven, uneven, slow, slow];
         let decisions = [Some(4), None, None, Some(4), Some(2), None, Some(1)];

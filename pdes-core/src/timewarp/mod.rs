@@ -61,7 +61,7 @@ pub fn advance_optimistic<M: Model>(
 ) -> Result<Progress<M>, Fault> {
     let (started, setup) = (Instant::now(), WorkerSetup::usual(model, run, processes.index(), &layout.processes));
     let mut crew = Crew { setup, layout, started, has_failed: false };
-    let mut balancer = Balancer::new(layout.threads().min(layout.cores.count()), layout.lps().len());
+    let mut balancer = Balancer::new(layout.threads().min(layout.cores.count()), layout.lps().len(), layout.busy());
     let (mut idle, mut statistics) = from.map_or_else(Default::default, |from| (from.idle, from.statistics));
     let (gvt, fault) = loop {
         let stopped = match layout.threads() {
@@ -148,7 +148,7 @@ impl<'a, M: Model> Crew<'a, M> {
         processes: &dyn Processes,
         balancer: &mut Balancer,
     ) -> Vec<StoppedWorker<M>> {
-        let bounds = self.layout.bounds_of(&idle);
+        let bounds = IdleShard::bounds(&idle, self.layout);
         let (bounds, mut idle) = (&bounds, idle.into_iter());
         let new = |thread| {
             let idle = idle.next();

@@ -162,7 +162,7 @@ impl<'a, M: Model> Worker<'a, M> {
             batches: Batches::new(bounds),
             gateway: (thread == 0).then(|| (Gateway::new(process, processes, window), vec![Vec::new(); place.threads])),
             is_congested: false,
-            throttle: Throttle::new(budget),
+            throttle: Throttle::new(budget, place.processes * place.threads, model.lookahead()),
             node: Node::new(place),
             gvt: Floor::pending(Key::FIRST),
             safe_before: if (place.processes, place.threads) == (1, 1) { Key::END } else { Key::FIRST },

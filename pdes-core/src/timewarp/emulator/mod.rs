@@ -174,7 +174,7 @@ impl<'a, M: Model> Machine<'a, M> {
         let crew = |(process, layout): (usize, &'a Layout)| {
             let setup = WorkerSetup::usual(model, run, process, &layout.processes);
             let own = Vec::from_iter(idle.drain(..workers.get(process).copied().unwrap_or(0)));
-            let (bounds, mut own) = (layout.bounds_of(&own), own.into_iter());
+            let (bounds, mut own) = (IdleShard::bounds(&own, layout), own.into_iter());
             let new = |thread| plug.stopwatch.time(|| Worker::new(&setup, &bounds, thread, own.next()));
             let ready = (0..bounds.len() - 1).map(new).collect();
             let mut crew = Crew {
@@ -182,7 +182,7 @@ impl<'a, M: Model> Machine<'a, M> {
                 layout,
                 seats: Vec::new(),
                 meters: Vec::new(),
-                balancer: Balancer::new(layout.threads(), layout.lps().len()),
+                balancer: Balancer::new(layout.threads(), layout.lps().len(), layout.busy()),
                 messages: Inbox::default(),
                 sending_until: Duration::ZERO,
             };
