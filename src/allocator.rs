@@ -1,21 +1,61 @@
 //! The allocator, and how it is kept from holding memory and addresses that a run needs.
 
+use std::alloc::{GlobalAlloc, Layout};
+use std::ffi::c_void;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use mimalloc::MiMalloc;
 use pdes_core::driver::address_limits;
 
 /// It backs the heap with huge pages, and frees across threads without a lock.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Unpadded = Unpadded;
+
+/// [`MiMalloc`] asks for an alignment with every block. mimalloc may then add that to the size, which puts a block that
+/// fitted one of its classes exactly into the next, up to a quarter larger.
+struct Unpadded;
+
+// SAFETY: every block is mimalloc's, whose functions take one another's blocks. `mi_malloc` aligns to at least a word.
+#[allow(unsafe_code, reason = "an allocator cannot be written without it")]
+unsafe impl GlobalAlloc for Unpadded {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on, here and below.
+        if layout.align() <= align_of::<usize>() {
+            mi_malloc(layout.size()).cast()
+        } else {
+            unsafe { MiMalloc.alloc(layout) }
+        }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe { MiMalloc.alloc_zeroed(layout) }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe { MiMalloc.realloc(block, layout, size) }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { MiMalloc.dealloc(block, layout) }
+    }
+}
 
 /// These make mimalloc reserve addresses in small pieces, and unmap a large block when it is freed.
 const SPARING: [(&str, &str); 2] = [("MIMALLOC_ARENA_RESERVE", "32MiB"), ("MIMALLOC_ARENA_MAX_OBJECT_SIZE", "4MiB")];
 
-// SAFETY: this is the function as mimalloc.h declares it, and any thread may call it at any time.
-#[allow(unsafe_code, reason = "the allocator's crate does not offer this function")]
+// SAFETY: these are the functions as mimalloc.h declares them, and any thread may call them at any time.
+#[allow(unsafe_code, reason = "the allocator's crate does not offer these functions")]
 unsafe extern "C" {
     safe fn mi_collect(force: bool);
+    safe fn mi_malloc(size: usize) -> *mut c_void;
 }
 
 /// Returns freed memory to the system now, which the allocator would put off for seconds.
