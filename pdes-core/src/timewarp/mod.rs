@@ -60,13 +60,13 @@ pub fn advance_optimistic<M: Model>(
     from: Option<Paused<M>>,
 ) -> Result<Progress<M>, Fault> {
     let (started, setup) = (Instant::now(), WorkerSetup::usual(model, run, processes.index(), &layout.processes));
-    let mut crew = Crew { setup, layout, started, has_failed: false };
+    let mut pool = ThreadPool { setup, layout, started, has_failed: false };
     let mut balancer = Balancer::new(layout.threads().min(layout.cores.count()), layout.lps().len(), layout.busy());
     let (mut idle, mut statistics) = from.map_or_else(Default::default, |from| (from.idle, from.statistics));
     let (gvt, fault) = loop {
         let stopped = match layout.threads() {
             0 => rest(run, processes),
-            _ => crew.run(idle, processes, &mut balancer),
+            _ => pool.run(idle, processes, &mut balancer),
         };
         if processes.index() == 0 {
             (layout.busy()..processes.count()).for_each(|process| processes.send(process, Note::Stopped.message()));
@@ -98,7 +98,7 @@ pub fn advance_optimistic<M: Model>(
             *run.pace.lock() = balancer.pace();
             return Ok(Progress::Paused(Paused { idle, statistics, time: gvt.time, lacks_memory }));
         }
-        crew.has_failed = true;
+        pool.has_failed = true;
     };
     run.flush_records(gvt);
 
@@ -132,7 +132,7 @@ fn rest<M: Model>(run: &Run, processes: &dyn Processes) -> Vec<StoppedWorker<M>>
 }
 
 /// The threads of one process.
-struct Crew<'a, M> {
+struct ThreadPool<'a, M> {
     setup: WorkerSetup<'a, M>,
     layout: &'a Layout,
     started: Instant,
@@ -140,7 +140,7 @@ struct Crew<'a, M> {
     has_failed: bool,
 }
 
-impl<'a, M: Model> Crew<'a, M> {
+impl<'a, M: Model> ThreadPool<'a, M> {
     /// Up to a pause or the end. `idle` is by worker, and empty at the start of the run.
     fn run(
         &self,

@@ -237,18 +237,18 @@ fn run_epoch(
     let processes = &Vec::from_iter(firsts.iter().map(|&worker| bounds[worker]));
     let (window, mut idle) = ([150, 600, 1 << 20, 1 << 20][random.usize(..4)], idle.into_iter());
     let setup = |process| WorkerSetup { model, run, process, processes, budget, heavy, window };
-    let mut crews = Vec::new();
+    let mut pools = Vec::new();
     for (process, ends) in firsts.windows(2).enumerate() {
         let new = |thread| Worker::new(&setup(process), &bounds[ends[0]..=ends[1]], thread, idle.next());
         let workers = Vec::from_iter((0..ends[1] - ends[0]).map(new));
-        crews.push((vec![Turn::Busy; workers.len()], Wires::between(workers.len(), random), workers));
+        pools.push((vec![Turn::Busy; workers.len()], Wires::between(workers.len(), random), workers));
     }
-    let messages = &mut Wires::between(crews.len(), random);
+    let messages = &mut Wires::between(pools.len(), random);
     let pause_at = if random.bool() { random.u32(..600) } else { u32::MAX };
     let regroup_odds = [u32::MAX, 400, 40][random.usize(..3)];
     for round in 0..20_000_000 {
-        let process = random.usize(..crews.len());
-        let (turns, packets, workers) = &mut crews[process];
+        let process = random.usize(..pools.len());
+        let (turns, packets, workers) = &mut pools[process];
         let thread = random.usize(..workers.len());
         if round == pause_at {
             workers[thread].pause();
@@ -268,8 +268,8 @@ fn run_epoch(
             (*turns, *packets) = (vec![Turn::Busy; workers.len()], Wires::between(workers.len(), random));
             LONE_REGROUPINGS.set(LONE_REGROUPINGS.get() + u32::from(processes.len() > 2));
         }
-        if crews.iter().flat_map(|crew| &crew.0).all(|&turn| turn == Turn::Stopped) {
-            return crews.into_iter().flat_map(|crew| crew.2).map(Worker::stop).collect();
+        if pools.iter().flat_map(|pool| &pool.0).all(|&turn| turn == Turn::Stopped) {
+            return pools.into_iter().flat_map(|pool| pool.2).map(Worker::stop).collect();
         }
     }
     panic!("the run does not end");

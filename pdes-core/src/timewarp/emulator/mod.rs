@@ -50,7 +50,7 @@ pub fn advance_emulated<M: Model>(
     loop {
         let mut machine = Machine::new((model, run), (layouts, interconnect), (idle, workers), has_failed);
         wall += machine.run() + interconnect.collective(layouts.len()) * COLLECTIVES_PER_STOP;
-        let (stopped, paces): (Vec<_>, _) = machine.crews.into_iter().map(Crew::stop).unzip();
+        let (stopped, paces): (Vec<_>, _) = machine.pools.into_iter().map(EmulatedPool::stop).unzip();
         *workers = stopped.iter().map(Vec::len).collect();
         let stopped = Vec::from_iter(stopped.into_iter().flatten());
         statistics =
@@ -99,7 +99,7 @@ impl<M: Model> Seat<'_, M> {
 }
 
 /// An emulated process.
-struct Crew<'a, M: Model> {
+struct EmulatedPool<'a, M: Model> {
     setup: WorkerSetup<'a, M>,
     layout: &'a Layout,
     seats: Vec<Seat<'a, M>>,
@@ -110,7 +110,7 @@ struct Crew<'a, M: Model> {
     sending_until: Duration,
 }
 
-impl<'a, M: Model> Crew<'a, M> {
+impl<'a, M: Model> EmulatedPool<'a, M> {
     /// Starts a thread at `time` for each of the `workers`, which first takes the given time to get ready.
     fn seat(&mut self, time: Duration, workers: Vec<(Worker<'a, M>, Duration)>) {
         let count = workers.len() as u32;
@@ -153,7 +153,7 @@ impl<'a, M: Model> Crew<'a, M> {
 
 /// All processes, from time zero until they stop.
 struct Machine<'a, M: Model> {
-    crews: Vec<Crew<'a, M>>,
+    pools: Vec<EmulatedPool<'a, M>>,
     interconnect: Interconnect,
     plug: Plug<M::Event>,
     /// The start, process and thread of coming turns. One that its seat no longer has as `next` is stale.
@@ -171,13 +171,13 @@ impl<'a, M: Model> Machine<'a, M> {
         has_failed: bool,
     ) -> Self {
         let (mut plug, mut idle) = (Plug::new(), VecDeque::from(idle));
-        let crew = |(process, layout): (usize, &'a Layout)| {
+        let pool = |(process, layout): (usize, &'a Layout)| {
             let setup = WorkerSetup::usual(model, run, process, &layout.processes);
             let own = Vec::from_iter(idle.drain(..workers.get(process).copied().unwrap_or(0)));
             let (bounds, mut own) = (IdleShard::bounds(&own, layout), own.into_iter());
             let new = |thread| plug.stopwatch.time(|| Worker::new(&setup, &bounds, thread, own.next()));
             let ready = (0..bounds.len() - 1).map(new).collect();
-            let mut crew = Crew {
+            let mut pool = EmulatedPool {
                 setup,
                 layout,
                 seats: Vec::new(),
@@ -186,37 +186,37 @@ impl<'a, M: Model> Machine<'a, M> {
                 messages: Inbox::default(),
                 sending_until: Duration::ZERO,
             };
-            crew.seat(Duration::ZERO, ready);
-            crew
+            pool.seat(Duration::ZERO, ready);
+            pool
         };
-        let crews = layouts.iter().enumerate().map(crew).collect();
-        Machine { crews, interconnect, plug, agenda: BinaryHeap::new(), has_failed }
+        let pools = layouts.iter().enumerate().map(pool).collect();
+        Machine { pools, interconnect, plug, agenda: BinaryHeap::new(), has_failed }
     }
 
     /// Gives the time at which the last worker stops.
     fn run(&mut self) -> Duration {
-        (0..self.crews.len()).for_each(|process| self.start(process));
+        (0..self.pools.len()).for_each(|process| self.start(process));
         while let Some(Reverse((time, process, thread))) = self.agenda.pop() {
             let (process, thread) = (process as usize, thread as usize);
-            let seat = self.crews[process].seats.get_mut(thread);
+            let seat = self.pools[process].seats.get_mut(thread);
             if seat.and_then(|seat| seat.next.take_if(|next| *next == time)).is_some() {
                 self.turn(time, process, thread);
             }
         }
-        assert!(self.crews.iter().flat_map(|crew| &crew.seats).all(|seat| seat.last == Turn::Stopped), "a deadlock");
-        let workers = self.crews.iter().map(|crew| crew.seats.len() as u32).sum();
-        self.crews.iter().map(Crew::clock).max().unwrap_or_default() + self.plug.stopwatch.paging / workers
+        assert!(self.pools.iter().flat_map(|pool| &pool.seats).all(|seat| seat.last == Turn::Stopped), "a deadlock");
+        let workers = self.pools.iter().map(|pool| pool.seats.len() as u32).sum();
+        self.pools.iter().map(EmulatedPool::clock).max().unwrap_or_default() + self.plug.stopwatch.paging / workers
     }
 
     fn start(&mut self, process: usize) {
-        for thread in 0..self.crews[process].seats.len() {
-            self.call(Some(self.crews[process].seats[thread].clock), process, thread);
+        for thread in 0..self.pools[process].seats.len() {
+            self.call(Some(self.pools[process].seats[thread].clock), process, thread);
         }
     }
 
     /// Gives a worker a turn at `time`, unless it has an earlier one.
     fn call(&mut self, time: Option<Duration>, process: usize, thread: usize) {
-        let next = &mut self.crews[process].seats[thread].next;
+        let next = &mut self.pools[process].seats[thread].next;
         if let Some(time) = time.filter(|&time| next.is_none_or(|next| time < next)) {
             *next = Some(time);
             self.agenda.push(Reverse((time, process as u32, thread as u32)));
@@ -224,12 +224,12 @@ impl<'a, M: Model> Machine<'a, M> {
     }
 
     fn turn(&mut self, time: Duration, process: usize, thread: usize) {
-        let (has_peers, plug) = (thread == 0 && self.crews.len() > 1, &mut self.plug);
-        let crew = &mut self.crews[process];
-        let seat = &mut crew.seats[thread];
+        let (has_peers, plug) = (thread == 0 && self.pools.len() > 1, &mut self.plug);
+        let pool = &mut self.pools[process];
+        let seat = &mut pool.seats[thread];
         seat.packets.deliver(time, &mut plug.packets);
         if has_peers {
-            crew.messages.deliver(time, &mut plug.messages);
+            pool.messages.deliver(time, &mut plug.messages);
         }
         let had_mail = !plug.packets.is_empty() || !plug.messages.is_empty();
         let polls = (time - seat.clock).div_duration_f32(POLL).min(METER_TURNS as f32) as u32;
@@ -241,22 +241,22 @@ impl<'a, M: Model> Machine<'a, M> {
             seat.last = Turn::Busy;
         }
         // It has not read all, if a window of bytes had come.
-        plug.messages.drain(..).rev().for_each(|message| crew.messages.put_back(message));
+        plug.messages.drain(..).rev().for_each(|message| pool.messages.put_back(message));
         if seat.turns >= METER_TURNS && matches!(seat.last, Turn::Busy | Turn::Idle) {
-            let (now, run) = (seat.clock, crew.setup.run);
+            let (now, run) = (seat.clock, pool.setup.run);
             let usage = seat.worker.account_for(now - seat.metered);
-            crew.meters[thread].add(usage);
+            pool.meters[thread].add(usage);
             (seat.metered, seat.turns) = (now, 0);
             if thread == 0 {
                 run.stand_at(seat.worker.standing().0, None);
-                if run.is_interrupted() || !self.has_failed && crew.balancer.wants_review(crew.layout, now) {
+                if run.is_interrupted() || !self.has_failed && pool.balancer.wants_review(pool.layout, now) {
                     seat.worker.pause();
-                } else if crew.balancer.wants_regrouping(now, &crew.meters) {
+                } else if pool.balancer.wants_regrouping(now, &pool.meters) {
                     seat.worker.ask_to_regroup();
                 }
             }
         }
-        let arrivals = [seat.packets.next_arrival(), crew.messages.next_arrival().filter(|_| has_peers)];
+        let arrivals = [seat.packets.next_arrival(), pool.messages.next_arrival().filter(|_| has_peers)];
         let next = match seat.last {
             Turn::Busy => Some(seat.clock),
             _ => arrivals.into_iter().flatten().min().and_then(|arrival| seat.notices(arrival)),
@@ -264,9 +264,9 @@ impl<'a, M: Model> Machine<'a, M> {
         let last = seat.last;
         self.call(next, process, thread);
         self.post(process);
-        let crew = &mut self.crews[process];
-        if last == Turn::Regrouping && crew.seats.iter().all(|seat| seat.last == last) {
-            crew.regroup(&mut self.plug.stopwatch);
+        let pool = &mut self.pools[process];
+        if last == Turn::Regrouping && pool.seats.iter().all(|seat| seat.last == last) {
+            pool.regroup(&mut self.plug.stopwatch);
             self.start(process);
         }
     }
@@ -276,17 +276,17 @@ impl<'a, M: Model> Machine<'a, M> {
         let (mut sent, mut transmitted) =
             (std::mem::take(&mut self.plug.sent), std::mem::take(&mut self.plug.transmitted));
         for (time, thread, packet) in sent.drain(..) {
-            let (seat, arrival) = (&mut self.crews[process].seats[thread], time + HANDOVER);
+            let (seat, arrival) = (&mut self.pools[process].seats[thread], time + HANDOVER);
             seat.packets.post(arrival, packet);
             let noticed = seat.notices(arrival);
             self.call(noticed, process, thread);
         }
         for (time, to, message) in transmitted.drain(..) {
-            let left = &mut self.crews[process].sending_until;
+            let left = &mut self.pools[process].sending_until;
             *left = time.max(*left) + self.interconnect.transfer(message.len());
             let arrival = *left + self.interconnect.latency;
-            self.crews[to].messages.post(arrival, message);
-            self.call(self.crews[to].seats[0].notices(arrival), to, 0);
+            self.pools[to].messages.post(arrival, message);
+            self.call(self.pools[to].seats[0].notices(arrival), to, 0);
         }
         (self.plug.sent, self.plug.transmitted) = (sent, transmitted);
     }
