@@ -1,6 +1,9 @@
 //! The application to replay: a trace, or a workload that is generated on the fly.
 
-use pdes_core::{Failure, Processes, agree_on_first};
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use pdes_core::{Failure, Processes, agree, agree_on_first};
 use traces::{Jobs, Op, OpenLoop, Outline, Programs, Survey, Trace, Workload};
 
 use crate::{Application, Job, Reading};
@@ -17,8 +20,27 @@ pub struct Surveyed {
 pub enum Unloaded {
     Trace(Box<Survey>),
     Workload(Workload),
-    /// A trace that has been loaded, with its ranks and their work. It is surveyed anew if other ranks are needed.
-    Spent((u32, u64)),
+    /// A trace that has been loaded, and the state of its files then. It is surveyed anew if other ranks are needed.
+    Spent(Vec<Stamp>),
+}
+
+/// A file, with its size and the time of its last change.
+#[derive(PartialEq)]
+pub struct Stamp(PathBuf, Option<(u64, SystemTime)>);
+
+impl Stamp {
+    fn of(path: PathBuf) -> Stamp {
+        let state = path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();
+        Stamp(path, state)
+    }
+
+    /// Those of this process's share of a trace's files. A lone process never reads a trace again, and needs none.
+    fn of_share(job: &Job, survey: &Survey, processes: &dyn Processes) -> Vec<Stamp> {
+        let (Application::Trace(path), 2..) = (&job.application, processes.count()) else { return Vec::new() };
+        // A folder changes with every output that is written into it.
+        let files = survey.members().into_iter().chain((!path.is_dir()).then(|| path.clone()));
+        files.skip(processes.index()).step_by(processes.count()).map(Stamp::of).collect()
+    }
 }
 
 /// The programs of this process's ranks.
@@ -64,10 +86,9 @@ impl Unloaded {
         processes: &dyn Processes,
         mine: &(dyn Fn(u32) -> bool + Sync),
     ) -> Result<Loaded, Failure> {
-        let work = |survey: &Survey| (survey.ranks(), (0..survey.ranks()).map(|rank| survey.load(rank)).sum());
-        match std::mem::replace(self, Unloaded::Spent((0, 0))) {
+        match std::mem::replace(self, Unloaded::Spent(Vec::new())) {
             Unloaded::Trace(survey) => {
-                *self = Unloaded::Spent(work(&survey));
+                *self = Unloaded::Spent(Stamp::of_share(job, &survey, processes));
                 let trace = survey
                     .into_trace_among(processes, mine)
                     .map_err(|error| (error.rank().unwrap_or(0), Failure::input(error)));
@@ -79,10 +100,10 @@ impl Unloaded {
             }
             Unloaded::Spent(before) => {
                 *self = survey(vec![job.clone()], reading, processes)?.remove(0).programs;
-                if !matches!(self, Unloaded::Trace(survey) if work(survey) == before) {
-                    return Err(Failure::Input(format!("{} has changed while it was replayed", job.title())));
-                }
-                self.load((job, reading), processes, mine)
+                let loaded = self.load((job, reading), processes, mine)?;
+                let is_same = matches!(self, Unloaded::Spent(now) if *now == before);
+                let changed = || Failure::Input(format!("{} has changed while it was replayed", job.title()));
+                agree(processes, is_same.then_some(loaded).ok_or_else(changed))
             }
         }
     }
@@ -136,5 +157,22 @@ impl Programs for Loaded {
 
     fn is_background(&self, rank: u32) -> bool {
         dispatch!(self, is_background(rank))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stamp_tells_a_file_that_was_written_again_with_as_many_bytes() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "0 compute 1\n").unwrap();
+        file.as_file().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        let stamp = || Stamp::of(file.path().into());
+        let before = stamp();
+        assert!(stamp() == before);
+        std::fs::write(&file, "0 compute 2\n").unwrap();
+        assert!(stamp() != before);
     }
 }
