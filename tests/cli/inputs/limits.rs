@@ -19,7 +19,7 @@ fn the_cap_ends_a_run_that_needs_more_memory() {
     let large = Toml.of(RING.replace("[8]", "[128, 128, 64]"));
     assert!(large.run().status.success());
     let capped = large.run_within(64 << 20);
-    assert!(stderr(&capped).contains("memory allocation of"), "{capped:?}");
+    assert!(!capped.status.success() && stderr(&capped).contains("memory"), "{capped:?}");
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn a_job_that_is_signalled_requeued_and_resumed_ends_with_the_uninterrupted_dige
 fn a_job_is_saved_on_request_and_when_cancelled_and_stays_cancelled() {
     let run = Run::of(LONG);
     let script = format!(
-        r#"{}; await grep --quiet --no-messages % out/log.txt
+        r#"{}; await grep --quiet --no-messages " s: simulated" out/log.txt
         scancel --batch --signal=USR1 1; await changed ""; first=$(stamp)
         scancel 1; await idle; changed "$first"; scontrol show job 1"#,
         submit("--nodes 2 --mpi pmix", ENDLESS, "1h")
