@@ -21,10 +21,10 @@ struct Unpadded;
 unsafe impl GlobalAlloc for Unpadded {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are passed on, here and below.
         if layout.align() <= align_of::<usize>() {
             mi_malloc(layout.size()).cast()
         } else {
+            // SAFETY: the caller's promises are passed on.
             unsafe { MiMalloc.alloc(layout) }
         }
     }
