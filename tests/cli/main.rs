@@ -48,6 +48,7 @@ mod set;
 mod settings;
 #[cfg(any(feature = "hdf5", feature = "mpi"))]
 mod shares;
+#[cfg(any(feature = "hdf5", feature = "mpi"))]
 mod shim;
 mod simgrid;
 mod simgrid_defects;
