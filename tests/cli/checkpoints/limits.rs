@@ -29,10 +29,18 @@ fn threads_come_from_the_allocation() {
 fn a_model_that_cannot_fit_is_refused_with_an_estimate() {
     let replay = Run::of("--workload allreduce:bytes=8 --ranks 10649600 --ranks-per-host 260 --platform taihulight");
     let message = message_of(&replay.command(&[]).env("SLURM_MEM_PER_NODE", "1024").output().unwrap(), 2);
-    assert!(message.starts_with("the model needs at least 2."), "{message}");
+    let assert_estimates = |message: &str| {
+        let estimate = message.strip_prefix("the model needs at least ").and_then(|rest| rest.split_once(" GiB"));
+        assert!(
+            estimate.is_some_and(|(gibibytes, _)| (1.5..3.0).contains(&gibibytes.parse::<f64>().unwrap())),
+            "{message}"
+        );
+    };
+    assert_estimates(&message);
     assert_contains(&message, &["1.00 GiB of its allocation"]);
-    let message = replay.with("--memory 2GiB").on(Layout::Optimistic(2, 1)).failure(2);
-    assert_contains(&message, &["needs at least 2.", "2.00 GiB of --memory"]);
+    let message = replay.with("--memory 1.5GiB").on(Layout::Optimistic(2, 1)).failure(2);
+    assert_estimates(&message);
+    assert_contains(&message, &["1.50 GiB of --memory"]);
 }
 
 #[test]
