@@ -1,7 +1,7 @@
 //! Several applications side by side, as one.
 
 use crate::workload::BARRIER;
-use crate::{Collective, Communicator, Op, Outline, Pattern, Programs, Request};
+use crate::{Collective, Communicator, FileAccess, Op, Outline, Pattern, Programs, Remote, Request};
 
 /// In seconds, between two rounds of a job that repeats, so that even an empty one lets time pass.
 const PAUSE: f64 = 1e-6;
@@ -115,6 +115,11 @@ impl<P: Programs> Programs for Jobs<P> {
                 let member = if call.on.group == 0 { rank - first_rank } else { call.on.member };
                 let on = Communicator { group: world + call.on.group, member, ..call.on };
                 Op::Collective(Collective { on, ..call }, request)
+            }
+            Op::Remote(remote, request) => Op::Remote(Remote { target: first_rank + remote.target, ..remote }, request),
+            // Each job has files of its own.
+            Op::File(access, request) => {
+                Op::File(FileAccess { file: access.file.wrapping_add(first_rank.into()), ..access }, request)
             }
             Op::Compute(_) | Op::Sleep(_) | Op::Wait(_) | Op::Test(_) | Op::WaitAll | Op::WaitAny | Op::TestAll => op,
         };

@@ -56,10 +56,11 @@ pub use error::Error;
 pub use format::Survey;
 pub use jobs::{JobTable, Jobs};
 pub use op::{
-    Collective, CollectiveKind, Communicator, MAX_TAG, ONLY_LOOKS, Op, Pattern, Programs, Request, SendMode, Sizes,
+    Collective, CollectiveKind, Communicator, FileAccess, FileAccessKind, MAX_TAG, ONLY_LOOKS, Op, Pattern, Programs,
+    Remote, RemoteKind, Request, SendMode, Sizes,
 };
 pub use options::Options;
-pub use outline::{Outline, Unmodelled};
+pub use outline::{Grid, Outline, Unmodelled};
 pub use packed::{Packer, is_packed};
 pub use recording::RecordedLine;
 pub use survey::check;

@@ -49,6 +49,77 @@ pub enum Op<'a> {
     TestAll,
     /// Takes part in a collective.
     Collective(Collective<'a>, Request),
+    /// Asks the host of another rank for something, without that rank taking part. It is complete with the answer.
+    Remote(Remote, Request),
+    /// Asks the storage for something. It is complete with the answer.
+    File(FileAccess, Request),
+}
+
+/// One round trip of one-sided communication.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Remote {
+    /// What is asked for.
+    pub kind: RemoteKind,
+    /// The rank whose memory or lock it is. It may be the caller.
+    pub target: u32,
+    /// Tells the windows of `target` apart. Each has one lock.
+    pub window: u32,
+    /// The bytes of the request.
+    pub out: u64,
+    /// The bytes of the answer.
+    pub back: u64,
+}
+
+/// What a [`Remote`] asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RemoteKind {
+    /// A put, a get, an accumulate or an atomic operation.
+    Access,
+    /// The lock of a window. It is answered when it is granted.
+    Lock {
+        /// Whether no other rank may hold it meanwhile. Otherwise, it is shared.
+        exclusive: bool,
+    },
+    /// Gives the lock back.
+    Unlock,
+}
+
+impl RemoteKind {
+    /// Every kind. Packed traces store a kind as its position here, so a new one goes last.
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Access, Self::Lock { exclusive: false }, Self::Lock { exclusive: true }, Self::Unlock];
+
+    /// Its position in [`Self::ALL`].
+    pub(crate) fn code(self) -> u8 {
+        Self::ALL.iter().position(|&kind| kind == self).expect("every kind is listed") as u8
+    }
+}
+
+/// One request to a file system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileAccess {
+    /// What is asked for.
+    pub kind: FileAccessKind,
+    /// The same on all ranks for one file.
+    pub file: u64,
+    /// Where a read or a write starts, in bytes; otherwise 0.
+    pub offset: u64,
+    /// The length of a read or a write; otherwise 0. Its sum with `offset` does not overflow.
+    pub bytes: u64,
+    /// Whether the file is on the drive of the rank's own host.
+    pub is_local: bool,
+}
+
+/// What a [`FileAccess`] asks for. Packed traces store a kind as its position here, so a new one goes last.
+#[allow(missing_docs, reason = "POSIX's own names")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum FileAccessKind {
+    Open,
+    Close,
+    Read,
+    Write,
+    Sync,
 }
 
 /// How the program learns that an operation is complete.

@@ -22,6 +22,17 @@ pub struct Outline {
     pub caveats: Vec<String>,
     /// If the recorded computing is known to be too long because ranks shared cores, the trace's name and the proof.
     pub oversubscribed: Option<String>,
+    /// The different Cartesian topologies that hold all ranks in the world's order, in the order of their making.
+    pub grids: Vec<Grid>,
+}
+
+/// A Cartesian topology. As in MPI, the last coordinate changes fastest with the rank.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grid {
+    /// The ranks along each dimension.
+    pub sizes: Vec<u32>,
+    /// Whether each dimension wraps around.
+    pub periodic: Vec<bool>,
 }
 
 /// The calls of one function that has no model.

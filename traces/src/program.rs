@@ -6,10 +6,14 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use strum::VariantArray;
 
 use crate::bytes::{Reader, put, put_float, take_exact};
 use crate::op::with_cursors;
-use crate::{Collective, CollectiveKind, Communicator, Op, Pattern, Request, SendMode, Sizes};
+use crate::{
+    Collective, CollectiveKind, Communicator, FileAccess, FileAccessKind, Op, Pattern, Remote, RemoteKind, Request,
+    SendMode, Sizes,
+};
 
 const COMPUTE: u8 = 0;
 const SLEEP: u8 = 1;
@@ -22,6 +26,8 @@ const WAIT_ALL: u8 = 7;
 const WAIT_ANY: u8 = 8;
 const TEST_ALL: u8 = 9;
 const COLLECTIVE: u8 = 10;
+const REMOTE: u8 = 11;
+const FILE: u8 = 12;
 const OPCODE: u8 = 0x0f;
 
 const SLOT: u8 = 0x10;
@@ -30,6 +36,8 @@ const SYNCHRONOUS: u8 = 0x40;
 const BUFFERED: u8 = 0x80;
 /// In the head of a collective.
 const HAS_COMMUNICATOR: u8 = 0x40;
+/// In the head of an access to a file.
+const IS_LOCAL: u8 = 0x40;
 
 /// A rank's program. The default is the empty one, which stands for the ranks of other processes.
 #[derive(Debug, Default)]
@@ -82,7 +90,8 @@ impl Program {
             WAIT_ALL => Op::WaitAll,
             WAIT_ANY => Op::WaitAny,
             TEST_ALL => Op::TestAll,
-            _ => return Some(self.collective(head, code.position())),
+            COLLECTIVE => return Some(self.collective(head, code.position())),
+            _ => return Some(self.access(head, code.position())),
         };
         Some((op, code.position() as u64))
     }
@@ -103,6 +112,21 @@ impl Program {
             },
         };
         (Op::Collective(collective, request), code.position() as u64)
+    }
+
+    /// An access to a window or to a file.
+    #[inline(never)]
+    fn access(&self, head: u8, at: usize) -> (Op<'_>, u64) {
+        let mut code = Reader::new(&self.code, at);
+        let (request, kind) = (read_request(head, &mut code), usize::from(code.byte()));
+        let op = if head & OPCODE == REMOTE {
+            let (target, window, out, back) = (code.u32(), code.u32(), code.u64(), code.u64());
+            Op::Remote(Remote { kind: RemoteKind::ALL[kind], target, window, out, back }, request)
+        } else {
+            let (file, offset, bytes, is_local) = (code.u64(), code.u64(), code.u64(), head & IS_LOCAL != 0);
+            Op::File(FileAccess { kind: FileAccessKind::VARIANTS[kind], file, offset, bytes, is_local }, request)
+        };
+        (op, code.position() as u64)
     }
 
     fn sizes(&self, code: &mut Reader) -> Sizes<'_> {
@@ -240,6 +264,12 @@ impl Writer {
                     [group, member, serial].into_iter().for_each(|field| put(&mut self.code, field));
                 }
             }
+            Op::Remote(Remote { kind, target, window, out, back }, request) => {
+                self.access(REMOTE, request, kind.code(), &[target.into(), window.into(), out, back])
+            }
+            Op::File(FileAccess { kind, file, offset, bytes, is_local }, request) => {
+                self.access(if is_local { FILE | IS_LOCAL } else { FILE }, request, kind as u8, &[file, offset, bytes])
+            }
         }
     }
 
@@ -266,6 +296,12 @@ impl Writer {
                 put(&mut self.code, slot);
             }
         }
+    }
+
+    fn access(&mut self, head: u8, request: Request, kind: u8, fields: &[u64]) {
+        self.head(head, request);
+        self.code.push(kind);
+        fields.iter().for_each(|&field| put(&mut self.code, field));
     }
 
     #[inline(always)]

@@ -276,6 +276,9 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             Op::Collective(call, request) => {
                 self.start_in_background(rank.enter(Call::collective(call.kind)), &call, request)?
             }
+            Op::Remote(..) | Op::File(..) => {
+                return Err(Fault::Simulated("this model has neither one-sided communication nor files".into()));
+            }
         })
     }
 

@@ -11,7 +11,9 @@ use crate::check::agreement::{self, Rank, Ranks};
 use crate::check::problems::{Position, Problems};
 use crate::op::tag_name;
 use crate::trace::Sources;
-use crate::{Checked, CollectiveKind, Contents, Error, Op, Options, Request, SendMode, Survey, Trace};
+use crate::{
+    Checked, CollectiveKind, Contents, Error, Op, Options, Remote, RemoteKind, Request, SendMode, Survey, Trace,
+};
 
 /// `None` if `path` is not a packed trace.
 pub(crate) fn check(path: &Path, options: &Options) -> Option<Checked> {
@@ -69,6 +71,10 @@ fn name(op: Op) -> (&'static str, &'static str) {
         Op::WaitAny => ("", "waitany"),
         Op::TestAll => ("", "testall"),
         Op::Collective(call, request) => (prefix(request), call.kind.name()),
+        Op::Remote(Remote { kind: RemoteKind::Access, .. }, _) => ("", "access"),
+        Op::Remote(Remote { kind: RemoteKind::Lock { .. }, .. }, _) => ("", "lock"),
+        Op::Remote(Remote { kind: RemoteKind::Unlock, .. }, _) => ("", "unlock"),
+        Op::File(access, request) => (prefix(request), access.kind.into()),
     }
 }
 

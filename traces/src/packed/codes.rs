@@ -33,6 +33,8 @@ pub(super) const WAIT_ALL: u8 = 10;
 pub(super) const WAIT_ANY: u8 = 11;
 pub(super) const TEST_ALL: u8 = 12;
 pub(super) const COLLECTIVE: u8 = 13;
+pub(super) const REMOTE: u8 = 14;
+pub(super) const FILE: u8 = 15;
 
 pub(super) const IN_SLOT: u8 = 0x10;
 pub(super) const POOLED: u8 = 0x20;

@@ -2,12 +2,17 @@
 
 use std::ops::Range;
 
+use strum::VariantArray;
+
 use super::codes::{self, Column, at_offset};
 use super::rules::{Rules, World};
 use super::stream::{Source, narrow};
 use crate::error::{Cause, cause};
 use crate::program::{Program, Writer};
-use crate::{Collective, CollectiveKind, Communicator, Op, Pattern, Request, SendMode, Sizes};
+use crate::{
+    Collective, CollectiveKind, Communicator, FileAccess, FileAccessKind, Op, Pattern, Remote, RemoteKind, Request,
+    SendMode, Sizes,
+};
 
 /// What a process keeps of a chunk.
 #[derive(Default)]
@@ -42,7 +47,7 @@ impl Buffers {
             let slots = 0..source.u32(Column::Call)?;
             let is_watched = slots.map(|_| flag(source, Column::Slot)).collect::<Result<Vec<_>, _>>()?;
             let (rules, is_mine) = (Rules::new(rank, world, &is_watched), mine(rank));
-            let slots = self.program(Decoder { source, rules, serial: 0 }, is_mine)?;
+            let slots = self.program(Decoder { source, rules, serial: 0, file_position: 0 }, is_mine)?;
             if is_mine {
                 kept.programs.push((rank, self.writer.finish(file, slots)));
                 kept.names.extend(unkept_name.take());
@@ -78,6 +83,8 @@ struct Decoder<'a, 'file> {
     rules: Rules<'a>,
     /// The serial of the previous collective.
     serial: u32,
+    /// Where the previous access to a file ended.
+    file_position: u64,
 }
 
 impl Decoder<'_, '_> {
@@ -109,6 +116,8 @@ impl Decoder<'_, '_> {
             (codes::WAIT_ANY, Request::Blocking) => Op::WaitAny,
             (codes::TEST_ALL, Request::Blocking) => Op::TestAll,
             (codes::COLLECTIVE, _) => Op::Collective(self.collective(lists)?, request),
+            (codes::REMOTE, _) => Op::Remote(self.remote()?, request),
+            (codes::FILE, _) => Op::File(self.file_access()?, request),
             _ => return Err(unknown()),
         }))
     }
@@ -126,6 +135,32 @@ impl Decoder<'_, '_> {
         let offset = self.source.u64(Column::Peer)?.checked_sub(1).map(narrow).transpose()?;
         let from = offset.map(|offset| at_offset(offset, self.rules.rank));
         Ok(Pattern { from, tag: self.source.u32(Column::Tag)?.checked_sub(1) })
+    }
+
+    fn kind<K: Copy>(&mut self, kinds: &[K]) -> Result<K, Cause> {
+        Ok(*kinds.get(usize::from(self.source.byte(Column::Call)?)).ok_or("an access is of no known kind")?)
+    }
+
+    fn remote(&mut self) -> Result<Remote, Cause> {
+        Ok(Remote {
+            kind: self.kind(&RemoteKind::ALL)?,
+            target: at_offset(self.source.u32(Column::Peer)?, self.rules.rank),
+            window: self.source.u32(Column::Tag)?,
+            out: self.source.u64(Column::Size)?,
+            back: self.source.u64(Column::Size)?,
+        })
+    }
+
+    fn file_access(&mut self) -> Result<FileAccess, Cause> {
+        let access = FileAccess {
+            kind: self.kind(FileAccessKind::VARIANTS)?,
+            is_local: flag(self.source, Column::Call)?,
+            file: self.source.u64(Column::Tag)?,
+            offset: self.source.u64(Column::List)?.wrapping_add(self.file_position),
+            bytes: self.source.u64(Column::Size)?,
+        };
+        self.file_position = access.offset.wrapping_add(access.bytes);
+        Ok(access)
     }
 
     fn collective<'l>(&mut self, [send, recv]: &'l mut [Vec<u64>; 2]) -> Result<Collective<'l>, Cause> {

@@ -7,7 +7,7 @@ use super::rules::Rules;
 use super::stream::Sink;
 use crate::error::Cause;
 use crate::program::Program;
-use crate::{Collective, Error, Op, Pattern, Programs, Request, SendMode, Sizes, Trace};
+use crate::{Collective, Error, FileAccess, Op, Pattern, Programs, Remote, Request, SendMode, Sizes, Trace};
 
 /// The chunk of these ranks. It is held to the reader's rules, so that no file is written that cannot be read.
 pub(super) fn chunk(trace: &Trace, groups: &[Vec<u32>], ranks: Range<u32>) -> Result<Sink, Error> {
@@ -28,7 +28,7 @@ pub(super) fn chunk(trace: &Trace, groups: &[Vec<u32>], ranks: Range<u32>) -> Re
         sink.number(Column::Call, program.slots());
         is_watched.iter().for_each(|&is_watched| sink.number(Column::Slot, is_watched));
         let mut rules = Rules::new(rank, (trace.ranks(), groups), &is_watched);
-        let mut encoder = Encoder { sink: &mut sink, rank, serial: 0 };
+        let mut encoder = Encoder { sink: &mut sink, rank, serial: 0, file_position: 0 };
         for (op, next_line) in program.lines() {
             rules.admit(&op).map_err(|cause| refusal(next_line, cause))?;
             encoder.op(op);
@@ -56,6 +56,8 @@ struct Encoder<'a> {
     rank: u32,
     /// The serial of the previous collective.
     serial: u32,
+    /// Where the previous access to a file ended.
+    file_position: u64,
 }
 
 impl Encoder<'_> {
@@ -92,6 +94,21 @@ impl Encoder<'_> {
             Op::Collective(call, request) => {
                 self.head(codes::COLLECTIVE, request);
                 self.collective(call);
+            }
+            Op::Remote(Remote { kind, target, window, out, back }, request) => {
+                self.head(codes::REMOTE, request);
+                self.sink.byte(Column::Call, kind.code());
+                self.sink.number(Column::Peer, offset(target, self.rank));
+                self.sink.number(Column::Tag, window);
+                [out, back].into_iter().for_each(|bytes| self.sink.number(Column::Size, bytes));
+            }
+            Op::File(FileAccess { kind, file, offset, bytes, is_local }, request) => {
+                self.head(codes::FILE, request);
+                [kind as u8, is_local.into()].into_iter().for_each(|field| self.sink.byte(Column::Call, field));
+                self.sink.number(Column::Tag, file);
+                self.sink.number(Column::List, offset.wrapping_sub(self.file_position));
+                self.sink.number(Column::Size, bytes);
+                self.file_position = offset + bytes;
             }
         }
     }

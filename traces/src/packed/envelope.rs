@@ -11,7 +11,7 @@ use crate::text::compression::open_regular;
 
 /// No text starts so, and a transfer that changes line ends or clears the top bit spoils it.
 const MAGIC: [u8; 8] = *b"\x89PDES\r\n\x1a";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 pub(super) const HEADER_BYTES: u64 = 12;
 const TRAILER_BYTES: u64 = 20;
 /// Starts the index's chain of checksums. A chunk's chain starts with its first rank, and no rank has this number.

@@ -8,7 +8,7 @@ use super::stream::{Extent, Sink, Source};
 use crate::error::{Cause, require};
 use crate::limits::MAX_RANKS;
 use crate::recording::WALL_TIME;
-use crate::{MAX_TAG, Outline, Unmodelled};
+use crate::{Grid, MAX_TAG, Outline, Unmodelled};
 
 /// Loads are capped, so that their sum over all ranks fits in 64 bits.
 const MAX_LOAD: u64 = 1 << 36;
@@ -79,7 +79,7 @@ impl Index {
 }
 
 fn encode_outline(outline: &Outline, sink: &mut Sink) {
-    let Outline { groups, own_tags, unmodelled, cut_at, core_speed, caveats, oversubscribed } = outline;
+    let Outline { groups, own_tags, unmodelled, cut_at, core_speed, caveats, oversubscribed, grids } = outline;
     sink.number(Column::Head, groups.len() as u64);
     for group in groups {
         sink.number(Column::Call, group.len() as u64);
@@ -97,6 +97,11 @@ fn encode_outline(outline: &Outline, sink: &mut Sink) {
     sink.text(oversubscribed.as_deref().unwrap_or_default());
     sink.number(Column::Head, caveats.len() as u64);
     caveats.iter().for_each(|caveat| sink.text(caveat));
+    sink.number(Column::Head, grids.len() as u64);
+    for Grid { sizes, periodic } in grids {
+        sink.number(Column::Call, sizes.len() as u64);
+        sizes.iter().zip(periodic).for_each(|(&size, &wraps)| sink.number(Column::Call, 2 * size + u32::from(wraps)));
+    }
     for (&tag, &own) in own_tags {
         sink.number(Column::Tag, tag);
         sink.number(Column::Tag, own);
@@ -118,6 +123,9 @@ fn decode_outline(source: &mut Source, version: u32, ranks: u32) -> Result<Outli
         outline.oversubscribed = Some(source.text()?).filter(|proof| !proof.is_empty());
         outline.caveats = (0..source.u32(Column::Head)?).map(|_| source.text()).collect::<Result<_, _>>()?;
     }
+    if version > 2 {
+        outline.grids = (0..source.u32(Column::Head)?).map(|_| decode_grid(source, ranks)).collect::<Result<_, _>>()?;
+    }
     while !source.is_at_end() {
         let (tag, own) = (source.u32(Column::Tag)?, source.u32(Column::Tag)?);
         let is_in_order = outline.own_tags.last_key_value().is_none_or(|(&last, _)| last < tag);
@@ -126,6 +134,13 @@ fn decode_outline(source: &mut Source, version: u32, ranks: u32) -> Result<Outli
     }
     let is_in_range = outline.core_speed.is_none_or(|speed| speed.is_finite() && speed >= 0.0);
     require(is_in_range, "the speed of a core is out of range").map(|()| outline)
+}
+
+fn decode_grid(source: &mut Source, ranks: u32) -> Result<Grid, Cause> {
+    let dimensions = (0..source.u32(Column::Call)?).map(|_| source.u32(Column::Call).map(|it| (it / 2, it % 2 == 1)));
+    let (sizes, periodic): (Vec<_>, _) = dimensions.collect::<Result<_, _>>()?;
+    let product = sizes.iter().try_fold(1u32, |product, &size| product.checked_mul(size));
+    require(product == Some(ranks), "a grid does not hold the trace's ranks").map(|()| Grid { sizes, periodic })
 }
 
 fn decode_group(source: &mut Source, ranks: u32) -> Result<Vec<u32>, Cause> {

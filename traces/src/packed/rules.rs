@@ -63,6 +63,14 @@ impl<'a> Rules<'a> {
                 self.collective(&call)?;
                 self.post(request)
             }
+            Op::Remote(remote, request) => {
+                self.pattern(Pattern { from: Some(remote.target), tag: None })?;
+                self.post(request)
+            }
+            Op::File(access, request) => {
+                require(access.offset.checked_add(access.bytes).is_some(), "the end of an access overflows 64 bits")?;
+                self.post(request)
+            }
         }
     }
 

@@ -13,8 +13,8 @@ use super::{Packer, encode, envelope, read};
 use crate::program::Writer;
 use crate::trace::Sources;
 use crate::{
-    Collective, CollectiveKind as Kind, Communicator, Error, MAX_TAG, Op, Options, Outline, Pattern, Programs, Request,
-    SendMode, Sizes, Survey, Trace, Unmodelled,
+    Collective, CollectiveKind as Kind, Communicator, Error, FileAccess, FileAccessKind, Grid, MAX_TAG, Op, Options,
+    Outline, Pattern, Programs, Remote, RemoteKind, Request, SendMode, Sizes, Survey, Trace, Unmodelled,
 };
 
 /// Two ranks share each file.
@@ -66,6 +66,7 @@ fn everything() -> Packer {
         core_speed: Some(3e10),
         caveats: vec!["c".into()],
         oversubscribed: Some("d".into()),
+        grids: vec![Grid { sizes: vec![1, 3], periodic: vec![true, false] }],
     };
     packer(3, outline, |rank| {
         let (to, any) = ((rank + 1) % 3, Pattern { from: None, tag: None });
@@ -83,6 +84,12 @@ fn everything() -> Packer {
             Op::Recv { pattern: Pattern { from: Some(to), tag: Some(0) }, capacity: 0, request: Request::Pooled },
         ]);
         ops.extend([Op::Test(1), Op::Wait(1), Op::Wait(0), Op::TestAll, Op::WaitAny, Op::WaitAll]);
+        let remote = |kind| Remote { kind, target: to, window: u32::MAX, out: u64::MAX, back: 1 };
+        ops.extend(RemoteKind::ALL.map(|kind| Op::Remote(remote(kind), Request::Pooled)));
+        for (kind, offset, is_local) in [(FileAccessKind::Write, u64::MAX - 9, true), (FileAccessKind::Read, 4, false)]
+        {
+            ops.push(Op::File(FileAccess { kind, file: u64::MAX, offset, bytes: 9, is_local }, Request::Blocking));
+        }
         let (one, on) = (Sizes::Same(8), Communicator::default());
         let call = |kind| Collective { kind, root: 0, send: one, recv: one, element: 8, flops: 2.0, on };
         ops.extend(Kind::ALL.map(|kind| Op::Collective(call(kind), Request::Blocking)));
@@ -201,8 +208,8 @@ fn every_truncation_and_an_appendix_are_refused() {
 #[test]
 fn a_later_version_is_refused_as_such() {
     let mut bytes = bytes_of(everything());
-    bytes[8] = 3;
-    assert_refused_by_name(&stored(&bytes), "of version 3, but this release reads versions 1 to 2");
+    bytes[8] = 4;
+    assert_refused_by_name(&stored(&bytes), "of version 4, but this release reads versions 1 to 3");
 }
 
 #[test]
@@ -244,6 +251,8 @@ fn assert_safe_to_replay(trace: &Trace, groups: &[Vec<u32>], rank: u32) {
     let fits = |Pattern { from, tag }| from.is_none_or(|peer| world.contains(&peer)) && tag.unwrap_or(0) <= MAX_TAG;
     for (op, _) in trace.programs[rank as usize].lines() {
         let (is_sound, request) = match op {
+            Op::Remote(remote, request) => (remote.target < trace.ranks(), Some(request)),
+            Op::File(access, request) => (access.offset.checked_add(access.bytes).is_some(), Some(request)),
             Op::Compute(amount) | Op::Sleep(amount) => (is_amount(amount), None),
             Op::Send { to, tag, request, .. } => (fits(Pattern { from: Some(to), tag: Some(tag) }), Some(request)),
             Op::Recv { pattern, request, .. } => (fits(pattern), Some(request)),

@@ -72,8 +72,14 @@ impl Draft {
             if let (Op::Recv { pattern, .. }, Some((from, tag))) = (&mut op, amendment.matched) {
                 *pattern = Pattern { from: Some(from), tag: Some(tag) };
             }
-            if let (Op::Send { request, .. } | Op::Recv { request, .. } | Op::Collective(_, request), false) =
-                (&mut op, amendment.is_awaited)
+            if let (
+                Op::Send { request, .. }
+                | Op::Recv { request, .. }
+                | Op::Collective(_, request)
+                | Op::Remote(_, request)
+                | Op::File(_, request),
+                false,
+            ) = (&mut op, amendment.is_awaited)
             {
                 *request = if amendment.is_pooled { Request::Pooled } else { Request::Slot(unwatched) };
             }
