@@ -68,13 +68,16 @@ impl ReplayArguments {
                 "placement options and --copies are for --trace or --workload; a [[job]] has keys of its own",
             ));
         }
-        let job = application.map(|it| Job { copies: self.copies.unwrap_or(NonZeroU32::MIN), ..setup.job(it) });
+        // The jobs of a file are extrapolated only if they say so.
+        let (mut reading, copies) = (self.reading.clone(), self.copies.unwrap_or(NonZeroU32::MIN));
+        let extrapolation = std::mem::take(&mut reading.extrapolating).request();
+        let job = application.map(|it| Job { copies, extrapolation, ..setup.job(it) });
         let accounts = match self.outputs.paths().next().is_some() {
             true => Accounts::Details,
             false if self.no_explain => Accounts::None,
             false => Accounts::Summary,
         };
-        let (jobs, jobs_file, reading) = (Vec::from_iter(job), self.jobs.clone(), self.reading.clone());
+        let (jobs, jobs_file) = (Vec::from_iter(job), self.jobs.clone());
         let on_platform = setup.scenario(self.platform.clone());
         Ok(Scenario { jobs, jobs_file, reading, computing: self.computing, accounts, ..on_platform })
     }

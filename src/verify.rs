@@ -38,7 +38,7 @@ pub struct Arguments {
 }
 
 #[derive(Args)]
-#[group(id = "program", requires = "command")]
+#[group(id = "program", requires = "command", conflicts_with = "extrapolate")]
 #[command(next_help_heading = "A program instead of a trace")]
 struct ProgramArguments {
     /// Run the program once for every matching, and so assume nothing of its control flow

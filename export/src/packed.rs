@@ -25,11 +25,14 @@ pub fn pack(trace: &Path, output: &Path, reading: &Reading) -> Result<Packed, Fa
     if !reading.waive.is_empty() {
         return Err(Failure::input("a packed trace still says what it lacks: give --waive when you replay it"));
     }
-    let file = OutputFile::new(output, &PACKED, [trace])?;
+    let file =
+        OutputFile::new(output, &PACKED, reading.extrapolating.other_size.iter().map(AsRef::as_ref).chain([trace]))?;
     file.remove_other_drafts();
     // The folder for temporary files may be in memory, so the scratch file lies beside the output. It has no name.
     let scratch = tempfile::tempfile_in(file.draft_path().with_file_name(".")).map_err(in_file(output))?;
     let survey = Survey::take_within(trace, &reading.options(), HELD_BYTES, scratch).map_err(Failure::input)?;
+    let extrapolate = |survey: Survey, request| survey.extrapolate(&request, &reading.options());
+    let survey = reading.extrapolating.request().into_iter().try_fold(survey, extrapolate).map_err(Failure::input)?;
     let (ranks, packer) = (survey.ranks(), Packer::new(survey).map_err(Failure::input)?);
     let mut refusal = None;
     let note = |error: &io::Error| refusal = error.get_ref().filter(|it| it.is::<traces::Error>()).map(Failure::input);

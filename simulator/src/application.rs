@@ -1,12 +1,13 @@
 //! The application to replay: a trace, or a workload that is generated on the fly.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use pdes_core::{Failure, Processes, agree, agree_on_first};
-use traces::{Jobs, Op, OpenLoop, Outline, Programs, Survey, Trace, Workload};
+use traces::{Extrapolated, Jobs, Op, OpenLoop, Outline, Programs, Survey, Trace, Workload};
 
-use crate::{Application, Job, Reading};
+use crate::{Application, Job, Reading, survey_trace};
 
 /// A job whose size is known, so that its ranks can be placed before they are loaded.
 pub struct Surveyed {
@@ -46,6 +47,7 @@ impl Stamp {
 /// The programs of this process's ranks.
 pub enum Loaded {
     Trace(Trace),
+    Extrapolated(Arc<Extrapolated>),
     Workload(Workload),
     Jobs(Jobs<Loaded>),
 }
@@ -55,9 +57,15 @@ pub fn survey(jobs: Vec<Job>, reading: &Reading, processes: &dyn Processes) -> R
     let of_trace = |survey: Survey| (survey.ranks(), survey.outline().clone(), Unloaded::Trace(survey.into()));
     let of_workload = |workload: Workload| (workload.ranks(), Outline::default(), Unloaded::Workload(workload));
     let survey = |job: Job| {
+        let (options, request) = (reading.options(), job.extrapolation_under(reading));
         let found = match &job.application {
-            Application::Trace(path) => Survey::take(path, &reading.options(), processes).map(of_trace),
-            Application::Text(text) => Survey::of_text(&job.title(), text).map(of_trace),
+            Application::Trace(path) => Ok(of_trace(survey_trace(path, &options, request.as_ref(), processes)?)),
+            Application::Text(text) => Survey::of_text(&job.title(), text)
+                .and_then(|survey| request.iter().try_fold(survey, |it, request| it.extrapolate(request, &options)))
+                .map(of_trace),
+            Application::Workload { .. } if job.extrapolation.is_some() => {
+                return Err(Failure::input("only a trace is extrapolated; a workload runs on any number of ranks"));
+            }
             Application::Workload { spec, ranks } => Workload::new(spec, *ranks).map(of_workload),
         };
         found.map(|(ranks, outline, programs)| Surveyed { job, ranks, outline, programs }).map_err(Failure::input)
@@ -86,6 +94,9 @@ impl Unloaded {
         processes: &dyn Processes,
         mine: &(dyn Fn(u32) -> bool + Sync),
     ) -> Result<Loaded, Failure> {
+        if let Some(programs) = if let Unloaded::Trace(survey) = self { survey.extrapolated() } else { None } {
+            return Ok(Loaded::Extrapolated(programs));
+        }
         match std::mem::replace(self, Unloaded::Spent(Vec::new())) {
             Unloaded::Trace(survey) => {
                 *self = Unloaded::Spent(Stamp::of_share(job, &survey, processes));
@@ -114,6 +125,7 @@ macro_rules! dispatch {
     ($application:expr, $method:ident($($argument:expr),*)) => {
         match $application {
             Loaded::Trace(trace) => trace.$method($($argument),*),
+            Loaded::Extrapolated(programs) => programs.$method($($argument),*),
             Loaded::Workload(workload) => workload.$method($($argument),*),
             Loaded::Jobs(jobs) => jobs.$method($($argument),*),
         }

@@ -7,7 +7,10 @@ use pdes_core::Failure;
 use serde::Deserialize;
 use toml::Spanned;
 use topologies::Placement;
+use traces::{Boundary, Extrapolation, Sides};
 use units::Seconds;
+
+use crate::{Extrapolating, Reading};
 
 /// What a job's ranks do.
 #[derive(Clone, Debug)]
@@ -45,6 +48,8 @@ pub struct Job {
     pub name: Option<String>,
     /// What its ranks do.
     pub application: Application,
+    /// How its trace is scaled up. By default that is as the scenario's [`Reading`] says.
+    pub extrapolation: Option<Extrapolation>,
     /// Where they run.
     pub hosts: Hosts,
     /// The ranks that share a host. By default they are as few as lets all ranks fit.
@@ -63,7 +68,8 @@ impl Job {
     /// One copy, on the first free hosts, from time 0.
     pub fn new(application: Application) -> Job {
         let (hosts, copies, start) = (Hosts::Free(Placement::default()), NonZeroU32::MIN, Seconds(0.0));
-        Job { name: None, application, hosts, ranks_per_host: None, copies, start, background: false, class: None }
+        let (name, extrapolation, ranks_per_host, class) = (None, None, None, None);
+        Job { name, application, extrapolation, hosts, ranks_per_host, copies, start, background: false, class }
     }
 
     /// A job of [`Application::Trace`].
@@ -74,6 +80,10 @@ impl Job {
     /// A job of [`Application::Workload`].
     pub fn workload(spec: impl Into<String>, ranks: u32) -> Job {
         Job::new(Application::Workload { spec: spec.into(), ranks })
+    }
+
+    pub(crate) fn extrapolation_under(&self, reading: &Reading) -> Option<Extrapolation> {
+        self.extrapolation.clone().or_else(|| reading.extrapolating.request())
     }
 
     /// Its name, or else that of its application.
@@ -99,6 +109,12 @@ struct JobTable {
     trace: Option<PathBuf>,
     workload: Option<String>,
     ranks: Option<u32>,
+    extrapolate: Option<Sides>,
+    grid: Option<Sides>,
+    #[serde(default)]
+    boundaries: Vec<Boundary>,
+    #[serde(default)]
+    other_sizes: Vec<PathBuf>,
     hostfile: Option<PathBuf>,
     placement: Option<Placement>,
     ranks_per_host: Option<NonZeroU32>,
@@ -131,9 +147,15 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Job>, Failure> {
             (None, Some(spec), Some(ranks)) => Application::Workload { spec, ranks },
             _ => return Err(at(offset, "a job needs a `trace`, or a `workload` and its `ranks`")),
         };
-        let JobTable { name, ranks_per_host, copies, start, background, class, .. } = table;
+        let JobTable { name, extrapolate, grid, boundaries, ranks_per_host, copies, start, background, class, .. } =
+            table;
+        let other_size = Vec::from_iter(table.other_sizes.into_iter().map(beside));
+        if extrapolate.is_none() && (grid.is_some() || !boundaries.is_empty() || !other_size.is_empty()) {
+            return Err(at(offset, "`grid`, `boundaries` and `other_sizes` need `extrapolate`"));
+        }
+        let extrapolation = Extrapolating { extrapolate, grid, boundaries, other_size }.request();
         let copies = copies.unwrap_or(NonZeroU32::MIN);
-        Ok(Job { name, application, hosts, ranks_per_host, copies, start, background, class })
+        Ok(Job { name, application, extrapolation, hosts, ranks_per_host, copies, start, background, class })
     };
     file.job.into_iter().map(job).collect()
 }

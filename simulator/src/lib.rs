@@ -36,7 +36,7 @@ pub use network::packet::Resolution;
 pub use pdes_core::Failure;
 pub use pdes_core::Interconnect;
 pub use pdes_core::driver::{Control, Emulated, Emulation, EngineReport, Execution, Executor, Observer, Status};
-pub use reading::Reading;
+pub use reading::{Extrapolating, Reading, survey_trace};
 pub use report::{Arrangement, Input, JobTimes, Provenance, Report};
 pub use scenario::{PlatformSource, Scenario};
 pub use simulation::Simulation;

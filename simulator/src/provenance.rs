@@ -13,6 +13,7 @@ use pdes_core::driver::Identity;
 use pdes_core::{Failure, Processes, Solo, in_file};
 use sha2::{Digest, Sha256};
 use topologies::{Change, Format, Placement, Platform, Routing};
+use traces::Extrapolation;
 
 use crate::application::{Surveyed, Unloaded};
 use crate::resuming::{self, REPLAY_REVISION};
@@ -181,8 +182,8 @@ pub fn agreement(parameters: &Parameters, saved: &Identity) -> i32 {
 
 /// The options that hold for all jobs.
 fn options(Scenario { changes, settings, reading, computing, .. }: &Scenario) -> Vec<[String; 3]> {
-    // No `..`, so that a new option does not compile until it is listed. Each job lists the dialect in force.
-    let Reading { derived_type_size, dialect: _, whole_run, waive } = reading;
+    // No `..`, so that a new option does not compile until it is listed. Each job lists its dialect and extrapolation.
+    let Reading { derived_type_size, dialect: _, whole_run, waive, extrapolating: _ } = reading;
     let rows = [
         ("derived_type_size", derived_type_size.map_or("none".into(), |bytes| bytes.to_string()), "B"),
         ("whole_run", whole_run.to_string(), ""),
@@ -219,6 +220,12 @@ fn job_options(index: usize, surveyed: &Surveyed, scenario: &Scenario) -> Vec<[S
     rows.extend(job.class.clone().map(|class| ("class", class, "")));
     if let Unloaded::Trace(survey) = programs {
         rows.push(("dialect", survey.dialect().to_string(), ""));
+        if let Some(Extrapolation { to, grid, boundaries, other_sizes: _ }) = job.extrapolation_under(&scenario.reading)
+        {
+            let boundaries = Vec::from_iter(boundaries.iter().map(ToString::to_string)).join(",");
+            let grid = grid.map_or("inferred".into(), |grid| grid.to_string());
+            rows.extend([("extrapolate", to.to_string(), ""), ("grid", grid, ""), ("boundaries", boundaries, "")]);
+        }
     }
     rows.into_iter().map(|(name, value, unit)| [format!("job.{index}.{name}"), value, unit.into()]).collect()
 }

@@ -7,6 +7,7 @@ use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
 use simulator::Compute;
 use toml::{Table, Value};
+use traces::{Boundary, Sides};
 use units::{Seconds, Speedup};
 
 #[derive(Default, Deserialize)]
@@ -53,6 +54,12 @@ pub struct Application {
     pub trace: Option<Several<PathBuf>>,
     pub workload: Option<Several<String>>,
     pub ranks: Option<Several<u32>>,
+    pub extrapolate: Option<Several<Sides>>,
+    pub grid: Option<Sides>,
+    #[serde(default)]
+    pub boundaries: Vec<Boundary>,
+    #[serde(default)]
+    pub other_sizes: Vec<PathBuf>,
     pub scaling: Option<Scaling>,
     pub ranks_per_host: Option<NonZeroU32>,
     pub compute: Option<Compute>,

@@ -54,6 +54,7 @@ impl Point {
     pub fn scenario(&self) -> Result<Scenario, Failure> {
         let mut job = match &self.program {
             Program::Trace(path) => Job::trace(path),
+            Program::Extrapolated(path, how) => Job { extrapolation: Some(how.clone()), ..Job::trace(path) },
             Program::Workload(spec, ranks) => Job::workload(spec, *ranks),
         };
         job.hosts = Hosts::Free(self.placement.parse().map_err(Failure::input)?);
@@ -71,6 +72,13 @@ impl Point {
     pub fn arguments(&self) -> Vec<String> {
         let mut arguments = match &self.program {
             Program::Trace(path) => vec![format!("--trace={}", path.display())],
+            Program::Extrapolated(path, how) => {
+                let mut arguments = vec![format!("--trace={}", path.display()), format!("--extrapolate={}", how.to)];
+                arguments.extend(how.grid.iter().map(|grid| format!("--grid={grid}")));
+                arguments.extend(how.boundaries.iter().map(|boundary| format!("--boundaries={boundary}")));
+                arguments.extend(how.other_sizes.iter().map(|path| format!("--other-size={}", path.display())));
+                arguments
+            }
             Program::Workload(spec, ranks) => vec![format!("--workload={spec}"), format!("--ranks={ranks}")],
         };
         arguments.push(format!("--platform={}", self.platform));
@@ -99,7 +107,7 @@ pub fn of(plan: &Plan, build: &str) -> (Vec<Point>, BTreeMap<String, String>) {
         let jobs = [&size.facts].into_iter().chain(others.clone().map(|other| &other.facts)).collect_vec();
         let point = Point {
             key: String::new(),
-            traces: jobs.iter().filter_map(|job| job.program.file()).collect(),
+            traces: jobs.iter().flat_map(|job| job.program.files()).collect(),
             program: size.facts.program.clone(),
             platform: named("platform", condition.platform(case.machine, seed)),
             placement: seeded_placement(&plan.placements[case.placement], seed),

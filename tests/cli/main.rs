@@ -13,6 +13,7 @@ mod emulating;
 mod energy;
 mod explanation;
 mod export;
+mod extrapolation;
 mod faults;
 mod faulty_programs;
 mod generated;

@@ -3,12 +3,13 @@
 use std::fmt::Debug;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pdes_core::Processes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{CollectiveKind, Dialect, Error, Outline, Trace};
+use crate::{CollectiveKind, Dialect, Error, Extrapolated, Outline, Trace};
 
 /// The ranks that a collective of a trace is taken to have while it is read. With fewer, no run is worth splitting.
 pub(crate) const LIKELY_RANKS: u32 = 64;
@@ -31,6 +32,11 @@ pub(crate) trait Format: Debug + Send + Sync {
 
     /// Lets the processes trade what they have read, so that each has what it needs for `mine`. All must call it.
     fn trade(&mut self, _: &dyn Processes, _mine: Wanted) {}
+
+    /// See [`Survey::extrapolated`].
+    fn extrapolated(&self) -> Option<Arc<Extrapolated>> {
+        None
+    }
 
     /// Loads the ranks that are `mine`. If it `is_last`, what is at hand of the others is freed first.
     fn load(&mut self, mine: Wanted, is_last: bool) -> Result<Trace, Error>;

@@ -3,7 +3,7 @@
 //! A simulator sees a trace as [`Programs`]: for each rank, a sequence of [`Op`]s. Reading one takes two
 //! steps, so that ranks can be placed before they are loaded: a [`Survey`] of the whole trace, shared
 //! by all processes, then a [`Trace`] of each process's own ranks. A [`Workload`] is a
-//! synthetic application that needs no file.
+//! synthetic application that needs no file, and [`Survey::extrapolate`] scales a trace up to more ranks.
 //!
 //! ```
 //! use traces::{Op, Programs, Trace};
@@ -33,6 +33,7 @@ mod bytes;
 mod check;
 mod dialect;
 mod error;
+mod extrapolation;
 mod format;
 mod jobs;
 mod limits;
@@ -53,6 +54,7 @@ mod workload;
 pub use check::{Checked, Contents};
 pub use dialect::{Dialect, UnknownDialect};
 pub use error::Error;
+pub use extrapolation::{BadGrid, Boundary, Extrapolated, Extrapolation, Sides};
 pub use format::Survey;
 pub use jobs::{JobTable, Jobs};
 pub use op::{

@@ -21,7 +21,7 @@ pub struct Trace {
 }
 
 /// What a verifier must know of the other ways in which a recorded run could have gone. Empty unless wildcards are kept.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Alternatives {
     /// Ranks and cursors: see [`Programs::is_open_ended`].
     pub open_ends: BTreeSet<(u32, u64)>,
@@ -45,13 +45,17 @@ pub(crate) trait Sources: std::fmt::Debug + Send + Sync {
     }
 }
 
-impl<S: Sources> Sources for Arc<S> {
+impl<S: Sources + ?Sized> Sources for Arc<S> {
     fn name(&self, file: u32) -> String {
         S::name(self, file)
     }
 
     fn trace_name(&self) -> String {
         S::trace_name(self)
+    }
+
+    fn place(&self, position: (u32, u64)) -> String {
+        S::place(self, position)
     }
 }
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use pdes_core::{Failure, Solo};
-use simulator::waiver;
-use traces::{Outline, Survey};
+use simulator::{survey_trace, waiver};
+use traces::Outline;
 
 use crate::mpi::Trace;
 use crate::search::Options;
@@ -15,16 +15,24 @@ pub struct Loaded {
     pub outline: Outline,
     /// A sentence for each thing that the trace lacks, and that the user has waived.
     pub waived: Vec<String>,
+    pub is_extrapolated: bool,
 }
 
 impl Loaded {
     /// `excuse` clears those entries of the trace's outline for which the user need not give `--waive`.
     pub fn read(path: &Path, options: &Options, excuse: fn(Outline) -> Outline) -> Result<Loaded, Failure> {
         let reading = traces::Options { keeps_wildcards: true, ..options.reading.options() };
-        let survey = Survey::take(path, &reading, &Solo).map_err(Failure::input)?;
+        let survey = survey_trace(path, &reading, options.reading.extrapolating.request().as_ref(), &Solo)?;
         let outline = excuse(survey.outline().clone());
         let waived = waiver::check(&outline, &options.reading.waive)?;
+        let is_extrapolated = survey.extrapolated().is_some();
         let programs = survey.into_trace(&|_| true).map_err(Failure::input)?;
-        Ok(Loaded { trace: Trace::new(&programs, &outline, options.buffering), programs, outline, waived })
+        Ok(Loaded {
+            trace: Trace::new(&programs, &outline, options.buffering),
+            programs,
+            outline,
+            waived,
+            is_extrapolated,
+        })
     }
 }

@@ -19,7 +19,7 @@ use std::path::Path;
 
 use models::Parameters;
 use topologies::Setting;
-use traces::{Programs, Survey};
+use traces::Programs;
 
 pub use self::changes::Changes;
 use self::collective::Lowering;
@@ -28,7 +28,7 @@ use self::rank::Export;
 use self::tags::Tags;
 use pdes_core::output_folder::OutputFolder;
 use pdes_core::{Failure, in_file};
-use simulator::{ModelName, Reading, waiver};
+use simulator::{ModelName, Reading, survey_trace, waiver};
 
 /// The file that lists those of the ranks. Its name sorts before theirs, so it is moved into an existing folder first,
 /// and a replay notices if the move was interrupted before the last rank.
@@ -62,7 +62,7 @@ pub fn to_tit(trace: &Path, output: &Path, options: &TitOptions) -> Result<Expor
     let folder = OutputFolder::new(output)?;
     let mut parameters = Parameters::of(*model);
     parameters.configure(settings).map_err(Failure::input)?;
-    let survey = Survey::take(trace, &reading.options(), &pdes_core::Solo).map_err(Failure::input)?;
+    let survey = survey_trace(trace, &reading.options(), reading.extrapolating.request().as_ref(), &pdes_core::Solo)?;
     let outline = survey.outline().clone();
     let waived = waiver::check(&outline, &reading.waive)?;
     let programs = &survey.into_trace(&|_| true).map_err(Failure::input)?;

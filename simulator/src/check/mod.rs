@@ -7,12 +7,12 @@ use std::path::Path;
 
 use models::listing::Listed;
 use models::{ModelName, NetworkName, Parameters};
-use pdes_core::Failure;
+use pdes_core::{Failure, Solo};
 use serde::Serialize;
 use topologies::{Error, Setting};
 use traces::{Checked, Contents, Outline};
 
-use crate::{Hosts, Job, Reading, Scenario, setup, waiver};
+use crate::{Hosts, Job, Reading, Scenario, setup, survey_trace, waiver};
 pub use platform::{ClassReport, MemoryReport, PlatformReport, PortsReport};
 
 /// What has been found so far. A part is absent if it was not checked, or could not be read.
@@ -37,7 +37,18 @@ impl Findings {
     /// What the trace lacks is a problem too, unless it is waived.
     pub fn add_trace(&mut self, path: &Path, reading: &Reading) {
         let Checked { contents, problems } = traces::check(path, &reading.options());
+        // What is wrong with the trace itself comes first.
+        let request = reading.extrapolating.request().filter(|_| problems.is_empty());
         self.problems.extend(problems);
+        let contents = match request.map(|it| survey_trace(path, &reading.options(), Some(&it), &Solo)) {
+            Some(Ok(survey)) => {
+                contents.zip(survey.extrapolated()).map(|(own, it)| it.contents(survey.outline(), &own.dialect))
+            }
+            refused => {
+                self.problems.extend(refused.and_then(Result::err).map(|refusal| refusal.to_string()));
+                contents
+            }
+        };
         if let Some(Contents { unmodelled, cut_at, oversubscribed, .. }) = contents.clone() {
             let lacks = Outline { unmodelled, cut_at, oversubscribed, ..Outline::default() };
             self.problems.extend(waiver::check(&lacks, &reading.waive).err().map(|refusal| refusal.to_string()));

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use pdes_core::{Failure, Solo};
 use serde::{Deserialize, Serialize};
-use simulator::{Compute, waiver};
+use simulator::{Compute, survey_trace, waiver};
 use topologies::Placement;
-use traces::{Options, Packer, Survey, Workload};
+use traces::{Extrapolation, Options, Packer, Sides, Survey, Workload};
 use units::Speedup;
 
 use crate::file::{Application, Scaling};
@@ -18,6 +18,8 @@ use crate::source::Place;
 pub enum Program {
     /// A trace, by its absolute path.
     Trace(PathBuf),
+    /// The same, scaled up.
+    Extrapolated(PathBuf, Extrapolation),
     /// A workload, and its number of ranks.
     Workload(String, u32),
 }
@@ -61,16 +63,16 @@ impl Size {
 
 impl Program {
     pub(super) fn trace(path: &Path, place: &Place) -> Result<Program, Failure> {
-        let path = place.beside(path);
-        let whole = path.canonicalize().map_err(|error| place.refuse(format!("{}: {error}", path.display())))?;
-        match whole.to_str() {
-            Some(_) => Ok(Program::Trace(whole)),
-            None => Err(place.refuse(format!("{}: the path is not UTF-8", whole.display()))),
-        }
+        absolute(path, place).map(Program::Trace)
     }
 
-    pub fn file(&self) -> Option<PathBuf> {
-        if let Program::Trace(path) = self { Some(path.clone()) } else { None }
+    /// The traces that it reads, its own first.
+    pub fn files(&self) -> Vec<PathBuf> {
+        match self {
+            Program::Trace(path) => vec![path.clone()],
+            Program::Extrapolated(path, how) => [path].into_iter().chain(&how.other_sizes).cloned().collect(),
+            Program::Workload(..) => Vec::new(),
+        }
     }
 
     /// Reads all of it, given the names that the user waives. A trace is packed to be hashed: that reads every line, and
@@ -78,6 +80,16 @@ impl Program {
     pub(super) fn examine(self, waive: &[String]) -> Result<Facts, Failure> {
         let path = match &self {
             Program::Trace(path) => path,
+            // The traces and the request decide the result, and are far smaller.
+            Program::Extrapolated(path, how) => {
+                let facts = Program::Trace(path.clone()).examine(waive)?;
+                let ranks = survey_trace(path, &Options::default(), Some(how), &Solo)?.ranks();
+                let mut fingerprint = facts.fingerprint;
+                for other in &how.other_sizes {
+                    fingerprint += &Program::Trace(other.clone()).examine(&["all".into()])?.fingerprint;
+                }
+                return Ok(Facts { program: self, ranks, fingerprint, ..facts });
+            }
             Program::Workload(spec, ranks) => {
                 Workload::new(spec, *ranks).map_err(Failure::input)?;
                 let (ranks, fingerprint) = (*ranks, spec.clone());
@@ -94,13 +106,50 @@ impl Program {
     }
 }
 
+fn absolute(path: &Path, place: &Place) -> Result<PathBuf, Failure> {
+    let path = place.beside(path);
+    let whole = path.canonicalize().map_err(|error| place.refuse(format!("{}: {error}", path.display())))?;
+    match whole.to_str() {
+        Some(_) => Ok(whole),
+        None => Err(place.refuse(format!("{}: the path is not UTF-8", whole.display()))),
+    }
+}
+
+/// The trace of an application at each of these `sizes`.
+fn extrapolations(application: &Application, sizes: &[Sides], place: &Place) -> Result<Vec<(Program, Place)>, Failure> {
+    let Application { trace, grid, boundaries, other_sizes, scaling, .. } = application;
+    let Some([trace]) = trace.as_ref().map(|traces| &traces.0[..]) else {
+        return Err(place
+            .at("extrapolate")
+            .refuse("`extrapolate` needs one `trace`; list any others in `other_sizes`"));
+    };
+    if *scaling == Some(Scaling::Strong) && other_sizes.is_empty() {
+        return Err(place.at("scaling").refuse("without `other_sizes`, an extrapolation is weak scaling"));
+    }
+    let other_sizes = other_sizes.iter().map(|path| absolute(path, &place.at("other_sizes")));
+    let (trace, other_sizes) = (absolute(trace, &place.at("trace"))?, other_sizes.collect::<Result<Vec<_>, _>>()?);
+    let at = |to: &Sides| {
+        let (to, grid, boundaries, other_sizes) = (to.clone(), grid.clone(), boundaries.clone(), other_sizes.clone());
+        let how = Extrapolation { to, grid, boundaries, other_sizes };
+        (Program::Extrapolated(trace.clone(), how), place.at("extrapolate"))
+    };
+    Ok(sizes.iter().map(at).collect())
+}
+
 /// The programs of an application, each with its place in the file. No trace is read yet.
 pub fn programs(application: &Application, place: &Place) -> Result<Vec<(Program, Place)>, Failure> {
     if application.compute == Some(Compute::None) && application.compute_speedup.is_some() {
         let cause = "`compute_speedup` has nothing to speed up with `compute = \"none\"`";
         return Err(place.at("compute_speedup").refuse(cause));
     }
+    let Application { extrapolate, grid, boundaries, other_sizes, .. } = application;
+    if extrapolate.is_none() && (grid.is_some() || !boundaries.is_empty() || !other_sizes.is_empty()) {
+        return Err(place.refuse("`grid`, `boundaries` and `other_sizes` need `extrapolate`"));
+    }
     let programs: Vec<_> = match (&application.trace, &application.workload, &application.ranks) {
+        (Some(_), None, None) | (None, Some(_), Some(_)) if extrapolate.is_some() => {
+            extrapolations(application, extrapolate.as_ref().map_or(&[], |sizes| &sizes.0), place)?
+        }
         (Some(traces), None, None) => {
             let at = |index| place.at("trace").at(index);
             let trace = |(index, path): (usize, &PathBuf)| Ok((Program::trace(path, &at(index))?, at(index)));

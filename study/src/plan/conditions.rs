@@ -185,6 +185,6 @@ impl Neighbour {
         let facts = program.examine(&job.waive).map_err(|cause| place.at(key).refuse(cause))?;
         // A `--jobs` file by default puts as many ranks on a host as make all fit, which would differ between machines.
         let ranks_per_host = job.ranks_per_host.or(Some(NonZeroU32::MIN));
-        Ok(Neighbour { job: Job { trace: facts.program.file(), ranks_per_host, ..job.clone() }, facts })
+        Ok(Neighbour { job: Job { trace: facts.program.files().pop(), ranks_per_host, ..job.clone() }, facts })
     }
 }

@@ -2,6 +2,7 @@
 
 mod applications;
 mod calls;
+mod extrapolation;
 mod failures;
 mod launchers;
 mod mpich;

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::{Collective, CollectiveKind as Kind, Op, Outline, Sizes, Unmodelled};
+use crate::{
+    Collective, CollectiveKind as Kind, Op, Outline, Remote, RemoteKind, Request, SendMode, Sizes, Unmodelled,
+};
 
 /// What a trace holds, as far as it can be read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -53,6 +55,22 @@ impl Contents {
         }
     }
 
+    /// Counts the `ops` of `rank` with their calls, so many `times`. `sizes` are those of the world and of each group.
+    pub(crate) fn add_program<'a>(&mut self, ops: impl Iterator<Item = Op<'a>>, rank: u32, sizes: &[u32], times: u64) {
+        let (mut own, mut calls) = (Contents::default(), BTreeMap::<_, u64>::new());
+        for op in ops {
+            let on = if let Op::Collective(call, _) = op { call.on } else { Default::default() };
+            own.add(op, if on.group == 0 { rank } else { on.member }, sizes[on.group as usize]);
+            *calls.entry(name(op)).or_default() += times;
+        }
+        self.point_to_point_bytes += own.point_to_point_bytes * u128::from(times);
+        self.collective_bytes += own.collective_bytes * u128::from(times);
+        self.flops += own.flops * times as f64;
+        for ((prefix, name), count) in calls {
+            *self.calls.entry(format!("{prefix}{name}")).or_default() += count;
+        }
+    }
+
     fn send_buffer(call: Collective, member: u32, members: u32) -> u128 {
         let all_blocks = |sizes| match sizes {
             Sizes::Same(bytes) => u128::from(bytes) * u128::from(members),
@@ -64,5 +82,29 @@ impl Contents {
             Kind::ReduceScatter => all_blocks(call.recv),
             _ => call.send.of(member).into(),
         }
+    }
+}
+
+/// The name of the action as a trace spells it, in two parts: `i` if it does not block, and the rest.
+fn name(op: Op) -> (&'static str, &'static str) {
+    let prefix = |request| if request == Request::Blocking { "" } else { "i" };
+    match op {
+        Op::Compute(_) => ("", "compute"),
+        Op::Sleep(_) => ("", "sleep"),
+        Op::Send { mode: SendMode::Standard, request, .. } => (prefix(request), "send"),
+        Op::Send { mode: SendMode::Synchronous, request, .. } => (prefix(request), "ssend"),
+        Op::Send { mode: SendMode::Buffered, request, .. } => (prefix(request), "bsend"),
+        Op::Recv { request, .. } => (prefix(request), "recv"),
+        Op::Probe(_) => ("", "probe"),
+        Op::Wait(_) => ("", "wait"),
+        Op::Test(_) => ("", "test"),
+        Op::WaitAll => ("", "waitall"),
+        Op::WaitAny => ("", "waitany"),
+        Op::TestAll => ("", "testall"),
+        Op::Collective(call, request) => (prefix(request), call.kind.name()),
+        Op::Remote(Remote { kind: RemoteKind::Access, .. }, _) => ("", "access"),
+        Op::Remote(Remote { kind: RemoteKind::Lock { .. }, .. }, _) => ("", "lock"),
+        Op::Remote(Remote { kind: RemoteKind::Unlock, .. }, _) => ("", "unlock"),
+        Op::File(access, request) => (prefix(request), access.kind.into()),
     }
 }

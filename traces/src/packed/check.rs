@@ -11,9 +11,7 @@ use crate::check::agreement::{self, Rank, Ranks};
 use crate::check::problems::{Position, Problems};
 use crate::op::tag_name;
 use crate::trace::Sources;
-use crate::{
-    Checked, CollectiveKind, Contents, Error, Op, Options, Remote, RemoteKind, Request, SendMode, Survey, Trace,
-};
+use crate::{Checked, CollectiveKind, Contents, Error, Op, Options, Survey, Trace};
 
 /// `None` if `path` is not a packed trace.
 pub(crate) fn check(path: &Path, options: &Options) -> Option<Checked> {
@@ -29,18 +27,14 @@ fn check_whole(survey: Survey) -> Result<Checked, Error> {
     let contents = Contents { ranks: survey.ranks(), dialect, communicators, ..Contents::default() };
     let mut contents = contents.with_outline(survey.outline.clone());
     let Trace { programs, sources, own_tags, .. } = survey.into_trace(&|_| true)?;
-    let (mut ranks, mut calls, mut has_communicators) = (Ranks::new(), BTreeMap::new(), false);
+    let (mut ranks, mut has_communicators) = (Ranks::new(), false);
     for (rank, program) in (0..).zip(programs) {
-        for (op, _) in program.ops() {
-            let on = if let Op::Collective(call, _) = op { call.on } else { Default::default() };
-            has_communicators |= on != Default::default();
-            contents.add(op, if on.group == 0 { rank } else { on.member }, sizes[on.group as usize]);
-            *calls.entry(name(op)).or_default() += 1;
-        }
+        let ops = || program.ops().map(|(op, _)| op);
+        has_communicators |= ops().any(|op| matches!(op, Op::Collective(call, _) if call.on != Default::default()));
+        contents.add_program(ops(), rank, &sizes, 1);
         let last_line = program.origin(program.end()).expect("all ranks are loaded");
         ranks.insert(rank, Rank::whole(program, last_line));
     }
-    contents.calls = calls.into_iter().map(|((prefix, name), count)| (format!("{prefix}{name}"), count)).collect();
     let mut problems = Problems::default();
     // The file does not say which ranks were cut, and they explain any disagreement.
     if contents.cut_at.is_none() {
@@ -52,30 +46,6 @@ fn check_whole(survey: Survey) -> Result<Checked, Error> {
         }
     }
     Ok(Checked { contents: Some(contents), problems: problems.into_lines() })
-}
-
-/// The name of the action as a trace spells it, in two parts: `i` if it does not block, and the rest.
-fn name(op: Op) -> (&'static str, &'static str) {
-    let prefix = |request| if request == Request::Blocking { "" } else { "i" };
-    match op {
-        Op::Compute(_) => ("", "compute"),
-        Op::Sleep(_) => ("", "sleep"),
-        Op::Send { mode: SendMode::Standard, request, .. } => (prefix(request), "send"),
-        Op::Send { mode: SendMode::Synchronous, request, .. } => (prefix(request), "ssend"),
-        Op::Send { mode: SendMode::Buffered, request, .. } => (prefix(request), "bsend"),
-        Op::Recv { request, .. } => (prefix(request), "recv"),
-        Op::Probe(_) => ("", "probe"),
-        Op::Wait(_) => ("", "wait"),
-        Op::Test(_) => ("", "test"),
-        Op::WaitAll => ("", "waitall"),
-        Op::WaitAny => ("", "waitany"),
-        Op::TestAll => ("", "testall"),
-        Op::Collective(call, request) => (prefix(request), call.kind.name()),
-        Op::Remote(Remote { kind: RemoteKind::Access, .. }, _) => ("", "access"),
-        Op::Remote(Remote { kind: RemoteKind::Lock { .. }, .. }, _) => ("", "lock"),
-        Op::Remote(Remote { kind: RemoteKind::Unlock, .. }, _) => ("", "unlock"),
-        Op::File(access, request) => (prefix(request), access.kind.into()),
-    }
 }
 
 /// One collective, as the lowest of its ranks calls it.

@@ -42,7 +42,7 @@ impl Run {
     /// Reads what the program has done so far. It runs under the plan `forced`.
     pub fn read(live: &LiveRun, forced: &Plan, options: &Options) -> Result<Run, Failure> {
         let journals = live.journals.clone();
-        let Loaded { trace, programs, outline, waived } = load(&journals, &live.scratch().join("trace"), options)?;
+        let Loaded { trace, programs, outline, waived, .. } = load(&journals, &live.scratch().join("trace"), options)?;
         let mut sources = forced.sources.clone();
         for (rank, journal) in (0..).zip(&journals) {
             sources.extend(journal.sources().into_iter().map(|((tag, turn), source)| ((rank, tag, turn), source)));

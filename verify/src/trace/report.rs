@@ -95,10 +95,15 @@ impl Report {
 }
 
 /// What any verdict on the trace rests on, as sentences for the user.
-fn assumptions(Loaded { trace, programs, outline, .. }: &Loaded, buffering: Buffering) -> Vec<&'static str> {
+fn assumptions(
+    Loaded { trace, programs, outline, is_extrapolated, .. }: &Loaded,
+    buffering: Buffering,
+) -> Vec<&'static str> {
     let (has_wildcards, has_collectives) = (trace.wildcards().next().is_some(), trace.has_collectives());
     let has_plain_collectives = has_collectives && outline.core_speed.is_none();
     let all = [
+        (*is_extrapolated, "The ranks follow the pattern that `pdes-sim check --extrapolate` reports."),
+        (*is_extrapolated, "If sizes differ from rank to rank or are fitted, every message fits its buffer."),
         (has_wildcards, "Each rank makes the calls of the trace, whichever messages it receives."),
         (programs.first_outcome().is_some(), "Tests, polls and waits for any request end as they did."),
         (buffering == Buffering::Zero, "No standard send is buffered."),
