@@ -27,6 +27,8 @@ mod replay;
 mod settings;
 mod simgrid_options;
 mod staging;
+mod storage_use;
+mod striping;
 
 pub use computing::{Computing, Timing};
 pub use digest::Digest;
@@ -42,3 +44,4 @@ pub use replay::{AlgorithmUse, Ending, Energy, Latencies, LinkEnergy, Replay, Re
 pub use settings::Settings;
 pub use simgrid_options::{Refusal, SettingError};
 pub use staging::Staging;
+pub use storage_use::{StorageUse, Tier};

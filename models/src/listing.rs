@@ -83,6 +83,7 @@ impl Parameters {
             collectives,
             tolerance,
             ignored: _,
+            waives_storage: _,
         } = self;
         let Thresholds { allreduce_two_levels, allreduce_one_leader, allgather_two_levels, alltoall_bruck } =
             collectives.thresholds;

@@ -6,6 +6,7 @@ use network::{Lps, Network, Role};
 use pdes_core::LpId;
 use topologies::{Mapping, Platform};
 
+use crate::striping::Striping;
 use crate::{Computing, OpenJob, Parameters};
 
 /// The most rows and columns of the explanation's matrix.
@@ -31,6 +32,9 @@ pub struct Machine {
     /// In the order of their ranks, which run these in place of their programs.
     pub open_jobs: Vec<OpenJob>,
     pub(crate) groups: Vec<Group>,
+    /// `None` on a platform without servers, like the next.
+    pub(crate) striping: Option<Striping>,
+    with_servers: Option<Mapping>,
     for_network: network::Parameters,
     lps: Lps,
 }
@@ -40,9 +44,18 @@ impl Machine {
     pub fn new(platform: Platform, mapping: Mapping, parameters: Parameters, network: &impl Network) -> Machine {
         let lps = network.lps(&platform, &mapping);
         let for_network = parameters.for_network(platform.details()[0].memory);
-        let (computing, groups) = (Computing::default(), Vec::new());
-        let mut machine =
-            Machine { platform, mapping, parameters, computing, open_jobs: Vec::new(), groups, for_network, lps };
+        let mut machine = Machine {
+            striping: Striping::of(&platform, mapping.ranks()),
+            with_servers: platform.storage.map(|_| mapping.with_servers(&platform.network)),
+            platform,
+            mapping,
+            parameters,
+            computing: Computing::default(),
+            open_jobs: Vec::new(),
+            groups: Vec::new(),
+            for_network,
+            lps,
+        };
         if machine.has_leaders_by_port() {
             let mut mapping = machine.mapping.clone();
             mapping.note_ports(|rank| machine.port_of_rank(rank));
@@ -66,8 +79,28 @@ impl Machine {
     /// The part of the machine that a network may see.
     #[inline(always)]
     pub fn for_network(&self) -> network::Machine<'_> {
-        let Machine { platform, mapping, lps, for_network: parameters, .. } = self;
-        network::Machine { platform, mapping, lps, parameters }
+        let Machine { platform, mapping, lps, with_servers, for_network: parameters, .. } = self;
+        network::Machine { platform, mapping: with_servers.as_ref().unwrap_or(mapping), lps, parameters }
+    }
+
+    /// The ranks of the host that has this number in its [`Role`]. A server has none.
+    pub(crate) fn ranks_on(&self, host: u32) -> u32 {
+        if host < self.mapping.occupied() { self.mapping.ranks_on(host) } else { 0 }
+    }
+
+    /// The platform's number for such a host.
+    pub(crate) fn host(&self, host: u32) -> u32 {
+        self.for_network().mapping.host(host)
+    }
+
+    /// The rank that the network takes a port of a server for.
+    pub(crate) fn rank_of_server(&self, server: u32, port: u32) -> u32 {
+        self.mapping.ranks() + server * u32::from(self.platform.network.ports().count) + port
+    }
+
+    /// The number of the server that such a rank stands for; `None` for a real rank.
+    pub(crate) fn server_of(&self, rank: u32) -> Option<u32> {
+        Some(rank.checked_sub(self.mapping.ranks())? / u32::from(self.platform.network.ports().count))
     }
 
     /// Adds the communicators that the application's collectives name, each as a list of ranks.
@@ -109,7 +142,7 @@ impl Machine {
                 near = if follows { near.start } else { lp }..lp + 1;
                 continue;
             };
-            let ranks = (0..self.mapping.ranks_on(host)).map(|index| self.mapping.rank_at(host, index));
+            let ranks = (0..self.ranks_on(host)).map(|index| self.mapping.rank_at(host, index));
             loads[lp] = ranks.map(&load_of_rank).sum();
             let share = (2 * loads[lp]).div_ceil(near.len() as u64);
             loads[near.clone()].iter_mut().for_each(|load| *load += share);
@@ -123,7 +156,7 @@ impl Machine {
         const PER_RANK: u64 = 192;
         const PER_BLOCK: u64 = 128;
         let of_lp = |lp| match self.role(lp) {
-            Role::Host(host) => PER_HOST + PER_RANK * u64::from(self.mapping.ranks_on(host)),
+            Role::Host(host) => PER_HOST + PER_RANK * u64::from(self.ranks_on(host)),
             Role::Network(_) => PER_BLOCK,
         };
         lps.map(of_lp).sum()
@@ -132,7 +165,7 @@ impl Machine {
     /// What an LP stands for, in words.
     pub fn name_of(&self, lp: LpId) -> String {
         match self.role(lp) {
-            Role::Host(host) => format!("the host {}", self.platform.host_name(self.mapping.host(host))),
+            Role::Host(host) => format!("the host {}", self.platform.host_name(self.host(host))),
             Role::Network(block) => match self.for_network().hosts_near(lp).next() {
                 Some(host) => format!("the links near {}", self.platform.host_name(host)),
                 None => format!("the links of block {block}"),

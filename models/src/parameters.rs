@@ -170,6 +170,8 @@ pub struct Parameters {
     pub constant: bool,
     /// The ranks start this long after the platform's time 0. It is not part of the simulated time.
     pub init: Time,
+    /// A file operation for which the platform has no storage is left out. Otherwise it ends the run.
+    pub waives_storage: bool,
     /// Whether the hosts' energy is counted.
     pub energy: bool,
     /// Whether the links' energy is counted.
@@ -225,6 +227,7 @@ impl Parameters {
             computes: true,
             constant: false,
             init: 0,
+            waives_storage: false,
             energy: false,
             link_energy: false,
             accounts: Accounts::None,

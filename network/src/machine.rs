@@ -12,7 +12,7 @@ use crate::Parameters;
 pub enum Role {
     /// A part of the network, in this block.
     Network(u32),
-    /// The ranks of a host, by its number among those that have ranks.
+    /// A host, by its number among those that have ranks. The storage servers are numbered after those.
     Host(u32),
 }
 
@@ -30,7 +30,7 @@ pub struct Lps {
 }
 
 impl Lps {
-    /// One LP of the network in each block, and then the block's hosts with ranks.
+    /// One LP of the network in each block, and then the block's hosts with ranks and its servers.
     pub fn by_block(platform: &Platform, mapping: &Mapping) -> Lps {
         // Checkpoints fix this order, in which the hosts of a block come as their first ranks do.
         Lps::numbered(platform, mapping, (0..platform.network.blocks()).map(|block| (block, 0)), |_| 0).0
@@ -53,11 +53,13 @@ impl Lps {
     ) -> (Lps, Vec<LpId>) {
         let network = &platform.network;
         let places = places.zip(0..).map(|((block, host), index)| (block, host, false, index));
-        let hosts = (0..mapping.occupied()).map(|index| (mapping.host(index), index));
+        let hosts =
+            (0..mapping.occupied()).map(|index| mapping.host(index)).chain(network.servers().iter().copied()).zip(0..);
         let hosts = hosts.map(|(host, index)| (network.block_of(host), place_of_host(host), true, index));
         let mut all = Vec::from_iter(places.chain(hosts));
         all.sort_unstable();
-        let (mut host_lps, mut block_lps) = (vec![0; mapping.occupied() as usize], Vec::new());
+        let (mut host_lps, mut block_lps) =
+            (vec![0; mapping.occupied() as usize + network.servers().len()], Vec::new());
         let mut network_lps = vec![0; all.len() - host_lps.len()];
         for (&(block, _, is_host, index), lp) in all.iter().zip(0..) {
             block_lps.resize(block as usize + 1, lp);
@@ -115,7 +117,7 @@ impl Lps {
 pub struct Machine<'a> {
     /// The hosts and the topology.
     pub platform: &'a Platform,
-    /// Where the ranks run.
+    /// Where the ranks run, [with the servers](Mapping::with_servers).
     pub mapping: &'a Mapping,
     /// Which LP stands for what.
     pub lps: &'a Lps,

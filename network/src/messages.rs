@@ -106,6 +106,16 @@ impl FlowId {
     /// Set in the serial of a message that no receive waits for. No other serial has it, but for the one above.
     pub const UNMATCHED: u32 = 1 << 30;
 
+    /// Set in the serial of a flow that belongs to a request from one host to another, or to its answer. A network
+    /// treats it as any other.
+    pub const REQUESTED: u32 = 2 << 30;
+
+    /// Whether it is [`UNMATCHED`](Self::UNMATCHED) or [`REQUESTED`](Self::REQUESTED).
+    #[inline]
+    pub fn bypasses_matching(self) -> bool {
+        matches!(self.serial >> 30, 1 | 2)
+    }
+
     /// Whether no receive waits for it.
     #[inline]
     pub fn is_unmatched(self) -> bool {

@@ -54,6 +54,9 @@ fn serialize<S: Serializer>(report: &Report, serializer: S) -> Result<S::Ok, S::
         };
         object.serialize_entry("jobs", &Vec::from_iter(report.jobs.iter().enumerate().map(job)))?;
     }
+    if !report.storage.is_empty() {
+        object.serialize_entry("storage", &report.storage)?;
+    }
     if !report.waived.is_empty() {
         object.serialize_entry("waived", &report.waived)?;
     }

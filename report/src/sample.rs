@@ -3,7 +3,7 @@
 use models::explain::{
     Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, Queues, RankAccount, Segment, Split, StalledLink,
 };
-use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, Traffic};
+use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, StorageUse, Tier, Traffic};
 use simulator::{Arrangement, Input, JobTimes, ModelName, Provenance, Report};
 
 const AWKWARD: &str = "\0a \"b\" 'c' \\0 \\\0\\\\ <é>\n神威 \0";
@@ -13,7 +13,7 @@ const AWKWARD: &str = "\0a \"b\" 'c' \\0 \\\0\\\\ <é>\n神威 \0";
 pub fn sample() -> Report {
     let rank = |rank: u32| {
         let base = u64::from(rank) * 10;
-        let split = Split([1, 2, 3, 4, 5, 101, 102].map(|time| time + base));
+        let split = Split([1, 2, 3, 4, 5, 101, 102, 103].map(|time| time + base));
         RankAccount { rank, host: rank + 7, split, messages: base + 6, bytes: base + 8 }
     };
     let class = |name: &str, bytes: f64| ClassUse {
@@ -69,12 +69,22 @@ pub fn sample() -> Report {
         traffic: [(0, Some(6.9)), (1, None)]
             .map(|(job, latency_mean_s)| (job, Traffic { offered_load: 0.71, accepted_load: 0.72, latency_mean_s }))
             .into(),
+        storage: vec![StorageUse {
+            tier: Tier::Drives,
+            devices_used: 73,
+            bytes_written: 74,
+            bytes_read: 75,
+            metadata_operations: 76,
+            mean_busy_s: 7.7,
+            peak_busy_s: 7.8,
+            peak_metadata_s: 7.9,
+        }],
         waived: vec!["MPI_Put".into(), AWKWARD.into()],
         assumptions: vec!["Routing is minimal.".into(), AWKWARD.into()],
         explanation: Some(Explanation {
             time: 115,
-            mean_rank: [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8],
-            critical_path: Split([50, 0, 30, 20, 15, 41, 42]),
+            mean_rank: [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9],
+            critical_path: Split([50, 0, 30, 20, 15, 41, 42, 44]),
             findings: Findings {
                 window: 43,
                 link: Some([AWKWARD.into(), "global".into()]),
@@ -83,8 +93,8 @@ pub fn sample() -> Report {
                 most_computing: 4.5,
             },
             calls: vec![
-                ("wait".into(), [1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7]),
-                ("send".into(), [2.1, 2.2, 2.3, 2.4, 2.5, 2.6, 2.7]),
+                ("wait".into(), [1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7, 1.8]),
+                ("send".into(), [2.1, 2.2, 2.3, 2.4, 2.5, 2.6, 2.7, 2.8]),
             ],
             ranks: (0..3).map(rank).collect(),
             links: vec![link(AWKWARD, 0), link("", 1)],

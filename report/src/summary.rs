@@ -1,7 +1,7 @@
 //! A report as labelled lines for people to read.
 
 use models::explain::Queues;
-use models::{Energy, Latencies, LinkEnergy, Traffic};
+use models::{Energy, Latencies, LinkEnergy, StorageUse, Traffic};
 use simulator::{Emulated, EngineReport, Executor, JobTimes, Report, phold};
 use units::{counted, duration, grouped, percent, si};
 
@@ -46,6 +46,7 @@ fn findings(report: &Report) -> Vec<(&'static str, String)> {
         |&job: &usize| report.name_of_job(job).map_or(String::new(), |name| format!("{}: ", name.escape_debug()));
     let mut rows = Vec::from_iter(report.traffic.iter().map(|(job, it)| ("load", of_job(job) + &describe_load(it))));
     rows.extend(report.latencies.iter().map(|(job, it)| ("message latency", of_job(job) + &describe_latencies(it))));
+    rows.extend(report.storage.iter().map(|used| ("storage", describe_storage(used))));
     rows.extend(report.waived.iter().map(|lack| ("waived", lack.clone())));
     rows.extend(ExplanationReport::of(report).iter().flat_map(ExplanationReport::rows));
     rows.extend(report.queues().into_iter().flat_map(describe_queues));
@@ -64,6 +65,18 @@ fn describe_job(job: &JobTimes) -> String {
         _ => "in the background".to_owned(),
     };
     format!("{}: {copies}{}, {times}", job.name.escape_debug(), counted(job.ranks, "rank"))
+}
+
+fn describe_storage(used: &StorageUse) -> String {
+    let [written, read] = [used.bytes_written, used.bytes_read].map(units::size);
+    let [mean, peak, metadata] = [used.mean_busy_s, used.peak_busy_s, used.peak_metadata_s].map(duration);
+    format!(
+        "{}, {} in use: {written} written and {read} read, which takes the mean one {mean} and the busiest {peak}; {}, \
+         which take the busiest {metadata}",
+        used.tier.name(),
+        grouped(used.devices_used),
+        counted(used.metadata_operations, "metadata operation"),
+    )
 }
 
 fn describe_load(Traffic { offered_load, accepted_load, .. }: &Traffic) -> String {

@@ -1,10 +1,12 @@
 //! What a replay's result rests on, as sentences for the user.
 
-use models::{AlgorithmUse, Machine, ModelName, Timing, Topic};
+use std::collections::BTreeSet;
+
+use models::{AlgorithmUse, Machine, ModelName, Results, Tier, Timing, Topic};
 use network::packet::Resolution;
-use topologies::Change;
+use topologies::{Change, Device, Storage};
 use traces::Outline;
-use units::{counted, duration, si};
+use units::{binary_size, counted, duration, si};
 
 use crate::{Application, Job, Scenario};
 
@@ -14,6 +16,7 @@ pub struct Basis<'a> {
     /// Each job, and what its trace says of it.
     pub jobs: &'a [(Job, Outline)],
     pub algorithms: &'a [AlgorithmUse],
+    pub results: &'a Results,
 }
 
 impl Basis<'_> {
@@ -28,7 +31,7 @@ impl Basis<'_> {
         if !self.machine.open_jobs.is_empty() {
             sentences.push("Open-loop traffic computes nothing, pays no `overhead` and waits for no receive.".into());
         }
-        sentences.extend(self.collectives());
+        sentences.extend(self.collectives().chain(self.storage()));
         let is_tit = |(job, outline): &(Job, Outline)| {
             !matches!(job.application, Application::Workload { .. }) && outline.core_speed.is_none()
         };
@@ -169,6 +172,37 @@ impl Basis<'_> {
         })
     }
 
+    fn storage(&self) -> Vec<String> {
+        let Machine { platform, mapping, .. } = self.machine;
+        let mut sentences = Vec::new();
+        for used in &self.results.storage {
+            let (topic, defaults) = match (used.tier, platform.storage) {
+                (Tier::Servers, Some(storage)) => ("storage", defaults_of_storage(storage)),
+                _ => {
+                    let kinds = (0..mapping.occupied()).map(|host| platform.kind_of(mapping.host(host)));
+                    let drives = BTreeSet::from_iter(kinds)
+                        .into_iter()
+                        .filter_map(|kind| platform.details()[kind as usize].drive);
+                    ("drives", Vec::from_iter(BTreeSet::from_iter(drives.flat_map(defaults_of_device))))
+                }
+            };
+            sentences.extend(
+                (!defaults.is_empty()).then(|| format!("Not stated for {topic}, so by default {}.", listed(&defaults))),
+            );
+        }
+        if !self.results.storage.is_empty() {
+            sentences
+                .push("Files have no caches and no locks: every byte goes to its device before its call ends.".into());
+        }
+        sentences.extend(self.results.widened_to.map(|most| {
+            format!(
+                "With so many ranks, the stripes of a long access are widened until it has {most} at most; for the \
+                 true stripes, state `storage.stripe_count`."
+            )
+        }));
+        sentences
+    }
+
     /// One sentence for each kind of collective.
     fn collectives(&self) -> impl Iterator<Item = String> {
         self.algorithms.chunk_by(|a, b| a.collective == b.collective).map(|uses| match uses {
@@ -179,6 +213,26 @@ impl Basis<'_> {
             }
         })
     }
+}
+
+fn defaults_of_device(device: Device) -> impl Iterator<Item = String> {
+    let defaults = [
+        device.read_bandwidth.is_none().then_some("`read_bandwidth` is `bandwidth`"),
+        device.latency.is_none().then_some("`latency` is 0"),
+        device.metadata_rate.is_none().then_some("`metadata_rate` has no limit"),
+    ];
+    defaults.into_iter().flatten().map(String::from)
+}
+
+fn defaults_of_storage(
+    Storage { servers, device, metadata_servers, stripe_size, stripe_count }: Storage,
+) -> Vec<String> {
+    let defaults = [
+        metadata_servers.is_none().then(|| format!("`metadata_servers` is all {servers}")),
+        stripe_size.is_none().then(|| format!("`stripe_size` is {}", binary_size(Storage::STRIPE_SIZE))),
+        stripe_count.is_none().then(|| format!("`stripe_count` is all {servers}")),
+    ];
+    defaults_of_device(device).chain(defaults.into_iter().flatten().filter(|_| servers > 1)).collect()
 }
 
 /// Gives `words` a capital and a full stop.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use models::explain::{Explanation, Queues};
-use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, ModelName, NetworkName, Traffic};
+use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, ModelName, NetworkName, StorageUse, Traffic};
 use network::packet::Resolution;
 use pdes_core::driver::EngineReport;
 use pdes_core::time::{self, Time};
@@ -52,6 +52,8 @@ pub struct Report {
     pub assumptions: Vec<String>,
     /// What the trace lacks and the user has waived, as sentences.
     pub waived: Vec<String>,
+    /// What the servers and the drives have done, as far as any was used.
+    pub storage: Vec<StorageUse>,
     /// The energy of the hosts, if it was counted.
     pub energy: Option<Energy>,
     /// The energy of the links, if it was counted.
@@ -86,7 +88,7 @@ impl Report {
         self.traffic.get(&ends.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |last| last.0))
     }
 
-    /// One sentence on what limits the run, if accounts were kept.
+    /// A sentence or two on what limits the run, if accounts were kept.
     pub fn verdict(&self) -> Option<String> {
         let of_load = |load: &Traffic| {
             let [offered, accepted] = [load.offered_load, load.accepted_load].map(units::percent);
@@ -94,7 +96,8 @@ impl Report {
                 "The run is open-loop, and has no critical path: it offers a load of {offered}, and {accepted} arrives."
             )
         };
-        self.explanation.as_ref().map(|it| self.open_loop().map_or_else(|| it.verdict(), of_load))
+        let of_path = |it: &Explanation| it.verdict() + &it.limit_of_storage(&self.storage).unwrap_or_default();
+        self.explanation.as_ref().map(|it| self.open_loop().map_or_else(|| of_path(it), of_load))
     }
 
     /// The name of the job that has this place in `jobs`, if there are several.

@@ -5,7 +5,7 @@ use pdes_core::Failure;
 use topologies::{Allocator, Error, Format, Mapping, Platform, Setting};
 
 use crate::application::Surveyed;
-use crate::{Hosts, Job, PlatformSource, Scenario};
+use crate::{Hosts, Job, PlatformSource, Scenario, waiver};
 
 /// The most ranks that several jobs may have together.
 const MAX_RANKS: u128 = 1 << 24;
@@ -25,9 +25,10 @@ pub fn platform(scenario: &Scenario) -> Result<(Platform, ModelName, Parameters)
     Ok((platform, model, with_options(scenario, given.map_or_else(|| table.applied_to(model), |given| *given))))
 }
 
-/// `parameters` with the network and the resolution that the scenario states.
+/// `parameters` with the network, the resolution and the waiver that the scenario states.
 pub(crate) fn with_options(scenario: &Scenario, mut parameters: Parameters) -> Parameters {
     parameters.network = scenario.network.or(parameters.network);
+    parameters.waives_storage = waiver::covers(&scenario.reading.waive, waiver::STORAGE);
     parameters.packets.resolution = scenario.resolution.unwrap_or(parameters.packets.resolution);
     parameters
 }
@@ -52,7 +53,7 @@ pub fn settings(scenario: &Scenario, platform: &Platform) -> Vec<Setting> {
 
 /// Places one copy of a job that has the platform to itself.
 pub fn place(job: &Job, ranks: u32, platform: &Platform, parameters: &Parameters) -> Result<Mapping, Error> {
-    if_routable(mapping_of(job, ranks, platform)?, platform, parameters)
+    if_usable(mapping_of(job, ranks, platform)?, platform, parameters)
 }
 
 fn mapping_of(job: &Job, ranks: u32, platform: &Platform) -> Result<Mapping, Error> {
@@ -62,15 +63,17 @@ fn mapping_of(job: &Job, ranks: u32, platform: &Platform) -> Result<Mapping, Err
         Hosts::File(path) => Mapping::read(path, platform, ranks, per_host),
         Hosts::Listed(hosts) => Mapping::listed(hosts, ranks, platform.network.hosts()),
         Hosts::Alphabetical => {
-            let mut hosts: Vec<_> = (0..platform.network.hosts()).collect();
+            let mut hosts: Vec<_> =
+                (0..platform.network.hosts()).filter(|&host| !platform.network.is_server(host)).collect();
             hosts.sort_by_cached_key(|&host| platform.host_name(host));
             Ok(Mapping::from_hosts(hosts.into_iter().cycle().take(ranks as usize).collect()))
         }
     }
 }
 
-/// Refuses a mapping in which two hosts have no route between them, unless the model needs no routes.
-fn if_routable(mapping: Mapping, platform: &Platform, parameters: &Parameters) -> Result<Mapping, Error> {
+/// Refuses a mapping with a rank on a server, or in which two hosts have no route between them and the model needs one.
+fn if_usable(mapping: Mapping, platform: &Platform, parameters: &Parameters) -> Result<Mapping, Error> {
+    platform.check_servers(&mapping)?;
     if parameters.constant { Ok(mapping) } else { platform.check_routes(&mapping).map(|()| mapping) }
 }
 
@@ -105,5 +108,5 @@ pub fn place_jobs(jobs: &[Surveyed], platform: &Platform, parameters: &Parameter
             hosts[index].extend(placed.map_err(|error| blame(job, error))?);
         }
     }
-    if_routable(Mapping::from_hosts(hosts.concat()), platform, parameters).map_err(Failure::input)
+    if_usable(Mapping::from_hosts(hosts.concat()), platform, parameters).map_err(Failure::input)
 }

@@ -139,7 +139,8 @@ impl<'a> Simulation<'a> {
             };
         let results = results.map_err(|stuck| Failure::Program(stuck.0))?;
 
-        let assumptions = Basis { machine: &machine, scenario, jobs: &jobs, algorithms: &algorithms }.sentences();
+        let assumptions =
+            Basis { machine: &machine, scenario, jobs: &jobs, algorithms: &algorithms, results: &results }.sentences();
         let Machine { platform, mapping, parameters, .. } = &machine;
         let seats =
             || (0..mapping.occupied()).map(|host| (mapping.ranks_on(host), platform.host(mapping.host(host)).cores));
@@ -167,7 +168,8 @@ impl<'a> Simulation<'a> {
             collectives: collectives.map(|(what, name)| (what.into(), name.into())).collect(),
             algorithms,
             assumptions,
-            waived,
+            waived: waived.into_iter().chain(waiver::of_storage(results.files_left_out)).collect(),
+            storage: results.storage,
             energy: results.energy,
             link_energy: results.link_energy,
             jobs: times,

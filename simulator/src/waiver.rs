@@ -4,6 +4,19 @@ use pdes_core::Failure;
 use traces::{Outline, Unmodelled};
 use units::counted;
 
+/// The name that lets a replay leave out the file operations for which the platform has no storage.
+pub(crate) const STORAGE: &str = "storage";
+
+/// Whether `name` is among those that are `waived`.
+pub(crate) fn covers(waived: &[String], name: &str) -> bool {
+    waived.iter().any(|given| given == "all" || given.eq_ignore_ascii_case(name))
+}
+
+/// The sentence for a replay that has left out so many file operations, if any.
+pub(crate) fn of_storage(left_out: u64) -> Option<String> {
+    (left_out > 0).then(|| format!("the platform lacks storage: {} left out", counted(left_out, "file operation")))
+}
+
 /// One sentence for each thing that the trace lacks, if all of them are `waived`. Names that it does not need are
 /// allowed, so that one command line serves many traces.
 pub fn check(outline: &Outline, waived: &[String]) -> Result<Vec<String>, Failure> {
@@ -26,9 +39,8 @@ pub fn check(outline: &Outline, waived: &[String]) -> Result<Vec<String>, Failur
         .oversubscribed
         .iter()
         .map(|proof| ("oversubscribed", proof.clone(), "its times are used as they are".to_owned()));
-    let is_waived = |name: &str| waived.iter().any(|given| given == "all" || given.eq_ignore_ascii_case(name));
     let lacks: Vec<_> = unmodelled.chain(cut).chain(oversubscribed).collect();
-    let refused: Vec<_> = lacks.iter().filter(|lack| !is_waived(lack.0)).map(|lack| lack.1.as_str()).collect();
+    let refused: Vec<_> = lacks.iter().filter(|lack| !covers(waived, lack.0)).map(|lack| lack.1.as_str()).collect();
     if refused.is_empty() {
         return Ok(lacks.iter().map(|(_, fact, effect)| format!("{fact}: {effect}")).collect());
     }

@@ -58,6 +58,7 @@ mod simgrid_settings;
 mod slurm;
 mod slurm_import;
 mod smpirun;
+mod storage;
 mod study;
 mod support;
 mod traffic;

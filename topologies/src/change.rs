@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use crate::Error;
 use crate::error::cause;
 
-/// Keys of `[host]` that say the same thing, so that a platform has only one of them.
+/// Keys of `[host]` and of a kind that say the same thing, so that a table has only one of them.
 const SPEEDS: [&str; 3] = ["speed", "speed_per_host", "speed_per_core"];
 
 /// A new value for a key. From text it is `KEY=VALUE`, such as `network.global.cables=2`.
@@ -61,7 +61,7 @@ impl Change {
         }
         match (item, self.value.clone()) {
             (Value::Table(table), Some(value)) => {
-                if self.key.strip_prefix("host.").is_some_and(|key| SPEEDS.contains(&key)) {
+                if SPEEDS.contains(&last) {
                     table.retain(|key, _| !SPEEDS.contains(&key));
                 }
                 table.insert(last.to_owned(), value);

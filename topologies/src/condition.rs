@@ -36,9 +36,9 @@ impl Platform {
         !(self.variations.by_class.is_empty() && self.variations.by_link.is_empty())
     }
 
-    /// What the `[[fault]]` tables do, if they hit any link.
+    /// What the `[[fault]]` tables do, if they hit anything.
     pub fn damage(&self) -> Option<Damage> {
-        (!self.variations.by_link.is_empty()).then_some(self.variations.damage)
+        Some(self.variations.damage).filter(|&damage| damage != Damage::default())
     }
 
     /// The span around `time` in which no link is cut, and so no [detour](Self::reroute) changes.

@@ -1,5 +1,6 @@
-//! Links and switches that a platform file slows or cuts.
+//! Links and switches that a platform file slows or cuts, and hosts that it slows.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,11 +10,12 @@ use rustc_hash::FxHashMap;
 use units::{Fraction, Seconds};
 
 use crate::error::cause;
+use crate::platform::HostKind;
 use crate::profile::{Time, picoseconds};
 use crate::variation::{ByLink, Damage, Variation, Variations};
-use crate::{Cable, Error, Graph, Hop, Platform, Profile};
+use crate::{Cable, Details, Error, Graph, Hop, Platform, Profile};
 
-/// A `[[fault]]` table. It hits a `link`, a `switch`, or a `fraction` of the links of a `class`.
+/// A `[[fault]]` table. It hits a `link`, a `switch`, a `fraction` of the links of a `class`, or a `host`.
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [[fault]] table")]
 pub(crate) struct Fault {
@@ -24,7 +26,9 @@ pub(crate) struct Fault {
     class: Option<String>,
     fraction: Option<Fraction>,
     seed: Option<u64>,
-    /// The part of the bandwidth that is left. By default the link is cut.
+    /// A name, or a list of them as Slurm writes it.
+    host: Option<String>,
+    /// The part of the bandwidth or of the speed that is left. By default the link is cut.
     slow_to: Option<Fraction>,
     #[serde(default)]
     at: Seconds,
@@ -48,6 +52,8 @@ pub(crate) struct Faults<'p> {
     by_link: ByLink,
     /// The first is that of the links that no fault hits, which are not counted.
     fates: Vec<Fate>,
+    /// When each host is hit, and the bits of the part of its speed that is left.
+    by_host: BTreeMap<u32, Vec<(Time, u64)>>,
 }
 
 /// What happens to those cables of a class that the same faults hit.
@@ -68,6 +74,7 @@ impl<'p> Faults<'p> {
             switch_named: FxHashMap::default(),
             by_link: ByLink::default(),
             fates: vec![Fate::default()],
+            by_host: BTreeMap::new(),
         }
     }
 
@@ -75,19 +82,26 @@ impl<'p> Faults<'p> {
         Error::unless(fault.link.is_some() || fault.cable.is_none(), "`cable` goes with `link`")?;
         let is_random = fault.fraction.is_some() || fault.seed.is_some();
         Error::unless(fault.class.is_some() || !is_random, "`fraction` and `seed` go with `class`")?;
-        let cables = match (&fault.link, &fault.switch, &fault.class) {
-            (Some(ends), None, None) => self.link(ends, fault.cable)?,
-            (None, Some(name), None) => match self.end(name)? {
+        let (time, left) = (picoseconds(fault.at.0), fault.slow_to.map_or(0.0, |part| part.0));
+        let cables = match (&fault.link, &fault.switch, &fault.class, &fault.host) {
+            (None, None, None, Some(list)) => {
+                Error::unless(left > 0.0, "a host can be slowed, but not lost: `host` needs a `slow_to` above 0")?;
+                for host in self.platform.hosts_named(list)? {
+                    self.by_host.entry(host).or_default().push((time, left.to_bits()));
+                }
+                return Ok(());
+            }
+            (Some(ends), None, None, None) => self.link(ends, fault.cable)?,
+            (None, Some(name), None, None) => match self.end(name)? {
                 End::Switches(switches) => switches.flat_map(|switch| self.all_at(switch)).map(|c| c.hops).collect(),
                 End::Host(_) => return Err(cause!("`{name}` is a host; {}", self.names())),
             },
-            (None, None, Some(name)) => match fault.fraction {
+            (None, None, Some(name), None) => match fault.fraction {
                 Some(Fraction(fraction)) => self.part_of_class(name, fraction, fault.seed.unwrap_or(0))?,
                 None => return Err(cause!("`class` needs the `fraction` of its links that is hit")),
             },
-            _ => return Err(cause!("a fault needs exactly one of `link`, `switch` and `class`")),
+            _ => return Err(cause!("a fault needs exactly one of `link`, `switch`, `class` and `host`")),
         };
-        let (time, left) = (picoseconds(fault.at.0), fault.slow_to.map_or(0.0, |part| part.0));
         let mut successors = FxHashMap::default();
         for cable in cables {
             let (before, class) = (self.by_link.get(cable[0]), cable[0].class);
@@ -104,9 +118,28 @@ impl<'p> Faults<'p> {
         Ok(())
     }
 
+    /// The hosts that are slowed, with those together that are then alike. The worst fault so far counts.
+    pub fn slowed_kinds(&self) -> Vec<(HostKind, Vec<u32>)> {
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        self.by_host
+            .iter()
+            .for_each(|(&host, hits)| alike.entry((self.platform.kind_of(host), hits)).or_default().push(host));
+        let slowed = |kind: u32, hits: &[(Time, u64)]| {
+            let worst = |least: &mut f64, &(time, left)| {
+                *least = least.min(f64::from_bits(left));
+                Some((time, *least))
+            };
+            let speed = Profile::new(&hits.iter().sorted().scan(1.0, worst).collect_vec(), None);
+            let details = Details { speed: Some(speed.into()), ..(*self.platform.details()[kind as usize]).clone() };
+            (*self.platform.kind(kind), details.into())
+        };
+        alike.into_iter().map(|((kind, hits), hosts)| (slowed(kind, hits), hosts)).collect()
+    }
+
     /// Where several faults hit a link, the worst so far counts.
     pub fn into_variations(self) -> Variations {
-        let (classes, mut cuts, mut damage) = (self.platform.network.classes(), Vec::new(), Damage::default());
+        let (classes, mut cuts) = (self.platform.network.classes(), Vec::new());
+        let mut damage = Damage { slowed_hosts: self.by_host.len(), ..Damage::default() };
         let vary = |Fate { class, mut hits, cables }| {
             if cables == 0 {
                 return Variation::default();

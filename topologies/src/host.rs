@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Error, Profile, Setting};
+use crate::{Device, Error, Profile, Setting};
 
 /// The figures that every host has.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +31,9 @@ pub struct Details {
     pub compute_speedup: Option<f64>,
     /// What copies and reductions inside it compete for.
     pub memory: Option<Memory>,
-    /// The part of its speed that is available.
+    /// What holds its local files.
+    pub drive: Option<Device>,
+    /// The part of its speed that is available, to its cores and to what holds files.
     pub speed: Option<Arc<Profile>>,
     /// 0 while it is off, else 1.
     pub state: Option<Arc<Profile>>,

@@ -31,6 +31,7 @@ mod profile;
 mod reroute;
 mod setting;
 mod simgrid;
+mod storage;
 mod text;
 mod toml_file;
 mod variation;
@@ -56,6 +57,7 @@ pub use presets::{preset, preset_assumption, preset_names, preset_of_first_relea
 pub use profile::Profile;
 pub use setting::Setting;
 pub use simgrid::{parse_xml, simgrid_time};
+pub use storage::{Device, Storage};
 pub use text::read as read_text;
 pub use toml_file::parse_toml;
 pub use variation::Damage;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::Error;
 use crate::divisor::Divisor;
 use crate::error::cause;
+use crate::{Error, Network};
 
 /// Ranks on hosts. The hosts that run at least one rank are *occupied*, and are numbered from 0 in the order of their
 /// lowest ranks.
@@ -84,6 +84,14 @@ impl Mapping {
         }
         let ranks = seat_of_rank.len() as u32;
         Mapping::new(ranks, Seating::Listed { seat_of_rank, hosts, starts, ranks_by_host })
+    }
+
+    /// The same, with one more rank after the last for each port of each server of `network`. A network of links
+    /// knows no other ends than ranks.
+    pub fn with_servers(&self, network: &Network) -> Mapping {
+        let of_ranks = (0..self.ranks).map(|rank| self.host(self.seat(rank).occupied));
+        let ports = network.servers().iter().flat_map(|&host| std::iter::repeat_n(host, network.ports().count.into()));
+        Mapping::from_hosts(of_ranks.chain(ports).collect())
     }
 
     fn new(ranks: u32, seating: Seating) -> Mapping {

@@ -56,8 +56,8 @@ impl TryFrom<String> for Placement {
 impl Placement {
     /// Puts `per_host` ranks on each host; by default, as few as fit.
     pub fn apply(self, network: &Network, ranks: u32, per_host: Option<u32>) -> Result<Mapping, Error> {
-        let filled = Mapping::fill(ranks, network.hosts(), per_host)?;
-        if self == Placement::Block {
+        let filled = Mapping::fill(ranks, network.hosts() - network.servers().len() as u32, per_host)?;
+        if self == Placement::Block && network.servers().first().is_none_or(|&first| first >= filled.occupied()) {
             return Ok(filled);
         }
         let per_host = filled.ranks_on(0).max(per_host.unwrap_or(1));
@@ -95,9 +95,9 @@ pub struct Allocator<'n> {
 }
 
 impl<'n> Allocator<'n> {
-    /// An allocator for which all hosts of `network` are free.
+    /// An allocator for which all hosts of `network` are free, but its servers.
     pub fn of(network: &'n Network) -> Self {
-        Allocator { network, taken: HashSet::new(), orders: HashMap::new() }
+        Allocator { network, taken: network.servers().iter().copied().collect(), orders: HashMap::new() }
     }
 
     /// The number of hosts that no job has.

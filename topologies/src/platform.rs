@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
+use units::counted;
 use units::notation::Limits;
 
 use crate::error::cause;
 use crate::names::{Names, Numbered};
 use crate::variation::Variations;
-use crate::{Details, Error, Host, Mapping, Network, Routing, Setting};
+use crate::{Details, Error, Host, Mapping, Network, Routing, Setting, Storage, hostlist};
 
 /// What the names of hosts start with, unless the platform says otherwise.
 pub(crate) const NAME_PREFIX: &str = "node-";
@@ -43,6 +45,8 @@ pub struct Platform {
     pub asks_for_hpc: bool,
     /// Links and routes.
     pub network: Network,
+    /// Its parallel file system.
+    pub storage: Option<Storage>,
     /// The settings of its `<config>` blocks in file order, which the caller must honour or refuse. Empty for TOML.
     pub config: Vec<Setting>,
     /// What its file states without effect, as SimGrid reads it: one sentence each, which starts with `file:line`.
@@ -81,6 +85,7 @@ impl Platform {
             format,
             asks_for_hpc: false,
             network,
+            storage: None,
             config: Vec::new(),
             ignored: Vec::new(),
             link_power: Vec::new(),
@@ -117,6 +122,22 @@ impl Platform {
         &self.details
     }
 
+    /// Makes `hosts` a kind of their own.
+    pub(crate) fn add_kind(&mut self, (host, details): HostKind, hosts: &[u32]) {
+        self.kind_of_host.resize(self.network.hosts() as usize, 0);
+        hosts.iter().for_each(|&host| self.kind_of_host[host as usize] = self.kinds.len() as u32);
+        self.kinds.push(host);
+        self.details.push(details);
+    }
+
+    /// Fails if a rank is on a storage server.
+    pub fn check_servers(&self, mapping: &Mapping) -> Result<(), Error> {
+        let taken = (0..mapping.occupied()).find(|&occupied| self.network.is_server(mapping.host(occupied)));
+        let Some(occupied) = taken else { return Ok(()) };
+        let (rank, name) = (mapping.rank_at(occupied, 0), self.host_name(mapping.host(occupied)));
+        Err(cause!("rank {rank} is put on `{name}`, which is a storage server and runs no ranks"))
+    }
+
     /// Fails unless a route leads from each host that has ranks to each other.
     pub fn check_routes(&self, mapping: &Mapping) -> Result<(), Error> {
         let hosts = (0..mapping.occupied()).map(|occupied| mapping.host(occupied));
@@ -135,11 +156,25 @@ impl Platform {
         self.names.host(name)
     }
 
-    /// [`describe`](Self::describe), with the routing and the faults unless those are as by default.
+    /// The hosts of a list such as `node-[0-3,8]`, in ascending order and once each.
+    pub(crate) fn hosts_named(&self, list: &str) -> Result<Vec<u32>, Error> {
+        let unknown = |name: &str| {
+            let [first, last] = [0, self.network.hosts() - 1].map(|host| self.host_name(host));
+            cause!("no host is named `{name}`; the hosts run from `{first}` to `{last}`")
+        };
+        let hosts =
+            hostlist::expand(list)?.into_iter().map(|name| self.host_named(&name).ok_or_else(|| unknown(&name)));
+        hosts.process_results(|hosts| hosts.sorted_unstable().dedup().collect())
+    }
+
+    /// [`describe`](Self::describe), with the routing, the servers and the faults unless those are as by default.
     pub fn describe_in_full(&self) -> String {
         let routing = self.network.routing_name().filter(|_| self.network.routing() != Routing::Fixed);
         let mut text = self.describe();
         text.extend(routing.map(|name| format!(", {name} routing")));
+        text.extend(
+            self.storage.map(|storage| format!(", {} among the hosts", counted(storage.servers, "storage server"))),
+        );
         text.extend(self.damage().map(|damage| format!("; faults: {damage}")));
         text
     }

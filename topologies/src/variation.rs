@@ -56,18 +56,31 @@ impl ByLink {
     }
 }
 
-/// How many links the faults of a platform hit, sooner or later. Each counts once for both directions.
+/// How much the faults of a platform hit, sooner or later. A link counts once for both directions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Damage {
-    /// Those that are slowed, and never cut.
+    /// The links that are slowed, and never cut.
     pub slowed: usize,
-    /// Those that are cut.
+    /// The links that are cut.
     pub cut: usize,
+    /// The hosts that are slowed.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub slowed_hosts: usize,
 }
 
-/// Such as `2 links slowed, 1 cut`.
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// Such as `2 links slowed, 1 cut, 3 hosts slowed`.
 impl std::fmt::Display for Damage {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} slowed, {} cut", units::counted(self.slowed as u64, "link"), units::grouped(self.cut as u64))
+        let links = format!("{} slowed, {} cut", units::counted(self.slowed as u64, "link"), units::grouped(self.cut));
+        let hosts = format!("{} slowed", units::counted(self.slowed_hosts as u64, "host"));
+        match (self.slowed + self.cut, self.slowed_hosts) {
+            (_, 0) => f.write_str(&links),
+            (0, _) => f.write_str(&hosts),
+            _ => write!(f, "{links}, {hosts}"),
+        }
     }
 }

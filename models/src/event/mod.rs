@@ -2,6 +2,7 @@
 //! that is not there.
 
 mod bundle;
+mod letter;
 mod stored;
 
 use bytemuck::{Pod, Zeroable};
@@ -9,6 +10,7 @@ use network::{FlowId, LinkNumber, ReplayEvent, RouteCode, Stint, Token};
 use serde::{Deserialize, Serialize};
 
 use crate::explain::{Path, Timetable, Trail};
+pub use letter::{Letter, Purpose};
 
 // The queue moves every event several times. With its key and its origin, this size fills one cache line.
 const _: () = assert!(size_of::<Option<Event<[u64; 4]>>>() == 40);
@@ -46,6 +48,8 @@ pub enum Event<N> {
     Unmatched(Envelope),
     /// A [`Bundle`](Event::Bundle) of an envelope whose two ranks are too large for it.
     BundleWithRanks([u64; 3], u32, [u8; 3], [u32; 2]),
+    /// To a host: a request from another or from itself, or an answer.
+    Letter(Letter),
     /// To one of the network's LPs.
     Network(N),
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::Event;
 
 /// Of the variants of [`Event`], in order.
-const NUMBERS: [u32; 15] = [0, 1, 2, 3, 4, 5, 6, 13, 14, 15, 17, 18, 20, 21, 19];
+const NUMBERS: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 13, 14, 15, 17, 18, 20, 21, 22, 19];
 
 impl<N: NetworkEvent> Serialize for Event<N> {
     #[inline]
@@ -40,7 +40,8 @@ impl<N: NetworkEvent> Serialize for Event<N> {
             Event::BundleWithRanks(words, large, last, ranks) => {
                 (NUMBERS[13], words, large, last, ranks).serialize(out)
             }
-            Event::Network(event) if N::STORED_NUMBERS.is_empty() => (NUMBERS[14], event).serialize(out),
+            Event::Letter(letter) => (NUMBERS[14], letter).serialize(out),
+            Event::Network(event) if N::STORED_NUMBERS.is_empty() => (NUMBERS[15], event).serialize(out),
             Event::Network(event) => event.serialize(out),
         }
     }
@@ -96,7 +97,7 @@ impl<'de, A: VariantAccess<'de>> EnumAccess<'de> for Variant<A> {
 fn every_stored_number_is_written_back_as_it_was_read() {
     type FlowEvent = Event<<network::FlowModel as network::Network>::Event>;
     assert_eq!(size_of::<Option<FlowEvent>>(), 40);
-    for (number, seed) in (0..19).chain([20, 21]).flat_map(|number| (0..20).map(move |seed| (number, seed))) {
+    for (number, seed) in (0..19).chain(20..=22).flat_map(|number| (0..20).map(move |seed| (number, seed))) {
         // Any field can be read from zeros and ones.
         let mut random = fastrand::Rng::with_seed(seed);
         let stored = Vec::from_iter([number].into_iter().chain((0..40).map(|_| random.u8(..2))));

@@ -21,13 +21,16 @@ pub struct Path {
 #[repr(C)]
 pub struct Trail {
     pub(crate) sleep: Time,
-    /// The part of the transfer time in which the window set the rate.
+    /// The part of the transfer time in which the window set the rate or, with [`IS_STORAGE`], the time in storage. Few
+    /// runs have either, so they share a word, and a chain that meets storage forgets the window.
     pub(crate) window: Time,
     /// A link at which the chain has waited.
     pub(crate) link: LinkNumber,
     /// The picoseconds by which that link leads the vote of [`Trail::waited`].
     pub(crate) lead: f32,
 }
+
+const IS_STORAGE: Time = 1 << 63;
 
 /// When each stage of a transfer begins. A stage lasts until the next one begins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
@@ -45,6 +48,25 @@ impl Trail {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.sleep | self.window == 0 && self.link == LinkNumber::NONE
+    }
+
+    pub(crate) fn in_window(&self) -> Time {
+        if self.window < IS_STORAGE { self.window } else { 0 }
+    }
+
+    #[inline]
+    pub(crate) fn add_window(&mut self, time: Time) {
+        if self.window < IS_STORAGE {
+            self.window = self.window.saturating_add(time).min(IS_STORAGE - 1);
+        }
+    }
+
+    fn in_storage(&self) -> Time {
+        self.window.saturating_sub(IS_STORAGE)
+    }
+
+    pub(crate) fn add_storage(&mut self, time: Time) {
+        self.window = self.window.max(IS_STORAGE).saturating_add(time);
     }
 
     /// Counts a wait at `link` in Boyer and Moore's majority vote. A link that holds more than half of all the
@@ -79,6 +101,7 @@ impl Chain {
         (split[Cause::Latency], split[Cause::Transfer], split[Cause::Contention]) = (latency, transfer, contention);
         split[Cause::BeforeStart] = start.min(end - split.total());
         split[Cause::Sleep] = self.trail.sleep.min(end - split.total());
+        split[Cause::Storage] = self.trail.in_storage().min(end - split.total());
         split[Cause::Compute] = end - split.total();
         split
     }

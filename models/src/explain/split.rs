@@ -24,6 +24,8 @@ pub enum Cause {
     Sleep,
     /// The job had not started.
     BeforeStart,
+    /// Waiting for a file operation, with its way through the network.
+    Storage,
 }
 
 impl Cause {
@@ -36,16 +38,17 @@ impl Cause {
         Cause::Contention,
         Cause::Sleep,
         Cause::BeforeStart,
+        Cause::Storage,
     ];
     /// How many there are.
-    pub const COUNT: usize = 7;
-    /// A host's accounts record only the first five causes. They record the other two as computing inside a sleep call,
-    /// which [`Call::refined`] undoes.
+    pub const COUNT: usize = 8;
+    /// A host's accounts record only the first five causes. They record the others as computing inside a sleep call or a
+    /// file operation, which [`Call::refined`] undoes.
     pub(crate) const BOOKED: usize = 5;
 
     /// In lower case, with `_` between words.
     pub fn name(self) -> &'static str {
-        ["compute", "late_peer", "latency", "transfer", "contention", "sleep", "before_start"][self as usize]
+        ["compute", "late_peer", "latency", "transfer", "contention", "sleep", "before_start", "storage"][self as usize]
     }
 }
 
@@ -81,13 +84,17 @@ impl IndexMut<Cause> for Split {
 const NAMES: [&str; 12] =
     ["compute", "sleep", "send", "isend", "recv", "irecv", "probe", "wait", "test", "waitall", "waitany", "finalize"];
 
+/// Those that follow the collectives. Most runs have none, and so a host's ledger has no room for them.
+const RARE_NAMES: [&str; 5] = ["rma", "lock", "read", "write", "metadata"];
+
 /// A kind of operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(transparent)]
 pub struct Call(pub(crate) u8);
 
 impl Call {
-    pub(crate) const COUNT: usize = NAMES.len() + CollectiveKind::ALL.len();
+    pub(crate) const USUAL: usize = NAMES.len() + CollectiveKind::ALL.len();
+    pub(crate) const COUNT: usize = Call::USUAL + RARE_NAMES.len();
 
     pub(crate) const COMPUTE: Call = Call(0);
     pub(crate) const SLEEP: Call = Call(1);
@@ -97,6 +104,15 @@ impl Call {
     pub(crate) const WAIT_ALL: Call = Call(9);
     pub(crate) const WAIT_ANY: Call = Call(10);
     pub(crate) const FINALIZE: Call = Call(11);
+    pub(crate) const RMA: Call = Call(Call::USUAL as u8);
+    pub(crate) const LOCK: Call = Call(Call::RMA.0 + 1);
+    pub(crate) const READ: Call = Call(Call::RMA.0 + 2);
+    pub(crate) const WRITE: Call = Call(Call::RMA.0 + 3);
+    pub(crate) const METADATA: Call = Call(Call::RMA.0 + 4);
+
+    pub(crate) fn is_of_file(self) -> bool {
+        self.0 >= Call::READ.0
+    }
 
     #[inline]
     pub(crate) fn send(request: Request) -> Call {
@@ -121,7 +137,11 @@ impl Call {
 
     /// The true cause of time that was recorded as `cause` in such a call.
     pub(crate) fn refined(self, cause: Cause) -> Cause {
-        if (self, cause) == (Call::SLEEP, Cause::Compute) { Cause::Sleep } else { cause }
+        match cause {
+            Cause::Compute if self == Call::SLEEP => Cause::Sleep,
+            Cause::Compute if self.is_of_file() => Cause::Storage,
+            _ => cause,
+        }
     }
 
     /// The call with this [`name`](Self::name).
@@ -131,9 +151,10 @@ impl Call {
 
     /// As a trace spells it.
     pub fn name(self) -> &'static str {
-        NAMES
-            .get(usize::from(self.0))
-            .copied()
-            .unwrap_or_else(|| CollectiveKind::ALL[usize::from(self.0) - NAMES.len()].name())
+        match usize::from(self.0) {
+            index if index < NAMES.len() => NAMES[index],
+            index if index < Call::USUAL => CollectiveKind::ALL[index - NAMES.len()].name(),
+            index => RARE_NAMES[index - Call::USUAL],
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use pdes_core::time;
 
-use super::{Cause, Explanation, Findings, LinkUse, RankAccount, Seconds, Split};
+use super::{Call, Cause, Explanation, Findings, LinkUse, RankAccount, Seconds, Split};
+use crate::{StorageUse, Tier};
 
 /// If the mean rank computes this much less than the critical path does, faster cores are not the only cure.
 const IDLE: f64 = 0.15;
@@ -58,6 +59,7 @@ impl Explanation {
             Cause::Sleep => {
                 format!("Sleep and blocked time limit the run: {share}, which faster cores or links do not shorten.")
             }
+            Cause::Storage => format!("Storage limits the run: {share}{in_call}."),
             Cause::Latency => format!("Latency limits the run: {share}{in_call}."),
             Cause::Transfer if *window > path[cause] / 2 => format!(
                 "The window limits the run: {}{in_call}. A message moves one window of bytes in a round trip, so \
@@ -70,6 +72,32 @@ impl Explanation {
                 format!("Contention limits the run: {share}{in_call}{at}.")
             }
         }
+    }
+
+    /// If storage limits the run, a sentence with a space before it on what limits the storage: whichever of a device,
+    /// its metadata and a link is busy for longest.
+    pub fn limit_of_storage(&self, storage: &[StorageUse]) -> Option<String> {
+        let waited = time::to_seconds(self.critical_path[Cause::Storage]);
+        let is_in_metadata = self.findings.call.as_deref() == Some(Call::METADATA.name());
+        let of_tier = |used: &StorageUse| match is_in_metadata {
+            true => (
+                used.peak_metadata_s,
+                format!("the rate of metadata operations: the busiest of the {}", used.tier.name()),
+            ),
+            false => (used.peak_busy_s, format!("the bandwidth of the {}: the busiest", used.tier.name())),
+        };
+        let crosses_links = !is_in_metadata && storage.iter().any(|used| used.tier == Tier::Servers);
+        let of_link = |link: &LinkUse| {
+            let class = &self.classes[link.class as usize].name;
+            (link.utilisation * time::to_seconds(self.time), format!("the network: {} ({class})", link.name()))
+        };
+        let candidates =
+            self.links.first().filter(|_| crosses_links).map(of_link).into_iter().chain(storage.iter().map(of_tier));
+        let (busy, what) = candidates.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        (self.critical_path.leading_cause() == Cause::Storage).then(|| match busy < waited / 2.0 {
+            true => " Its limit is latency, or too few requests at once: nothing is busy for half that time.".into(),
+            false => format!(" Its limit is {what} is busy for {}.", units::duration(busy)),
+        })
     }
 
     /// The path computes more than the mean rank for two reasons: some rank computes more than the mean, and the path

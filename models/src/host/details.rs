@@ -31,10 +31,11 @@ pub struct RankDetails {
 }
 
 impl RankDetails {
-    /// For a rank that has `slept` so long, of which `start` was before its job began.
-    pub fn split(&self, slept: Time, start: Time) -> Split {
+    /// For a rank that has `slept` so long, of which `start` was before its job began, and has waited for `storage`.
+    pub fn split(&self, slept: Time, start: Time, storage: Time) -> Split {
         let mut split = Split::default();
         split.0[..Cause::BOOKED].copy_from_slice(&self.booked);
+        (split[Cause::Compute], split[Cause::Storage]) = (split[Cause::Compute] - storage, storage);
         let idle = slept.max(start).min(split[Cause::Compute]);
         split[Cause::Compute] -= idle;
         (split[Cause::BeforeStart], split[Cause::Sleep]) = (start.min(idle), idle.saturating_sub(start));
@@ -61,7 +62,7 @@ fn entry<T: Pod>(
 impl Details {
     pub fn of(machine: &Machine, host: u32, arena: &mut Arena) -> Ptr<Details> {
         let mapping = &machine.mapping;
-        let ranks = arena.alloc_lasting(mapping.ranks_on(host), |_| RankDetails::zeroed());
+        let ranks = arena.alloc_lasting(machine.ranks_on(host), |_| RankDetails::zeroed());
         for (index, at) in (0..).zip(ranks.iter()) {
             arena[at].timeline = Timeline::new(arena, mapping.rank_at(host, index), mapping.ranks());
         }

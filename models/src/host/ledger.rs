@@ -3,16 +3,17 @@
 use bytemuck::{Pod, Zeroable};
 use network::{Network, RouteCode, Stint, Token};
 use pdes_core::LpId;
-use pdes_core::state::Ptr;
+use pdes_core::state::{Memory, Ptr};
 use pdes_core::time::{self, Time};
 use traces::Programs;
 
-use super::Host;
 use super::details::Details;
 use super::flights::{Course, Flight};
 use super::latencies::Counted;
 use super::rank::{Activity, Rank};
+use super::records::{Kind, Record};
 use super::sum::Sum;
+use super::{Host, HostState};
 use crate::event::{Envelope, Event};
 use crate::explain::{Accounts, Call, Cause, Chain, Timetable, Trail};
 
@@ -20,13 +21,50 @@ use crate::explain::{Accounts, Call, Cause, Chain, Timetable, Trail};
 /// that leads the verdict is always more, and a trail without a link is cheaper to keep and to send.
 const LEAST_CONTENTION: Time = 16;
 
+pub type CallSums = [Sum; Cause::BOOKED];
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Ledger {
     /// By call and cause, the picoseconds of all ranks but those in the background. Null for a call that took none.
-    pub calls: [Ptr<[Sum; Cause::BOOKED]>; Call::COUNT],
+    /// The rare calls are among the host's [records](super::records).
+    calls: [Ptr<CallSums>; Call::USUAL],
     /// Null unless the parameters ask for them.
     pub details: Ptr<Details>,
+}
+
+impl Ledger {
+    pub fn new(details: Ptr<Details>) -> Ledger {
+        Ledger { details, ..Ledger::zeroed() }
+    }
+}
+
+impl Record for CallSums {
+    const KIND: Kind = Kind::CallSums;
+}
+
+/// For the details: how long a rank has waited for files.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+struct InStorage(Time);
+
+impl Record for InStorage {
+    const KIND: Kind = Kind::InStorage;
+}
+
+impl HostState {
+    /// Each call that has taken any time, with its sums.
+    pub fn calls(&self, memory: &Memory) -> impl Iterator<Item = (Call, CallSums)> {
+        let usual = (0..).zip(memory[self.ledger].calls).filter_map(|(call, at)| Some((call, at.non_null()?)));
+        let rare = (Call::USUAL as u8..Call::COUNT as u8)
+            .filter_map(|call| Some((call, self.find(memory, [call.into(), 0])?)));
+        usual.chain(rare).map(|(call, at)| (Call(call), memory[at]))
+    }
+
+    /// How long `rank` has waited for files, if the details are kept.
+    pub fn in_storage(&self, memory: &Memory, rank: u32) -> Time {
+        self.find::<InStorage>(memory, [rank, 0]).map_or(0, |at| memory[at].0)
+    }
 }
 
 /// The rest of a rank's accounts, for which the rank itself has no room.
@@ -42,11 +80,13 @@ pub struct RankNotes {
 
 /// The transfer that ended last.
 #[derive(Clone, Copy)]
-enum Ended {
+pub enum Ended {
     Message(Course),
     /// A message whose last stint has not been looked at. Nobody waits for most, so that is put off.
     Flow(Flight, Stint),
     Reduction(Chain),
+    /// A file operation of this kind.
+    File(Chain, Call),
 }
 
 impl Default for Ended {
@@ -60,7 +100,7 @@ impl Default for Ended {
 pub struct Notes {
     /// From the last [`Event::Path`] and [`Event::Trail`], until the event that they belong to takes it.
     pub announced: Chain,
-    ended: Ended,
+    pub ended: Ended,
     /// While a non-blocking collective posts, the chain that leads to it. It goes on beside its rank.
     pub background: Option<Chain>,
 }
@@ -167,11 +207,12 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         }
     }
 
-    /// The chain through the transfer that has just ended, and the transfer's course unless it was a reduction.
+    /// The chain through the transfer that has just ended, and the transfer's course unless it was a reduction or a
+    /// file operation.
     #[inline(always)]
     pub(super) fn chain_through_ended(&mut self) -> (Chain, Option<Course>) {
         let course = match self.scratch.notes.ended {
-            Ended::Reduction(chain) => return (chain, None),
+            Ended::Reduction(chain) | Ended::File(chain, _) => return (chain, None),
             Ended::Message(course) => course,
             Ended::Flow(mut flight, stint) => {
                 self.end_stint(&mut flight, stint);
@@ -191,16 +232,32 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         self.set_trail(rank, trail);
         if let Some(course) = course {
             self.book(rank, course.stages(now));
+        } else if let Ended::File(_, call) = self.scratch.notes.ended {
+            self.book_storage(rank, call);
         } else {
             self.note_own_time(rank, rank.account.settled, now);
             self.book(rank, [(now, Cause::Compute)]);
         }
     }
 
+    /// The wait goes down to the file operation, even if the rank is in another call.
+    #[cold]
+    fn book_storage(&mut self, rank: &mut Rank, call: Call) {
+        let now = self.cx.now();
+        if self.details().is_some() {
+            let at = self.record::<InStorage>([rank.id, 0]);
+            self.cx.arena[at].0 += now - rank.account.settled;
+        }
+        let own = std::mem::replace(&mut rank.call, call);
+        self.book_in_full(rank, &[(now, Cause::Compute)]);
+        rank.call = own;
+    }
+
     /// Puts a rank's time up to each instant, as far as it is not settled yet, down to the cause beside it.
     #[inline(always)]
     fn book<const STAGES: usize>(&mut self, rank: &mut Rank, stages: [(Time, Cause); STAGES]) {
-        let of_call = self.cx.arena[self.state.ledger].calls[usize::from(rank.call.0)];
+        let of_call =
+            self.cx.arena[self.state.ledger].calls.get(usize::from(rank.call.0)).copied().unwrap_or(Ptr::NULL);
         if of_call.is_null() || self.details().is_some() || rank.is_background != 0 {
             return self.book_in_full(rank, &stages);
         }
@@ -214,11 +271,17 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
 
     #[cold]
     fn book_in_full(&mut self, rank: &mut Rank, stages: &[(Time, Cause)]) {
-        let (arena, ledger, call) = (&mut self.cx.arena, self.state.ledger, usize::from(rank.call.0));
-        if arena[ledger].calls[call].is_null() {
-            *arena.field(ledger, |ledger| &mut ledger.calls[call]) = arena.alloc(Zeroable::zeroed());
-        }
-        let (of_call, details) = (arena[ledger].calls[call], arena[ledger].details);
+        let (ledger, call) = (self.state.ledger, usize::from(rank.call.0));
+        let of_call = match self.cx.arena[ledger].calls.get(call).map(|at| at.non_null()) {
+            None => self.record([call as u32, 0]),
+            Some(Some(at)) => at,
+            Some(None) => {
+                let at = self.cx.arena.alloc(Zeroable::zeroed());
+                *self.cx.arena.field(ledger, |ledger| &mut ledger.calls[call]) = at;
+                at
+            }
+        };
+        let (details, arena) = (self.cx.arena[ledger].details, &mut self.cx.arena);
         for &(end, cause) in stages {
             let start = rank.account.settled;
             rank.account.settled = end.max(start);
@@ -264,7 +327,13 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     }
 
     #[inline(always)]
-    fn send_with_chain(&mut self, to: LpId, delay: Time, event: Event<N::Event>, Chain { path, trail }: Chain) {
+    pub(super) fn send_with_chain(
+        &mut self,
+        to: LpId,
+        delay: Time,
+        event: Event<N::Event>,
+        Chain { path, trail }: Chain,
+    ) {
         let mut event = event.bundled(path, self.cx.now().saturating_add(delay)).unwrap_or_else(|| {
             self.cx.send(to, delay, Event::Path(path));
             event

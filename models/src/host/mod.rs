@@ -3,14 +3,20 @@
 mod collective;
 mod cores;
 mod details;
+mod device;
+mod files;
 mod flights;
 mod latencies;
 mod ledger;
+mod letters;
+mod locks;
 pub mod matching;
 mod memory;
 mod open_loop;
 mod protocol;
 mod rank;
+mod records;
+mod requests;
 mod stints;
 mod sum;
 #[cfg(test)]
@@ -60,7 +66,8 @@ pub struct HostState {
     pub matcher: Matcher,
     /// Ranks that go on at their clock.
     sleepers: Heap<Rank>,
-    /// By rank and serial: early flows that have ended, or else the receives that wait for them.
+    /// By rank and serial: early flows that have ended, or else the receives that wait for them. It also holds the
+    /// host's [`records`].
     early: Map<Token>,
     /// Likewise: what collecting them will cost, in picoseconds, if anything.
     overheads: Map<f32>,
@@ -83,14 +90,14 @@ impl HostState {
         cx: &mut Context<Event<N>>,
     ) -> HostState {
         let Machine { platform, mapping, parameters, .. } = machine;
-        let ranks = cx.arena.alloc_lasting(mapping.ranks_on(host), |_| Rank::zeroed());
+        let ranks = cx.arena.alloc_lasting(machine.ranks_on(host), |_| Rank::zeroed());
         for index in 0..ranks.len() {
             let id = mapping.rank_at(host, index);
             let slots = cx.arena.alloc_lasting(programs.slots(id), |_| Slot::PENDING);
             cx.arena[ranks.at(index)] = Rank::new(id, slots, parameters.init, programs.is_background(id));
         }
         cx.send(cx.lp(), parameters.init, Event::Begin);
-        let kind = platform.kind_of(mapping.host(host));
+        let kind = platform.kind_of(machine.host(host));
         let details = &platform.details()[kind as usize];
         if let Some(off) = details.state.as_ref().and_then(|state| state.first_zero()).filter(|&off| off != NEVER) {
             cx.send(cx.lp(), off, Event::Fail);
@@ -98,7 +105,7 @@ impl HostState {
         let shared = ranks.len() > platform.kind(kind).cores || details.speed.is_some() || parameters.energy;
         let cores = if shared { cx.arena.alloc(Cores::zeroed()) } else { Ptr::NULL };
         let details = (parameters.accounts == Accounts::Details).then(|| Details::of(machine, host, &mut cx.arena));
-        let ledger = Ledger { details: details.unwrap_or(Ptr::NULL), ..Ledger::zeroed() };
+        let ledger = Ledger::new(details.unwrap_or(Ptr::NULL));
         let ledger = if parameters.accounts == Accounts::None { Ptr::NULL } else { cx.arena.alloc(ledger) };
         HostState { ranks, cores, kind, ledger, ..HostState::zeroed() }
     }
@@ -133,6 +140,9 @@ impl HostState {
 
     #[inline]
     pub fn prefetch_rank(&self, machine: &Machine, (memory, notes): (&Memory, Array<RankNotes>), rank: u32) {
+        if self.ranks.is_empty() {
+            return;
+        }
         let index = machine.mapping.seat(rank).index;
         memory.prefetch(self.ranks.at(index));
         if !notes.is_empty() {
@@ -202,6 +212,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                     self.note_plan(flight, Course { chain, times });
                 }
                 Event::Unmatched(envelope) => self.start_unmatched(envelope),
+                Event::Letter(letter) => self.open_letter(letter)?,
                 Event::Rerouted { flow, .. } if flow.is_unmatched() => {}
                 Event::Rerouted { flight, flow, route_code, link, left } if EXPLAINS => {
                     self.note_rerouted(flight, Stint { flow, route_code, link, left });
@@ -239,7 +250,10 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     /// A transfer to or from `rank` has ended.
     #[inline(always)]
     fn end_transfer(&mut self, rank: u32, token: Token, stint: Stint) -> Result<(), Fault> {
-        if stint.flow.is_unmatched() {
+        if stint.flow.bypasses_matching() {
+            if !stint.flow.is_unmatched() {
+                return self.end_payload(token, stint);
+            }
             self.end_unmatched(rank, token);
             return Ok(());
         }

@@ -19,7 +19,7 @@ use crate::explain::{Chain, Timetable};
 
 /// What a flow's start has waited for, with the chain that leads to that. Only the accounts tell the last two apart.
 #[derive(Clone, Copy)]
-enum Start {
+pub(super) enum Start {
     Eager(Chain),
     AfterSend(Chain),
     /// The receive was posted at this time.
@@ -189,7 +189,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
 
     /// See [`Message::company`]. The other ranks of its port are taken to do as `rank` does.
     #[inline(always)]
-    fn company(&self, rank: &Rank) -> u32 {
+    pub(super) fn company(&self, rank: &Rank) -> u32 {
         if !N::HAS_PACKETS {
             return 1;
         }
@@ -225,7 +225,6 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     /// Starts a message's flow `delay` from now or, if it is eager, as of when its envelope left.
     #[inline]
     fn start_flow(&mut self, rank: &mut Rank, envelope: &Envelope, mut receiver: Token, delay: Time, start: Start) {
-        let eager = matches!(start, Start::Eager(_));
         let flow = FlowId { to: rank.id, serial: rank.next_flow() };
         let overhead = self.machine.parameters.overheads_on(self.state.kind).recv.of(envelope.bytes);
         let is_paid = envelope.token == Token::NOBODY || self.machine.parameters.overheads_at_any_size;
@@ -237,21 +236,26 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 self.meet_early(rank.id, flow.serial, std::mem::replace(&mut receiver, early));
             }
         }
+        self.carry(envelope, (flow, receiver), (delay, self.company(rank)), start);
+    }
+
+    /// Hands a message to the network. `receiver` is told of its end.
+    #[inline(always)]
+    pub(super) fn carry(
+        &mut self,
+        envelope: &Envelope,
+        (flow, receiver): (FlowId, Token),
+        (delay, company): (Time, u32),
+        start: Start,
+    ) {
+        let eager = matches!(start, Start::Eager(_));
         let token = if EXPLAINS { self.state.flights.open(&mut self.cx.arena) } else { receiver };
         let receipt = Receipt { from: envelope.from, sender: envelope.token, receiver: token };
         let head_start = if eager { self.handshake(envelope.from, envelope.to) } else { 0 };
         let machine = self.machine.for_network();
         let copies = machine.parameters.memory.map_or(0.0, |memory| self.copies_through(memory, envelope));
-        let message = Message {
-            flow,
-            receipt,
-            bytes: envelope.bytes,
-            copies,
-            delay,
-            head_start,
-            is_eager: eager,
-            company: self.company(rank),
-        };
+        let message =
+            Message { flow, receipt, bytes: envelope.bytes, copies, delay, head_start, is_eager: eager, company };
         let Forecast { leaves_in, volume, rate } =
             self.network.send(&machine, &mut self.scratch.network, (self.cx, self.words), message);
         if EXPLAINS {

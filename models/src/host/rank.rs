@@ -276,8 +276,17 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             Op::Collective(call, request) => {
                 self.start_in_background(rank.enter(Call::collective(call.kind)), &call, request)?
             }
-            Op::Remote(..) | Op::File(..) => {
-                return Err(Fault::Simulated("this model has neither one-sided communication nor files".into()));
+            Op::Remote(remote, request) => {
+                if rank.is_starting() {
+                    self.start_remote(rank, remote, request);
+                }
+                when(rank.outstanding == 0)
+            }
+            Op::File(access, request) => {
+                if rank.is_starting() {
+                    self.start_file_access(rank, access, request)?;
+                }
+                when(rank.outstanding == 0)
             }
         })
     }

@@ -61,7 +61,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         let alone = if taken <= alone.saturating_add(rounding(taken)) { taken } else { alone };
 
         let trail = &mut flight.course.chain.trail;
-        trail.window += if is_windowed { alone } else { 0 };
+        trail.add_window(if is_windowed { alone } else { 0 });
         trail.waited(link, taken - alone);
         let due = if flight.resumed == 0 { start } else { due };
         flight.course.times = Timetable { ready, start: start + detour, due: due + detour + alone };

@@ -36,9 +36,8 @@ impl HostState {
             arena.free(old);
             (next == u32::MAX).then(|| Flight::new(course, token, from, volume.into(), volume > 0.0))
         });
-        let calls = (0..).zip(arena[self.ledger].calls).filter(|call| Call(call.0) != Call::SLEEP);
-        let computed: u128 =
-            calls.filter_map(|call| Some(arena[call.1.non_null()?][Cause::Compute as usize].get())).sum();
+        let calls = self.calls(arena).filter(|call| call.0 != Call::SLEEP);
+        let computed: u128 = calls.map(|call| call.1[Cause::Compute as usize].get()).sum();
         let counted = self.ranks(arena).filter(|rank| rank.is_background == 0).count().max(1);
         let notes = RankNotes { computed: (computed / counted as u128) as Time, ..RankNotes::default() };
         arena.alloc_lasting(self.ranks.len(), |_| notes)

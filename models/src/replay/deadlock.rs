@@ -14,12 +14,13 @@ use crate::host::is_collective;
 const RANKS_SHOWN: usize = 12;
 const PEERS_SHOWN: usize = 4;
 
-/// An operation that nothing has matched. `None` is a wildcard.
+/// An operation that nothing has matched.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Unmatched {
-    is_send: bool,
-    peer: Option<u32>,
-    tag: Option<u32>,
+enum Unmatched {
+    /// `None` is a wildcard.
+    Message { is_send: bool, peer: Option<u32>, tag: Option<u32> },
+    /// A lock that is shared has no one `holder`.
+    Lock { target: u32, holder: Option<u32> },
 }
 
 impl<P: Programs, N: Network> Replay<'_, P, N> {
@@ -56,13 +57,16 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
     /// For each of `ranks`, the first few of its operations that this process holds unmatched.
     fn unmatched(&self, ranks: &[u32], outcome: &Outcome<State>) -> Vec<BTreeSet<Unmatched>> {
         let mut by_rank = vec![BTreeSet::new(); ranks.len()];
-        let receive = |(rank, Pattern { from, tag })| (rank, Unmatched { is_send: false, peer: from, tag });
+        let receive = |(rank, Pattern { from, tag })| (rank, Unmatched::Message { is_send: false, peer: from, tag });
         for (host, memory) in self.hosts(outcome) {
             let probes = host.ranks(memory).filter_map(|rank| Some((rank.id, rank.probe(self.programs)?)));
             let sends = host.matcher.messages(memory).filter(|message| message.token != Token::NOBODY);
-            let sends =
-                sends.map(|send| (send.from, Unmatched { is_send: true, peer: Some(send.to), tag: Some(send.tag) }));
-            for (rank, unmatched) in probes.chain(host.posted(memory)).map(receive).chain(sends) {
+            let sends = sends.map(|send| {
+                (send.from, Unmatched::Message { is_send: true, peer: Some(send.to), tag: Some(send.tag) })
+            });
+            let locks =
+                host.awaited_locks(memory).map(|(rank, target, holder)| (rank, Unmatched::Lock { target, holder }));
+            for (rank, unmatched) in probes.chain(host.posted(memory)).map(receive).chain(sends).chain(locks) {
                 let Ok(index) = ranks.binary_search(&rank) else { continue };
                 by_rank[index].insert(unmatched);
                 if by_rank[index].len() > PEERS_SHOWN + 1 {
@@ -76,9 +80,16 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
 
 impl Unmatched {
     fn describe(&self, rank: u32, programs: &impl Programs) -> String {
-        let peer = self.peer.map_or("any rank".to_owned(), |peer| format!("rank {peer}"));
-        let verb = if self.is_send { "receive" } else { "send" };
-        match self.tag {
+        let (is_send, peer, tag) = match *self {
+            Unmatched::Message { is_send, peer, tag } => (is_send, peer, tag),
+            Unmatched::Lock { target, holder } => {
+                let held = holder.map_or("is held shared".to_owned(), |holder| format!("rank {holder} holds"));
+                return format!("the lock of a window of rank {target}, which {held}");
+            }
+        };
+        let peer = peer.map_or("any rank".to_owned(), |peer| format!("rank {peer}"));
+        let verb = if is_send { "receive" } else { "send" };
+        match tag {
             Some(tag) if is_collective(tag) => format!("{peer} to {verb} in a collective"),
             Some(tag) => format!("{peer} to {verb} with {}", programs.name_tag(rank, tag)),
             None => format!("{peer} to {verb} with any tag"),

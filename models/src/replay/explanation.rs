@@ -145,7 +145,7 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             time,
             mean_rank: all.all_jobs.mean_rank(),
             critical_path,
-            findings: Findings { window: trail.window, link, ..findings },
+            findings: Findings { window: trail.in_window(), link, ..findings },
             calls: all.all_jobs.by_call(),
             ranks,
             links: links.into_iter().map(|link| link.1).collect(),
@@ -209,13 +209,14 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
                 }
                 let Some(details) = details else { continue };
                 let (own, rank) = (memory[details.ranks.at(index)], rank.id);
-                let (split, RankDetails { messages, bytes, .. }) = (own.split(notes.slept, start), own);
+                let (split, RankDetails { messages, bytes, .. }) =
+                    (own.split(notes.slept, start, host.in_storage(memory, rank)), own);
                 accounts.push(RankAccount { rank, host: self.machine.host_of_rank(rank), split, messages, bytes });
                 part.timelines.extend(own.timeline.segments(memory, origin, start).map(|segments| (rank, segments)));
             }
-            for (call, of_call) in (0..).zip(ledger.calls).filter(|call| !call.1.is_null()) {
-                for (cause, sum) in Cause::ALL.into_iter().zip(memory[of_call]) {
-                    of_host.calls[usize::from(call)][Call(call).refined(cause) as usize] = sum.get();
+            for (call, sums) in host.calls(memory) {
+                for (cause, sum) in Cause::ALL.into_iter().zip(sums) {
+                    of_host.calls[usize::from(call.0)][call.refined(cause) as usize] = sum.get();
                 }
             }
             // A rank sleeps until its job starts, but that is no call of its program.

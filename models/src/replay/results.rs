@@ -12,9 +12,10 @@ use traces::Programs;
 use super::energy::{self, Energy, Nanojoules};
 use super::latency::{Arrivals, Latencies, Traffic};
 use super::{LinkEnergy, Replay, Role, State};
-use crate::Machine;
 use crate::digest::Digest;
 use crate::host::{HostState, Rank, is_collective};
+use crate::storage_use::Totals;
+use crate::{Machine, StorageUse, Tier};
 
 /// The results of a replay in which every rank finished.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +43,12 @@ pub struct Results {
     pub latencies: BTreeMap<usize, Latencies>,
     /// Likewise, for each open-loop job.
     pub traffic: BTreeMap<usize, Traffic>,
+    /// What the servers and the drives have done, as far as any was used.
+    pub storage: Vec<StorageUse>,
+    /// If the stripes of any access were widened, the most that one was left with.
+    pub widened_to: Option<u64>,
+    /// The file operations for which the platform has no storage, if that is waived.
+    pub files_left_out: u64,
 }
 
 /// How a job ends.
@@ -86,6 +93,8 @@ struct Part {
     blocked: u64,
     computing: Nanojoules,
     arrivals: Arrivals,
+    /// By [`Tier`].
+    storage: [Totals; 2],
     /// The messages that open-loop jobs outside the background have made.
     made: u64,
     /// The first message of a collective that its receiver never asked for: to, from, and where the receiver ended.
@@ -105,6 +114,9 @@ impl Part {
         self.computing += other.computing;
         self.arrivals.merge(other.arrivals);
         self.made += other.made;
+        self.storage.iter_mut().zip(other.storage).for_each(|(totals, more)| totals.add(more));
+        self.results.widened_to = self.results.widened_to.or(other.results.widened_to);
+        self.results.files_left_out += other.results.files_left_out;
         self.stray = self.stray.take().into_iter().chain(other.stray).min();
     }
 }
@@ -166,7 +178,18 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
         let link_energy = self.link_energy(outcome, processes, end);
         let mean_end_s = all.sum_of_times as f64 / all.ranks.max(1) as f64 / 1e12;
         let (latencies, traffic) = (all.arrivals.latencies(), all.arrivals.traffic(open_jobs, end));
-        Ok(Results { time: end - parameters.init, mean_end_s, energy, link_energy, latencies, traffic, ..all.results })
+        let storage =
+            Tier::ALL.into_iter().zip(all.storage).filter_map(|(tier, totals)| totals.of_tier(tier)).collect();
+        Ok(Results {
+            time: end - parameters.init,
+            mean_end_s,
+            energy,
+            link_energy,
+            latencies,
+            traffic,
+            storage,
+            ..all.results
+        })
     }
 
     fn part(&self, outcome: &Outcome<State>, scope: &Scope) -> Part {
@@ -193,6 +216,15 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
         let mut stray = None;
         for (host, memory) in self.hosts(outcome) {
             part.computing += energy::of_computing(&self.machine.platform, host.kind, host.computed(memory));
+            let (tier, shortcuts) = (
+                if host.ranks(memory).next().is_some() { Tier::Drives } else { Tier::Servers },
+                host.shortcuts(memory),
+            );
+            host.work_of_device(memory).inspect(|&work| part.storage[tier as usize].add(work));
+            if shortcuts.widened > 0 {
+                part.results.widened_to = self.machine.striping.as_ref().map(|striping| striping.most_stripes);
+            }
+            part.results.files_left_out += shortcuts.left_out;
             part.results.messages += host.messages;
             part.results.bytes += u128::from(host.bytes);
             for message in host.matcher.messages(memory).filter(|message| scope.ending_of(message.to) == Ending::Whole)

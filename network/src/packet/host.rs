@@ -58,13 +58,14 @@ pub struct Host<'a, E> {
 }
 
 impl<E: ReplayEvent<Event>> Host<'_, E> {
-    /// Has the terminal `from` send a message `delay` from now. With it, `company` such messages use its port.
+    /// Has the terminal `from` send a message `delay` from now. With it, `company` such messages use its port. It has the
+    /// traffic class of the lower of its two ranks, since a server is in no job.
     #[inline]
     pub fn start(
         &mut self,
         [from, to]: [u32; 2],
         path: &Path,
-        (name, payload): (Name, u64),
+        (name, sender, payload): (Name, u32, u64),
         (delay, company): (Time, u32),
     ) {
         let parameters = self.machine.parameters;
@@ -82,7 +83,7 @@ impl<E: ReplayEvent<Event>> Host<'_, E> {
             packets: name.packets,
             bytes: of_last as f32,
             upstream: FROM_SOURCE | from,
-            flags: self.network.class_of(name.to),
+            flags: self.network.class_of(name.to.min(sender)),
             ..Train::zeroed()
         };
         let delay = delay.saturating_add(parameters.network_delay.of(payload)).saturating_add(path.lead);
@@ -97,7 +98,7 @@ impl<E: ReplayEvent<Event>> Host<'_, E> {
         let packets = self.network.packets_of(bytes);
         let name = if is_eager { Name::of_eager(receipt.from, flow.to, packets) } else { Name::of_flow(flow, packets) };
         if !is_eager {
-            self.start(terminals, &path, (name, bytes), (delay, company));
+            self.start(terminals, &path, (name, receipt.from, bytes), (delay, company));
         }
         if self.pair(state, name, Unpaired { flow, receipt, ..Unpaired::zeroed() }).is_some() {
             self.cx.send(self.cx.lp(), 0, E::delivered(flow.to, receipt.receiver, Stint::unhindered(flow)));

@@ -191,7 +191,7 @@ impl Network for PacketNetwork {
         let Some(terminals) = self.terminals(machine, from, to) else { return };
         let path = scratch.paths.between(self, machine, terminals[0], terminals[1]);
         let name = Name::of_eager(from, to, self.packets_of(bytes));
-        self.host(machine, scratch, cx).start(terminals, &path, (name, bytes), (delay, company));
+        self.host(machine, scratch, cx).start(terminals, &path, (name, from, bytes), (delay, company));
     }
 
     #[inline]
@@ -206,7 +206,7 @@ impl Network for PacketNetwork {
         let Some(terminals) = self.terminals(machine, from, to) else { return false };
         let path = scratch.paths.between(self, machine, terminals[0], terminals[1]);
         let name = Name::of_flow(FlowId { to, serial: FlowId::UNMATCHED | token.0 }, self.packets_of(bytes));
-        self.host(machine, scratch, cx).start(terminals, &path, (name, bytes), (delay, 1));
+        self.host(machine, scratch, cx).start(terminals, &path, (name, from, bytes), (delay, 1));
         true
     }
 

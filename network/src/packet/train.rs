@@ -11,7 +11,8 @@ use crate::{FlowId, LinkNumber, NetworkEvent, Receipt, RouteCode};
 ///
 /// A message that waited for its receive has the serial of its flow. An eager one leaves before it has a serial, so it
 /// is known by its two ranks and its length in packets. Messages with one name end in the order in which they were
-/// sent, each as soon as one more message's worth of packets has come.
+/// sent, each as soon as one more message's worth of packets has come. A [requested](FlowId::REQUESTED) flow has the
+/// highest bit too, so it must be eager if its receiver gets any eager message.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C)]
 pub struct Name {

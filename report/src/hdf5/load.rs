@@ -7,7 +7,7 @@ use hdf5::{File, Result};
 use models::explain::{
     Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, Queues, RankAccount, Segment, Split, StalledLink,
 };
-use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, Traffic};
+use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, StorageUse, Tier, Traffic};
 use simulator::{Arrangement, EngineReport, Input, JobTimes, ModelName, NetworkName, Provenance, Report, Resolution};
 
 use super::table::{Reader, has_table};
@@ -66,6 +66,7 @@ pub fn run(file: &File) -> Result<Report> {
         algorithms: if_stored(file, "algorithms", || algorithms(file))?,
         assumptions: if_stored(file, "assumptions", || sentences("assumptions", "sentence"))?,
         waived: sentences("waived", "lack")?,
+        storage: if_stored(file, "storage", || storage(file))?,
         energy: energy(file)?,
         link_energy: if_stored(file, "link_energy", || link_energy(file))?,
         jobs: jobs(file)?,
@@ -111,6 +112,25 @@ fn queues(file: &File) -> Result<Option<Queues>> {
         detour_share: detours[0],
         stalled_links: stalled[0],
         most_stalled,
+    }))
+}
+
+fn storage(file: &File) -> Result<Vec<StorageUse>> {
+    let table = Reader::new(file, "storage", "tier")?;
+    let tier = table.named("tier", |name| Tier::ALL.into_iter().find(|tier| tier.name() == name))?;
+    let (used, operations) = (table.numbers("devices_used")?, table.numbers("metadata_operations")?);
+    let (written, read) = (table.numbers("bytes_written")?, table.numbers("bytes_read")?);
+    let (mean, peak, metadata) =
+        (table.numbers("mean_busy")?, table.numbers("peak_busy")?, table.numbers("peak_metadata")?);
+    Ok(table.each(|row| StorageUse {
+        tier: tier[row],
+        devices_used: used[row],
+        bytes_written: written[row],
+        bytes_read: read[row],
+        metadata_operations: operations[row],
+        mean_busy_s: mean[row],
+        peak_busy_s: peak[row],
+        peak_metadata_s: metadata[row],
     }))
 }
 

@@ -72,6 +72,15 @@ pub fn run(file: &File, run: Detailed, rows: Rows) -> Result<()> {
         .numbers("offered_load", ONE, |row| row.1.offered_load)?
         .numbers("accepted_load", ONE, |row| row.1.accepted_load)?
         .numbers("latency_mean", "s", |row| row.1.latency_mean_s.unwrap_or(f64::NAN))?;
+    Writer::new(file, "storage", "What the servers and the drives did, as far as any was used", &run.storage)?
+        .texts("tier", |used| used.tier.name())?
+        .numbers("devices_used", ONE, |used| used.devices_used)?
+        .numbers("bytes_written", "B", |used| used.bytes_written)?
+        .numbers("bytes_read", "B", |used| used.bytes_read)?
+        .numbers("metadata_operations", ONE, |used| used.metadata_operations)?
+        .numbers("mean_busy", "s", |used| used.mean_busy_s)?
+        .numbers("peak_busy", "s", |used| used.peak_busy_s)?
+        .numbers("peak_metadata", "s", |used| used.peak_metadata_s)?;
     Writer::new(file, "waived", "What the replay lacks, by the user's leave", &run.waived)?
         .texts("lack", |lack| lack)?;
     Writer::new(file, "assumptions", "What the result rests on", &run.assumptions)?.texts("sentence", |text| text)?;

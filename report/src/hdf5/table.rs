@@ -170,11 +170,12 @@ impl<'f> Reader<'f> {
         self.column(name, 2, |column| Ok(column.read_2d::<T>()?.rows().into_iter().map(|row| row.to_vec()).collect()))
     }
 
-    /// A file without findings is of the first release, which counted the last two causes as computing.
+    /// A file without findings is of the first release, which counted sleep and the time before the start as computing.
     pub fn causes<T: H5Type + Copy + Default>(&self) -> Result<Vec<[T; Cause::COUNT]>> {
-        let has_all = has_table(self.file, "findings")?;
+        let (has_all, has_storage) = (has_table(self.file, "findings")?, has_table(self.file, "storage")?);
         let column = |cause: Cause| match cause {
             Cause::Sleep | Cause::BeforeStart if !has_all => Ok(vec![T::default(); self.rows]),
+            Cause::Storage if !has_storage => Ok(vec![T::default(); self.rows]),
             _ => self.numbers::<T>(cause.name()),
         };
         let columns = Cause::ALL.into_iter().map(column).collect::<Result<Vec<_>>>()?;

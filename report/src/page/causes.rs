@@ -15,7 +15,9 @@ pub fn legend(times: Seconds) -> Markup {
 
 /// The causes that a table lists: those that most runs lack have a row only if they took any of `times`.
 pub fn listed(times: Seconds) -> impl ExactSizeIterator<Item = Cause> {
-    let is_listed = |&cause: &Cause| !matches!(cause, Cause::Sleep | Cause::BeforeStart) || times[cause as usize] > 0.0;
+    let is_listed = |&cause: &Cause| {
+        !matches!(cause, Cause::Sleep | Cause::BeforeStart | Cause::Storage) || times[cause as usize] > 0.0
+    };
     Vec::from_iter(Cause::ALL.into_iter().filter(is_listed)).into_iter()
 }
 
@@ -28,6 +30,7 @@ pub fn meaning(cause: Cause) -> &'static str {
         Cause::Contention => "the extra time because other messages share the route",
         Cause::Sleep => "sleeping, or blocked outside MPI",
         Cause::BeforeStart => "the time before the job starts",
+        Cause::Storage => "waiting for files, with their way through the network",
     }
 }
 

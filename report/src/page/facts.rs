@@ -78,6 +78,27 @@ pub fn messages(run: Detailed) -> Option<Markup> {
     })
 }
 
+pub fn storage(run: Detailed) -> Option<Markup> {
+    let rows = run.storage.iter().map(|used| {
+        html! {
+            td { (used.tier.name()) }
+            td { (grouped(used.devices_used)) }
+            @for bytes in [used.bytes_written, used.bytes_read] { td { (quantity(bytes as f64, "B")) } }
+            @for seconds in [used.mean_busy_s, used.peak_busy_s] { td { (quantity(seconds, "s")) } }
+            td { (grouped(used.metadata_operations)) }
+            td { (quantity(used.peak_metadata_s, "s")) }
+        }
+    });
+    let heads =
+        ["tier", "in use", "written", "read", "mean time", "longest time", "metadata operations", "longest time"];
+    (!run.storage.is_empty()).then(|| {
+        html! {
+            (table("figures", &heads, MOST_ROWS, rows))
+            p.note { "A time is how long one server or drive was busy with those bytes or operations." }
+        }
+    })
+}
+
 pub fn energy(run: Detailed) -> Option<Markup> {
     let split = |[whole, added]: [&'static str; 2], joules: f64, added_joules: f64| {
         let share = |some: f64| format!("{} ({})", quantity(some, "J"), percent(part(some, joules)));

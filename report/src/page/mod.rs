@@ -30,6 +30,7 @@ pub fn page(run: Detailed) -> String {
         ("breakdown", "Where the time goes", of_ranks.map(breakdown::of_ranks)),
         ("jobs", "Jobs", facts::jobs(run)),
         ("messages", "Message latency", facts::messages(run)),
+        ("storage", "Storage", facts::storage(run)),
         ("energy", "Energy", facts::energy(run)),
         ("waived", "Waived", facts::waived(run)),
         ("timeline", "Timeline", of_ranks.map(ranks::timeline)),

@@ -24,7 +24,7 @@ fn link(from: &str, to: &str, utilisation: f64) -> LinkUse {
 fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Report {
     links.sort_by(|a, b| b.utilisation.total_cmp(&a.utilisation));
     let (split, call) =
-        (Split([1, 1, 1, 1, 1, 0, 0].map(|fifths| fifths * TIME / 5)), serde_json::from_str("9").unwrap());
+        (Split([1, 1, 1, 1, 1, 0, 0, 0].map(|fifths| fifths * TIME / 5)), serde_json::from_str("9").unwrap());
     let segment = |index: u64| Segment { end: (index + 1) * TIME / 1024, cause: Cause::ALL[index as usize % 5], call };
     let class = |index| ClassUse {
         name: format!("class {index}"),

@@ -34,6 +34,7 @@ const COLOURS: [&str; Cause::COUNT] = [
     "0.78 0.27 0.05",
     "0.44 0.62 0.49",
     "0.93 0.93 0.93",
+    "0.48 0.31 0.62",
 ];
 
 /// The format has no escapes, so what would end the string or the line is replaced.

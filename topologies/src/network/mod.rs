@@ -57,6 +57,7 @@ pub struct Network {
     /// These two are answers of the topology. Adaptive routing asks for them too often for a virtual call.
     choices: u8,
     links_known_at: Vec<Range<u32>>,
+    servers: Vec<u32>,
 }
 
 impl Network {
@@ -107,7 +108,7 @@ impl Network {
             choices = topology.adaptive_choices().clamp(1, MAX_CHOICES) as u8;
             links_known_at.extend((0..blocks.hosts()).map_while(|host| topology.links_known_at(host)));
         }
-        Network { topology, options, blocks, classes, injection, choices, links_known_at }
+        Network { topology, options, blocks, classes, injection, choices, links_known_at, servers: Vec::new() }
     }
 
     /// Finds the mistakes that a network can have only if it is built in code.
@@ -175,6 +176,21 @@ impl Network {
     /// The number of hosts.
     pub fn hosts(&self) -> u32 {
         self.blocks.hosts()
+    }
+
+    /// The hosts that are storage servers, in ascending order. They run no ranks.
+    #[inline]
+    pub fn servers(&self) -> &[u32] {
+        &self.servers
+    }
+
+    /// Whether `host` is one of the [`servers`](Self::servers).
+    pub fn is_server(&self, host: u32) -> bool {
+        self.servers.binary_search(&host).is_ok()
+    }
+
+    pub(crate) fn set_servers(&mut self, ascending: Vec<u32>) {
+        self.servers = ascending;
     }
 
     /// The network in figures. For SimGrid zones this follows up to ten million links.

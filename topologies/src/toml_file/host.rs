@@ -1,15 +1,16 @@
-//! The `[host]` table.
+//! The `[host]` table, and the `[kind.NAME]` tables of hosts that differ from it.
 
 use serde::Deserialize;
 
 use super::count::Count;
 use super::network::Channel;
+use super::storage::DeviceTable;
 use crate::error::cause;
-use crate::platform::NAME_PREFIX;
-use crate::{Details, Error, Host, Loopback, Memory, Power};
+use crate::platform::{HostKind, NAME_PREFIX};
+use crate::{Details, Error, Host, Loopback, Memory, Platform, Power};
 use units::{Bandwidth, Bytes, Speed, Speedup, Watts};
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [host] table")]
 struct HostTable {
     #[serde(alias = "speed")]
@@ -21,10 +22,52 @@ struct HostTable {
     shared_memory: Option<Channel>,
     memory: Option<MemoryTable>,
     power: Option<PowerTable>,
+    drive: Option<DeviceTable>,
     name_prefix: Option<String>,
 }
 
+/// What it does not state is as in `[host]`.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [kind.NAME] table")]
+pub(super) struct KindTable {
+    hosts: String,
+    #[serde(alias = "speed")]
+    speed_per_host: Option<Speed>,
+    speed_per_core: Option<Speed>,
+    compute_speedup: Option<Speedup>,
+    cores: Option<Count>,
+    shared_memory: Option<Channel>,
+    power: Option<PowerTable>,
+    drive: Option<DeviceTable>,
+}
+
+impl KindTable {
+    pub fn add_to(&self, platform: &mut Platform, Hosts { table: usual, .. }: &Hosts) -> Result<(), Error> {
+        let (speed_per_host, speed_per_core) = match (self.speed_per_host, self.speed_per_core) {
+            (None, None) => (usual.speed_per_host, usual.speed_per_core),
+            (Some(_), Some(_)) => return Err(cause!("it may have only one of `speed_per_host` and `speed_per_core`")),
+            own => own,
+        };
+        let table = HostTable {
+            speed_per_host,
+            speed_per_core,
+            compute_speedup: self.compute_speedup.or(usual.compute_speedup),
+            cores: self.cores.unwrap_or(usual.cores),
+            shared_memory: self.shared_memory.or(usual.shared_memory),
+            power: self.power.or(usual.power),
+            drive: self.drive.or(usual.drive),
+            ..usual.clone()
+        };
+        let hosts = platform.hosts_named(&self.hosts)?;
+        if let Some(&taken) = hosts.iter().find(|&&host| platform.kind_of(host) != 0) {
+            return Err(cause!("`{}` is of another kind too", platform.host_name(taken)));
+        }
+        platform.add_kind(Hosts::try_from(table)?.kind, &hosts);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
 #[serde(
     deny_unknown_fields,
     expecting = "a table with `bandwidth`, and optionally `cache`, `cache_bandwidth` and `reduction`"
@@ -37,7 +80,7 @@ struct MemoryTable {
     reduction: Option<Bandwidth>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `idle`, `full` and optionally `active`")]
 struct PowerTable {
     idle: Watts,
@@ -48,9 +91,14 @@ struct PowerTable {
 #[derive(Deserialize)]
 #[serde(try_from = "HostTable")]
 pub(super) struct Hosts {
-    pub host: Host,
-    pub details: Details,
-    pub prefix: String,
+    pub kind: HostKind,
+    table: HostTable,
+}
+
+impl Hosts {
+    pub fn prefix(&self) -> &str {
+        self.table.name_prefix.as_deref().unwrap_or(NAME_PREFIX)
+    }
 }
 
 impl TryFrom<HostTable> for Hosts {
@@ -76,10 +124,8 @@ impl TryFrom<HostTable> for Hosts {
         let rises = power.iter().flatten().all(|power| [power.idle, power.active, power.full].is_sorted());
         Error::unless(rises, "`power` must not fall from `idle` to `active` to `full`")?;
         let compute_speedup = table.compute_speedup.map(|speedup| speedup.0);
-        Ok(Hosts {
-            host: Host { speed, cores: table.cores.0, loopback },
-            details: Details { compute_speedup, memory, power, ..Details::default() },
-            prefix: table.name_prefix.unwrap_or_else(|| NAME_PREFIX.into()),
-        })
+        let details =
+            Details { compute_speedup, memory, power, drive: table.drive.map(Into::into), ..Details::default() };
+        Ok(Hosts { kind: (Host { speed, cores: table.cores.0, loopback }, details.into()), table })
     }
 }

@@ -4,6 +4,9 @@ mod count;
 mod host;
 mod network;
 mod problems;
+mod storage;
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer};
@@ -14,8 +17,9 @@ use crate::faults::{Fault, Faults};
 use crate::names::{Names, Numbered};
 use crate::text::line_at;
 use crate::{Change, Error, Format, Network, NetworkError, Platform};
-use host::Hosts;
+use host::{Hosts, KindTable};
 use network::{DragonflyTable, FatTreeTable, FlatTable, GridTable};
+use storage::StorageTable;
 
 /// A real platform takes a page. Parsing takes many times the memory of the text, and each problem costs a pass.
 const MAX_BYTES: usize = 1 << 20;
@@ -77,17 +81,25 @@ fn parse_as<N: DeserializeOwned, M: DeserializeOwned + Default>(
     root: Spanned<DeValue>,
     build: impl Fn(&N) -> Result<Network, NetworkError>,
 ) -> Result<(Platform, M), Error> {
-    let File::<N, M> { host: Hosts { host, details, prefix }, network: table, fault, model } =
-        problems::deserialize(blame, text, root)?;
+    let File::<N, M> { host, kind, network: table, storage, fault, model } = problems::deserialize(blame, text, root)?;
     let at = |start, cause: Error| blame(start, &cause.to_string());
     let in_network = |cause| at(table.span().start, cause);
     let network = build(table.get_ref()).map_err(|cause| in_network(cause.into()))?;
-    let names = Numbered::new(&prefix, "", &[0..=u32::MAX], network.hosts()).map_err(in_network)?;
-    let platform = Platform::of_kinds(Format::Toml, vec![(host, details.into())], network, Names::Numbered(names));
+    let names = Numbered::new(host.prefix(), "", &[0..=u32::MAX], network.hosts()).map_err(in_network)?;
+    let mut platform = Platform::of_kinds(Format::Toml, vec![host.kind.clone()], network, Names::Numbered(names));
+    let add = |(name, table): (&String, &Spanned<KindTable>)| {
+        let cause = table.get_ref().add_to(&mut platform, &host).err()?;
+        Some(blame(table.span().start, &format!("the kind `{}`: {cause}", name.escape_debug())))
+    };
+    Error::unless_none(kind.iter().filter_map(add))?;
+    if let Some(table) = storage {
+        table.get_ref().add_to(&mut platform).map_err(|cause| at(table.span().start, cause))?;
+    }
     let mut faults = Faults::of(&platform);
     let add = |fault: &Spanned<Fault>| faults.add(fault.get_ref()).err().map(|cause| at(fault.span().start, cause));
     Error::unless_none(fault.iter().filter_map(add))?;
-    let variations = faults.into_variations();
+    let (slowed, variations) = (faults.slowed_kinds(), faults.into_variations());
+    slowed.into_iter().for_each(|(kind, hosts)| platform.add_kind(kind, &hosts));
     Ok((Platform { variations, ..platform }, model))
 }
 
@@ -124,7 +136,10 @@ impl<'de> Deserialize<'de> for Kind {
 #[serde(deny_unknown_fields)]
 struct File<N, M> {
     host: Hosts,
+    #[serde(default)]
+    kind: BTreeMap<String, Spanned<KindTable>>,
     network: Spanned<N>,
+    storage: Option<Spanned<StorageTable>>,
     #[serde(default)]
     fault: Vec<Spanned<Fault>>,
     #[serde(default)]

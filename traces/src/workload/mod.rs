@@ -89,7 +89,8 @@ impl Workload {
 
     /// Whether a trace can say what it does.
     pub fn check_writable(&self) -> Result<(), Error> {
-        let cause = match self.plan {
+        let cause = match &self.plan {
+            Plan::Steps(step) if step.has_files() => "TiT cannot hold it, since that has no file operations",
             Plan::Steps(_) => return Ok(()),
             Plan::OpenLoop(_) => "no trace can hold it, since its rate depends on the platform and it has no receives",
             Plan::Gpcnet(_) => "no trace can hold it, since it is several jobs",

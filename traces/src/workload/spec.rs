@@ -6,8 +6,8 @@ use units::Seconds;
 
 use super::gpcnet::{Gpcnet, VICTIMS};
 use super::open_loop::{Destinations, OpenLoop};
-use crate::CollectiveKind;
 use crate::error::{Cause, cause, require};
+use crate::{CollectiveKind, FileAccessKind};
 
 /// A trace's numbers are read as floats, which hold every whole number up to here.
 const MAX_EXACT: u64 = 1 << f64::MANTISSA_DIGITS;
@@ -30,12 +30,13 @@ pub(super) enum Kind {
     Uniform,
     Shift,
     Gpcnet,
+    Checkpoint,
 }
 
 impl Kind {
     fn all() -> impl Iterator<Item = Self> {
         let collectives = CollectiveKind::ALL.map(Self::Collective);
-        let others = [Self::Ring, Self::Uniform, Self::Shift, Self::Gpcnet];
+        let others = [Self::Ring, Self::Uniform, Self::Shift, Self::Gpcnet, Self::Checkpoint];
         [Self::Halo, Self::Sweep, Self::Permutation, Self::Incast].into_iter().chain(collectives).chain(others)
     }
 
@@ -50,6 +51,7 @@ impl Kind {
             Self::Uniform => "uniform",
             Self::Shift => "shift",
             Self::Gpcnet => "gpcnet",
+            Self::Checkpoint => "checkpoint",
         }
     }
 
@@ -58,16 +60,25 @@ impl Kind {
             "bytes" => self != Self::Collective(CollectiveKind::Barrier),
             "root" => self == Self::Incast || matches!(self, Self::Collective(kind) if kind.has_root()),
             "messages" => self == Self::Ring,
+            "file" | "access" => self == Self::Checkpoint,
             "group" | "offset" | "grid" => self == Self::Shift,
             _ => true,
         };
         let keys: &[_] = match self {
             Self::Uniform | Self::Shift => &["load", "bytes", "duration", "warmup", "seed", "group", "offset", "grid"],
             Self::Gpcnet => &["victim", "steps", "bytes", "warmup", "seed"],
-            _ => &["steps", "bytes", "messages", "root", "flops", "noise", "seed", "sync"],
+            _ => &["steps", "bytes", "messages", "root", "file", "access", "flops", "noise", "seed", "sync"],
         };
         keys.iter().copied().filter(applies).collect()
     }
+}
+
+/// Where the ranks of a checkpoint put their bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Files {
+    Each,
+    Shared,
+    Local,
 }
 
 pub(super) struct Spec {
@@ -80,6 +91,8 @@ pub(super) struct Spec {
     pub seed: u64,
     pub messages: u32,
     pub sync: Option<u32>,
+    pub files: Files,
+    pub access: FileAccessKind,
     load: f64,
     duration: f64,
     warmup: Option<f64>,
@@ -120,19 +133,25 @@ impl Spec {
         let (steps, flops) = match kind {
             Kind::Halo | Kind::Sweep => (3, 5_000_000),
             Kind::Permutation | Kind::Incast | Kind::Ring => (3, 0),
-            Kind::Collective(_) | Kind::Uniform | Kind::Shift => (1, 0),
+            Kind::Collective(_) | Kind::Uniform | Kind::Shift | Kind::Checkpoint => (1, 0),
             Kind::Gpcnet => (16, 0),
         };
         Self {
             kind,
             steps,
-            bytes: if matches!(kind, Kind::Uniform | Kind::Shift | Kind::Gpcnet) { 4 << 10 } else { 64 << 10 },
+            bytes: match kind {
+                Kind::Uniform | Kind::Shift | Kind::Gpcnet => 4 << 10,
+                Kind::Checkpoint => 64 << 20,
+                _ => 64 << 10,
+            },
             root: 0,
             flops,
             noise: 0.2,
             seed: 1,
             messages: 1,
             sync: None,
+            files: Files::Each,
+            access: FileAccessKind::Write,
             load: 0.5,
             duration: 100e-6,
             warmup: None,
@@ -191,6 +210,21 @@ impl Spec {
             "seed" => self.seed = whole(value, 0..=u64::MAX)?,
             "messages" => self.messages = whole(value, 1..=1 << 20)? as u32,
             "sync" => self.sync = Some(whole(value, 1..=u32::MAX.into())? as u32),
+            "file" => {
+                self.files = match value {
+                    "each" => Files::Each,
+                    "shared" => Files::Shared,
+                    "local" => Files::Local,
+                    _ => return Err("each, shared or local".into()),
+                }
+            }
+            "access" => {
+                self.access = match value {
+                    "write" => FileAccessKind::Write,
+                    "read" => FileAccessKind::Read,
+                    _ => return Err("write or read".into()),
+                }
+            }
             "load" => {
                 let load = value.parse().ok().filter(|&load| load > 0.0 && load <= MAX_LOAD);
                 self.load = load.ok_or_else(|| cause!("a number above 0 and up to {MAX_LOAD}, such as 0.5"))?;

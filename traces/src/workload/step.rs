@@ -3,11 +3,11 @@
 use super::grid;
 use super::permutation::Permutation;
 use super::random::Work;
-use super::spec::{Kind, Spec};
+use super::spec::{Files, Kind, Spec};
 use crate::error::{Cause, cause};
 use crate::format::{LIKELY_RANKS, collective_load};
 use crate::op::Request::{self, Blocking, Pooled};
-use crate::{Collective, CollectiveKind, Communicator, Op, Pattern, SendMode, Sizes};
+use crate::{Collective, CollectiveKind, Communicator, FileAccess, FileAccessKind, Op, Pattern, SendMode, Sizes};
 
 /// The Intel MPI Benchmarks reduce `MPI_FLOAT`s, and move `MPI_BYTE`s.
 pub(super) const FLOAT_BYTES: u32 = 4;
@@ -36,7 +36,7 @@ pub(crate) const BARRIER: Collective<'static> = Collective {
 /// An operation and the position after it, which is `None` at the end of the step.
 type Advance = (Op<'static>, Option<u32>);
 
-/// One step of a workload. Every rank communicates in it, so that two computes are never adjacent:
+/// One step of a workload. Every rank communicates or uses a file in it, so that two computes are never adjacent:
 /// the trace reader would merge them.
 #[derive(Clone, Debug)]
 pub(super) struct Step {
@@ -61,6 +61,8 @@ enum Traffic {
     Incast { root: u32 },
     /// `elsewhere` has 0 for the sizes that MPI ignores away from the root, as a trace has once it is read.
     Collective { at_root: Collective<'static>, elsewhere: Collective<'static> },
+    /// Each rank opens a file, writes or reads its bytes, and closes it.
+    Checkpoint { files: Files, access: FileAccessKind },
 }
 
 impl Step {
@@ -74,11 +76,18 @@ impl Step {
             Kind::Sweep => Traffic::Sweep { width: grid::rectangle(ranks)[0] },
             Kind::Permutation => Traffic::Permutation(Permutation::new(ranks, seed)),
             Kind::Incast => Traffic::Incast { root },
-            Kind::Collective(kind) => collective(kind, ranks, root, bytes)?,
+            Kind::Collective(kind) => collective(kind, root, fitting(bytes, ranks)?),
             Kind::Ring => Traffic::Ring { order: Permutation::new(ranks, seed), messages },
+            Kind::Checkpoint => {
+                fitting(bytes, ranks).map(|_| Traffic::Checkpoint { files: spec.files, access: spec.access })?
+            }
             Kind::Uniform | Kind::Shift | Kind::Gpcnet => unreachable!("it has no steps"),
         };
         Ok(Step { ranks, bytes, work: Work::new(flops, noise, seed), traffic })
+    }
+
+    pub fn has_files(&self) -> bool {
+        matches!(self.traffic, Traffic::Checkpoint { .. })
     }
 
     /// A bound above every position: one for the compute, and one for each other operation of the busiest rank.
@@ -86,7 +95,7 @@ impl Step {
         match self.traffic {
             Traffic::Halo { .. } => 2 * FACES + 2,
             Traffic::Sweep { .. } => TO_BELOW + 1,
-            Traffic::Permutation(_) => 4,
+            Traffic::Permutation(_) | Traffic::Checkpoint { .. } => 4,
             Traffic::Ring { messages, .. } => 4 * messages + 2,
             Traffic::Incast { .. } => self.ranks + 1,
             Traffic::Collective { .. } => 2,
@@ -99,6 +108,7 @@ impl Step {
             Traffic::Halo { .. } => (2 * FACES).into(),
             Traffic::Sweep { width } => self.sweep_neighbours(width, rank).count_ones().into(),
             Traffic::Permutation(_) => 2,
+            Traffic::Checkpoint { .. } => 3,
             Traffic::Ring { messages, .. } => (4 * messages).into(),
             Traffic::Incast { root } if rank == root => u64::from(self.ranks) - 1,
             Traffic::Incast { .. } => 1,
@@ -152,6 +162,18 @@ impl Step {
             Traffic::Collective { at_root, elsewhere } => {
                 (Op::Collective(if rank == at_root.root { *at_root } else { *elsewhere }, Blocking), None)
             }
+            &Traffic::Checkpoint { files, access } => {
+                let (file, offset) =
+                    if files == Files::Shared { (0, u64::from(rank) * self.bytes) } else { (rank.into(), 0) };
+                let op = |kind, offset, bytes| {
+                    Op::File(FileAccess { kind, file, offset, bytes, is_local: files == Files::Local }, Blocking)
+                };
+                match index {
+                    0 => more(op(FileAccessKind::Open, 0, 0)),
+                    1 => more(op(access, offset, self.bytes)),
+                    _ => (op(FileAccessKind::Close, 0, 0), None),
+                }
+            }
         }
     }
 
@@ -199,12 +221,15 @@ fn halo_neighbour(strides: &[u32; 4], rank: u32, face: u32) -> u32 {
     if rank % period + up < period { rank + up } else { rank + up - period }
 }
 
+/// `bytes`, if those of all ranks together can be counted.
+fn fitting(bytes: u64, ranks: u32) -> Result<u64, Cause> {
+    let total = bytes.checked_mul(ranks.into());
+    total.map(|_| bytes).ok_or_else(|| cause!("{bytes} bytes for each of {ranks} ranks overflow 64 bits"))
+}
+
 /// Its sizes are counted as the Intel MPI Benchmarks count them.
-fn collective(kind: CollectiveKind, ranks: u32, root: u32, bytes: u64) -> Result<Traffic, Cause> {
+fn collective(kind: CollectiveKind, root: u32, bytes: u64) -> Traffic {
     use CollectiveKind::*;
-    bytes
-        .checked_mul(ranks.into())
-        .ok_or_else(|| cause!("{bytes} bytes for each of {ranks} ranks overflow 64 bits"))?;
     let element = if kind.reduces() && bytes.is_multiple_of(FLOAT_BYTES.into()) { FLOAT_BYTES } else { 1 };
     let (block, nothing) = (Sizes::Same(bytes), Sizes::Same(0));
     let (send, recv) = match kind {
@@ -218,5 +243,5 @@ fn collective(kind: CollectiveKind, ranks: u32, root: u32, bytes: u64) -> Result
         Scatter | Scatterv => Collective { send: nothing, ..at_root },
         _ => at_root,
     };
-    Ok(Traffic::Collective { at_root, elsewhere })
+    Traffic::Collective { at_root, elsewhere }
 }
