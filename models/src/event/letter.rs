@@ -56,4 +56,6 @@ impl Purpose {
     pub const DELIVERY: Purpose = Purpose(10);
     /// To a server: the bytes of one turn have crossed the network. Those of a write are its own payload.
     pub const CROSSED: Purpose = Purpose(11);
+    /// From a host to itself: its device, which was idle, has work.
+    pub const WAKE: Purpose = Purpose(12);
 }

@@ -2,7 +2,7 @@
 //!
 //! It serves reads and writes in *turns*, one at a time, and shares its bandwidth fairly among them. The bytes of a turn
 //! cross the network while the device works on them, so the slower of the two sets the pace. As in Lustre, it is the
-//! server that starts them, and so no more are in the network than its disks have had time for.
+//! server that starts them, and so no more are in the network than its disks and its ports have had time for.
 //!
 //! Metadata operations have a queue of their own, which is served in order.
 
@@ -14,7 +14,6 @@ use traces::Programs;
 
 use super::records::{Kind, ONLY, Record};
 use super::{Host, HostState};
-use crate::digest::scramble;
 use crate::event::{Letter, Purpose};
 use crate::storage_use::Totals;
 
@@ -22,9 +21,8 @@ use crate::storage_use::Totals;
 const LEAST_TURN: u64 = 256 << 10;
 /// A request has no further turn while the bytes of so many are in the network.
 const MOST_CROSSING: u32 = 2;
-/// Up to this many bytes are added at random to a request's place in the queue. In the order of their arrival, all
-/// servers would serve the same few hosts at once, whose links would then hold them up.
-const SHUFFLING: u64 = 1 << 12;
+/// The golden ratio's part of 2¹⁶. Its multiples spread evenly round a circle.
+const GOLDEN: u16 = 40503;
 
 /// What a device has done.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -141,12 +139,22 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         self.answer(request, start.saturating_add(taken) - now);
     }
 
-    /// Takes on a read or a write.
+    /// Takes on a read or a write. An idle device first lets all those of this instant arrive.
     pub(super) fn admit(&mut self, request: Letter) {
+        let device = self.record::<Device>(ONLY);
+        if std::mem::replace(&mut self.cx.arena[device].is_busy, 1) == 0 {
+            self.post(Letter::new(request.to, request.to, 0, Purpose::WAKE), (0, 1), None);
+        }
         let number = self.file_away(Task { request, left: request.argument, ..Task::zeroed() });
         let task = self.filed::<Task>(number);
         self.cx.arena[task].number = number;
         self.line_up(task);
+    }
+
+    pub(super) fn wake_device(&mut self) {
+        let device = self.record::<Device>(ONLY);
+        self.cx.arena[device].is_busy = 0;
+        self.keep_device_busy();
     }
 
     /// A turn has ended, at the device or in the network.
@@ -158,21 +166,36 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             self.cx.arena[task].crossing -= 1;
         }
         self.line_up(task);
+        self.keep_device_busy();
     }
 
-    /// Queues a task if it may have a turn, answers it if it is through, and keeps the device at work.
+    /// Bytes that are added to a request's place in the queue. In the order of arrival, all servers would serve the same
+    /// few hosts at once, whose links would hold them up. So ranks stand round a circle, with neighbours far apart, and
+    /// each server starts at a point of its own.
+    fn stagger(&self, request: &Letter) -> u16 {
+        let servers = self.machine.platform.network.servers().len() as u64;
+        let start = self.machine.server_of(request.to).map_or(0, |server| (u64::from(server) << 16) / servers);
+        (request.from as u16).wrapping_mul(GOLDEN).wrapping_add(start as u16)
+    }
+
+    /// Queues a task if it may have a turn, and answers it if it is through.
     fn line_up(&mut self, task_at: Ptr<Task>) {
         let at = self.record::<Device>(ONLY);
         let (mut device, task) = (self.cx.arena[at], self.cx.arena[task_at]);
         if task.is_in_line == 0 && task.left > 0 && task.crossing < MOST_CROSSING {
-            let draw = scramble(u64::from(task.request.from) << 32 ^ u64::from(task.request.to) ^ scramble(task.left));
-            let key = device.served.saturating_add(task.next_turn()).saturating_add(draw % SHUFFLING);
+            let key = device.served.saturating_add(task.next_turn()).saturating_add(self.stagger(&task.request).into());
             self.cx.arena[task_at].is_in_line = 1;
             device.waiting.push(&mut self.cx.arena, key, task_at);
         } else if task.is_in_line == 0 && task.left == 0 && task.crossing == 0 {
             self.discard::<Task>(task.number);
             self.answer(task.request, 0);
         }
+        self.cx.arena[at] = device;
+    }
+
+    fn keep_device_busy(&mut self) {
+        let at = self.record::<Device>(ONLY);
+        let mut device = self.cx.arena[at];
         if device.is_busy == 0 {
             device.served = device.waiting.first(&self.cx.arena).map_or(0, |first| first.0);
             if let Some(next) = device.waiting.pop_up_to(&mut self.cx.arena, u64::MAX) {
@@ -190,22 +213,28 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         let moved = if is_write { &mut device.work.written } else { &mut device.work.read };
         *moved = moved.saturating_add(bytes);
         (device.is_busy, device.work.busy) = (1, device.work.busy.saturating_add(taken));
-        self.post(Letter::new(request.to, request.to, number, Purpose::TURN_OVER), (taken, 1), None);
-
         let server = self.machine.server_of(request.to);
         self.cx.arena[at] =
             Task { left: task.left - bytes, crossing: task.crossing + u32::from(server.is_some()), ..task };
-        let Some(server) = server else { return };
-        device.port = (device.port + 1) % u32::from(self.machine.platform.network.ports().count);
+        let in_ports = server.map_or(0, |server| self.start_crossing(device, server, (task, bytes)));
+        let over = Letter::new(request.to, request.to, number, Purpose::TURN_OVER);
+        self.post(over, (taken.max(in_ports), 1), None);
+    }
+
+    /// Sends the `bytes` of a turn on their way. Gives how long the server's ports together take for them.
+    fn start_crossing(&mut self, device: &mut Device, server: u32, (task, bytes): (Task, u64)) -> Time {
+        let (network, Task { request: Letter { from: rank, purpose, .. }, number, .. }) =
+            (&self.machine.platform.network, task);
+        device.port = (device.port + 1) % u32::from(network.ports().count);
         let (port, company) = (self.machine.rank_of_server(server, device.port), device.waiting.len() + 1);
-        if is_write {
-            self.fetch(Letter { payload: bytes, ..Letter::new(request.from, port, number, Purpose::CROSSED) }, company);
+        if purpose == Purpose::WRITE {
+            self.fetch(Letter { payload: bytes, ..Letter::new(rank, port, number, Purpose::CROSSED) }, company);
         } else {
-            self.post(
-                Letter { payload: bytes, ..Letter::new(port, request.from, number, Purpose::DELIVERY) },
-                (0, company),
-                None,
-            );
+            let letter = Letter { payload: bytes, ..Letter::new(port, rank, number, Purpose::DELIVERY) };
+            self.post(letter, (0, company), None);
         }
+        time::from_seconds(
+            self.network.volume(&self.machine.for_network(), (rank, port, bytes)) / network.host_bandwidth(),
+        )
     }
 }

@@ -106,6 +106,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             Purpose::UNLOCK => return self.unlock(letter, chain),
             Purpose::METADATA => self.serve_metadata(letter),
             Purpose::READ | Purpose::WRITE => self.admit(letter),
+            Purpose::WAKE => self.wake_device(),
             Purpose::DELIVERY => self.post(letter.reply(Purpose::CROSSED), (0, 1), None),
             Purpose::TURN_OVER | Purpose::CROSSED => self.go_on_with_task(letter),
             _ => unreachable!("a letter of no known purpose"),

@@ -247,6 +247,12 @@ impl Network {
         &self.options.ports
     }
 
+    /// The bytes that all the ports of a host carry in a second. It is infinite if a host is its own router.
+    pub fn host_bandwidth(&self) -> f64 {
+        let of_ports = |class: &LinkClass| class.bandwidth * f64::from(class.cables);
+        self.injection.map_or(f64::INFINITY, |class| of_ports(&self.classes[class as usize]))
+    }
+
     /// Whether a link is a host's port.
     #[inline]
     pub fn is_port(&self, hop: Hop) -> bool {
