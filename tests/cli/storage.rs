@@ -65,7 +65,7 @@ fn a_burst_takes_the_time_of_its_narrowest_link() {
         {
             let run = burst(&format!("bytes=16MiB,access={access}"), ranks, platform).over(network);
             let (time, verdict) = time_and_verdict(&run);
-            assert_within(time, network.wire(16 << 20) * f64::from(ranks) / f64::from(links), 0.02);
+            assert_within(time, network.wire(16 << 20) * f64::from(ranks) / f64::from(links), 0.01);
             assert_contains(&verdict, &[&format!("mostly in {access}. Its limit is the network")]);
         }
     }

@@ -169,7 +169,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         self.keep_device_busy();
     }
 
-    /// Bytes that are added to a request's place in the queue. In the order of arrival, all servers would serve the same
+    /// Bytes that are added to a request's first place in the queue. In the order of arrival, all servers would serve the same
     /// few hosts at once, whose links would hold them up. So ranks stand round a circle, with neighbours far apart, and
     /// each server starts at a point of its own.
     fn stagger(&self, request: &Letter) -> u16 {
@@ -183,7 +183,8 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         let at = self.record::<Device>(ONLY);
         let (mut device, task) = (self.cx.arena[at], self.cx.arena[task_at]);
         if task.is_in_line == 0 && task.left > 0 && task.crossing < MOST_CROSSING {
-            let key = device.served.saturating_add(task.next_turn()).saturating_add(self.stagger(&task.request).into());
+            let stagger = if task.left == task.request.argument { self.stagger(&task.request) } else { 0 };
+            let key = device.served.saturating_add(task.next_turn()).saturating_add(stagger.into());
             self.cx.arena[task_at].is_in_line = 1;
             device.waiting.push(&mut self.cx.arena, key, task_at);
         } else if task.is_in_line == 0 && task.left == 0 && task.crossing == 0 {
