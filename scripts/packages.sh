@@ -24,6 +24,7 @@ provided() {
         ;;
     libhwloc-dev) pkg-config --exists hwloc ;;
     libhdf5-dev) [[ -n ${HDF5_DIR-} ]] || pkg-config --exists hdf5 ;;
+    libopen-trace-format2-dev) pkg-config --atleast-version 3.0 otf2 ;;
     python3-h5py) python3 -c 'import h5py' || /usr/bin/python3 -c 'import h5py' ;;
     libudev-dev)
         # Only linked because hwloc was built with it.
@@ -70,7 +71,8 @@ ensure_packages() {
 
 # What a build with the default features needs.
 ensure_build_packages() {
-    ensure_packages build-essential pkg-config libclang-dev libopenmpi-dev openmpi-bin libhwloc-dev libudev-dev libhdf5-dev
+    ensure_packages build-essential pkg-config libclang-dev libopenmpi-dev openmpi-bin libhwloc-dev libudev-dev libhdf5-dev \
+        libopen-trace-format2-dev
 }
 
 # MPICH as a second MPI, under Debian's names. Open MPI has the higher priority there, and stays `mpicc` and `mpirun`.

@@ -29,8 +29,9 @@ pub fn check(outline: &Outline, waived: &[String]) -> Result<Vec<String>, Failur
             );
             return (name.as_str(), fact, "they are taken to run on all ranks".to_owned());
         }
-        let fact = format!("{}: {name} has no model", it.first);
-        (name.as_str(), fact, format!("{} left out", counted(it.calls, "call")))
+        let (fact, effect) = Unmodelled::lack(name).unwrap_or_else(|| (format!("{name} has no model"), None));
+        let effect = effect.map_or_else(|| format!("{} left out", counted(it.calls, "call")), str::to_owned);
+        (name.as_str(), format!("{}: {fact}", it.first), effect)
     });
     let cut = outline.cut_at.iter().map(|place| {
         ("cut", format!("{place}: the run was cut short here"), "only what was recorded is used".to_owned())

@@ -21,6 +21,7 @@
 //!
 //! 1. Write a reader that turns each rank's calls into [`Op`]s with a `program::Writer`, and implement `format::Format`
 //!    for it. `text/` has decompression, lines and words; `check/` has the checks that hold for any format.
+//!    A format that has MPI's calls is best translated into the lines of a recording, as `otf2/` and `dumpi/` are.
 //! 2. Name it in `survey.rs`, in [`Survey::take`] and in [`check()`]. Every command then reads it.
 //!
 //! # Example
@@ -32,6 +33,7 @@
 mod bytes;
 mod check;
 mod dialect;
+mod dumpi;
 mod error;
 mod extrapolation;
 mod format;
@@ -39,6 +41,7 @@ mod jobs;
 mod limits;
 mod op;
 mod options;
+mod otf2;
 mod outline;
 mod packed;
 mod parallel;
@@ -62,6 +65,7 @@ pub use op::{
     Remote, RemoteKind, Request, SendMode, Sizes,
 };
 pub use options::Options;
+pub use otf2::NO_WILDCARDS;
 pub use outline::{Grid, Outline, Unmodelled};
 pub use packed::{Packer, is_packed};
 pub use recording::RecordedLine;

@@ -5,15 +5,27 @@ use std::path::Path;
 
 use pdes_core::{Processes, Solo};
 
+use crate::recording::Folder;
 use crate::spill::Spill;
-use crate::{Checked, Error, Options, Survey, Trace, packed, recording, tit};
+use crate::{Checked, Error, Options, Survey, Trace, dumpi, otf2, packed, recording, tit};
 
 /// Reads the trace, index or folder at `path`, and reports all that is wrong with it short of simulating.
 /// If there is no problem, [`Survey`] loads it.
 pub fn check(path: &Path, options: &Options) -> Checked {
-    packed::check(path, options)
-        .or_else(|| recording::check(path, options))
-        .unwrap_or_else(|| tit::check(path, options))
+    packed::check(path, options).unwrap_or_else(|| match find_folder(path, options) {
+        Ok(Some(folder)) => recording::check(folder, options),
+        Ok(None) => tit::check(path, options),
+        Err(error) => Checked::unreadable(error),
+    })
+}
+
+/// A recording, or a trace that is translated into one.
+fn find_folder(path: &Path, options: &Options) -> Result<Option<Folder>, Error> {
+    if let Some(folder) = Folder::find(path)? {
+        return Ok(Some(folder));
+    }
+    let translator = otf2::open(path).transpose().or_else(|| dumpi::open(path, options).transpose()).transpose()?;
+    Ok(translator.map(|translator| Folder::translated(path, translator)))
 }
 
 impl Survey {
@@ -38,7 +50,8 @@ impl Survey {
         if let Some(survey) = packed::survey(path, options, processes)? {
             return Ok(survey);
         }
-        if let Some(survey) = recording::survey(path, options, processes, spill.as_ref().map(|it| it.held_bytes))? {
+        let held_bytes = spill.as_ref().map(|it| it.held_bytes);
+        if let Some(survey) = recording::survey(path, find_folder(path, options), options, processes, held_bytes)? {
             return Ok(survey);
         }
         // TiT has no header to be recognised by, so it comes last.

@@ -34,8 +34,8 @@ impl Problems {
         self.first.insert((position, self.count), error());
     }
 
-    pub fn at(&mut self, files: &dyn Sources, (file, line): Position, cause: impl std::fmt::Display) {
-        self.add((file, line), || Error::at(files.name(file), line, cause));
+    pub fn at(&mut self, files: &dyn Sources, position: Position, cause: impl std::fmt::Display) {
+        self.add(position, || Error::in_file(files.place(position), cause));
     }
 
     /// Counts problems that are not worth placing, because [`MOST`] of their kind came before.

@@ -22,7 +22,7 @@ pub(crate) fn survey(path: &Path, options: &Options, processes: &dyn Processes) 
     let checksum = |opened: &Option<((Index, u32), File)>| opened.as_ref().map(|((_, checksum), _)| *checksum);
     let opened = format::same_everywhere(processes, path, opened.transpose().map_err(refusal), checksum)?;
     let Some(((Index { dialect, loads, chunks, outline }, _), file)) = opened else { return Ok(None) };
-    if options.keeps_wildcards && dialect == "recording" {
+    if options.keeps_wildcards && outline.core_speed.is_some() {
         return Err(refusal(
             "packing has replaced this recording's wildcards by their matches; verify its folder".into(),
         ));

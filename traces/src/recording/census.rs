@@ -21,6 +21,7 @@ pub(super) struct Census {
     unmodelled: BTreeMap<String, (u64, Place)>,
     cut_at: Option<Place>,
     timing: Timing,
+    caveats: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,7 +47,13 @@ impl Census {
             unmodelled: unmodelled.map(|(name, &(calls, line))| (name.clone(), (calls, (draft.rank, line)))).collect(),
             cut_at: draft.is_cut.then_some(draft.end()),
             timing: Timing::of(&draft.timing),
+            ..Census::default()
         });
+    }
+
+    /// Adds those of the ranks that this process has translated.
+    pub fn add_caveats(&mut self, folder: &Folder) {
+        self.caveats.extend(folder.translation.iter().flat_map(|translation| translation.caveats()));
     }
 
     pub fn append(&mut self, later: Census) {
@@ -61,14 +68,14 @@ impl Census {
         }
         self.cut_at = self.cut_at.or(later.cut_at);
         self.timing.append(later.timing);
+        self.caveats.extend(later.caveats);
     }
 
     /// The communicators that list a rank twice. This is asked once for each, not once for each member.
     pub fn flaws(&self, folder: &Folder) -> impl Iterator<Item = (Place, Error)> {
         self.communicators.iter().filter(|(identity, _)| identity.nth == 1).filter_map(|(identity, usage)| {
-            let (cause, (rank, line)) =
-                (format!("rank {} is listed twice", identity.members.repeated()?), usage.declared_at);
-            Some(((rank, line), Error::at(folder.name(rank), line, cause)))
+            let cause = format!("rank {} is listed twice", identity.members.repeated()?);
+            Some((usage.declared_at, Error::in_file(folder.place(usage.declared_at), cause)))
         })
     }
 
@@ -82,7 +89,7 @@ impl Census {
             unmodelled: unmodelled.collect(),
             cut_at: self.cut_at.map(|at| folder.place(at)),
             core_speed: Some(folder.header.core_speed),
-            caveats: self.timing.caveats(folder.header),
+            caveats: self.timing.caveats(folder.header).into_iter().chain(self.caveats.iter().cloned()).collect(),
             oversubscribed: proof.map(|proof| format!("{}: {proof}", folder.trace_name())),
             ..Outline::default()
         }

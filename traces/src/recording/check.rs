@@ -1,7 +1,6 @@
 //! Finds all the problems of a recording at once.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use pdes_core::Solo;
 
@@ -16,16 +15,10 @@ use crate::error::Cause;
 use crate::program::Writer;
 use crate::{Checked, Contents, Op, Options};
 
-/// `None` if `path` is no recording.
-pub(crate) fn check(path: &Path, options: &Options) -> Option<Checked> {
-    Some(match Folder::find(path).transpose()? {
-        Ok(folder) => check_folder(&folder, options),
-        Err(error) => Checked::unreadable(error),
-    })
-}
-
-fn check_folder(folder: &Folder, options: &Options) -> Checked {
-    let mut contents = Contents { ranks: folder.header.ranks, dialect: "recording".into(), ..Contents::default() };
+pub(crate) fn check(mut folder: Folder, options: &Options) -> Checked {
+    folder.rehearse(&Solo);
+    let folder = &folder;
+    let mut contents = Contents { ranks: folder.header.ranks, dialect: folder.format().into(), ..Contents::default() };
     let (mut problems, mut calls) = (Problems::default(), BTreeMap::new());
     let (mut parser, mut census, mut whole) = (Parser::default(), Census::default(), Vec::new());
     for rank in folder.present() {
@@ -52,6 +45,7 @@ fn check_folder(folder: &Folder, options: &Options) -> Checked {
             Err(error) => problems.add((rank, u64::MAX), || error),
         }
     }
+    census.add_caveats(folder);
     folder.flaws().for_each(|(rank, error)| problems.add((rank, 0), || error));
     census.flaws(folder).for_each(|(place, error)| problems.add(place, || error));
     // A lone intact file of a larger run has no other to be compared with, and its header may claim millions of ranks.

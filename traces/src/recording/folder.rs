@@ -1,23 +1,29 @@
 //! Recognises a recording, and finds the file of each rank.
 
 use std::fs;
+use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
+
+use pdes_core::Processes;
 
 use super::fields::Header;
 use super::text;
+use super::translation::{Translation, Translator};
 use crate::Error;
+use crate::text::blocks::Blocks;
 use crate::text::compression::SUFFIXES;
 use crate::text::words::Words;
 use crate::trace::Sources;
 
-/// The files of a recording. A file's number is its rank.
+/// The files of a recording, or of a trace that is translated into one. A file's number is its rank.
 #[derive(Debug)]
-pub(super) struct Folder {
+pub(crate) struct Folder {
     path: PathBuf,
     /// The ranks that have a file, in order, each with an index into [`endings`]. Empty if `path` is the only file.
     files: Vec<(u32, u8)>,
     /// The header of the first file that has one.
-    pub header: Header,
+    pub(super) header: Header,
+    pub(super) translation: Option<Translation>,
 }
 
 fn endings() -> impl Iterator<Item = &'static str> {
@@ -67,13 +73,37 @@ impl Folder {
             let cause = format!("this is one file of a recording of {} ranks; name its folder", header.ranks);
             return Err(Error::in_file(path.display(), cause));
         }
-        Ok(Some(Self { path: path.into(), files, header }))
+        Ok(Some(Self { path: path.into(), files, header, translation: None }))
+    }
+
+    /// The trace that the user has named by `path`.
+    pub fn translated(path: &Path, translator: Box<dyn Translator>) -> Self {
+        let translation = Translation::new(translator);
+        Self { path: path.into(), files: Vec::new(), header: translation.header(), translation: Some(translation) }
+    }
+
+    pub fn format(&self) -> &'static str {
+        self.translation.as_ref().map_or("recording", |it| it.translator.format())
+    }
+
+    /// All processes must call this before they [`open`](Self::open) a rank.
+    pub fn rehearse(&mut self, processes: &dyn Processes) {
+        let is_large = self.translation.is_some() && self.is_large();
+        self.translation.iter_mut().for_each(|translation| translation.rehearse(processes, is_large));
+    }
+
+    pub fn open(&self, rank: u32) -> Result<Blocks<Box<dyn Read>>, Error> {
+        match &self.translation {
+            Some(translation) => Ok(Blocks::new(Box::new(Cursor::new(translation.text(rank)?)), true)),
+            None => text::open(&self.file(rank))
+                .map_err(|error| Error::in_file(self.name(rank), format_args!("cannot read: {error}"))),
+        }
     }
 
     /// The ranks of the job that have a file.
     pub fn present(&self) -> impl Iterator<Item = u32> {
         let listed = self.files.iter().map(|file| file.0).take_while(|&rank| rank < self.header.ranks);
-        listed.chain(self.files.is_empty().then_some(0))
+        listed.chain(0..if self.files.is_empty() { self.header.ranks } else { 0 })
     }
 
     /// Each stretch of ranks without a file, and each file beyond the last rank, with the rank concerned.
@@ -94,13 +124,18 @@ impl Folder {
         gaps.chain(strays).map(|(rank, cause)| (rank, Error::in_file(self.name(rank), cause)))
     }
 
-    /// Empty if the recording is one file.
+    /// The files other than the one that the user has named.
     pub fn members(&self) -> Vec<PathBuf> {
+        if let Some(translation) = &self.translation {
+            return translation.translator.files().into_iter().filter(|file| *file != self.path).collect();
+        }
         self.files.iter().map(|&(rank, ending)| self.path.join(file_name(rank, ending))).collect()
     }
 
     pub fn file(&self, rank: u32) -> PathBuf {
-        if self.files.is_empty() {
+        if let Some(translation) = &self.translation {
+            return translation.translator.file(rank, 0);
+        } else if self.files.is_empty() {
             return self.path.clone();
         }
         let found = self.files.binary_search_by_key(&rank, |file| file.0);
@@ -121,5 +156,9 @@ impl Sources for Folder {
 
     fn trace_name(&self) -> String {
         self.path.display().to_string()
+    }
+
+    fn place(&self, (rank, line): (u32, u64)) -> String {
+        self.translation.as_ref().map_or_else(|| format!("{}:{line}", self.name(rank)), |it| it.place(rank, line))
     }
 }

@@ -22,19 +22,21 @@ const BATCH: usize = 4096;
 /// Likewise for each thread, if memory is to be spared.
 const SPARING_BATCH: usize = 4;
 
-/// `None` if `path` is no recording. All processes return the same. Each keeps at most `held_bytes` of programs.
+/// `None` if no folder was `found` at `path`. All processes return the same. Each keeps at most `held_bytes` of programs.
 pub(crate) fn survey(
     path: &Path,
+    found: Result<Option<Folder>, Error>,
     options: &Options,
     processes: &dyn Processes,
     held_bytes: Option<usize>,
 ) -> Result<Option<Survey>, Error> {
-    let folder = Folder::find(path).and_then(|folder| {
+    let folder = found.and_then(|folder| {
         let flaw = folder.as_ref().and_then(|folder| folder.flaws().next());
         flaw.map_or(Ok(folder), |(_, error)| Err(error))
     });
     let header = |folder: &Option<Folder>| folder.as_ref().map(|folder| folder.header);
-    let Some(folder) = format::same_everywhere(processes, path, folder, header)? else { return Ok(None) };
+    let Some(mut folder) = format::same_everywhere(processes, path, folder, header)? else { return Ok(None) };
+    folder.rehearse(processes);
 
     let mut kept = Kept { room: held_bytes, ..Kept::default() };
     let census =
@@ -51,8 +53,9 @@ pub(crate) fn survey(
     let (numbering, groups) = numbering.map_err(|cause| Error::in_file(path.display(), cause))?;
     let own_tags = numbering.origins().map(|(tag, (_, own))| (tag, own)).collect();
     let outline = Outline { groups, own_tags, ..census.outline(&folder) };
+    let format_name = folder.format().into();
     let format = Box::new(Recording { folder: folder.into(), options: *options, numbering, drafts });
-    Ok(Some(Survey { format_name: "recording".into(), loads: census.loads, outline, format }))
+    Ok(Some(Survey { format_name, loads: census.loads, outline, format }))
 }
 
 #[derive(Debug)]
@@ -127,5 +130,6 @@ fn read_share(folder: &Folder, options: &Options, processes: &dyn Processes, kep
             kept.add(draft);
         }
     }
+    census.add_caveats(folder);
     Ok(census)
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 use crate::text::blocks::{Blocks, NOT_TEXT};
 use crate::text::compression::{Text, open_regular};
 
-pub(super) fn open(path: &Path) -> io::Result<Blocks<impl Read + use<>>> {
+pub(super) fn open(path: &Path) -> io::Result<Blocks<Box<dyn Read>>> {
     let reader = Text::of(open_regular(path)?)?.reader;
-    Ok(Blocks::new(Unpadded { reader, in_padding: false, is_binary: false }, true))
+    Ok(Blocks::new(Box::new(Unpadded { reader, in_padding: false, is_binary: false }), true))
 }
 
 /// Ends at the first zero byte, and fails there if anything but zeros follows.

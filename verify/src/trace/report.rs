@@ -105,6 +105,10 @@ fn assumptions(
         (*is_extrapolated, "The ranks follow the pattern that `pdes-sim check --extrapolate` reports."),
         (*is_extrapolated, "If sizes differ from rank to rank or are fitted, every message fits its buffer."),
         (has_wildcards, "Each rank makes the calls of the trace, whichever messages it receives."),
+        (
+            outline.caveats.iter().any(|caveat| caveat == traces::NO_WILDCARDS),
+            "OTF2 has no wildcards, so only the matching of the traced run is examined.",
+        ),
         (programs.first_outcome().is_some(), "Tests, polls and waits for any request end as they did."),
         (buffering == Buffering::Zero, "No standard send is buffered."),
         (buffering == Buffering::Infinite, "Every standard send is buffered."),

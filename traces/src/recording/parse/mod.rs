@@ -4,13 +4,13 @@ mod unmatched;
 
 use rustc_hash::FxHashMap;
 
+use super::collective;
 use super::draft::{Declared, Draft, Identity};
 use super::fields::{self, Header, number};
 use super::folder::Folder;
 use super::members::Members;
 use super::requests::{Open, Requests};
 use super::wildcards::ANY_TAG;
-use super::{collective, text};
 use crate::error::{Cause, cause, require};
 use crate::format::{LIKELY_RANKS, collective_load};
 use crate::program::Writer;
@@ -44,9 +44,8 @@ impl Parser {
         options: &Options,
         mut observe: impl FnMut(u64, Result<&[u8], Cause>) -> Result<(), Cause>,
     ) -> Result<Draft, Error> {
-        let unreadable = |error| Error::in_file(folder.name(rank), format_args!("cannot read: {error}"));
-        let refusal = |line, cause: Cause| Error::at(folder.name(rank), line, cause);
-        let mut blocks = text::open(&folder.file(rank)).map_err(unreadable)?;
+        let refusal = |line, cause: Cause| Error::in_file(folder.place((rank, line)), cause);
+        let mut blocks = folder.open(rank)?;
         let mut reader = Reader::new(rank, folder.header, options, &mut self.writer);
         while let Some(block) =
             blocks.next(&mut self.text).map_err(|error| refusal(reader.line + 1, cannot_read_on(error)))?
@@ -322,7 +321,9 @@ impl<'w> Reader<'w> {
                     (fields::whole(name, "a request")?, outcome)
                 }
             };
-            let open = self.requests.close(name)?;
+            let mut open = self.requests.close(name)?;
+            // A receive whose match is unknown keeps its wildcards.
+            let outcome = outcome.filter(|&outcome| outcome != b"*" || open.receive.take().is_none());
             let matched = match open.receive {
                 Some(_) if self.keeps_wildcards => None,
                 Some((pattern, on)) if outcome.is_some() || open.has_wildcard() => {

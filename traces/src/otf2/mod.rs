@@ -1,0 +1,42 @@
+//! OTF2, as Score-P and EZTrace write it. `docs/otf2-and-dumpi.md` says what becomes of each event.
+//! Any build recognises an archive, and one with the feature `otf2` reads it.
+
+#[cfg(feature = "otf2")]
+mod archive;
+
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+use crate::recording::translation::{Translator, main_file};
+
+/// The caveat of every OTF2 trace, which also bounds what a verdict on it is worth.
+pub const NO_WILDCARDS: &str =
+    "OTF2 has no wildcards, so each receive takes the message that it took in the traced run";
+
+/// `None` if `path` is not the anchor file of an archive, nor a folder that has one or that belongs to one.
+pub(crate) fn open(path: &Path) -> Result<Option<Box<dyn Translator>>, Error> {
+    let beside = |stem: &Path| {
+        let mut name = stem.components().as_path().as_os_str().to_owned();
+        name.push(".otf2");
+        Some(PathBuf::from(name)).filter(|anchor| anchor.is_file())
+    };
+    if path.extension().is_some_and(|it| it == "def" || it == "evt") {
+        let anchor = beside(&path.with_extension("")).or_else(|| beside(path.parent()?));
+        let refusal = |anchor: PathBuf| format!("this is one file of an OTF2 archive; name {}", anchor.display());
+        return anchor.map_or(Ok(None), |anchor| Err(Error::in_file(path.display(), refusal(anchor))));
+    }
+    let anchor = main_file(path, "otf2", Path::is_file)?;
+    anchor.or_else(|| beside(path).filter(|_| path.join("0.evt").is_file())).map(read).transpose()
+}
+
+#[cfg(feature = "otf2")]
+fn read(anchor: PathBuf) -> Result<Box<dyn Translator>, Error> {
+    Ok(Box::new(archive::Archive::open(anchor)?))
+}
+
+#[cfg(not(feature = "otf2"))]
+fn read(anchor: PathBuf) -> Result<Box<dyn Translator>, Error> {
+    let cause =
+        "this pdes-sim was built without OTF2; build it with the feature `otf2`, or pack the trace with one that was";
+    Err(Error::in_file(anchor.display(), cause))
+}
