@@ -41,6 +41,9 @@ fn trace(contents: &traces::Contents) -> String {
     let mut text = format!("trace: {}, dialect {}", counted(contents.ranks, "rank"), contents.dialect);
     text += &row("point to point", si(contents.point_to_point_bytes as f64, "B"));
     text += &row("in collectives", si(contents.collective_bytes as f64, "B"));
+    for (label, bytes) in [("one-sided", contents.one_sided_bytes), ("to and from files", contents.file_bytes)] {
+        text.extend((bytes > 0).then(|| row(label, si(bytes as f64, "B"))));
+    }
     text += &row("computing", si(contents.flops, "flop"));
     text.extend((contents.communicators > 0).then(|| row("communicators", grouped(contents.communicators))));
     for (name, it) in &contents.unmodelled {

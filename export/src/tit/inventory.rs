@@ -1,8 +1,8 @@
 //! What writing one rank needs to know of all the others.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use traces::{Communicator, Op, Pattern, Programs};
+use traces::{Communicator, Op, Pattern, Programs, Unmodelled};
 
 /// The source, destination and tag of messages that match in order. `None` is a wildcard.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,6 +45,8 @@ pub struct Inventory {
     pub has_wildcard_tags: bool,
     pub tags: BTreeSet<u32>,
     pub longest_send: u64,
+    /// The operations that plain TiT has no action for, by the start of their functions' names.
+    pub beyond_tit: BTreeMap<String, Unmodelled>,
     /// If the trace is cut, how many ranks reach the collective of each group and serial.
     callers: Option<HashMap<(u32, u32), u32>>,
 }
@@ -53,7 +55,18 @@ impl Inventory {
     pub fn take(programs: &impl Programs, is_cut: bool) -> Self {
         let mut inventory = Self { callers: is_cut.then(HashMap::new), ..Self::default() };
         for rank in 0..programs.ranks() {
-            programs.ops(rank).for_each(|(op, _)| inventory.add(rank, op));
+            for (op, cursor) in programs.ops(rank) {
+                let name = match op {
+                    Op::Remote(..) => "MPI_Win",
+                    Op::File(..) => "MPI_File",
+                    _ => {
+                        inventory.add(rank, op);
+                        continue;
+                    }
+                };
+                let first = || Unmodelled { calls: 0, first: programs.locate(rank, cursor) };
+                inventory.beyond_tit.entry(name.into()).or_insert_with(first).calls += 1;
+            }
         }
         inventory
     }

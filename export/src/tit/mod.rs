@@ -19,7 +19,7 @@ use std::path::Path;
 
 use models::Parameters;
 use topologies::Setting;
-use traces::Programs;
+use traces::{Outline, Programs};
 
 pub use self::changes::Changes;
 use self::collective::Lowering;
@@ -64,10 +64,14 @@ pub fn to_tit(trace: &Path, output: &Path, options: &TitOptions) -> Result<Expor
     parameters.configure(settings).map_err(Failure::input)?;
     let survey = survey_trace(trace, &reading.options(), reading.extrapolating.request().as_ref(), &pdes_core::Solo)?;
     let outline = survey.outline().clone();
-    let waived = waiver::check(&outline, &reading.waive)?;
+    let mut waived = waiver::check(&outline, &reading.waive)?;
     let programs = &survey.into_trace(&|_| true).map_err(Failure::input)?;
 
     let (ranks, inventory) = (programs.ranks(), &Inventory::take(programs, outline.cut_at.is_some()));
+    let beyond_tit = Outline { unmodelled: inventory.beyond_tit.clone(), ..Outline::default() };
+    let refusal =
+        |lack: Failure| Failure::Input(format!("plain TiT has neither windows nor files: {}", lack.message()));
+    waived.extend(waiver::check(&beyond_tit, &reading.waive).map_err(refusal)?);
     let lowering = &Lowering::new(parameters.collectives, ranks, &outline.groups, ranks_per_host.get());
     let export = |separated: HashSet<Channel>| {
         // If the receiver uses a wildcard, the sender cannot know which receive a message is for.

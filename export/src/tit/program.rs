@@ -59,9 +59,7 @@ impl Program<'_, '_> {
                 let posted = self.lowering.write(&mut self.rank, &call, ending)?;
                 self.hold(request, posted);
             }
-            Op::Remote(..) | Op::File(..) => {
-                return Err(io::Error::other("plain TiT holds neither one-sided communication nor files"));
-            }
+            Op::Remote(_, request) | Op::File(_, request) => self.hold(request, Vec::new()),
             Op::Probe(_) | Op::Test(_) | Op::TestAll => self.rank.note(Change::Poll),
             Op::Wait(slot) => {
                 self.rank.due.extend(self.slots[slot as usize].iter_mut().flat_map(|held| held.drain(..)))

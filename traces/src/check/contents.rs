@@ -21,6 +21,10 @@ pub struct Contents {
     pub point_to_point_bytes: u128,
     /// The sizes of the send buffers of all collectives, whatever algorithm moves them.
     pub collective_bytes: u128,
+    /// The bytes of all one-sided accesses, in both directions.
+    pub one_sided_bytes: u128,
+    /// The bytes that are read from files, or written to them.
+    pub file_bytes: u128,
     /// The flops of all computes and reductions.
     pub flops: f64,
     /// The number of communicators that a recording declares. The world is not one of them.
@@ -51,6 +55,8 @@ impl Contents {
                 self.collective_bytes += Self::send_buffer(call, member, members);
                 self.flops += call.flops;
             }
+            Op::Remote(remote, _) => self.one_sided_bytes += u128::from(remote.out) + u128::from(remote.back),
+            Op::File(access, _) => self.file_bytes += u128::from(access.bytes),
             _ => {}
         }
     }
@@ -65,6 +71,8 @@ impl Contents {
         }
         self.point_to_point_bytes += own.point_to_point_bytes * u128::from(times);
         self.collective_bytes += own.collective_bytes * u128::from(times);
+        self.one_sided_bytes += own.one_sided_bytes * u128::from(times);
+        self.file_bytes += own.file_bytes * u128::from(times);
         self.flops += own.flops * times as f64;
         for ((prefix, name), count) in calls {
             *self.calls.entry(format!("{prefix}{name}")).or_default() += count;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::draft::{Draft, Identity};
+use super::draft::{Draft, Grids, Identity};
 use super::folder::Folder;
 use super::timing::Timing;
 use crate::trace::Sources;
@@ -22,6 +22,7 @@ pub(super) struct Census {
     cut_at: Option<Place>,
     timing: Timing,
     caveats: BTreeSet<String>,
+    grids: Grids,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +48,7 @@ impl Census {
             unmodelled: unmodelled.map(|(name, &(calls, line))| (name.clone(), (calls, (draft.rank, line)))).collect(),
             cut_at: draft.is_cut.then_some(draft.end()),
             timing: Timing::of(&draft.timing),
+            grids: draft.grids.clone(),
             ..Census::default()
         });
     }
@@ -69,6 +71,7 @@ impl Census {
         self.cut_at = self.cut_at.or(later.cut_at);
         self.timing.append(later.timing);
         self.caveats.extend(later.caveats);
+        later.grids.0.into_iter().for_each(|grid| self.grids.add(grid));
     }
 
     /// The communicators that list a rank twice. This is asked once for each, not once for each member.
@@ -91,6 +94,7 @@ impl Census {
             core_speed: Some(folder.header.core_speed),
             caveats: self.timing.caveats(folder.header).into_iter().chain(self.caveats.iter().cloned()).collect(),
             oversubscribed: proof.map(|proof| format!("{}: {proof}", folder.trace_name())),
+            grids: self.grids.0.clone(),
             ..Outline::default()
         }
     }

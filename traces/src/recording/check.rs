@@ -9,6 +9,7 @@ use super::draft::{Declared, Draft, Identity};
 use super::folder::Folder;
 use super::numbering::{Numbering, world_tags};
 use super::parse::Parser;
+use super::tags;
 use crate::check::agreement::{self, Rank, Ranks};
 use crate::check::problems::Problems;
 use crate::error::Cause;
@@ -74,7 +75,7 @@ fn messages(folder: &Folder, census: &Census, whole: &[Draft], problems: &mut Pr
         let draft = &whole[whole.partition_point(|draft| draft.rank < rank)];
         let mut channels = draft.channels.iter().map(|&(on, own)| (&draft.communicators[on as usize], own));
         match channels.find(|(on, own)| numbering.of(&on.identity).and_then(|it| it.tag(*own)) == Some(tag)) {
-            Some((on, own)) => format!("tag {own} on communicator {}", on.number),
+            Some((on, own)) => format!("{} on communicator {}", tags::name(own), on.number),
             None => format!("tag {tag}"),
         }
     };

@@ -1,9 +1,9 @@
 //! The arguments of a collective.
 
 use super::draft::Declared;
-use super::fields::{number, whole};
+use super::fields::{number, read_list, whole};
 use crate::error::{Cause, cause, require};
-use crate::text::words::{Words, quote};
+use crate::text::words::Words;
 use crate::{Collective, CollectiveKind as Kind, Communicator, Sizes};
 
 /// Reads `ROOT ELEMENT SEND RECEIVE`. The result lacks its communicator.
@@ -44,15 +44,12 @@ pub(super) fn read<'l>(
 fn sizes<'l>(words: &mut Words, takes_list: bool, members: u32, list: &'l mut Vec<u64>) -> Result<Sizes<'l>, Cause> {
     const TOO_LARGE: &str = "the sizes of all members add up to more than 2^64 - 1 bytes";
     let word = words.word();
-    let Some(items) = word.strip_prefix(b"[").filter(|_| takes_list) else {
+    if !(takes_list && word.starts_with(b"[")) {
         let bytes = whole(word, if takes_list { "a size in bytes, or a list" } else { "one size in bytes" })?;
         return bytes.checked_mul(members.into()).map(|_| Sizes::Same(bytes)).ok_or_else(|| TOO_LARGE.into());
-    };
-    let items = items.strip_suffix(b"]").ok_or_else(|| cause!("the list {} lacks its `]`", quote(word)))?;
-    list.clear();
-    for item in items.split(|&byte| byte == b',') {
-        list.push(whole(item, "a size in bytes")?);
     }
+    list.clear();
+    read_list(word, "a size in bytes", list)?;
     if list.len() != members as usize {
         return Err(cause!("the list has {} sizes, but the communicator has {members} members", list.len()));
     }

@@ -8,7 +8,13 @@ use super::members::Members;
 use super::requests::Amendment;
 use super::timing::RankTiming;
 use crate::program::Program;
-use crate::{Op, Pattern, Request};
+use crate::{Grid, Op, Pattern, Request, SendMode};
+
+/// MPI libraries send up to so many bytes without waiting for the receiver. The lines of several threads are one
+/// sequence, so in a replay that did wait, such a send could hold up another thread on which its receiver depends.
+const MAYBE_EAGER: u64 = 256 << 10;
+/// More different grids than this say nothing of an application.
+const MOST_GRIDS: usize = 64;
 
 /// What names a communicator on all its members.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -34,11 +40,23 @@ pub(super) struct Declared {
     pub collectives: u64,
 }
 
+/// Different grids, in the order in which they were added.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Grids(pub Vec<Grid>);
+
+impl Grids {
+    pub fn add(&mut self, grid: Grid) {
+        if self.0.len() < MOST_GRIDS && !self.0.contains(&grid) {
+            self.0.push(grid);
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Draft {
     pub rank: u32,
-    /// A tag above [`MAX_TAG`](crate::MAX_TAG) counts into `channels`. A collective's group is an index into `communicators`, and its
-    /// serial counts the calls on that one.
+    /// A tag above [`MAX_TAG`](crate::MAX_TAG) counts into `channels`. A window, or a collective's
+    /// group, is an index into `communicators`, and a serial counts the calls on that one.
     pub program: Program,
     /// The world, then the others.
     pub communicators: Vec<Declared>,
@@ -51,6 +69,9 @@ pub(super) struct Draft {
     /// If wildcards are kept, the lines of the calls that could have ended otherwise.
     pub outcomes: Vec<u64>,
     pub timing: RankTiming,
+    pub grids: Grids,
+    /// Whether several threads have called MPI, in no fixed order.
+    pub is_threaded: bool,
     pub load: u64,
     pub last_line: u64,
     pub is_cut: bool,
@@ -66,7 +87,14 @@ impl Draft {
     pub fn amended(&self) -> impl Iterator<Item = (Op<'_>, u64)> {
         let (mut amendments, unwatched) = (self.amendments.iter().peekable(), self.program.slots());
         self.program.lines().filter_map(move |(mut op, line)| {
-            let Some(amendment) = amendments.next_if(|amendment| amendment.line == line) else {
+            if let (true, Op::Send { mode: mode @ SendMode::Standard, bytes: ..=MAYBE_EAGER, .. }) =
+                (self.is_threaded, &mut op)
+            {
+                *mode = SendMode::Buffered;
+            }
+            // A line may have several operations.
+            while amendments.next_if(|amendment| amendment.line < line).is_some() {}
+            let Some(amendment) = amendments.peek().filter(|amendment| amendment.line == line) else {
                 return Some((op, line));
             };
             if let (Op::Recv { pattern, .. }, Some((from, tag))) = (&mut op, amendment.matched) {

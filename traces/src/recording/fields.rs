@@ -7,7 +7,7 @@ use crate::limits::MAX_RANKS;
 use crate::text::words::{Words, parse, quote};
 use crate::{MAX_TAG, Pattern};
 
-const LATEST_VERSION: u64 = 2;
+const LATEST_VERSION: u64 = 3;
 
 /// The arguments of the `recording` line.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,12 +81,35 @@ pub(super) fn tag(value: u64) -> Result<u32, Cause> {
 /// `PEER TAG`, where either may be `*`.
 #[inline(always)]
 pub(super) fn pattern(words: &mut Words, ranks: u32) -> Result<Pattern, Cause> {
-    let mut field = |what| match words.digits() {
+    let from = or_any(words, "a source or `*`")?.map(|from| rank(from, ranks)).transpose()?;
+    Ok(Pattern { from, tag: or_any(words, "a tag or `*`")?.map(tag).transpose()? })
+}
+
+/// A number, or `None` for `*`.
+#[inline(always)]
+pub(super) fn or_any(words: &mut Words, what: &str) -> Result<Option<u64>, Cause> {
+    match words.digits() {
         Some(value) => Ok(Some(value)),
         None => Some(words.word()).filter(|word| word != b"*").map(|word| whole(word, what)).transpose(),
-    };
-    let from = field("a source or `*`")?.map(|from| rank(from, ranks)).transpose()?;
-    Ok(Pattern { from, tag: field("a tag or `*`")?.map(tag).transpose()? })
+    }
+}
+
+/// Appends the numbers of a `word` such as `[8,0,16]` or `[]`.
+pub(super) fn read_list(word: &[u8], what: &str, list: &mut Vec<u64>) -> Result<(), Cause> {
+    let items =
+        word.strip_prefix(b"[").ok_or_else(|| cause!("expected a list such as [1,2], found {}", quote(word)))?;
+    let items = items.strip_suffix(b"]").ok_or_else(|| cause!("the list {} lacks its `]`", quote(word)))?;
+    let mut each = items.split(|&byte| byte == b',').filter(|_| !items.is_empty());
+    each.try_for_each(|item| whole(item, what).map(|number| list.push(number)))
+}
+
+pub(super) fn list(words: &mut Words, what: &str) -> Result<Vec<u64>, Cause> {
+    let mut list = Vec::new();
+    read_list(words.word(), what, &mut list).map(|()| list)
+}
+
+pub(super) fn ranks(words: &mut Words, ranks: u32) -> Result<Vec<u32>, Cause> {
+    list(words, "a rank")?.into_iter().map(|value| rank(value, ranks)).collect()
 }
 
 /// The source and tag of the message that `pattern` took, given the `PEER,TAG` after a `=` if there was one.

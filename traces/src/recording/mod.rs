@@ -18,6 +18,7 @@ mod numbering;
 mod parse;
 mod requests;
 mod survey;
+mod tags;
 mod text;
 mod timing;
 pub(crate) mod translation;

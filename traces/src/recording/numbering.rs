@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::census::Census;
 use super::draft::{Draft, Identity};
 use super::members::Members;
+use super::tags::private;
 use crate::error::Cause;
 use crate::program::{Program, Writer};
 use crate::{Communicator, MAX_TAG, Op};
@@ -21,6 +22,8 @@ pub(super) struct Numbering(FxHashMap<Identity, Numbers>);
 #[derive(Debug)]
 pub(super) struct Numbers {
     group: u32,
+    /// What it is called as a window.
+    window: u32,
     /// Its collectives take `serials` consecutive numbers from `first_serial` on, and then start again.
     first_serial: u32,
     serials: u32,
@@ -60,14 +63,17 @@ impl Numbering {
             });
             let tags = usage.tags.iter().map(|&tag| Some((tag, free_tags.next()?))).collect::<Option<_>>();
             let tags = tags.ok_or("the communicators together use more than 2^31 tags")?;
-            numbers.insert(identity.clone(), Numbers { group, first_serial, serials, tags });
+            numbers
+                .insert(identity.clone(), Numbers { group, window: numbers.len() as u32, first_serial, serials, tags });
         }
         Ok((Self(numbers), groups))
     }
 
-    /// Each of the job's tags that stands for another, with the communicator and the tag there.
-    pub fn origins(&self) -> impl Iterator<Item = (u32, (&Identity, u32))> {
-        self.0.iter().flat_map(|(on, numbers)| numbers.tags.iter().map(move |&(own, tag)| (tag, (on, own))))
+    /// Each of the job's tags that stands for another, with the communicator, whether the tag is private, and its
+    /// number there.
+    pub fn origins(&self) -> impl Iterator<Item = (u32, ((&Identity, bool), u32))> {
+        let origin = |on, own| ((on, private(own).is_some()), private(own).unwrap_or(own));
+        self.0.iter().flat_map(move |(on, numbers)| numbers.tags.iter().map(move |&(own, tag)| (tag, origin(on, own))))
     }
 
     pub fn of(&self, identity: &Identity) -> Option<&Numbers> {
@@ -89,6 +95,8 @@ impl Numbering {
                 let member = if numbers.group == 0 { 0 } else { on.member };
                 let serial = numbers.first_serial + on.serial.checked_rem(numbers.serials)?;
                 call.on = Communicator { group: numbers.group, member, serial };
+            } else if let Op::Remote(remote, _) = &mut op {
+                remote.window = numbers[remote.window as usize].window;
             }
             writer.push(op, line);
         }

@@ -26,6 +26,18 @@ pub(super) struct Open {
     pub slot: Option<u32>,
     /// If it is a receive: what it accepts, and the index of its communicator.
     pub receive: Option<(Pattern, u32)>,
+    pub made: Made,
+}
+
+/// The operations that a request stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Made {
+    /// One, in its slot.
+    Whole,
+    /// Several. The first has its slot, and the others have [further ones](Requests::further_slots).
+    InParts,
+    /// An access to a window. A flush may complete that too, so the request has no slot of its own.
+    Access,
 }
 
 impl Open {
@@ -39,6 +51,8 @@ pub(super) struct Requests {
     open: FxHashMap<u64, Open>,
     free_slots: Vec<u32>,
     pub slots: u32,
+    /// By the first slot of a request in parts, its others.
+    further: FxHashMap<u32, Vec<u32>>,
     amendments: Vec<Amendment>,
     keeps_wildcards: bool,
 }
@@ -63,6 +77,33 @@ impl Requests {
         }
     }
 
+    /// Gives a slot to each of so many `parts`.
+    pub fn post_parts(&mut self, name: u64, line: u64, parts: usize) -> Result<Vec<u32>, Cause> {
+        let open = Open { line, slot: None, receive: None, made: Made::InParts };
+        let Some(first) = self.post(name, open, parts > 0)? else { return Ok(Vec::new()) };
+        let slots: Vec<_> = [first].into_iter().chain((1..parts).map(|_| self.take_slot())).collect();
+        self.further.insert(first, slots[1..].to_vec());
+        Ok(slots)
+    }
+
+    /// Those of a request in parts, until the next request is posted.
+    #[cold]
+    pub fn further_slots(&self, open: Open) -> Vec<u32> {
+        open.slot.map(|first| self.further[&first].clone()).unwrap_or_default()
+    }
+
+    /// A slot for an operation that no request names.
+    pub fn take_slot(&mut self) -> u32 {
+        self.free_slots.pop().unwrap_or_else(|| {
+            self.slots += 1;
+            self.slots - 1
+        })
+    }
+
+    pub fn release_slot(&mut self, slot: u32) {
+        self.free_slots.push(slot);
+    }
+
     /// Takes the request that `line` has just posted out of the program.
     pub fn leave_out(&mut self, line: u64) {
         let posted = self.open.values_mut().find(|open| open.line == line);
@@ -74,6 +115,9 @@ impl Requests {
     pub fn close(&mut self, name: u64) -> Result<Open, Cause> {
         let open = self.open.remove(&name).ok_or_else(|| cause!("request {name} is not open").maybe_consequence())?;
         self.free_slots.extend(open.slot);
+        if open.made == Made::InParts {
+            self.free_slots.extend(self.further_slots(open));
+        }
         Ok(open)
     }
 

@@ -21,11 +21,20 @@ pub(crate) const WALL_TIME: &str = "the recording is of version 1, whose computi
 const UNSPLIT_SLEEP: &str = "the recording's kernel did not report waits for a core, so those next to a sleep or to \
     I/O count as sleep";
 
+const OVERLAP: &str = "threads of a rank were in MPI at the same time: they are replayed as one sequence, in the recorded \
+    order, in which the computing of one thread does not hide the waiting of another";
+const SCATTERED_DATA: &str = "some reads or writes were scattered over their file: each is replayed in one piece, without \
+    the exchange between ranks or the sieving that would gather it";
+
 /// What the file of one rank shows.
 #[derive(Debug, Default)]
 pub(super) struct RankTiming {
     /// The sum of all `compute` lines, including those outside regions.
     pub flops: f64,
+    /// Whether two threads were in MPI at once.
+    pub has_overlap: bool,
+    /// Whether a read or a write has gaps.
+    pub has_scattered_data: bool,
     place: Option<(String, Cpus)>,
     nanoseconds: Option<u64>,
     lacks_schedstat: bool,
@@ -88,13 +97,16 @@ struct Host {
 pub(super) struct Timing {
     hosts: BTreeMap<String, Host>,
     lacks_schedstat: bool,
+    has_overlap: bool,
+    has_scattered_data: bool,
 }
 
 impl Timing {
-    pub fn of(RankTiming { flops, place, nanoseconds, lacks_schedstat }: &RankTiming) -> Timing {
-        let host = |cpus| Host { ranks: 1, cpus, flops: (*flops as u64).into(), nanoseconds: *nanoseconds };
+    pub fn of(rank: &RankTiming) -> Timing {
+        let RankTiming { flops, ref place, nanoseconds, lacks_schedstat, has_overlap, has_scattered_data } = *rank;
+        let host = |cpus| Host { ranks: 1, cpus, flops: (flops as u64).into(), nanoseconds };
         let hosts = place.iter().cloned().map(|(name, cpus)| (name, host(cpus))).collect();
-        Timing { hosts, lacks_schedstat: *lacks_schedstat }
+        Timing { hosts, lacks_schedstat, has_overlap, has_scattered_data }
     }
 
     pub fn append(&mut self, other: Timing) {
@@ -106,6 +118,8 @@ impl Timing {
             host.nanoseconds = host.nanoseconds.max(more.nanoseconds);
         }
         self.lacks_schedstat |= other.lacks_schedstat;
+        self.has_overlap |= other.has_overlap;
+        self.has_scattered_data |= other.has_scattered_data;
     }
 
     /// The hosts on which the computing of a rank may hold that of others.
@@ -117,7 +131,13 @@ impl Timing {
         let crowding =
             self.crowded(header).next().map(|host| format!("{} when it was recorded", host.describe_crowding()));
         let wall_time = header.has_wall_time().then(|| WALL_TIME.to_owned());
-        [wall_time, crowding, self.lacks_schedstat.then(|| UNSPLIT_SLEEP.to_owned())].into_iter().flatten().collect()
+        let others = [
+            (self.lacks_schedstat, UNSPLIT_SLEEP),
+            (self.has_overlap, OVERLAP),
+            (self.has_scattered_data, SCATTERED_DATA),
+        ];
+        let others = others.map(|(holds, caveat)| holds.then(|| caveat.to_owned()));
+        [wall_time, crowding].into_iter().chain(others).flatten().collect()
     }
 
     /// The proof that the times are too long, if a host's ranks claim more computing than its cores had time for.

@@ -3,12 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::numbering::Numbering;
-use crate::MAX_TAG;
+use super::tags::ANY_TAG;
 use crate::program::Program;
 use crate::trace::Alternatives;
-
-/// Stands for any tag on one communicator, which a pattern cannot name. No message has it.
-pub(super) const ANY_TAG: u32 = MAX_TAG + 1;
 
 /// `unsettled` has for each rank the lines of the calls that could have ended otherwise, and whether it is cut short.
 pub(super) fn alternatives(
@@ -17,9 +14,10 @@ pub(super) fn alternatives(
     numbering: &Numbering,
 ) -> Alternatives {
     let (mut found, mut numbers) = (Alternatives::default(), BTreeMap::new());
-    for (tag, (on, own)) in numbering.origins() {
+    for (tag, ((on, is_private), own)) in numbering.origins() {
         let next = numbers.len() as u32 + 1;
-        let number = if on.nth == 0 { 0 } else { *numbers.entry(on).or_insert(next) };
+        // No wildcard of the program takes a message with a private tag, as if that had a communicator of its own.
+        let number = if on.nth == 0 && !is_private { 0 } else { *numbers.entry((on, is_private)).or_insert(next) };
         found.origins.insert(tag, (number, (own != ANY_TAG).then_some(own)));
     }
     for ((rank, program), (outcomes, is_cut)) in (0..).zip(programs).zip(unsettled) {

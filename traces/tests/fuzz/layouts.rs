@@ -20,11 +20,15 @@ const SCRIPTS: [&str; 9] = [
     "Irecv pYOU;send pYOU 1e3;wait;compute 5",
 ];
 /// The same for recordings.
-const RECORDINGS: [&str; 4] = [
+const RECORDINGS: [&str; 7] = [
     "sleep 1e-3;compute 1e6;irecv * * 8 0 1;issend YOU 7 8 0 2;waitall 1=YOU,7 2;bsend YOU 1 8 0;probe * 1 0 =YOU,1;recv YOU 1 8 0",
     "comm 1 1 0;comm 2 ME / YOU;isend YOU 0 8 2 1;free 1;irecv * 0 8 1 1;cancelled 1;recv YOU * 8 2 =YOU,0;barrier 2 0 1 0 0",
     "comm 1 0-1;comm 2 ME;ibcast 1 1 8 80 80 1;alltoallv 1 0 1 [1,2] [1,2];gatherv 2 0 1 4 [4];reducescatter 0 0 4 0 8;test 1",
     "ibsend YOU 0 8 0 1;pcontrol 0;irecv YOU 0 8 0 2;wait 1;unmodelled MPI_Put;pcontrol 1;waitsome 2;scan 0 0 4 4 4",
+    "comm 1 0-1;lock 1 * shared;rput 1 YOU 8 1;get 1 ME 8;flush 1 YOU;wait 1;unlock 1 *;lock 1 0 exclusive;\
+     accumulate 1 0 8 8;unlock 1 0;post 1 [YOU];start 1 [YOU];complete 1 [YOU];winwait 1 [YOU];fence 1",
+    "open 7;iwriteall 0 7 ME 80 160 1;pcontrol 0;iread 7 0 8 8 2;pcontrol 1;waitall 1 2;readall 0 7 8 0 0;sync 7;close 7",
+    "threads;overlap;comm 1 0-1;cart 1 [2,1] [1,0];ineighbors 1 [YOU,YOU] [YOU,YOU] [8,16] 1;neighbors 1 [] [] [];free 1",
 ];
 const SEPARATORS: [u8; 2] = [b'\n', b' '];
 
@@ -93,7 +97,7 @@ pub fn compressed(random: &mut Rng) -> bool {
 }
 
 pub fn recording(random: &mut Rng) -> bool {
-    let [first, second] = ranks(&format!("recording 2 2 1e9;{};finalize", random.choice(RECORDINGS).unwrap()));
+    let [first, second] = ranks(&format!("recording 3 2 1e9;{};finalize", random.choice(RECORDINGS).unwrap()));
     let mut files = vec![("rank-0.tit".into(), first), ("rank-1.tit".into(), second)];
     let (_, text) = random.choice(&mut files).unwrap();
     let separator = random.choice(*b"    ,-").unwrap();

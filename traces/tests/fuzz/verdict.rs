@@ -83,6 +83,8 @@ pub fn assert_sound(programs: &dyn Programs, rank: u32) {
             Op::Recv { pattern, request, .. } => pattern.from < Some(ranks) && is_slot(request),
             Op::Wait(slot) | Op::Test(slot) => is_slot(Request::Slot(slot)),
             Op::Collective(call, request) => call.root < ranks && call.element > 0 && is_slot(request),
+            Op::Remote(remote, request) => remote.target < ranks && is_slot(request),
+            Op::File(access, request) => access.offset.checked_add(access.bytes).is_some() && is_slot(request),
             _ => true,
         };
         assert!(is_sound && cursor < next && next <= programs.end(rank), "{}: {op:?}", programs.locate(rank, cursor));

@@ -1,6 +1,7 @@
 //! Reading TiT, through the public interface.
 
 mod actions;
+mod beyond_messages;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;
@@ -15,7 +16,7 @@ mod requests;
 
 use pdes_core::Solo;
 use tempfile::TempDir;
-use traces::{Error, Op, Options, Programs, Request, Survey, Trace};
+use traces::{Error, Op, Options, Programs, Remote, RemoteKind, Request, Survey, Trace};
 
 fn ops(trace: &Trace, rank: u32) -> Vec<Op<'_>> {
     trace.ops(rank).map(|(op, _)| op).collect()
@@ -61,8 +62,8 @@ fn load(scripts: &[&str]) -> Trace {
     Trace::from_text("t", &text(scripts)).unwrap()
 }
 
-/// Rank 0's operations in short: `s` and `r` are a send and a receive, `c` a collective, and what
-/// follows is the slot or `*` for the pool.
+/// Rank 0's operations in short: `s` and `r` are a send and a receive, `c` a collective, `a`, `l` and `u`
+/// a window's access, lock and unlock, and `f` an access to a file. What follows is the slot or `*` for the pool.
 fn outline(trace: &Trace) -> String {
     let post = |letter, request| match request {
         Request::Blocking => format!("{letter}"),
@@ -73,6 +74,10 @@ fn outline(trace: &Trace) -> String {
         Op::Send { request, .. } => post('s', request),
         Op::Recv { request, .. } => post('r', request),
         Op::Collective(_, request) => post('c', request),
+        Op::Remote(Remote { kind: RemoteKind::Access, .. }, request) => post('a', request),
+        Op::Remote(Remote { kind: RemoteKind::Lock { .. }, .. }, request) => post('l', request),
+        Op::Remote(Remote { kind: RemoteKind::Unlock, .. }, request) => post('u', request),
+        Op::File(_, request) => post('f', request),
         other => format!("{other:?}"),
     };
     ops(trace, 0).into_iter().map(word).collect::<Vec<_>>().join(" ")

@@ -11,7 +11,7 @@ use crate::common::{FORMATS, folder_of};
 use crate::processes::surveys;
 use crate::{lines, ops, outline, relative};
 
-fn folder_of_ranks(texts: impl IntoIterator<Item = String>) -> TempDir {
+pub fn folder_of_ranks(texts: impl IntoIterator<Item = String>) -> TempDir {
     folder_of(&(0..).map(|rank| format!("rank-{rank}.tit")).zip(texts).collect::<Vec<_>>())
 }
 
@@ -21,17 +21,17 @@ fn recording(scripts: &[&str]) -> TempDir {
     folder_of_ranks(whole.enumerate().map(lines))
 }
 
-fn read(path: &Path) -> Result<(Outline, Trace), traces::Error> {
+pub fn read(path: &Path) -> Result<(Outline, Trace), traces::Error> {
     let survey = Survey::take(path, &Options::default(), &Solo)?;
     Ok((survey.outline().clone(), survey.into_trace(&|_| true)?))
 }
 
-fn problems(folder: &TempDir) -> Vec<String> {
+pub fn problems(folder: &TempDir) -> Vec<String> {
     check(folder.path(), &Options::default()).problems.iter().map(|problem| relative(folder, problem)).collect()
 }
 
 #[track_caller]
-fn assert_refused(folder: &TempDir, place: &str, cause: &str) {
+pub fn assert_refused(folder: &TempDir, place: &str, cause: &str) {
     let error = relative(folder, read(folder.path()).unwrap_err());
     assert!(error.starts_with(&format!("{place}: ")) && error.contains(cause), "{error}");
     assert!(problems(folder).contains(&error), "{error}: {:?}", problems(folder));
@@ -82,7 +82,7 @@ fn the_files_must_be_those_of_one_whole_run() {
         ("rank-1.tit", None, "", "missing"),
         ("rank-0.tit", Some(""), ":1", "empty"),
         ("rank-1.tit", Some("\0\0"), ":1", "empty"),
-        ("rank-0.tit", Some("0 recording 3 what ever\n"), ":1", "version 3"),
+        ("rank-0.tit", Some("0 recording 4 what ever\n"), ":1", "version 4"),
         ("rank-1.tit", Some("1 recording 2 2 2e9\n"), ":1", "another run"),
         ("rank-1.tit", Some("1 recording 1 3 2e9\n"), ":1", "another run"),
         ("rank-1.tit", Some("0 recording 1 2 2e9\n"), ":1", "file of rank 1"),

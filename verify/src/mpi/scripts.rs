@@ -52,7 +52,7 @@ impl Scripts {
         let (mut scripts, mut instance_of) = (Scripts::default(), FxHashMap::default());
         for rank in 0..programs.ranks() {
             let (mut actions, mut cursors) = (Vec::new(), Vec::new());
-            let (mut slots, mut calls) = (vec![0; programs.slots(rank) as usize], FxHashMap::default());
+            let (mut slots, mut calls) = (vec![None; programs.slots(rank) as usize], FxHashMap::default());
             // The pool's posts, and how many of them no wait has accounted for.
             let (mut pool, mut uncollected, mut cursor) = (Vec::new(), 0, 0);
             let mut is_open_ended = false;
@@ -95,13 +95,16 @@ impl Scripts {
                     (_, Some((action, request))) => {
                         actions.push(action);
                         if let Request::Slot(slot) = request {
-                            slots[slot as usize] = index;
+                            slots[slot as usize] = Some(index);
                         } else {
                             pool.push(index);
                             uncollected += 1;
                         }
                     }
-                    (Op::Wait(slot), _) => actions.push(Action::Wait(index - slots[slot as usize])),
+                    // An access to a file has no action, since it waits for no other rank.
+                    (Op::Wait(slot), _) => {
+                        actions.extend(slots[slot as usize].take().map(|post| Action::Wait(index - post)))
+                    }
                     (Op::WaitAny, _) if uncollected > 1 => {
                         uncollected -= 1;
                         actions.push(Action::WaitAny(uncollected));

@@ -1,6 +1,9 @@
 //! Turns the lines of one rank's file into its draft.
 
+mod files;
+mod topologies;
 mod unmatched;
+mod windows;
 
 use rustc_hash::FxHashMap;
 
@@ -9,8 +12,7 @@ use super::draft::{Declared, Draft, Identity};
 use super::fields::{self, Header, number};
 use super::folder::Folder;
 use super::members::Members;
-use super::requests::{Open, Requests};
-use super::wildcards::ANY_TAG;
+use super::requests::{Made, Open, Requests};
 use crate::error::{Cause, cause, require};
 use crate::format::{LIKELY_RANKS, collective_load};
 use crate::program::Writer;
@@ -18,8 +20,12 @@ use crate::text::blocks::cannot_read_on;
 use crate::text::verb::{Verb, verb};
 use crate::text::words::{Words, quote};
 use crate::trace::Sources;
-use crate::{CollectiveKind, Communicator, Error, MAX_TAG, Op, Options, Pattern, Request};
+use crate::{Collective, CollectiveKind, Communicator, Error, FileAccessKind, MAX_TAG, Op, Options, Pattern, Request};
 use unmatched::Probed;
+use windows::Epochs;
+
+/// The name under which threads are refused.
+const THREAD_MULTIPLE: &str = "MPI_THREAD_MULTIPLE";
 
 /// The buffers of one thread.
 #[derive(Default)]
@@ -90,6 +96,7 @@ struct Reader<'w> {
     draft: Draft,
     writer: &'w mut Writer,
     requests: Requests,
+    epochs: Epochs,
     /// Indices into the draft's lists.
     communicators: FxHashMap<u64, u32>,
     channels: FxHashMap<(u32, u32), u32>,
@@ -113,6 +120,7 @@ impl<'w> Reader<'w> {
             draft: Draft { rank, communicators: vec![world], load: 1, is_cut: true, ..Draft::default() },
             writer,
             requests: Requests::new(options.keeps_wildcards),
+            epochs: Epochs::default(),
             communicators: FxHashMap::default(),
             channels: FxHashMap::default(),
             declared: FxHashMap::default(),
@@ -121,6 +129,11 @@ impl<'w> Reader<'w> {
 
     fn finish(mut self) -> Draft {
         self.release_probe();
+        self.await_all_accesses();
+        // As one sequence, the rank could hold the lock while it waits for what another of its threads waited for.
+        if let Some(line) = self.epochs.first_exclusive.filter(|_| self.draft.timing.has_overlap) {
+            self.draft.unmodelled.entry(THREAD_MULTIPLE.into()).or_insert((1, line));
+        }
         let program = self.writer.finish(self.draft.rank, self.requests.slots);
         Draft { program, amendments: self.requests.finish(self.keeps_wildcards && !self.draft.is_cut), ..self.draft }
     }
@@ -204,7 +217,8 @@ impl<'w> Reader<'w> {
 
     #[inline(never)]
     fn rare_action(&mut self, name: &[u8], words: &mut Words) -> Result<(), Cause> {
-        match &name.to_ascii_lowercase()[..] {
+        let lower = name.to_ascii_lowercase();
+        match &lower[..] {
             b"waitsome" => {
                 self.note_outcome(name);
                 self.complete(words)?;
@@ -231,20 +245,41 @@ impl<'w> Reader<'w> {
                 let open = self.requests.close(number(words, "a request")?)?;
                 if open.has_wildcard() && open.slot.is_some() && !self.keeps_wildcards {
                     // Nobody learnt which message it took.
-                    self.note_unmodelled("MPI_Request_free");
+                    self.count_unmodelled("MPI_Request_free");
                 }
                 self.requests.settle(open, None, false);
             }
             b"pcontrol" => self.is_kept = words.integer("a level")? != 0 || self.whole_run,
-            b"unmodelled" => {
-                let function = fields::function(words)?;
-                if self.is_kept {
-                    self.note_unmodelled(function);
-                }
-            }
+            b"unmodelled" => self.note_unmodelled(fields::function(words)?),
             b"sleep" => return Err("`sleep` is not an action of a recording of version 1".into()),
             b"recording" => return Err("`recording` can only be the first line".into()),
             b"" => return Err("the line ends where an action should be".into()),
+            _ if self.header.version < 3 => {
+                let version = self.header.version;
+                return Err(cause!("{} is not an action of a recording of version {version}", quote(name)));
+            }
+            b"threads" => self.draft.is_threaded = !self.keeps_wildcards,
+            b"overlap" => {
+                self.draft.timing.has_overlap = true;
+                // The lines show only one of the orders that the threads could have taken.
+                if self.keeps_wildcards {
+                    self.note_unmodelled(THREAD_MULTIPLE);
+                }
+            }
+            b"cart" => self.cartesian(words)?,
+            b"neighbors" | b"ineighbors" => self.neighbors(words, lower == b"neighbors")?,
+            b"put" | b"get" | b"accumulate" | b"rput" | b"rget" | b"raccumulate" => self.access(words, &lower)?,
+            b"fence" => self.fence(words)?,
+            b"flush" => self.flush(words)?,
+            b"lock" => self.lock(words)?,
+            b"unlock" => self.unlock(words)?,
+            b"post" | b"start" | b"complete" | b"winwait" => self.signal(words, &lower)?,
+            b"open" | b"metadata" => self.file_request(words, FileAccessKind::Open)?,
+            b"close" => self.file_request(words, FileAccessKind::Close)?,
+            b"sync" => self.file_request(words, FileAccessKind::Sync)?,
+            b"read" | b"iread" | b"readall" | b"ireadall" | b"write" | b"iwrite" | b"writeall" | b"iwriteall" => {
+                self.file_transfer(words, &lower)?
+            }
             _ => return Err(cause!("{} is not an action of a recording", quote(name))),
         }
         Ok(())
@@ -262,6 +297,12 @@ impl<'w> Reader<'w> {
     }
 
     fn note_unmodelled(&mut self, function: &str) {
+        if self.is_kept {
+            self.count_unmodelled(function);
+        }
+    }
+
+    fn count_unmodelled(&mut self, function: &str) {
         self.draft.unmodelled.entry(function.into()).or_insert((0, self.line)).0 += 1;
     }
 
@@ -279,7 +320,7 @@ impl<'w> Reader<'w> {
     /// The draft's tag for a tag on a communicator.
     #[inline(always)]
     fn channel(&mut self, on: u32, tag: u32) -> u32 {
-        if on == 0 && tag != ANY_TAG {
+        if on == 0 && tag <= MAX_TAG {
             return tag;
         }
         *self.channels.entry((on, tag)).or_insert_with(|| {
@@ -306,8 +347,29 @@ impl<'w> Reader<'w> {
         if blocking {
             return Ok(Request::Blocking);
         }
-        let open = Open { line: self.line, slot: None, receive };
+        let open = Open { line: self.line, slot: None, receive, made: Made::Whole };
         Ok(self.requests.post(number(words, "a request")?, open, is_kept)?.map_or(Request::Blocking, Request::Slot))
+    }
+
+    /// Writes a call that consists of some `parts`, which are under way together. `post` writes each with its request.
+    fn in_parts(
+        &mut self,
+        words: &mut Words,
+        blocking: bool,
+        parts: usize,
+        mut post: impl FnMut(&mut Self, usize, Request),
+    ) -> Result<(), Cause> {
+        let parts = if self.is_kept { parts } else { 0 };
+        let slots = match blocking {
+            true => (0..parts).map(|_| self.requests.take_slot()).collect(),
+            false => self.requests.post_parts(number(words, "a request")?, self.line, parts)?,
+        };
+        slots.iter().enumerate().for_each(|(part, &slot)| post(self, part, Request::Slot(slot)));
+        for slot in slots.into_iter().filter(|_| blocking) {
+            self.push(Op::Wait(slot), 0);
+            self.requests.release_slot(slot);
+        }
+        Ok(())
     }
 
     /// Every wait and test blocks until the requests that it completed are complete.
@@ -336,6 +398,13 @@ impl<'w> Reader<'w> {
             self.requests.settle(open, matched, self.is_kept);
             if let Some(slot) = open.slot {
                 self.push(Op::Wait(slot), 0);
+            }
+            match open.made {
+                Made::Whole => {}
+                Made::Access => self.await_access(open.line),
+                Made::InParts => {
+                    self.requests.further_slots(open).into_iter().for_each(|slot| self.push(Op::Wait(slot), 0))
+                }
             }
             if words.at_end_of_line() {
                 return Ok(());
@@ -374,20 +443,27 @@ impl<'w> Reader<'w> {
         lists: &mut [Vec<u64>; 2],
     ) -> Result<(), Cause> {
         let group = self.communicator(words)?;
-        let on = &mut self.draft.communicators[group as usize];
+        let on = &self.draft.communicators[group as usize];
         // Across an intercommunicator, only these two are like a collective of all its ranks.
         if on.identity.divide > 0 && !matches!(kind, CollectiveKind::Barrier | CollectiveKind::Allreduce) {
             (0..4).for_each(|_| _ = words.word());
-            if self.is_kept {
-                self.note_unmodelled(&format!("intercomm_{}", kind.name()));
-            }
+            self.note_unmodelled(&format!("intercomm_{}", kind.name()));
             return self.request(words, blocking, None, false).map(drop);
         }
         let mut call = collective::read(words, kind, on, lists)?;
-        call.on = Communicator { group, member: on.member, serial: on.collectives as u32 };
-        on.collectives += 1;
+        call.on = self.next_call_on(group);
         let request = self.request(words, blocking, None, self.is_kept)?;
-        self.push(Op::Collective(call, request), collective_load(call.kind, LIKELY_RANKS));
+        self.push_collective(call, request);
         Ok(())
+    }
+
+    fn next_call_on(&mut self, group: u32) -> Communicator {
+        let on = &mut self.draft.communicators[group as usize];
+        on.collectives += 1;
+        Communicator { group, member: on.member, serial: (on.collectives - 1) as u32 }
+    }
+
+    fn push_collective(&mut self, call: Collective, request: Request) {
+        self.push(Op::Collective(call, request), collective_load(call.kind, LIKELY_RANKS));
     }
 }

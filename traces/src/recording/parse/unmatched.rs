@@ -1,7 +1,7 @@
 //! The actions that are read differently when wildcards are kept, as they are for verification.
 
 use super::super::fields::number;
-use super::super::wildcards::ANY_TAG;
+use super::super::tags::ANY_TAG;
 use super::Reader;
 use crate::error::Cause;
 use crate::text::words::Words;
