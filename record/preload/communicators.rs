@@ -1,7 +1,7 @@
 //! The numbers and members of a rank's communicators.
 
 use std::ffi::c_int;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::abi::{COMM_NULL, COMM_WORLD, Comm, predefined};
 use crate::handles::ByHandle;
@@ -14,6 +14,19 @@ pub struct Communicator {
     pub rank: usize,
     pub members: Vec<u32>,
     pub remote: Option<Vec<u32>>,
+    /// The sources and the targets in its topology, once they are needed.
+    pub neighbors: OnceLock<[Vec<c_int>; 2]>,
+}
+
+pub struct Window {
+    /// That of its own communicator.
+    pub number: u32,
+    /// The one that it was made on, which has the same members.
+    pub comm: Arc<Communicator>,
+    /// The ranks that `MPI_Win_post` has named, while that epoch lasts.
+    pub origins: Vec<u32>,
+    /// The same for `MPI_Win_start`.
+    pub targets: Vec<u32>,
 }
 
 impl Communicator {
@@ -24,7 +37,6 @@ impl Communicator {
 }
 
 pub struct Communicators {
-    world: Comm,
     null: Comm,
     /// `None` if a member is outside the job. Requests share these, since a request may outlive the handle.
     known: ByHandle<Option<Arc<Communicator>>>,
@@ -35,9 +47,15 @@ pub struct Communicators {
 impl Communicators {
     pub fn new(rank: u32, ranks: u32) -> Communicators {
         let [world, null] = [COMM_WORLD, COMM_NULL].map(predefined);
-        let all = Communicator { number: 0, rank: rank as usize, members: (0..ranks).collect(), remote: None };
+        let all = Communicator {
+            number: 0,
+            rank: rank as usize,
+            members: (0..ranks).collect(),
+            remote: None,
+            neighbors: OnceLock::new(),
+        };
         let known = ByHandle::from_iter([(world, Some(Arc::new(all))), (null, None)]);
-        Communicators { world, null, known, declared: 0 }
+        Communicators { null, known, declared: 0 }
     }
 
     /// Looks `comm` up, and declares it if it is new, as `MPI_COMM_SELF` is at its first use.
@@ -50,9 +68,15 @@ impl Communicators {
         if comm == self.null {
             return None;
         }
-        let new = world::members(like, self.world).map(|(members, remote)| {
+        let new = world::members(like).map(|(members, remote)| {
             let number = self.declare(&members, remote.as_deref(), lines);
-            Arc::new(Communicator { number, rank: query::rank(like) as usize, members, remote })
+            Arc::new(Communicator {
+                number,
+                rank: query::rank(like) as usize,
+                members,
+                remote,
+                neighbors: OnceLock::new(),
+            })
         });
         self.known.insert(comm, new.clone());
         new
@@ -71,6 +95,11 @@ impl Communicators {
         let mut both = [&comm.members[..], remote].concat();
         both.sort_unstable();
         self.declare(&both, None, lines)
+    }
+
+    /// Declares a communicator that has the members of `comm` and no handle, and gives its number.
+    pub fn declare_copy(&mut self, comm: &Communicator, lines: &mut Lines) -> u32 {
+        self.declare(&comm.members, None, lines)
     }
 
     fn declare(&mut self, members: &[u32], remote: Option<&[u32]>, lines: &mut Lines) -> u32 {

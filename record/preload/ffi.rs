@@ -29,6 +29,9 @@ pub type Buffer = usize;
 #[derive(Clone, Copy)]
 pub struct Pointer<T>(*mut T);
 
+// SAFETY: by the rule of this type, the memory is there throughout the call, whichever thread looks at it.
+unsafe impl<T: Send> Send for Pointer<T> {}
+
 impl<T: Copy> Pointer<T> {
     /// A pointer with which to pass `values` to one of MPI's own functions.
     pub fn to(values: &mut [T]) -> Pointer<T> {

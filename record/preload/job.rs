@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs, io};
 
-use crate::abi::{COMM_WORLD, predefined};
 use crate::communicators::Communicators;
 use crate::lines::Lines;
 use crate::loader::{MPI, loaded};
@@ -13,7 +12,7 @@ use crate::problems::{cannot_write, refuse_library, report};
 use crate::protocol::{FOLDER, FORMAT_VERSION, JOB, NO_SCHEDSTAT, NOTES, SPEED, file_name};
 use crate::recorder::Recorder;
 use crate::time::kernel::Schedstat;
-use crate::{steering, world};
+use crate::{plan, steering, threads, world};
 
 /// Together, these variables tell apart the jobs that one command starts. MPICH's launcher sets none of them. There, a
 /// second job is noticed because its size differs, or because its files exist already.
@@ -51,7 +50,7 @@ impl Settings {
             let text = "the processes that MPI_Comm_spawn started are not recorded; start all ranks with the launcher";
             return report("spawn", text);
         }
-        let (rank, ranks) = world::rank_and_size(predefined(COMM_WORLD));
+        let (rank, ranks) = world::rank_and_size();
         let path = self.folder.join(file_name(rank));
         steering::begin(&self.folder.join(NOTES), rank);
         match claim(&self.folder, ranks).and_then(|()| Lines::create(&path, rank, self.speed)) {
@@ -61,6 +60,10 @@ impl Settings {
                     lines.text(NO_SCHEDSTAT).end();
                 }
                 lines.flush();
+                // A plan cannot say in which order threads take their turns.
+                if world::has_free_threads() && !plan::is_steered() {
+                    threads::set_free();
+                }
                 Recorder::begin(lines, Communicators::new(rank, ranks));
             }
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => report(

@@ -21,6 +21,7 @@ mod job;
 mod lines;
 mod loader;
 mod mapped;
+mod open_file;
 mod plan;
 mod problems;
 #[path = "../src/protocol.rs"]
@@ -28,5 +29,7 @@ mod protocol;
 mod recorder;
 mod requests;
 mod steering;
+mod threads;
 mod time;
+mod topology;
 mod world;

@@ -29,6 +29,13 @@ impl Lines {
         Ok(Lines { file, rank, flops_per_nanosecond: speed as f64 / 1e9, ..Lines::default() })
     }
 
+    /// The text that `write` writes, for a later line.
+    pub fn of(write: impl FnOnce(&mut Lines)) -> String {
+        let mut lines = Lines::default();
+        write(&mut lines);
+        String::from_utf8_lossy(&lines.text).into_owned()
+    }
+
     pub fn spend(&mut self, Spent { computing, sleeping }: Spent) {
         // The verifier ignores time, so a steered run writes none.
         if !plan::is_steered() {
@@ -79,6 +86,15 @@ impl Lines {
     /// Adds a field to the line.
     pub fn number(&mut self, value: impl Into<u64>) -> &mut Lines {
         self.text(" ").digits(value)
+    }
+
+    /// Adds a field such as `[8,0,16]`.
+    pub fn list(&mut self, values: impl IntoIterator<Item = impl Into<u64>>) -> &mut Lines {
+        self.text(" [");
+        for (index, value) in values.into_iter().enumerate() {
+            self.text(if index == 0 { "" } else { "," }).digits(value);
+        }
+        self.text("]")
     }
 
     /// Adds a field, which is `*` for `None`.

@@ -18,7 +18,8 @@ pub fn rank(comm: Comm) -> u32 {
 }
 
 /// The size of `count` elements. If there are none, the datatype need not be valid.
-pub fn bytes(count: c_int, datatype: Datatype) -> u64 {
+pub fn bytes(count: impl Into<i64>, datatype: Datatype) -> u64 {
+    let count = count.into();
     if count == 0 { 0 } else { count as u64 * ask!(Type_size_x(datatype) -> i64) as u64 }
 }
 

@@ -1,18 +1,23 @@
 //! The state of a rank that is being recorded, and the steps by which a call of MPI is written.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::ffi::c_int;
+use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crate::abi::{Comm, SUCCESS};
-use crate::communicators::{Communicator, Communicators};
+use crate::abi::{Comm, Request, SUCCESS};
+use crate::communicators::{Communicator, Communicators, Window};
+use crate::ffi::Pointer;
 use crate::handles::ByHandle;
 use crate::lines::Lines;
+use crate::open_file::{File, OpenFile};
 use crate::plan;
 use crate::protocol::{ELAPSED, WAITED};
-use crate::requests::{RequestTable, Transfer};
+use crate::requests::{RequestTable, Started, Transfer};
+use crate::threads::{Gap, Post, Posted, Threads, Turn};
 use crate::time::clock::Clock;
 use crate::time::meter::{self, Shares};
 
@@ -32,6 +37,11 @@ pub struct Recorder {
     pub requests: RequestTable,
     /// What each persistent request does when started.
     pub persistent: ByHandle<Transfer>,
+    /// The line of each persistent collective, without its request.
+    pub prepared: ByHandle<String>,
+    pub windows: ByHandle<Window>,
+    pub files: BTreeMap<File, OpenFile>,
+    pub threads: Threads<Recorder>,
     /// For each message of a matched probe: the number of the request that receives it, and [`Lines::writes`] then.
     pub messages: ByHandle<(u32, u64)>,
     clock: Clock,
@@ -41,10 +51,21 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn begin(lines: Lines, communicators: Communicators) {
-        let (requests, persistent, messages, function) = Default::default();
-        let clock = Clock::new(meter::start());
-        *RECORDER.lock().unwrap() =
-            Some(Recorder { lines, communicators, requests, persistent, messages, clock, function });
+        let (requests, persistent, prepared, windows, files, messages, function) = Default::default();
+        let (clock, threads) = (Clock::new(meter::start()), Threads::new());
+        *RECORDER.lock().unwrap() = Some(Recorder {
+            lines,
+            communicators,
+            requests,
+            persistent,
+            prepared,
+            windows,
+            files,
+            threads,
+            messages,
+            clock,
+            function,
+        });
         RECORDING.store(true, Ordering::Release);
     }
 
@@ -74,6 +95,88 @@ impl Recorder {
         }
         found
     }
+
+    /// The same, but a call on an intercommunicator is unmodelled too.
+    pub fn intracommunicator(&mut self, comm: Comm) -> Option<Arc<Communicator>> {
+        let found = self.communicator(comm)?;
+        if found.remote.is_some() {
+            self.unmodelled();
+            return None;
+        }
+        Some(found)
+    }
+
+    /// Begins the line of a collective, up to the number of its communicator.
+    pub fn begin_collective(&mut self, action: &str, comm: u32, blocks: bool) -> &mut Lines {
+        self.refuse_if_overtaken();
+        self.lines.begin(if blocks { "" } else { "i" }).text(action).number(comm)
+    }
+
+    /// Ends the line of a call. Unless that `blocks`, its last field is a new request.
+    pub fn end_call(&mut self, blocks: bool) -> Option<Started> {
+        let number = (!blocks).then(|| self.requests.number());
+        number.into_iter().fold(&mut self.lines, Lines::number).end();
+        number.map(|number| Started { number, wildcard: None })
+    }
+
+    /// Notes what the program's new `request` stands for.
+    pub fn keep(&mut self, request: Pointer<Request>, started: Option<Started>) {
+        self.requests.insert(request.at(0), request.address(0), started);
+    }
+
+    /// For a call that other ranks wait for. If it stood after the lines that another thread has written meanwhile,
+    /// those could wait in turn for these ranks.
+    pub fn refuse_if_overtaken(&mut self) {
+        if mem::take(&mut self.threads.is_overtaken) {
+            self.refuse_threads();
+        }
+    }
+
+    fn refuse_threads(&mut self) {
+        self.lines.begin("unmodelled MPI_THREAD_MULTIPLE").end();
+    }
+
+    /// Writes the non-blocking form of the call that another thread is blocked in, if that is still to be done.
+    fn post_for_other_thread(&mut self) {
+        let Some(Post { gap, function, write }) = self.threads.unwritten.take() else { return };
+        self.note_overlap();
+        self.note_gap(&gap, false);
+        self.clock.resume(gap.entered.max(self.clock.resumed), false);
+        self.function = function;
+        let posted = write(self);
+        self.threads.waiting.insert(gap.thread, posted);
+    }
+
+    fn note_overlap(&mut self) {
+        if !mem::replace(&mut self.threads.have_overlapped, true) {
+            self.lines.begin("overlap").end();
+        }
+    }
+
+    fn note_gap(&mut self, gap: &Gap, is_poll: bool) {
+        if gap.thread > 0 && !mem::replace(&mut self.threads.are_several, true) {
+            self.lines.begin("threads").end();
+        }
+        let spent = self.clock.spent(gap.entered, gap.shares, self.threads.uncovered(gap), is_poll);
+        self.threads.recorded += spent.computing + spent.sleeping;
+        self.lines.spend(spent);
+    }
+
+    /// Writes what comes before the lines of a thread's call, which has returned.
+    #[inline(never)]
+    fn take_turn(&mut self, gap: &Gap, is_poll: bool, is_overtaken: bool) {
+        self.threads.is_overtaken = false;
+        self.threads.unwritten.take_if(|post| post.gap.thread == gap.thread);
+        self.post_for_other_thread();
+        if is_overtaken {
+            self.note_overlap();
+        }
+        self.threads.posted = self.threads.waiting.remove(&gap.thread);
+        if self.threads.posted.is_none() {
+            self.note_gap(gap, is_poll);
+        }
+        self.threads.is_overtaken = is_overtaken;
+    }
 }
 
 /// A call of the program, while it is under way.
@@ -83,6 +186,9 @@ pub struct Call {
     /// How the time since the previous call was spent.
     shares: Option<Shares>,
     is_poll: bool,
+    is_unmodelled: bool,
+    /// Only if threads may call MPI at the same time.
+    turn: Option<Turn>,
 }
 
 impl Call {
@@ -90,7 +196,58 @@ impl Call {
     pub fn enter(function: &'static str) -> Option<Call> {
         let recorded = RECORDING.load(Ordering::Acquire) && !INSIDE.replace(true);
         let entered = recorded.then(Instant::now)?;
-        Some(Call { function, entered, shares: meter::stop(entered), is_poll: false })
+        let shares = meter::stop(entered);
+        Some(Call {
+            function,
+            entered,
+            shares,
+            is_poll: false,
+            is_unmodelled: false,
+            turn: Turn::begin(entered, shares),
+        })
+    }
+
+    /// Marks a call that is written as unmodelled, whatever it does.
+    pub fn unmodelled(self) -> Call {
+        Call { is_unmodelled: true, ..self }
+    }
+
+    /// Whether other threads may be in MPI meanwhile.
+    pub fn is_threaded(&self) -> bool {
+        self.turn.is_some()
+    }
+
+    /// Keeps other threads from posting, until the call is written or is about to block.
+    #[inline]
+    pub fn hold(&mut self) {
+        self.turn.as_mut().map(Turn::hold);
+    }
+
+    pub fn release(&mut self) {
+        self.turn.as_mut().map(Turn::release);
+    }
+
+    /// Marks a call that posts something, and does not block.
+    #[inline]
+    pub fn in_order(mut self) -> Call {
+        self.hold();
+        self
+    }
+
+    /// Says how to `write` the non-blocking form of the call, in case another thread comes in between.
+    #[inline]
+    pub fn will_block(&mut self, write: impl FnOnce(&mut Recorder) -> Posted + Send + 'static) {
+        if let Some(turn) = &mut self.turn {
+            turn.hold();
+            Recorder::with(|recorder| {
+                recorder.threads.is_overtaken = false;
+                recorder.post_for_other_thread();
+                recorder.lines.flush();
+                recorder.threads.unwritten =
+                    Some(Post { gap: turn.gap, function: self.function, write: Box::new(write) });
+            });
+            turn.release();
+        }
     }
 
     /// Marks a call that returns at once, whether it finds something or not.
@@ -113,30 +270,35 @@ impl Call {
 
     /// Lets `note` write the call, and returns `result`. A call that failed is unmodelled, since its effect is unknown.
     pub fn leave(self, result: c_int, note: impl FnOnce(&mut Recorder)) -> c_int {
-        self.leave_with(|recorder| if result == SUCCESS { note(recorder) } else { recorder.unmodelled() });
+        let is_modelled = result == SUCCESS && !self.is_unmodelled;
+        self.leave_with(|recorder| if is_modelled { note(recorder) } else { recorder.unmodelled() });
         result
     }
 
-    pub fn leave_with(self, note: impl FnOnce(&mut Recorder)) {
+    pub fn leave_with(mut self, note: impl FnOnce(&mut Recorder)) {
+        let is_overtaken = self.turn.as_mut().is_some_and(Turn::hold);
         if let Some(recorder) = RECORDER.lock().unwrap().as_mut() {
-            self.note_time_before(recorder);
+            self.note_time_before(recorder, is_overtaken);
             note(recorder);
             self.flush_and_resume(recorder);
         }
         INSIDE.set(false);
     }
 
-    fn note_time_before(&self, recorder: &mut Recorder) {
-        recorder.function = self.function;
-        match recorder.clock.spent(self.entered, self.shares, self.is_poll) {
-            Some(spent) => recorder.lines.spend(spent),
-            // A rank's lines are one sequence, which cannot hold two calls at once.
-            None => recorder.lines.begin("unmodelled MPI_THREAD_MULTIPLE").end(),
+    fn note_time_before(&self, recorder: &mut Recorder, is_overtaken: bool) {
+        match &self.turn {
+            Some(turn) => recorder.take_turn(&turn.gap, self.is_poll, is_overtaken),
+            // Threads overlap in a steered run, or although the program has said that they would not.
+            None if self.entered < recorder.clock.resumed => recorder.refuse_threads(),
+            None => recorder.lines.spend(recorder.clock.spent(self.entered, self.shares, Duration::ZERO, self.is_poll)),
         }
+        recorder.function = self.function;
     }
 
     fn flush_and_resume(&self, recorder: &mut Recorder) {
-        let is_empty_poll = !recorder.lines.flush() && self.is_poll;
+        let has_written = recorder.lines.flush();
+        let is_empty_poll = !has_written && self.is_poll;
+        self.turn.as_ref().inspect(|turn| turn.end(&recorder.threads, has_written));
         if is_empty_poll && plan::is_steered() && !recorder.clock.follows_empty_poll {
             recorder.lines.polling();
             recorder.lines.flush();

@@ -18,7 +18,7 @@ const SEARCHED: usize = 64;
 #[derive(Clone, Copy)]
 pub struct Arguments {
     pub data: Buffer,
-    pub count: c_int,
+    pub count: i64,
     pub datatype: Datatype,
     pub peer: c_int,
     pub tag: c_int,

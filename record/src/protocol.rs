@@ -28,7 +28,7 @@ impl Mpi {
 }
 
 /// The version of the format in which the library writes recordings.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 /// The variable with the absolute path of the recording. Without it the library only passes calls on.
 pub const FOLDER: &str = "PDES_SIM_RECORD_FOLDER";

@@ -61,7 +61,7 @@ impl Summary {
             (summary.measured_time_s, summary.core_wait_s) = (None, None);
         }
         if summary.unmodelled.contains_key("MPI_THREAD_MULTIPLE") {
-            let warning = "threads of a rank were in MPI at the same time, which a recording cannot express";
+            let warning = "threads of a rank were in MPI at the same time, in calls that a recording cannot interleave";
             summary.warnings.push(warning.to_owned());
         }
         Ok(summary)

@@ -1,35 +1,11 @@
-/* Makes every kind of call on four ranks. Each rank writes to expected-N the lines that its recording must have,
- * apart from the first, the last and those of computing. */
-#include <mpi.h>
-#include <stdarg.h>
-#include <stdio.h>
+/* Makes every kind of call on four ranks. */
+#include "expected.h"
 
-#define WORLD MPI_COMM_WORLD
-#define IGNORE MPI_STATUS_IGNORE
-#define IGNORE_ALL MPI_STATUSES_IGNORE
-#define UNTIL(flag, call) do call; while (!(flag))
-
-static int rank, next, last, other;
-static double out[4096], in[4096];
-static FILE *expected;
-
-__attribute__((format(printf, 1, 2))) static void expect(const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    fprintf(expected, "%d ", rank);
-    vfprintf(expected, format, values);
-    fputc('\n', expected);
-    va_end(values);
-}
+static int next, last, other;
 
 static void barrier(void) {
     MPI_Barrier(WORLD);
     expect("barrier 0 0 1 0 0");
-}
-
-static void wait_for(MPI_Request *request, int number) {
-    MPI_Wait(request, IGNORE);
-    expect("wait %d", number);
 }
 
 static void post(int tag, MPI_Request *request, int number) {
@@ -234,15 +210,6 @@ static void collectives(int in_place) {
     BOTH(Alltoallw, Ialltoallw, from, ones, at, mixed, in, ones, at, mixed);
 }
 
-static int declared;
-
-static void agreed(int comm) { expect("allreduce %d 0 4 4 4", comm); }
-
-static int declare(const char *members) {
-    expect("comm %d %s", ++declared, members);
-    return declared;
-}
-
 /* Checks that a communicator made from the world is known by its number. */
 static void use(MPI_Comm *comm, const char *members) {
     agreed(0);
@@ -284,9 +251,11 @@ static void communicators(void) {
     MPI_Cart_create(WORLD, 2, (int[]){2, 2}, (int[]){1, 1}, 0, &comm);
     agreed(0);
     MPI_Cart_sub(comm, (int[]){1, 0}, &part);
-    agreed(declare("0-3"));
+    expect("cart %d [2,2] [1,1]", declare("0-3"));
+    agreed(declared);
+    expect("cart %d [2] [1]", declare(column));
     MPI_Bcast(in, 1, MPI_INT, 1, part);
-    expect("bcast %d 1 4 4 4", declare(column));
+    expect("bcast %d 1 4 4 4", declared);
 
     MPI_Intercomm_create(part, 0, WORLD, 1 - rank % 2, 40, &comm);
     int bridge = declare(columns);
@@ -309,11 +278,8 @@ static int at_finalize(MPI_Comm comm, int key, void *value, void *state) {
 
 int main(int count, char **words) {
     MPI_Init(&count, &words);
-    MPI_Comm_rank(WORLD, &rank);
+    begin();
     next = (rank + 1) % 4, last = (rank + 3) % 4, other = rank ^ 1;
-    char name[32];
-    snprintf(name, sizeof name, "expected-%d", rank);
-    expected = fopen(name, "w");
 
     modes();
     wildcards_and_types();

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -38,21 +39,6 @@ static void poll_twice(void) {
 }
 
 static void unmodelled(void) {
-    int *memory;
-    MPI_Win window;
-    /* With a window of a few bytes, MPICH 4.0 at times loses the put. */
-    MPI_Win_allocate(64, 4, MPI_INFO_NULL, WORLD, &memory, &window);
-    MPI_Win_fence(0, window);
-    MPI_Put(&rank, 1, MPI_INT, rank ^ 1, 0, 1, MPI_INT, window);
-    MPI_Win_fence(0, window);
-    if (*memory != (rank ^ 1)) abort();
-    MPI_Win_free(&window);
-
-    MPI_File file;
-    MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
-    MPI_File_write_at_all(file, 4 * rank, &rank, 1, MPI_INT, IGNORE);
-    MPI_File_close(&file);
-
     MPI_Comm bridge;
     MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, rank ^ 1, 1, &bridge);
     MPI_Barrier(bridge);
@@ -65,18 +51,40 @@ static void *helper(void *unused) {
     return unused;
 }
 
+static void *duplicate(void *unused) {
+    MPI_Comm copy;
+    MPI_Comm_dup(WORLD, &copy);
+    return unused;
+}
+
 /* Rank 0 has a thread in MPI, which cannot return before its main thread has made a call. */
-static void overlap(void) {
+static void overlap(void *(*task)(void *)) {
     if (rank) {
         exchange(1);
-        exchange(2);
+        usleep(100000);
+        task(NULL);
         return;
     }
     pthread_t thread;
-    pthread_create(&thread, NULL, helper, NULL);
-    usleep(300000);
+    pthread_create(&thread, NULL, task, NULL);
+    usleep(200000);
     exchange(1);
     pthread_join(thread, NULL);
+}
+
+static void *spin(void *unused) {
+    struct timespec spent = {0, 0};
+    while (spent.tv_nsec < 100000000) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+    MPI_Pcontrol(1);
+    return unused;
+}
+
+/* A thread of rank 0 computes for 0.1 s, while its main thread is nearly always in MPI. */
+static void compute_meanwhile(void) {
+    pthread_t thread;
+    if (!rank) pthread_create(&thread, NULL, spin, NULL);
+    for (int turn = 0; turn < 20; turn++) usleep(15000 * rank), exchange(1);
+    if (!rank) pthread_join(thread, NULL);
 }
 
 int main(int count, char **words) {
@@ -90,14 +98,9 @@ int main(int count, char **words) {
 
     if (!strcmp(name, "polls")) poll_twice();
     if (!strcmp(name, "unmodelled")) unmodelled();
-#if MPI_VERSION >= 4
-    if (!strcmp(name, "large-counts")) {
-        int value = rank;
-        MPI_Sendrecv_replace_c(&value, 1, MPI_INT, rank ^ 1, 1, rank ^ 1, 1, WORLD, IGNORE);
-        if (value != (rank ^ 1)) abort();
-    }
-#endif
-    if (!strcmp(name, "threads-at-once")) overlap();
+    if (!strcmp(name, "threads-at-once")) overlap(helper);
+    if (!strcmp(name, "threads-construct")) overlap(duplicate);
+    if (!strcmp(name, "threads-compute")) compute_meanwhile();
     if (!strcmp(name, "threads-in-turn")) {
         pthread_t thread;
         pthread_create(&thread, NULL, helper, NULL);

@@ -20,5 +20,7 @@ pub type Message = Handle;
 pub type Op = Handle;
 pub type Request = Handle;
 pub type Session = Handle;
+pub type Win = Handle;
 
 pub const SUCCESS: std::ffi::c_int = 0;
+pub const THREAD_MULTIPLE: std::ffi::c_int = 3;

@@ -10,11 +10,16 @@ pub const ANY_TAG: c_int = -1;
 pub const PROC_NULL: c_int = -1;
 pub const IN_PLACE: usize = usize::MAX;
 pub const STATUS_IGNORE: usize = 1;
+pub const CART: c_int = 2;
+pub const GRAPH: c_int = 1;
+pub const LOCK_EXCLUSIVE: c_int = 234;
+pub const MODE_NOCHECK: c_int = 1024;
 
 pub const COMM_WORLD: Handle = 0x4400_0000;
 pub const COMM_SELF: Handle = 0x4400_0001;
 pub const COMM_NULL: Handle = 0x0400_0000;
 pub const INFO_NULL: Handle = 0x1c00_0000;
+pub const NO_OP: Handle = 0x5800_000e;
 pub const PACKED: Handle = 0x4c00_010f;
 
 #[repr(C)]

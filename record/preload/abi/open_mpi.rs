@@ -13,11 +13,16 @@ pub const ANY_TAG: c_int = -1;
 pub const PROC_NULL: c_int = -2;
 pub const IN_PLACE: usize = 1;
 pub const STATUS_IGNORE: usize = 0;
+pub const CART: c_int = 1;
+pub const GRAPH: c_int = 2;
+pub const LOCK_EXCLUSIVE: c_int = 1;
+pub const MODE_NOCHECK: c_int = 1;
 
 pub const COMM_WORLD: &CStr = c"ompi_mpi_comm_world";
 pub const COMM_SELF: &CStr = c"ompi_mpi_comm_self";
 pub const COMM_NULL: &CStr = c"ompi_mpi_comm_null";
 pub const INFO_NULL: &CStr = c"ompi_mpi_info_null";
+pub const NO_OP: &CStr = c"ompi_mpi_op_no_op";
 pub const PACKED: &CStr = c"ompi_mpi_packed";
 
 #[repr(C)]

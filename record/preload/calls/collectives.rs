@@ -1,8 +1,9 @@
-//! Collectives, blocking and not. An argument that MPI ignores at a rank may be garbage, and is never looked at.
+//! Collectives. An argument that MPI ignores at a rank may be garbage, and is never looked at.
 
 use std::ffi::c_int;
 
-use crate::abi::{Comm, Datatype, IN_PLACE, Op, Request};
+use super::forms::{self, Fields};
+use crate::abi::{Comm, Datatype, IN_PLACE, Op};
 use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::lines::Lines;
@@ -11,28 +12,27 @@ use crate::requests::Started;
 use crate::steering::{sends, to_self};
 use crate::{plan, query};
 
-type Counts = Pointer<c_int>;
 /// The address, the count and the type of some data.
-type Content = (Buffer, c_int, Datatype);
+type Content = (Buffer, i64, Datatype);
 
-/// What a rank sends or receives, as its arguments describe it.
+/// What a rank sends or receives, as its arguments describe it. `C` is the type of a count.
 #[derive(Clone, Copy)]
-pub enum Data {
+pub enum Data<C> {
     Nothing,
     Bytes(u64),
     /// The same count for every member.
-    Block(c_int, Datatype),
+    Block(C, Datatype),
     /// A count for each member.
-    Blocks(Counts, Datatype),
+    Blocks(Pointer<C>, Datatype),
     /// A count and a type for each member.
-    Mixed(Counts, Pointer<Datatype>),
+    Mixed(Pointer<C>, Pointer<Datatype>),
 }
 
 use Data::{Block, Blocks, Mixed, Nothing};
 
-impl Data {
+impl<C: Copy + Into<i64>> Data<C> {
     /// The part for one member.
-    fn part(self, member: usize) -> Data {
+    fn part(self, member: usize) -> Self {
         match self {
             Blocks(counts, datatype) => Block(counts.at(member), datatype),
             Mixed(counts, datatypes) => Block(counts.at(member), datatypes.at(member)),
@@ -40,7 +40,7 @@ impl Data {
         }
     }
 
-    fn bytes(self, member: usize) -> u64 {
+    pub fn bytes(self, member: usize) -> u64 {
         match self.part(member) {
             Data::Bytes(bytes) => bytes,
             Block(count, datatype) => query::bytes(count, datatype),
@@ -51,101 +51,89 @@ impl Data {
     fn element_bytes(self) -> Option<u64> {
         match self {
             Data::Bytes(bytes) => Some(bytes),
-            Block(1.., datatype) | Blocks(_, datatype) => Some(query::bytes(1, datatype)).filter(|&bytes| bytes > 0),
+            Block(count, _) if count.into() < 1 => None,
+            Block(_, datatype) | Blocks(_, datatype) => Some(query::bytes(1, datatype)).filter(|&bytes| bytes > 0),
             _ => None,
         }
     }
 
     fn write(self, lines: &mut Lines, members: usize) {
         if let Blocks(..) | Mixed(..) = self {
-            for member in 0..members {
-                lines.text(if member == 0 { " [" } else { "," }).digits(self.bytes(member));
-            }
-            lines.text("]");
+            lines.list((0..members).map(|member| self.bytes(member)));
         } else {
             lines.number(self.bytes(0));
         }
     }
 
     /// This data, or `other` if its `buffer` is `MPI_IN_PLACE`.
-    fn or_in_place(self, buffer: Buffer, other: Data) -> Data {
+    fn or_in_place(self, buffer: Buffer, other: Self) -> Self {
         if buffer == IN_PLACE { other } else { self }
     }
 }
 
-pub struct Buffers {
+pub struct Buffers<C> {
     root: c_int,
-    send: Data,
-    receive: Data,
+    send: Data<C>,
+    receive: Data<C>,
 }
 
-impl Buffers {
+impl<C: Copy + Into<i64>> Buffers<C> {
     /// For a call whose send and receive buffers have the same size.
-    pub fn alike(root: c_int, data: Data) -> Buffers {
+    pub fn alike(root: c_int, data: Data<C>) -> Self {
         Buffers { root, send: data, receive: data }
     }
 
-    fn gather(rank: usize, root: c_int, buffer: Buffer, own: Data, all: Data) -> Buffers {
+    fn gather(rank: usize, root: c_int, buffer: Buffer, own: Data<C>, all: Data<C>) -> Self {
         if rank != root as usize {
             return Buffers { root, send: own, receive: Nothing };
         }
         Buffers { root, send: own.or_in_place(buffer, all.part(rank)), receive: all }
     }
 
-    fn scatter(rank: usize, root: c_int, buffer: Buffer, own: Data, all: Data) -> Buffers {
+    fn scatter(rank: usize, root: c_int, buffer: Buffer, own: Data<C>, all: Data<C>) -> Self {
         let Buffers { send, receive, .. } = Buffers::gather(rank, root, buffer, own, all);
         Buffers { root, send: receive, receive: send }
     }
 
-    fn allgather(rank: usize, buffer: Buffer, own: Data, all: Data) -> Buffers {
+    fn allgather(rank: usize, buffer: Buffer, own: Data<C>, all: Data<C>) -> Self {
         Buffers { root: 0, ..Buffers::gather(rank, rank as c_int, buffer, own, all) }
     }
 
-    fn alltoall(buffer: Buffer, send: Data, receive: Data) -> Buffers {
+    fn alltoall(buffer: Buffer, send: Data<C>, receive: Data<C>) -> Self {
         Buffers { root: 0, send: send.or_in_place(buffer, receive), receive }
     }
 
-    /// `comm` is the communicator's number and its size. With a `request`, the non-blocking form is written.
-    pub fn write(self, recorder: &mut Recorder, action: &str, comm: (u32, usize), request: Option<Pointer<Request>>) {
-        let (number, members) = comm;
+    fn write_fields(self, lines: &mut Lines, members: usize) {
         let element = self.send.element_bytes().or_else(|| self.receive.element_bytes()).unwrap_or(1);
-        let lines = recorder.lines.begin(if request.is_some() { "i" } else { "" }).text(action);
-        lines.number(number).number(self.root as u32).number(element);
-        self.send.write(lines, members);
+        self.send.write(lines.number(self.root as u32).number(element), members);
         self.receive.write(lines, members);
-        if let Some(request) = request {
-            let number = recorder.requests.number();
-            lines.number(number);
-            recorder.requests.insert(request.at(0), request.address(0), Some(Started { number, wildcard: None }));
-        }
-        lines.end();
+    }
+
+    /// Writes a collective without lists that stands for what MPI does on its own account. Unless it `blocks`, it has a
+    /// request.
+    pub fn write(self, recorder: &mut Recorder, action: &str, comm: u32, blocks: bool) -> Option<Started> {
+        self.write_fields(recorder.begin_collective(action, comm, blocks), 0);
+        recorder.end_call(blocks)
     }
 }
 
-/// Gives the buffers of a call, from this process's rank in the communicator.
-type BuffersAt<'a> = &'a dyn Fn(usize) -> Buffers;
+/// `buffers` gives those of a call, from this process's rank in the communicator.
+fn fields<C: Copy + Into<i64>>(buffers: impl Fn(usize) -> Buffers<C> + Copy + Send + 'static) -> impl Fields {
+    move |comm: &Communicator, lines: &mut Lines| buffers(comm.rank).write_fields(lines, comm.members.len())
+}
+
 /// Gives the data that this process contributes to a call, if that is in one piece.
 type Payload<'a> = &'a dyn Fn(&Communicator) -> Option<Content>;
 
-fn note(recorder: &mut Recorder, action: &str, comm: Comm, request: Option<Pointer<Request>>, buffers: BuffersAt) {
-    match recorder.communicator(comm).as_deref() {
-        Some(Communicator { remote: None, number, rank, members }) => {
-            buffers(*rank).write(recorder, action, (*number, members.len()), request);
-        }
-        Some(_) => recorder.unmodelled(),
-        None => {}
-    }
-}
-
 /// Announces a collective of a steered run, and notes its payload. One that `blocks` is also made to wait for all its
 /// ranks, as the verifier assumes.
-fn steer(call: Call, action: &str, comm: Comm, blocks: bool, buffers: BuffersAt, payload: Payload) -> Call {
+fn steer(call: Call, action: &str, comm: Comm, blocks: bool, fields: impl Fields, payload: Payload) -> Call {
     let known = Recorder::with(|recorder| recorder.communicator(comm)).flatten();
     let Some(known) = known.filter(|known| known.remote.is_none()) else { return call };
     let call = call.announce(|recorder| {
         if blocks {
             recorder.lines.entering();
-            note(recorder, action, comm, None, buffers);
+            forms::note(recorder, action, comm, true, fields);
         }
     });
     let content = payload(&known).filter(|content| content.0 != IN_PLACE);
@@ -157,97 +145,93 @@ fn steer(call: Call, action: &str, comm: Comm, blocks: bool, buffers: BuffersAt,
     call
 }
 
-/// Exports the blocking and the non-blocking form of each collective. An entry has their names, the action in a
-/// recording, the arguments before the communicator, a [`BuffersAt`] and a [`Payload`].
+/// An entry has the three names, the action in a recording, the arguments before the communicator, what [`fields`]
+/// takes, and a [`Payload`].
 macro_rules! collectives {
-    ($(
-        $blocking:ident $immediate:ident $action:literal ($($argument:ident: $type:ty),*) => $buffers:expr, $data:expr;
-    )*) => {
-        intercept! {$(
-            $blocking($($argument: $type,)* comm: Comm) => |call, real| {
-                let call = if plan::is_steered() { steer(call, $action, comm, true, &$buffers, &$data) } else { call };
-                call.leave(real($($argument,)* comm), |recorder| note(recorder, $action, comm, None, &$buffers))
-            };
-            $immediate($($argument: $type,)* comm: Comm, new: Pointer<Request>) => |call, real| {
-                let call = if plan::is_steered() { steer(call, $action, comm, false, &$buffers, &$data) } else { call };
-                let result = real($($argument,)* comm, new);
-                call.leave(result, |recorder| note(recorder, $action, comm, Some(new), &$buffers))
+    ($($blocking:ident $immediate:ident $persistent:ident $action:literal $arguments:tt => $buffers:expr, $data:expr;)*) => {
+        forms! {$(
+            $blocking $immediate $persistent $action $arguments => |call, comm, blocks| {
+                let fields = fields::<Count>($buffers);
+                match blocks.filter(|_| plan::is_steered()) {
+                    Some(blocks) => (steer(call, $action, comm, blocks, fields, &$data), fields),
+                    None => (call, fields),
+                }
             };
         )*}
     };
 }
 
 /// The data that a reduction starts from.
-fn operand(from: Buffer, to: Buffer, count: c_int, datatype: Datatype) -> Option<Content> {
-    Some((if from == IN_PLACE { to } else { from }, count, datatype))
+fn operand(from: Buffer, to: Buffer, count: impl Into<i64>, datatype: Datatype) -> Option<Content> {
+    Some((if from == IN_PLACE { to } else { from }, count.into(), datatype))
 }
 
 /// One block of `each` elements for every member. If there is a `root`, the other ranks contribute nothing.
 fn block_for_each(comm: &Communicator, root: Option<c_int>, (from, each, datatype): Content) -> Option<Content> {
     let blocks = if root.is_none_or(|root| comm.rank == root as usize) { comm.members.len() } else { 0 };
-    Some((from, each.checked_mul(blocks as c_int)?, datatype))
+    Some((from, each.checked_mul(blocks as i64)?, datatype))
 }
 
 collectives! {
-    Barrier Ibarrier "barrier" () => |_| Buffers::alike(0, Nothing), |_| Some(Default::default());
-    Bcast Ibcast "bcast" (data: Buffer, count: c_int, datatype: Datatype, root: c_int) =>
-        |_| Buffers::alike(root, Block(count, datatype)),
-        |comm| Some((data, if comm.rank == root as usize { count } else { 0 }, datatype));
-    Reduce Ireduce "reduce" (from: Buffer, to: Buffer, count: c_int, datatype: Datatype, op: Op, root: c_int) =>
-        |_| Buffers::alike(root, Block(count, datatype)), |_| operand(from, to, count, datatype);
-    Allreduce Iallreduce "allreduce" (from: Buffer, to: Buffer, count: c_int, datatype: Datatype, op: Op) =>
-        |_| Buffers::alike(0, Block(count, datatype)), |_| operand(from, to, count, datatype);
-    Scan Iscan "scan" (from: Buffer, to: Buffer, count: c_int, datatype: Datatype, op: Op) =>
-        |_| Buffers::alike(0, Block(count, datatype)), |_| operand(from, to, count, datatype);
-    Exscan Iexscan "exscan" (from: Buffer, to: Buffer, count: c_int, datatype: Datatype, op: Op) =>
-        |_| Buffers::alike(0, Block(count, datatype)), |_| operand(from, to, count, datatype);
+    Barrier Ibarrier Barrier_init "barrier" () => move |_| Buffers::alike(0, Nothing), |_| Some(Default::default());
+    Bcast Ibcast Bcast_init "bcast" (data: Buffer, count: Count, datatype: Datatype, root: c_int) =>
+        move |_| Buffers::alike(root, Block(count, datatype)),
+        |comm| Some((data, if comm.rank == root as usize { count.into() } else { 0 }, datatype));
+    Reduce Ireduce Reduce_init "reduce" (from: Buffer, to: Buffer, count: Count, datatype: Datatype, op: Op, root: c_int) =>
+        move |_| Buffers::alike(root, Block(count, datatype)), |_| operand(from, to, count, datatype);
+    Allreduce Iallreduce Allreduce_init "allreduce" (from: Buffer, to: Buffer, count: Count, datatype: Datatype, op: Op) =>
+        move |_| Buffers::alike(0, Block(count, datatype)), |_| operand(from, to, count, datatype);
+    Scan Iscan Scan_init "scan" (from: Buffer, to: Buffer, count: Count, datatype: Datatype, op: Op) =>
+        move |_| Buffers::alike(0, Block(count, datatype)), |_| operand(from, to, count, datatype);
+    Exscan Iexscan Exscan_init "exscan" (from: Buffer, to: Buffer, count: Count, datatype: Datatype, op: Op) =>
+        move |_| Buffers::alike(0, Block(count, datatype)), |_| operand(from, to, count, datatype);
 
-    Reduce_scatter Ireduce_scatter "reducescatter" (
-        from: Buffer, to: Buffer, counts: Counts, datatype: Datatype, op: Op
-    ) => |_| Buffers { root: 0, send: Nothing, receive: Blocks(counts, datatype) }, |_| None;
-    Reduce_scatter_block Ireduce_scatter_block "reducescatter" (
-        from: Buffer, to: Buffer, count: c_int, datatype: Datatype, op: Op
-    ) => |_| Buffers { root: 0, send: Nothing, receive: Block(count, datatype) },
-        |comm| block_for_each(comm, None, (from, count, datatype));
+    Reduce_scatter Ireduce_scatter Reduce_scatter_init "reducescatter" (
+        from: Buffer, to: Buffer, counts: Pointer<Count>, datatype: Datatype, op: Op
+    ) => move |_| Buffers { root: 0, send: Nothing, receive: Blocks(counts, datatype) }, |_| None;
+    Reduce_scatter_block Ireduce_scatter_block Reduce_scatter_block_init "reducescatter" (
+        from: Buffer, to: Buffer, count: Count, datatype: Datatype, op: Op
+    ) => move |_| Buffers { root: 0, send: Nothing, receive: Block(count, datatype) },
+        |comm| block_for_each(comm, None, (from, count.into(), datatype));
 
-    Gather Igather "gather" (
-        from: Buffer, count: c_int, datatype: Datatype, to: Buffer, each: c_int, to_type: Datatype, root: c_int
-    ) => |rank| Buffers::gather(rank, root, from, Block(count, datatype), Block(each, to_type)),
-        |_| Some((from, count, datatype));
-    Gatherv Igatherv "gatherv" (
-        from: Buffer, count: c_int, datatype: Datatype, to: Buffer, each: Counts, at: Buffer, to_type: Datatype,
+    Gather Igather Gather_init "gather" (
+        from: Buffer, count: Count, datatype: Datatype, to: Buffer, each: Count, to_type: Datatype, root: c_int
+    ) => move |rank| Buffers::gather(rank, root, from, Block(count, datatype), Block(each, to_type)),
+        |_| Some((from, count.into(), datatype));
+    Gatherv Igatherv Gatherv_init "gatherv" (
+        from: Buffer, count: Count, datatype: Datatype, to: Buffer, each: Pointer<Count>, at: Buffer, to_type: Datatype,
         root: c_int
-    ) => |rank| Buffers::gather(rank, root, from, Block(count, datatype), Blocks(each, to_type)),
-        |_| Some((from, count, datatype));
+    ) => move |rank| Buffers::gather(rank, root, from, Block(count, datatype), Blocks(each, to_type)),
+        |_| Some((from, count.into(), datatype));
 
-    Scatter Iscatter "scatter" (
-        from: Buffer, each: c_int, datatype: Datatype, to: Buffer, count: c_int, to_type: Datatype, root: c_int
-    ) => |rank| Buffers::scatter(rank, root, to, Block(count, to_type), Block(each, datatype)),
-        |comm| block_for_each(comm, Some(root), (from, each, datatype));
-    Scatterv Iscatterv "scatterv" (
-        from: Buffer, each: Counts, at: Buffer, datatype: Datatype, to: Buffer, count: c_int, to_type: Datatype,
+    Scatter Iscatter Scatter_init "scatter" (
+        from: Buffer, each: Count, datatype: Datatype, to: Buffer, count: Count, to_type: Datatype, root: c_int
+    ) => move |rank| Buffers::scatter(rank, root, to, Block(count, to_type), Block(each, datatype)),
+        |comm| block_for_each(comm, Some(root), (from, each.into(), datatype));
+    Scatterv Iscatterv Scatterv_init "scatterv" (
+        from: Buffer, each: Pointer<Count>, at: Buffer, datatype: Datatype, to: Buffer, count: Count, to_type: Datatype,
         root: c_int
-    ) => |rank| Buffers::scatter(rank, root, to, Block(count, to_type), Blocks(each, datatype)), |_| None;
+    ) => move |rank| Buffers::scatter(rank, root, to, Block(count, to_type), Blocks(each, datatype)), |_| None;
 
-    Allgather Iallgather "allgather" (
-        from: Buffer, count: c_int, datatype: Datatype, to: Buffer, each: c_int, to_type: Datatype
-    ) => |rank| Buffers::allgather(rank, from, Block(count, datatype), Block(each, to_type)),
-        |_| Some((from, count, datatype));
-    Allgatherv Iallgatherv "allgatherv" (
-        from: Buffer, count: c_int, datatype: Datatype, to: Buffer, each: Counts, at: Buffer, to_type: Datatype
-    ) => |rank| Buffers::allgather(rank, from, Block(count, datatype), Blocks(each, to_type)),
-        |_| Some((from, count, datatype));
+    Allgather Iallgather Allgather_init "allgather" (
+        from: Buffer, count: Count, datatype: Datatype, to: Buffer, each: Count, to_type: Datatype
+    ) => move |rank| Buffers::allgather(rank, from, Block(count, datatype), Block(each, to_type)),
+        |_| Some((from, count.into(), datatype));
+    Allgatherv Iallgatherv Allgatherv_init "allgatherv" (
+        from: Buffer, count: Count, datatype: Datatype, to: Buffer, each: Pointer<Count>, at: Buffer, to_type: Datatype
+    ) => move |rank| Buffers::allgather(rank, from, Block(count, datatype), Blocks(each, to_type)),
+        |_| Some((from, count.into(), datatype));
 
-    Alltoall Ialltoall "alltoall" (
-        from: Buffer, count: c_int, datatype: Datatype, to: Buffer, each: c_int, to_type: Datatype
-    ) => |_| Buffers::alltoall(from, Block(count, datatype), Block(each, to_type)),
-        |comm| block_for_each(comm, None, (from, count, datatype));
-    Alltoallv Ialltoallv "alltoallv" (
-        from: Buffer, counts: Counts, from_at: Buffer, datatype: Datatype,
-        to: Buffer, each: Counts, to_at: Buffer, to_type: Datatype
-    ) => |_| Buffers::alltoall(from, Blocks(counts, datatype), Blocks(each, to_type)), |_| None;
-    Alltoallw Ialltoallw "alltoallv" (
-        from: Buffer, counts: Counts, from_at: Buffer, datatypes: Pointer<Datatype>,
-        to: Buffer, each: Counts, to_at: Buffer, to_types: Pointer<Datatype>
-    ) => |_| Buffers::alltoall(from, Mixed(counts, datatypes), Mixed(each, to_types)), |_| None;
+    Alltoall Ialltoall Alltoall_init "alltoall" (
+        from: Buffer, count: Count, datatype: Datatype, to: Buffer, each: Count, to_type: Datatype
+    ) => move |_| Buffers::alltoall(from, Block(count, datatype), Block(each, to_type)),
+        |comm| block_for_each(comm, None, (from, count.into(), datatype));
+    Alltoallv Ialltoallv Alltoallv_init "alltoallv" (
+        from: Buffer, counts: Pointer<Count>, from_at: Buffer, datatype: Datatype,
+        to: Buffer, each: Pointer<Count>, to_at: Buffer, to_type: Datatype
+    ) => move |_| Buffers::alltoall(from, Blocks(counts, datatype), Blocks(each, to_type)), |_| None;
+    Alltoallw Ialltoallw Alltoallw_init "alltoallv" (
+        from: Buffer, counts: Pointer<Count>, from_at: Buffer, datatypes: Pointer<Datatype>,
+        to: Buffer, each: Pointer<Count>, to_at: Buffer, to_types: Pointer<Datatype>
+    ) => move |_| Buffers::alltoall(from, Mixed(counts, datatypes), Mixed(each, to_types)), |_| None;
 }

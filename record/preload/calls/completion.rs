@@ -44,6 +44,14 @@ impl Recorder {
         self.lines.end();
     }
 
+    /// If another thread has written the non-blocking form of the present call, writes its wait and says so.
+    #[inline]
+    pub fn wait_if_posted(&mut self, status: Status) -> bool {
+        let Some(posted) = self.threads.posted.take() else { return false };
+        self.write_completed("waitall", posted.into_iter().flatten().map(|started| (started, status)));
+        true
+    }
+
     /// Writes the end of a request that nothing waits for.
     fn write_abandoned(&mut self, action: &str, started: Option<Started>) {
         if let Some(Started { number, .. }) = started {
@@ -172,6 +180,7 @@ fn free(call: Call, request: Requests, real: impl FnOnce() -> c_int) -> c_int {
     let take = |recorder: &mut Recorder| {
         let handle = *request.copied(1).first()?;
         recorder.persistent.remove(&handle);
+        recorder.prepared.remove(&handle);
         recorder.requests.remove(handle, request.address(0))
     };
     let Some(Pending { started, cancelling, .. }) = Recorder::with(take).flatten() else {

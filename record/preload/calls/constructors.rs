@@ -7,35 +7,40 @@ use crate::abi::{Comm, Errhandler, Group, Info, Request, SUCCESS};
 use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::recorder::{Call, Recorder};
-use crate::steering;
+use crate::requests::Started;
+use crate::{steering, topology};
 
 type New = Pointer<Comm>;
 
 /// To make a communicator, all processes of `comm` agree on an unused context id. That is written as a small allreduce.
-fn note_agreement(recorder: &mut Recorder, comm: &Communicator, request: Option<Pointer<Request>>) {
+pub fn note_agreement(recorder: &mut Recorder, comm: &Communicator, blocks: bool) -> Option<Started> {
     let everyone = recorder.communicators.everyone_of(comm, &mut recorder.lines);
-    Buffers::alike(0, Data::Bytes(4)).write(recorder, "allreduce", (everyone, 0), request);
+    Buffers::<c_int>::alike(0, Data::Bytes(4)).write(recorder, "allreduce", everyone, blocks)
 }
 
 /// For a call in which all processes of `parent` take part, even those that get no communicator.
 fn note_derived(recorder: &mut Recorder, parent: Comm, new: New) {
     if let Some(parent) = recorder.communicator(parent) {
-        note_agreement(recorder, &parent, None);
+        note_agreement(recorder, &parent, true);
     }
-    recorder.communicators.add(new.at(0), new.at(0), &mut recorder.lines);
+    let known = recorder.communicators.add(new.at(0), new.at(0), &mut recorder.lines);
+    if let Some((known, [sizes, periodic])) = known.and_then(|known| Some((known, topology::grid(new.at(0))?))) {
+        let lines = recorder.lines.begin("cart").number(known.number);
+        lines.list(sizes.iter().map(|&size| size as u32)).list(periodic.iter().map(|&flag| flag != 0)).end();
+    }
 }
 
 fn announce(recorder: &mut Recorder, parent: Comm) {
     if let Some(parent) = recorder.communicator(parent).filter(|parent| parent.remote.is_none()) {
         recorder.lines.entering();
-        note_agreement(recorder, &parent, None);
+        note_agreement(recorder, &parent, true);
     }
 }
 
 /// For a call in which only the members of the new communicator take part.
 fn note_created(recorder: &mut Recorder, new: New) {
     if let Some(new) = recorder.communicators.add(new.at(0), new.at(0), &mut recorder.lines) {
-        note_agreement(recorder, &new, None);
+        note_agreement(recorder, &new, true);
     }
 }
 
@@ -48,7 +53,8 @@ fn note_intercomm(recorder: &mut Recorder, new: New) {
 /// The duplicate cannot be asked for its members before the request is complete, so the parent's are taken.
 fn note_idup(recorder: &mut Recorder, parent: Comm, new: New, request: Pointer<Request>) {
     if let Some(parent) = recorder.communicator(parent) {
-        note_agreement(recorder, &parent, Some(request));
+        let started = note_agreement(recorder, &parent, false);
+        recorder.keep(request, started);
     }
     recorder.communicators.add(new.at(0), parent, &mut recorder.lines);
 }
@@ -70,13 +76,15 @@ fn disconnect(call: Call, comm: New, real: impl FnOnce() -> c_int) -> c_int {
     let Some(known) = Recorder::with(ask).flatten() else { return call.leave(free(comm, real), Recorder::unmodelled) };
     let call = call.announce(|recorder| announce(recorder, comm.at(0)));
     steering::deliver_on(comm.at(0));
-    call.leave(free(comm, real), |recorder| note_agreement(recorder, &known, None))
+    call.leave(free(comm, real), |recorder| _ = note_agreement(recorder, &known, true))
 }
 
 export!(Comm_free(comm: New) => free(comm, || real!(Comm_free(comm))));
 
 intercept! {
     Comm_disconnect(comm: New) => |call, real| disconnect(call, comm, || real(comm));
+    Comm_idup(comm: Comm, new: New, request: Pointer<Request>) => |call, real|
+        call.in_order().leave(real(comm, new, request), |recorder| note_idup(recorder, comm, new, request));
 }
 
 /// Exports functions that derive a `new` communicator from a `parent`. Only the arguments between those two are listed.
@@ -110,7 +118,6 @@ derivations! {
 }
 
 observe! {
-    Comm_idup(comm: Comm, new: New, request: Pointer<Request>) => |recorder| note_idup(recorder, comm, new, request);
     Comm_create_group(comm: Comm, group: Group, tag: c_int, new: New) => |recorder| note_created(recorder, new);
     Comm_create_from_group(group: Group, tag: Buffer, info: Info, handler: Errhandler, new: New) =>
         |recorder| note_created(recorder, new);

@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 
 use super::completion::write_match;
+use super::in_steps::{self, Half};
 use super::statuses_or;
 use crate::abi::{ANY_SOURCE, ANY_TAG, Comm, Datatype, PROC_NULL, Request, SUCCESS, Session, Status};
 use crate::ffi::{Buffer, Pointer};
@@ -74,14 +75,16 @@ fn announce(recorder: &mut Recorder, action: &'static str, arguments: Arguments,
 }
 
 fn note_blocking(recorder: &mut Recorder, action: &'static str, arguments: Arguments, status: Status) {
-    if let Some(transfer) = transfer(recorder, action, arguments) {
+    if !recorder.wait_if_posted(status)
+        && let Some(transfer) = transfer(recorder, action, arguments)
+    {
         transfer.envelope.end(transfer.write(&mut recorder.lines), status);
     }
 }
 
 fn note_immediate(recorder: &mut Recorder, action: &'static str, arguments: Arguments, request: New) {
     let started = transfer(recorder, action, arguments).map(|transfer| transfer.start(recorder));
-    recorder.requests.insert(request.at(0), request.address(0), started);
+    recorder.keep(request, started);
 }
 
 fn note_persistent(recorder: &mut Recorder, action: &'static str, arguments: Arguments, request: New) {
@@ -100,19 +103,39 @@ fn start(call: Call, count: c_int, requests: Pointer<Request>, real: impl FnOnce
             transfer.announce(&mut recorder.lines, Some(number));
         }
     });
+    let call = call.in_order();
     let result = if is_steered { steering::persistent::start(&before, requests, &mut digests) } else { real() };
     call.leave(result, |recorder| {
         for (index, handle) in before.into_iter().enumerate() {
             // MPI replaces a request whose last buffered send is still under way.
-            let Some(transfer) = recorder.persistent.remove(&handle) else { continue };
+            let Some(transfer) = recorder.persistent.remove(&handle) else {
+                if let Some(line) = recorder.prepared.get(&handle) {
+                    recorder.lines.begin(line);
+                    let started = recorder.end_call(false);
+                    recorder.keep(requests.offset(index), started);
+                }
+                continue;
+            };
             recorder.persistent.insert(requests.at(index), transfer.clone());
             if is_steered && transfer.action != "irecv" {
                 sends::note_payload(recorder, digests[index]);
             }
             let started = transfer.start(recorder);
-            recorder.requests.insert(requests.at(index), requests.address(index), Some(started));
+            recorder.keep(requests.offset(index), Some(started));
         }
     })
+}
+
+fn will_block(call: &mut Call, (first, second): (Half, Option<Half>)) {
+    call.will_block(move |recorder| {
+        [Some(first), second].map(|half| Some(transfer(recorder, half?.0, half?.1)?.start(recorder)))
+    });
+}
+
+/// Runs a blocking call that consists of these `halves`: by `real`, unless other threads may be in MPI meanwhile.
+#[inline]
+fn block(call: &mut Call, halves: (Half, Option<Half>), status: Statuses, real: impl FnOnce() -> c_int) -> c_int {
+    if call.is_threaded() { in_steps::run(call, halves, status, |call| will_block(call, halves)) } else { real() }
 }
 
 /// Runs a call that sends and receives. `real` is given the destination and the source, which steering may change.
@@ -131,9 +154,17 @@ fn exchange(
             recorder.lines.entering().begin("wait").number(number).end();
         }
     });
-    let real = |status| sends::blocking("isend", send, |to| real(to, source(receive.peer, receive.tag, comm), status));
+    let real = |call: &mut Call, status| {
+        let real = || sends::blocking("isend", send, |to| real(to, source(receive.peer, receive.tag, comm), status));
+        if send.data != receive.data {
+            return block(call, (halves[0], Some(halves[1])), status, real);
+        }
+        // With one buffer, the halves cannot be posted on their own.
+        will_block(call, (halves[0], Some(halves[1])));
+        real()
+    };
     with_status(call, status, real, |recorder, status| {
-        if recorder.communicator(comm).is_some() {
+        if !recorder.wait_if_posted(status) && recorder.communicator(comm).is_some() {
             let halves = halves.map(|(action, arguments)| Some(transfer(recorder, action, arguments)?.start(recorder)));
             recorder.write_completed("waitall", halves.into_iter().flatten().map(|started| (started, status)));
         }
@@ -142,43 +173,45 @@ fn exchange(
 
 /// Runs a receive or a probe, and gives its status to `note`, even if the program ignores it.
 pub fn with_status(
-    call: Call,
+    mut call: Call,
     status: Statuses,
-    real: impl FnOnce(Statuses) -> c_int,
+    real: impl FnOnce(&mut Call, Statuses) -> c_int,
     note: impl FnOnce(&mut Recorder, Status),
 ) -> c_int {
     let mut own = [Status::default()];
     let status = statuses_or(&mut own, status);
-    call.leave(real(status), |recorder| note(recorder, status.at(0)))
+    let result = real(&mut call, status);
+    call.leave(result, |recorder| note(recorder, status.at(0)))
 }
 
 /// Exports the blocking, the non-blocking and the persistent function of each mode of sending. `$action` is the word
 /// for the first in a recording, and `$start` for the other two.
 macro_rules! sends {
-    ($($blocking:ident $immediate:ident $persistent:ident $action:literal $start:literal;)*) => {$(intercept! {
-        $blocking(data: Buffer, count: c_int, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm) => |call, real| {
-            let send = Arguments { data, count, datatype, peer, tag, comm };
-            let call = call.announce(|recorder| announce(recorder, $action, send, None));
-            let result = sends::blocking($action, send, |peer| real(data, count, datatype, peer, tag, comm));
+    ($($blocking:ident $immediate:ident $persistent:ident $action:literal $start:literal;)*) => {$(counted! { intercept! {
+        $blocking(data: Buffer, count: Count, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm) => |call, real| {
+            let send = Arguments { data, count: count.into(), datatype, peer, tag, comm };
+            let mut call = call.announce(|recorder| announce(recorder, $action, send, None));
+            let real = || sends::blocking($action, send, |peer| real(data, count, datatype, peer, tag, comm));
+            let result = block(&mut call, (($start, send), None), Pointer::to(&mut [Status::default()]), real);
             call.leave(result, |recorder| note_blocking(recorder, $action, send, Status::default()))
         };
-        $immediate(data: Buffer, count: c_int, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New) =>
+        $immediate(data: Buffer, count: Count, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New) =>
             |call, real| {
-                let send = Arguments { data, count, datatype, peer, tag, comm };
-                let call = call.announce(|recorder| announce(recorder, $start, send, Some(u32::MAX)));
+                let send = Arguments { data, count: count.into(), datatype, peer, tag, comm };
+                let call = call.announce(|recorder| announce(recorder, $start, send, Some(u32::MAX))).in_order();
                 let result = sends::immediate($start, send, new, || real(data, count, datatype, peer, tag, comm, new));
                 call.leave(result, |recorder| note_immediate(recorder, $start, send, new))
             };
-        $persistent(data: Buffer, count: c_int, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New) =>
+        $persistent(data: Buffer, count: Count, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New) =>
             |call, real| {
-                let send = Arguments { data, count, datatype, peer, tag, comm };
+                let send = Arguments { data, count: count.into(), datatype, peer, tag, comm };
                 let result = real(data, count, datatype, peer, tag, comm, new);
                 if result == SUCCESS {
                     steering::persistent::adopt($action, send, new);
                 }
                 call.leave(result, |recorder| note_persistent(recorder, $start, send, new))
             };
-    })*};
+    }})*};
 }
 
 sends! {
@@ -191,21 +224,26 @@ sends! {
 intercept! {
     Start(request: Pointer<Request>) => |call, real| start(call, 1, request, || real(request));
     Startall(count: c_int, list: Pointer<Request>) => |call, real| start(call, count, list, || real(count, list));
+}
 
-    Recv(data: Buffer, count: c_int, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, status: Statuses) =>
+counted! { intercept! {
+    Recv(data: Buffer, count: Count, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, status: Statuses) =>
         |call, real| {
-            let receive = Arguments { data, count, datatype, peer, tag, comm };
+            let receive = Arguments { data, count: count.into(), datatype, peer, tag, comm };
             let call = call.announce(|recorder| announce(recorder, "recv", receive, None));
-            let real = |status| real(data, count, datatype, source(peer, tag, comm), tag, comm, status);
+            let real = |call: &mut Call, status| {
+                let real = || real(data, count, datatype, source(peer, tag, comm), tag, comm, status);
+                block(call, (("irecv", receive), None), status, real)
+            };
             with_status(call, status, real, |recorder, status| note_blocking(recorder, "recv", receive, status))
         };
 
     Irecv(
-        data: Buffer, count: c_int, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New
+        data: Buffer, count: Count, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New
     ) => |call, real| {
         let from = source(peer, tag, comm);
-        call.leave(real(data, count, datatype, from, tag, comm, new), |recorder| {
-            note_immediate(recorder, "irecv", Arguments { data, count, datatype, peer, tag, comm }, new);
+        call.in_order().leave(real(data, count, datatype, from, tag, comm, new), |recorder| {
+            note_immediate(recorder, "irecv", Arguments { data, count: count.into(), datatype, peer, tag, comm }, new);
             if from != peer && let Some(pending) = recorder.requests.get(new.at(0), new.address(0)) {
                 pending.is_forced = true;
             }
@@ -213,37 +251,37 @@ intercept! {
     };
 
     Sendrecv(
-        data: Buffer, count: c_int, datatype: Datatype, to: c_int, tag: c_int, space: Buffer, room: c_int,
+        data: Buffer, count: Count, datatype: Datatype, to: c_int, tag: c_int, space: Buffer, room: Count,
         recv_type: Datatype, from: c_int, recv_tag: c_int, comm: Comm, status: Statuses
     ) => |call, real| {
-        let send = Arguments { data, count, datatype, peer: to, tag, comm };
-        let receive = Arguments { data: space, count: room, datatype: recv_type, peer: from, tag: recv_tag, comm };
+        let send = Arguments { data, count: count.into(), datatype, peer: to, tag, comm };
+        let receive = Arguments { data: space, count: room.into(), datatype: recv_type, peer: from, tag: recv_tag, comm };
         exchange(call, [send, receive], status, |to, from, status| {
             real(data, count, datatype, to, tag, space, room, recv_type, from, recv_tag, comm, status)
         })
     };
 
     Sendrecv_replace(
-        data: Buffer, count: c_int, datatype: Datatype, to: c_int, tag: c_int, from: c_int, recv_tag: c_int, comm: Comm,
+        data: Buffer, count: Count, datatype: Datatype, to: c_int, tag: c_int, from: c_int, recv_tag: c_int, comm: Comm,
         status: Statuses
     ) => |call, real| {
-        let send = Arguments { data, count, datatype, peer: to, tag, comm };
+        let send = Arguments { data, count: count.into(), datatype, peer: to, tag, comm };
         let real = |to, from, status| real(data, count, datatype, to, tag, from, recv_tag, comm, status);
         exchange(call, [send, Arguments { peer: from, tag: recv_tag, ..send }], status, real)
     };
-}
+}}
 
-observe! {
+counted! { observe! {
     Recv_init(
-        data: Buffer, count: c_int, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New
+        data: Buffer, count: Count, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New
     ) => |recorder| {
         // The plan cannot choose a new source each time that it is started.
         if peer == ANY_SOURCE && plan::is_steered() {
             recorder.unmodelled();
         }
-        note_persistent(recorder, "irecv", Arguments { data, count, datatype, peer, tag, comm }, new)
+        note_persistent(recorder, "irecv", Arguments { data, count: count.into(), datatype, peer, tag, comm }, new)
     };
-}
+}}
 
 /// Runs a call that waits for buffered sends, so that its time does not count as computing. MPI decides whether it also
 /// waits for their receives, so to the verifier it depends on timing.
@@ -252,10 +290,14 @@ fn flush(call: Call, real: impl FnOnce() -> c_int) -> c_int {
 }
 
 intercept! {
-    Buffer_detach(at: Buffer, size: Buffer) => |call, real| flush(call, || real(at, size));
     Buffer_flush() => |call, real| flush(call, real);
-    Comm_detach_buffer(comm: Comm, at: Buffer, size: Buffer) => |call, real| flush(call, || real(comm, at, size));
     Comm_flush_buffer(comm: Comm) => |call, real| flush(call, || real(comm));
-    Session_detach_buffer(of: Session, at: Buffer, size: Buffer) => |call, real| flush(call, || real(of, at, size));
     Session_flush_buffer(of: Session) => |call, real| flush(call, || real(of));
 }
+
+counted! { intercept! {
+    Buffer_detach(at: Buffer, size: Pointer<Count>) => |call, real| flush(call, || real(at, size));
+    Comm_detach_buffer(comm: Comm, at: Buffer, size: Pointer<Count>) => |call, real| flush(call, || real(comm, at, size));
+    Session_detach_buffer(of: Session, at: Buffer, size: Pointer<Count>) =>
+        |call, real| flush(call, || real(of, at, size));
+}}

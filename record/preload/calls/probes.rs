@@ -33,7 +33,7 @@ fn prepare_poll(mut call: Call, (peer, tag, comm): Pattern) -> (Call, c_int) {
         call = announce(call, (peer, tag, comm));
         real!(Probe(from, tag, comm, &mut status));
     }
-    (call.poll(), from)
+    (call.poll().in_order(), from)
 }
 
 /// Runs any probe. One that does not block has a `flag`, and a matched one a `message`. `real` is given the source.
@@ -60,7 +60,28 @@ fn probe(
             }
         }
     };
-    with_status(call, status, |status| real(from, status), note)
+    let real = |call: &mut Call, status| match flag {
+        None if call.is_threaded() => poll_until_found(call, pattern, message, status),
+        _ => real(from, status),
+    };
+    with_status(call, status, real, note)
+}
+
+/// A blocking probe among threads. It must be written before another thread can receive what it has found.
+fn poll_until_found(call: &mut Call, (peer, tag, comm): Pattern, message: Option<Messages>, status: Statuses) -> c_int {
+    loop {
+        call.hold();
+        let mut flag: c_int = 0;
+        let result = match message {
+            Some(message) => real!(Improbe(peer, tag, comm, &mut flag, message, status)),
+            None => real!(Iprobe(peer, tag, comm, &mut flag, status)),
+        };
+        if flag != 0 || result != SUCCESS {
+            return result;
+        }
+        call.release();
+        std::thread::yield_now();
+    }
 }
 
 /// The receive that a matched probe has started. `handle` is that of its message, from before MPI overwrote it.
@@ -85,19 +106,21 @@ intercept! {
         let real = |from, status| real(from, tag, comm, flag, new, status);
         probe(call, (peer, tag, comm), (Some(flag), Some(new), status), real)
     };
+}
 
-    Mrecv(data: Buffer, count: c_int, datatype: Datatype, message: Messages, status: Statuses) => |call, real| {
+counted! { intercept! {
+    Mrecv(data: Buffer, count: Count, datatype: Datatype, message: Messages, status: Statuses) => |call, real| {
         let handle = message.copied(1);
         call.leave(real(data, count, datatype, message, status), |recorder| {
             let completed = started(recorder, &handle).map(|started| (started, Status::default()));
             recorder.write_completed("wait", completed);
         })
     };
-    Imrecv(data: Buffer, count: c_int, datatype: Datatype, message: Messages, new: Pointer<Request>) => |call, real| {
+    Imrecv(data: Buffer, count: Count, datatype: Datatype, message: Messages, new: Pointer<Request>) => |call, real| {
         let handle = message.copied(1);
         call.leave(real(data, count, datatype, message, new), |recorder| {
             let started = started(recorder, &handle);
-            recorder.requests.insert(new.at(0), new.address(0), started);
+            recorder.keep(new, started);
         })
     };
-}
+}}

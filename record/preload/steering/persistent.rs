@@ -59,6 +59,7 @@ impl Send {
         }
         let Arguments { data, count, datatype, peer, tag, comm } =
             if form == Form::Dummy { dummy() } else { self.given };
+        let count = count as c_int;
         match self.original {
             None => self.original = Some(request.at(0)),
             Some(_) => _ = real!(Request_free(&mut request.at(0))),
@@ -73,7 +74,7 @@ impl Send {
 /// Takes over a `request` that MPI has just made. It gets the form that nearly all its starts need, so that its handle
 /// stays the same.
 pub fn adopt(action: &str, given: Arguments, request: Requests) {
-    if !plan::is_steered() || given.peer == PROC_NULL {
+    if !plan::is_steered() || given.peer == PROC_NULL || given.count > c_int::MAX.into() {
         return;
     }
     let mut send = Send { given, original: None, is_standard: action == "send", form: Form::AsGiven };

@@ -54,7 +54,9 @@ pub fn blocking(action: &str, send: Arguments, real: impl FnOnce(c_int) -> c_int
 pub fn immediate(action: &str, send: Arguments, request: Pointer<Request>, real: impl FnOnce() -> c_int) -> c_int {
     match steer(action, send) {
         None => real(),
-        Some((_, true)) => real!(Issend(send.data, send.count, send.datatype, send.peer, send.tag, send.comm, request)),
+        Some((_, true)) => {
+            real!(Issend(send.data, send.count as c_int, send.datatype, send.peer, send.tag, send.comm, request))
+        }
         Some((copy, false)) => {
             SentCopy::post(copy, send).map(SentCopy::detach).err().unwrap_or_else(|| give_complete_request(request))
         }

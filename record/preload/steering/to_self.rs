@@ -31,7 +31,8 @@ pub fn end() {
 /// A copy of `data`, without the gaps of its type. `None` if it is too large for one message, or `count` is negative.
 ///
 /// `MPI_Pack` of MPICH 4.0 would refuse `MPI_BOTTOM`, and drop bytes once a program has some 770 derived types.
-pub fn pack(data: Buffer, count: c_int, datatype: Datatype) -> Option<Vec<u8>> {
+pub fn pack(data: Buffer, count: i64, datatype: Datatype) -> Option<Vec<u8>> {
+    let count = c_int::try_from(count).ok()?;
     if count <= 0 {
         return (count == 0).then(Vec::new);
     }
@@ -50,5 +51,5 @@ pub fn dummy() -> Arguments {
 
 pub fn receive_dummy() {
     let Arguments { data, count, datatype, peer, tag, comm } = dummy();
-    real!(Recv(data, count, datatype, peer, tag, comm, &mut Status::default()));
+    real!(Recv(data, count as c_int, datatype, peer, tag, comm, &mut Status::default()));
 }

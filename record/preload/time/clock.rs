@@ -16,7 +16,7 @@ pub struct Spent {
 pub struct Clock {
     started: Instant,
     /// When the program last got control back.
-    resumed: Instant,
+    pub resumed: Instant,
     /// Whether the last call was a poll that found nothing.
     pub follows_empty_poll: bool,
     /// The sum over all gaps so far.
@@ -28,19 +28,21 @@ impl Clock {
         Clock { started: now, resumed: now, follows_empty_poll: false, waited_for_a_core: Duration::ZERO }
     }
 
-    /// The gap before a call that began at `entered`. `None` if another thread was in a call at that time.
+    /// The gap before a call that began at `entered`, with a `least` amount of computing. It is empty if another
+    /// thread's call has returned since.
     #[inline]
-    pub fn spent(&mut self, entered: Instant, shares: Option<Shares>, is_poll: bool) -> Option<Spent> {
-        let gap = entered.checked_duration_since(self.resumed)?;
+    pub fn spent(&mut self, entered: Instant, shares: Option<Shares>, least: Duration, is_poll: bool) -> Spent {
+        let gap = entered.saturating_duration_since(self.resumed);
         let mut spent = Spent { computing: gap, sleeping: Duration::ZERO };
-        if let Some(Shares { computing, sleeping }) = shares {
+        if let Some(Shares { computing, sleeping, .. }) = shares {
             spent = Spent { computing: gap.mul_f64(computing), sleeping: gap.mul_f64(sleeping) };
             self.waited_for_a_core += gap.saturating_sub(spent.computing + spent.sleeping);
         }
+        spent.computing = spent.computing.max(least);
         if is_poll && self.follows_empty_poll && spent.computing < POLLING_LOOP {
             spent.computing = Duration::ZERO;
         }
-        Some(spent)
+        spent
     }
 
     pub fn resume(&mut self, now: Instant, is_empty_poll: bool) {
@@ -63,7 +65,7 @@ mod tests {
             let now = Instant::now();
             let mut clock = Clock::new(now);
             clock.resume(now, is_empty);
-            clock.spent(now + Duration::from_nanos(nanoseconds), None, is_poll).unwrap().computing.as_nanos()
+            clock.spent(now + Duration::from_nanos(nanoseconds), None, Duration::ZERO, is_poll).computing.as_nanos()
         };
         assert_eq!(computed(true, 999, true), 0);
         assert_eq!(computed(true, 1000, true), 1000);

@@ -27,6 +27,8 @@ thread_local! {
 pub struct Shares {
     pub computing: f64,
     pub sleeping: f64,
+    /// The part of the computing that the thread did itself.
+    running: f64,
 }
 
 /// The totals of a thread at one moment, with times in seconds.
@@ -91,6 +93,12 @@ pub fn stop(now: Instant) -> Option<Shares> {
     shares(STARTED.get().filter(|&started| now > started + SHORT)?, now)
 }
 
+/// For how long the thread itself has run in the gap that it has just stopped, or before its first call.
+pub fn running(stopped: Instant, shares: Option<Shares>) -> Duration {
+    let Some(started) = STARTED.get() else { return Duration::from_secs_f64(kernel::cpu_time_of_thread()) };
+    shares.map_or(stopped - started, |shares| (stopped - started).mul_f64(shares.running))
+}
+
 #[inline(never)]
 fn shares(started: Instant, stopped: Instant) -> Option<Shares> {
     let before = READING.get()?;
@@ -109,7 +117,7 @@ fn shares(started: Instant, stopped: Instant) -> Option<Shares> {
         .then(|| WORKERS.try_with(|workers| workers.borrow_mut().busiest(of_others)).ok())
         .flatten();
     let (computing, sleeping) = busiest.map_or((running, blocked), |worker| with_worker(running, blocked, worker));
-    Some(Shares { computing: (computing / gap).min(1.0), sleeping: sleeping / gap })
+    Some(Shares { computing: (computing / gap).min(1.0), sleeping: sleeping / gap, running: running / gap })
 }
 
 /// The computing and the sleep of a thread that was `blocked`, and so may have been waiting for a `worker`.

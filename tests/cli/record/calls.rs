@@ -1,6 +1,7 @@
 //! What each call becomes.
 
 use std::collections::BTreeSet;
+use std::process::Output;
 
 use serde_json::json;
 
@@ -9,20 +10,41 @@ use crate::support::{only_message, printed_by, report_of, stdout};
 
 #[test]
 fn every_call_gives_the_line_that_the_program_expects() {
-    assert_expected_lines(&Bench::new().compile("mpicc", "calls.c", "-o app"));
+    assert_every_call(&Bench::new().compile("mpicc", "calls.c", "-o app"));
 }
 
 /// With `calls.c` as `./app`.
-pub fn assert_expected_lines(bench: &Bench) {
-    let output = bench.record(&format!("{} ./app", bench.launcher(4)));
+pub fn assert_every_call(bench: &Bench) {
+    let (output, traffic) = assert_expected_lines(bench, 4);
+    bench.assert_traffic(&output, traffic);
+}
+
+/// The hashes of files' names become `F1`, `F2` and so on.
+fn with_numbered_files(mut text: String) -> String {
+    for number in 1.. {
+        let Some(hash) = text.split([' ', '\n']).find(|word| word.len() > 12 && word.parse::<u64>().is_ok()) else {
+            break;
+        };
+        text = text.replace(hash, &format!("F{number}"));
+    }
+    text
+}
+
+/// The lines of a rank's file, without its comments and its time.
+pub fn calls_of(bench: &Bench, rank: u32) -> Vec<String> {
+    let is_call = |line: &&str| !line.starts_with('#') && !line.contains(" compute ") && !line.contains(" sleep ");
+    with_numbered_files(bench.file(rank)).lines().filter(is_call).map(String::from).collect()
+}
+
+/// Records an `./app` that uses `expected.h`. Also gives the messages and bytes that it expects.
+pub fn assert_expected_lines(bench: &Bench, ranks: u32) -> (Output, [u64; 2]) {
+    let output = bench.record(&format!("{} ./app", bench.launcher(ranks)));
     assert!(output.status.success(), "{output:?}");
     let (mut messages, mut bytes) = (0, 0);
-    for rank in 0..4 {
-        let (file, calls) = (bench.file(rank), bench.run.read(&format!("expected-{rank}")));
-        let expected = format!("{rank} recording 2 4 32000000000\n{calls}{rank} finalize\n");
-        let mut lines = file
-            .lines()
-            .filter(|line| !line.starts_with('#') && !line.contains(" compute ") && !line.contains(" sleep "));
+    for rank in 0..ranks {
+        let (recorded, calls) = (calls_of(bench, rank), bench.run.read(&format!("expected-{rank}")));
+        let expected = format!("{rank} recording 3 {ranks} 32000000000\n{calls}{rank} finalize\n");
+        let mut lines = recorded.iter().map(String::as_str);
         for (index, line) in expected.lines().enumerate() {
             assert_eq!(lines.next(), Some(line), "call {index}");
             let words: Vec<_> = line.split(' ').collect();
@@ -32,7 +54,7 @@ pub fn assert_expected_lines(bench: &Bench) {
         }
         assert_eq!(lines.next(), None);
     }
-    bench.assert_traffic(&output, [messages, bytes]);
+    (output, [messages, bytes])
 }
 
 #[test]
@@ -60,7 +82,7 @@ fn the_speed_of_a_core_is_the_rate_at_which_time_becomes_flops() {
     let record = bench.run.then("record --output out --core-speed").argument("320 Gflop/s");
     record.with("mpirun -n 1 ./app spin").summary();
     let file = bench.file(0);
-    assert!(file.starts_with("0 recording 2 1 320000000000\n"), "{file}");
+    assert!(file.starts_with("0 recording 3 1 320000000000\n"), "{file}");
     assert!((1.8..2.2).contains(&Bench::seconds(&file)[0]), "{file}");
 }
 
@@ -83,24 +105,32 @@ fn unmodelled_calls_are_counted_and_refused_by_a_replay() {
 /// With `cases.c` as `./app`.
 pub fn assert_unmodelled_calls(bench: &Bench) {
     let report = report_of(&bench.record(&format!("{} ./app unmodelled", bench.launcher(2))), 0);
-    let expected = json!({
-        "MPI_Win_allocate": 2, "MPI_Win_fence": 4, "MPI_Put": 2, "MPI_Win_free": 2,
-        "MPI_File_open": 2, "MPI_File_write_at_all": 2, "MPI_File_close": 2, "MPI_Barrier": 2, "MPI_Send": 2,
-    });
-    assert_eq!(report["unmodelled"], expected);
+    assert_eq!(report["unmodelled"], json!({ "MPI_Barrier": 2, "MPI_Send": 2 }));
     assert_eq!(report["messages"], 2);
-    assert_eq!(bench.run.read("data"), "\0\0\0\0\x01\0\0\0");
     assert!(only_message(&bench.replay().output()).contains("MPI_"));
 }
 
 #[test]
-fn threads_may_take_turns_but_not_overlap() {
+fn a_call_that_another_thread_overtakes_is_split_or_else_unmodelled() {
     let mut bench = Bench::of_cases();
     bench.assert_traffic(&bench.record("mpirun -n 2 ./app threads-in-turn"), [4, 16]);
+    assert!(!bench.file(0).contains("overlap"));
     bench.output = "overlapping";
-    let report = report_of(&bench.record("mpirun -n 2 ./app threads-at-once"), 0);
+    bench.assert_traffic(&bench.record("mpirun -n 2 ./app threads-at-once"), [6, 24]);
+    let file = bench.file(0);
+    let order = ["0 isend 1 2 ", "0 isend 1 1 ", "0 waitall 3 4"].map(|line| file.rfind(line).unwrap());
+    assert!(order.is_sorted(), "{file}");
+    bench.output = "constructing";
+    let report = report_of(&bench.record("mpirun -n 2 ./app threads-construct"), 0);
     assert_eq!(report["unmodelled"], json!({ "MPI_THREAD_MULTIPLE": 1 }));
     assert!(report["warnings"].to_string().contains("threads of a rank"));
+}
+
+#[test]
+fn computing_counts_although_another_thread_makes_calls_meanwhile() {
+    let bench = Bench::of_cases();
+    bench.assert_traffic(&bench.record("mpirun -n 2 ./app threads-compute"), [42, 168]);
+    assert!(Bench::seconds(&bench.file(0)).iter().sum::<f64>() >= 0.099, "{}", bench.file(0));
 }
 
 /// The starts of the names of all functions that do not communicate.

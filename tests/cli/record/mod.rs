@@ -1,6 +1,7 @@
 //! `pdes-sim record`, on real MPI programs.
 
 mod applications;
+mod beyond_messages;
 mod calls;
 mod extrapolation;
 mod failures;

@@ -1,16 +1,15 @@
 //! Programs of MPICH, by Debian's names for its tools. The build under test has Open MPI.
 
 use record::Mpi;
-use serde_json::json;
 
 use super::Bench;
 use super::applications::assert_agrees_with_its_own_count;
-use super::calls::{assert_expected_lines, assert_nothing_is_missed, assert_unmodelled_calls};
-use crate::support::{assert_fails, printed_by, report_of};
+use super::calls::{assert_every_call, assert_nothing_is_missed, assert_unmodelled_calls};
+use crate::support::{assert_fails, printed_by};
 
 pub const LAUNCHER: &str = "mpiexec.mpich";
 
-fn built(compiler: &str, name: &str, options: &str) -> Bench {
+pub fn built(compiler: &str, name: &str, options: &str) -> Bench {
     let bench = Bench { mpi: Some(Mpi::Mpich), ..Bench::new() };
     bench.compile(&format!("{compiler}.mpich"), name, &format!("{options} -o app"))
 }
@@ -22,7 +21,7 @@ fn cases() -> Bench {
 #[test]
 fn every_call_gives_the_line_that_the_program_expects() {
     // GCC takes MPICH's `MPI_STATUSES_IGNORE`, the address 1, for an array that is too small.
-    assert_expected_lines(&built("mpicc", "calls.c", "-Wno-stringop-overflow"));
+    assert_every_call(&built("mpicc", "calls.c", "-Wno-stringop-overflow"));
 }
 
 #[test]
@@ -41,12 +40,6 @@ fn unmodelled_calls_are_counted_and_refused_by_a_replay() {
 #[test]
 fn every_function_of_the_library_is_intercepted_or_local() {
     assert_nothing_is_missed(&cases());
-}
-
-#[test]
-fn large_counts_are_passed_on_and_noted() {
-    let report = report_of(&cases().record(&format!("{LAUNCHER} -n 2 ./app large-counts")), 0);
-    assert_eq!(report["unmodelled"], json!({ "MPI_Sendrecv_replace_c": 2 }));
 }
 
 #[test]

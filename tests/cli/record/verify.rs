@@ -25,7 +25,7 @@ pub fn place(name: &str) -> String {
 }
 
 impl Bench {
-    fn verifier(&self, options: &str, ranks: u32, program: &str) -> Run {
+    pub(super) fn verifier(&self, options: &str, ranks: u32, program: &str) -> Run {
         self.line("verify").with(options).with("--").with(&self.launcher(ranks)).with(program)
     }
 
