@@ -62,6 +62,7 @@ mod storage;
 mod study;
 mod support;
 mod traffic;
+mod translated;
 mod verify;
 mod verify_replay;
 mod verify_swarm;

@@ -7,6 +7,8 @@ mod extrapolation;
 mod failures;
 mod launchers;
 mod mpich;
+#[cfg(feature = "otf2")]
+mod otf2;
 mod time;
 mod verify;
 mod verify_launcher;

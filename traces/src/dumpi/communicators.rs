@@ -9,7 +9,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::records::Record;
-use crate::error::{Cause, require};
+use crate::error::{Cause, cause, require};
 use crate::recording::translation::{Lack, Script, runs};
 
 const NULL: i64 = 1;
@@ -24,6 +24,12 @@ pub struct On {
     pub number: u64,
     pub members: Rc<[u32]>,
     pub me: usize,
+}
+
+impl On {
+    pub fn rank_of(&self, member: i64) -> Result<u32, Cause> {
+        self.members.get(member as usize).copied().ok_or_else(|| cause!("the communicator has no member {member}"))
+    }
 }
 
 #[derive(Default)]
@@ -66,12 +72,25 @@ impl Communicators {
         self.handles.get(&handle)?.on.as_ref()
     }
 
-    /// `None` if the rank is not one of the `members`.
-    pub fn declare(&mut self, members: Rc<[u32]>, script: &mut Script) -> Option<On> {
-        let me = members.iter().position(|&rank| rank == self.rank)?;
+    /// If its members are not known, it is taken to be empty, and the call is noted as lacking them.
+    pub fn group(&self, handle: i64, script: &mut Script) -> Rc<[u32]> {
+        self.groups.get(&handle).cloned().unwrap_or_else(|| {
+            script.unmodelled(Lack::UnknownCommunicator);
+            Rc::default()
+        })
+    }
+
+    pub fn next_number(&mut self) -> u64 {
         self.declared += 1;
-        script.line(format_args!("comm {} {}", self.declared, runs(&members)));
-        Some(On { number: self.declared, members, me })
+        self.declared
+    }
+
+    /// `None` if the rank is not one of the `members`.
+    fn declare(&mut self, members: Rc<[u32]>, script: &mut Script) -> Option<On> {
+        let me = members.iter().position(|&rank| rank == self.rank)?;
+        let number = self.next_number();
+        script.line(format_args!("comm {number} {}", runs(&members)));
+        Some(On { number, members, me })
     }
 
     /// Takes note of a local call about groups or communicators.
@@ -79,7 +98,7 @@ impl Communicators {
         let (new, members) = match call.name {
             "Comm_rank" | "Comm_size" => {
                 let expected = |on: &On| if call.name == "Comm_rank" { on.me } else { on.members.len() } as i64;
-                let cause = "MPI gave another rank or size than the calls before imply: the file is of another rank or \
+                let cause = "MPI gave another rank or size than the calls before imply: some file is of another rank or \
                              run, or MPI reordered a topology, which DUMPI does not record";
                 return require(self.known(call[0]).is_none_or(|on| expected(on) == call[1]), cause);
             }
@@ -160,6 +179,9 @@ impl Communicators {
             _ => on.members.get(..call[2] as usize).map(Rc::from),
         });
         let on = members.and_then(|members| self.declare(members, script));
+        if let Some(on) = on.as_ref().filter(|_| call.name.starts_with("Cart")) {
+            script.cartesian(on.number, &grid);
+        }
         if new != NULL {
             self.handles.insert(new, Communicator { lineage, children: 0, on, grid });
         }

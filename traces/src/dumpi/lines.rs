@@ -5,6 +5,7 @@ use super::communicators::Communicators;
 use super::datatypes::Datatypes;
 use super::messages::{Messages, Transfer};
 use super::records::{Record, Records};
+use super::windows::{self, Windows};
 use crate::error::Cause;
 use crate::recording::translation::{Place, Script, has_no_model};
 
@@ -16,6 +17,7 @@ struct Lines<'s, 't> {
     types: Datatypes,
     communicators: Communicators,
     messages: Messages,
+    windows: Windows,
     place: Place,
 }
 
@@ -29,8 +31,8 @@ pub fn write(
         script.caveat(GAPS);
     }
     let types = Datatypes::new(std::mem::take(&mut records.type_sizes), derived_type_bytes);
-    let (communicators, messages, place) = (Communicators::new(rank, ranks), Messages::default(), Place::default());
-    let mut lines = Lines { script, types, communicators, messages, place };
+    let (communicators, (messages, windows, place)) = (Communicators::new(rank, ranks), Default::default());
+    let mut lines = Lines { script, types, communicators, messages, windows, place };
     while let Some(call) = records.next()? {
         lines.place = Place { thread: call.thread, event: records.count };
         if call.name == "Finalize" {
@@ -51,7 +53,7 @@ impl Lines<'_, '_> {
         self.script.call(
             self.place,
             call.times.unwrap_or_default(),
-            call.name.starts_with("Test") || call.name == "Iprobe",
+            call.name.starts_with("Test") || matches!(call.name, "Iprobe" | "Win_test"),
         );
         self
     }
@@ -101,13 +103,17 @@ impl Lines<'_, '_> {
                 self.enter(call).script.unmodelled(format_args!("MPI_{}", call.name))
             }
             name if name.starts_with("Type_") => self.types.follow(call),
-            name => match collectives::shape(name) {
-                Some(shape) => {
+            name => match (collectives::shape(name), windows::field(name)) {
+                (_, Some(field)) => {
+                    self.enter(call);
+                    self.windows.write(call, call[field], &self.types, &mut self.communicators, self.script)?;
+                }
+                (Some(shape), _) => {
                     self.enter(call);
                     collectives::write(call, shape, &self.types, &mut self.communicators, self.script)?;
                 }
-                None if has_no_model(name) => self.enter(call).script.unmodelled(format_args!("MPI_{name}")),
-                None => self.communicators.follow(call)?,
+                _ if has_no_model(name) => self.enter(call).script.unmodelled(format_args!("MPI_{name}")),
+                _ => self.communicators.follow(call)?,
             },
         }
         Ok(())

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::communicators::On;
 use super::records::Status;
-use crate::error::{Cause, cause};
+use crate::error::Cause;
 use crate::recording::translation::{Lack, Script};
 
 const ANY: i64 = -1;
@@ -18,6 +18,8 @@ const NULL_REQUEST: i64 = 1;
 const NULL_IS_ANY: u64 = 0;
 const UNMATCHED: &str = "the trace lacks the status of some receives with a wildcard, so those take whichever message \
     comes first in the replay";
+const UNKNOWN_CANCELLATION: &str = "the trace lacks the status of some cancelled requests; a receive is taken to have \
+    been cancelled in time, and a send too late";
 
 /// A send or a receive, with its peer as its communicator counts.
 #[derive(Clone)]
@@ -49,8 +51,7 @@ impl Transfer {
     }
 
     fn rank_of(&self, member: i64) -> Result<i64, Cause> {
-        let rank = self.on.members.get(member as usize).map(|&rank| rank.into());
-        rank.or((member == ANY).then_some(ANY)).ok_or_else(|| cause!("the communicator has no member {member}"))
+        if member == ANY { Ok(ANY) } else { self.on.rank_of(member).map(i64::from) }
     }
 
     /// What ends the line of a wildcard that has this `status`.
@@ -156,6 +157,9 @@ impl Messages {
     pub fn free(&mut self, handle: i64, script: &mut Script) {
         self.persistent.remove(&handle);
         if let Some(Request { posted: Some((name, call)), is_to_be_cancelled }) = self.take(handle) {
+            if is_to_be_cancelled {
+                script.caveat(UNKNOWN_CANCELLATION);
+            }
             let action = if is_to_be_cancelled && !call.is_send() { "cancelled" } else { "free" };
             script.line(format_args!("{action} {name}"));
         }
@@ -177,7 +181,9 @@ impl Messages {
 
     fn end(&mut self, request: Request, status: Option<Status>, script: &mut Script) -> Result<(), Cause> {
         let Some((name, call)) = request.posted else { return Ok(()) };
-        // Without a status, a cancellation is taken to succeed for a receive, and to fail for a send.
+        if request.is_to_be_cancelled && status.is_none() {
+            script.caveat(UNKNOWN_CANCELLATION);
+        }
         let is_cancelled = request.is_to_be_cancelled && status.map_or(!call.is_send(), |status| status.is_cancelled);
         let outcome = match status {
             _ if is_cancelled => None,

@@ -2,7 +2,7 @@
 //!
 //! [`records`] decodes a file by the [`signatures`] of its functions, and [`lines`] translates each record. A rank's
 //! records name [`datatypes`], [`communicators`] and requests ([`messages`]) by handles, which are used again once
-//! they are freed. So each of those follows the calls that make them. [`collectives`] has the sizes of those.
+//! they are freed. So each of those follows the calls that make them. [`collectives`] and [`windows`] have the other calls.
 
 mod collectives;
 mod communicators;
@@ -11,6 +11,7 @@ mod lines;
 mod messages;
 mod records;
 mod signatures;
+mod windows;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};

@@ -26,7 +26,20 @@ pub(crate) fn open(path: &Path) -> Result<Option<Box<dyn Translator>>, Error> {
         return anchor.map_or(Ok(None), |anchor| Err(Error::in_file(path.display(), refusal(anchor))));
     }
     let anchor = main_file(path, "otf2", Path::is_file)?;
-    anchor.or_else(|| beside(path).filter(|_| path.join("0.evt").is_file())).map(read).transpose()
+    if let Some(anchor) = anchor.or_else(|| beside(path).filter(|_| has_locations(path))) {
+        return read(anchor).map(Some);
+    }
+    // These are the names that Score-P and EZTrace give their archives. The anchor file is written last.
+    if has_locations(path) || ["traces", "eztrace_log"].iter().any(|name| has_locations(&path.join(name))) {
+        let cause = "this OTF2 archive lacks its anchor file, NAME.otf2, as when a run is killed";
+        return Err(Error::in_file(path.display(), cause));
+    }
+    Ok(None)
+}
+
+/// Whether `folder` has the files of locations, of which tracers number the first 0.
+fn has_locations(folder: &Path) -> bool {
+    ["0.evt", "0.def"].iter().any(|name| folder.join(name).is_file())
 }
 
 #[cfg(feature = "otf2")]

@@ -73,6 +73,8 @@ impl<'a> Calls<'a> {
             (Event::Measurement { is_on }, None) if thread == 0 => {
                 self.calls.push(call(if is_on { &NAMELESS } else { &OFF }, time));
             }
+            // Accelerators and SHMEM have these events too.
+            (Event::Mpi(Mpi::OnWindow(..)), None) => {}
             (Event::Mpi(event), open) => {
                 self.events.push(event);
                 if open.get_or_insert_with(|| (call(&NAMELESS, time), None)).1.is_none() {
@@ -106,13 +108,28 @@ impl<'a> Calls<'a> {
         }));
     }
 
-    /// Score-P writes the end of every request that is not freed. EZTrace writes almost none, but names a request by
-    /// the address of its handle. The last wait before that is used again is the latest at which it can have ended.
     pub fn finish(&mut self) {
         if self.calls.iter().any(|call| call.place.thread > 0) {
             self.calls.sort_by_key(|call| call.times[1]);
         }
-        self.partners = vec![None; self.events.len()];
+        self.pair_requests();
+        // The few ends that EZTrace 2.0 does write, in `MPI_Waitany`, come from a status that was never filled in.
+        if self.definitions.tracer == Tracer::EzTrace && self.unknown_receives().next().is_some() {
+            let waits = self.calls.iter_mut().filter(|call| matches!(call.function.role, Role::Wait(_)));
+            waits.for_each(|wait| wait.events = 0..0);
+            self.pair_requests();
+        }
+    }
+
+    /// Those of the [`assumed_ends`](Self::assumed_ends) that are of receives.
+    pub fn unknown_receives(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.assumed_ends.iter().copied().filter(|&(_, start)| matches!(self.events[start], Mpi::ReceivePosted(_)))
+    }
+
+    /// Score-P writes the end of every request that is not freed. EZTrace writes almost none, but names a request by
+    /// the address of its handle. The last wait before that is used again is the latest at which it can have ended.
+    fn pair_requests(&mut self) {
+        (self.partners, self.assumed_ends) = (vec![None; self.events.len()], Vec::new());
         let (mut open, mut last_wait) = (FxHashMap::default(), None);
         let mut abandon = |(call, event), last_wait: Option<usize>| {
             let is_lost = |&wait: &usize| wait > call && self.definitions.tracer != Tracer::ScoreP;

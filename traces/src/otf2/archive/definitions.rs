@@ -53,6 +53,10 @@ pub struct Definitions {
     pub world: Option<u32>,
     /// The communicators that each rank has for itself.
     pub selves: Vec<u32>,
+    /// The communicator of each window.
+    pub windows: FxHashMap<u32, u32>,
+    /// By communicator: the size of each dimension of its Cartesian topology, and whether that wraps around.
+    pub grids: FxHashMap<u32, Vec<(usize, bool)>>,
 }
 
 impl Definitions {
@@ -60,7 +64,8 @@ impl Definitions {
         let mut all = Definitions::default();
         let (mut strings, mut regions, mut communicators) = (FxHashMap::default(), Vec::new(), Vec::new());
         let (mut process_of, mut threads_of) = (FxHashMap::default(), FxHashMap::<u32, Vec<u64>>::default());
-        let (mut firsts, mut selves) = (Vec::new(), Vec::new());
+        let (mut firsts, mut selves, mut topologies) = (Vec::new(), Vec::new(), Vec::new());
+        let mut dimensions = FxHashMap::default();
         for definition in reader.definitions()? {
             match definition {
                 Definition::Clock { ticks_per_second } => all.ticks_per_second = ticks_per_second,
@@ -68,6 +73,11 @@ impl Definitions {
                 Definition::Region { id, name } => regions.push((id, name)),
                 Definition::CallingContext { id, region } => drop(all.contexts.insert(id, region)),
                 Definition::Communicator { id, groups } => communicators.push((id, groups)),
+                Definition::Window { id, communicator } => drop(all.windows.insert(id, communicator)),
+                Definition::Dimension { id, size, is_periodic } => {
+                    _ = dimensions.insert(id, (size as usize, is_periodic))
+                }
+                Definition::Topology { communicator, dimensions } => topologies.push((communicator, dimensions)),
                 Definition::Location { id, kind, process } => {
                     if process_of.insert(id, process).is_none() && kind == CPU_THREAD {
                         threads_of.entry(process).or_default().push(id);
@@ -97,6 +107,9 @@ impl Definitions {
         }
         for (id, name) in regions {
             all.regions.insert(id, strings.get(&name).and_then(|name| Function::named(name)));
+        }
+        for (communicator, ids) in topologies {
+            all.grids.insert(communicator, ids.iter().filter_map(|id| dimensions.get(id).copied()).collect());
         }
         if anchor.is_of_score_p {
             all.tracer = Tracer::ScoreP;

@@ -25,8 +25,12 @@ pub enum Role {
     /// It completes requests, and has this action.
     Wait(&'static str),
     Iprobe,
+    /// A one-sided function, by its name after `Win_`. All flushes are `flush`, and the accesses have no name here.
+    Window(&'static str),
     /// It always communicates, so a call without an event lacks its arguments.
     Communicates,
+    /// It makes a communicator.
+    Constructor,
     Unmodelled,
     /// Its events, if it has any, say all that matters.
     Other,
@@ -41,9 +45,13 @@ pub static OFF: Function = Function { name: Cow::Borrowed("MPI"), role: Role::Of
 const WAITS: &str = "wait waitall waitany waitsome test testall testany testsome";
 const COLLECTIVES: &str = "barrier bcast reduce allreduce scan exscan gather gatherv scatter scatterv allgather \
     allgatherv alltoall alltoallv alltoallw reduce_scatter reduce_scatter_block";
-const OTHERS: &str = "start startall cancel request_free probe mprobe buffer_detach comm_dup comm_dup_with_info \
-    comm_idup comm_idup_with_info comm_create comm_create_group comm_split comm_split_type comm_free comm_disconnect \
-    cart_create cart_sub graph_create dist_graph_create dist_graph_create_adjacent intercomm_create intercomm_merge";
+const WINDOWS: &str = "create create_dynamic free fence post start complete lock lock_all unlock unlock_all";
+const ACCESSES: &str =
+    "put get accumulate get_accumulate rput rget raccumulate rget_accumulate fetch_and_op compare_and_swap";
+const CONSTRUCTORS: &str = "comm_dup comm_dup_with_info comm_idup comm_idup_with_info comm_create comm_create_group \
+    comm_split comm_split_type cart_create cart_sub graph_create dist_graph_create dist_graph_create_adjacent \
+    intercomm_create intercomm_merge";
+const OTHERS: &str = "start startall cancel request_free probe mprobe buffer_detach comm_free comm_disconnect";
 
 impl Function {
     /// `None` for the program's own functions and MPI's local ones. Tracers write `MPI_Send`, `mpi_send_` or `MPI_Send()`.
@@ -59,14 +67,22 @@ impl Function {
             ("finalize", _) => Role::Finalize,
             ("request_get_status", _) => Role::Wait("test"),
             ("iprobe" | "improbe", _) => Role::Iprobe,
+            ("win_allocate" | "win_allocate_shared", _) => Role::Window("create"),
+            ("win_wait" | "win_test", _) => Role::Window("winwait"),
+            _ if name.starts_with("win_flush") => Role::Window("flush"),
+            _ if name.starts_with("win_") => Role::Window(find(WINDOWS, &name["win_".len()..])?),
+            _ if find(ACCESSES, name).is_some() => Role::Window(""),
             (_, "send" | "rsend") => send(""),
             (_, "ssend") => send("s"),
             (_, "bsend") => send("b"),
             (_, "recv") => Role::Receive,
-            (_, "sendrecv" | "sendrecv_replace") => Role::Sendrecv,
-            _ if blocking == "mrecv" || find(COLLECTIVES, blocking).is_some() => Role::Communicates,
+            ("sendrecv" | "sendrecv_replace", _) => Role::Sendrecv,
+            // Score-P writes no event for these, so silence does not mean null peers.
+            (_, "sendrecv" | "sendrecv_replace" | "mrecv") => Role::Communicates,
+            _ if find(COLLECTIVES, blocking).is_some() => Role::Communicates,
             _ if name.strip_suffix("_init").is_some_and(|it| find(COLLECTIVES, it).is_some()) => Role::Unmodelled,
             _ if has_no_model(name) => Role::Unmodelled,
+            _ if find(CONSTRUCTORS, name).is_some() => Role::Constructor,
             _ if find(OTHERS, name).is_some() => Role::Other,
             _ => Role::Wait(find(WAITS, name)?),
         };

@@ -46,6 +46,9 @@ pub enum Definition {
     CallingContext { id: u32, region: u32 },
     Group { id: u32, kind: u8, paradigm: u8, flags: u32, members: Vec<u64> },
     Communicator { id: u32, groups: (u32, Option<u32>) },
+    Window { id: u32, communicator: u32 },
+    Dimension { id: u32, size: u32, is_periodic: bool },
+    Topology { communicator: u32, dimensions: Vec<u32> },
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +68,18 @@ pub struct Collective {
     pub received: u64,
 }
 
-/// The last field is the request, if there is one. A receive or a collective that has one is its completion.
+/// An access has a number, by which its end is known.
+#[derive(Clone, Copy)]
+pub enum OneSided {
+    Collective,
+    Signal { group: u32, level: u32 },
+    Lock { target: u32, is_exclusive: bool },
+    Unlock { target: u32 },
+    Access { target: u32, out: u64, back: u64, access: u64 },
+    Done { access: u64 },
+}
+
+/// An `Option` is the request, if there is one. A receive or a collective that has one is its completion.
 #[derive(Clone, Copy)]
 pub enum Mpi {
     Send(Message, Option<u64>),
@@ -75,6 +89,7 @@ pub enum Mpi {
     CollectivePosted(u64),
     SendCompleted(u64),
     Cancelled(u64),
+    OnWindow(u32, OneSided),
 }
 
 pub enum Event {
@@ -193,7 +208,14 @@ impl Reader {
                 OTF2_GlobalDefReaderCallbacks_SetCommCallback(id: u32, _name: u32, group: u32) =>
                     Communicator { id, groups: (group, None) },
                 OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(id: u32, _name: u32, one: u32, other: u32) =>
-                    Communicator { id, groups: (one, Some(other)) }
+                    Communicator { id, groups: (one, Some(other)) },
+                OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(id: u32, _name: u32, communicator: u32) =>
+                    Window { id, communicator },
+                OTF2_GlobalDefReaderCallbacks_SetCartDimensionCallback(id: u32, _name: u32, size: u32, wraps: u8) =>
+                    Dimension { id, size, is_periodic: wraps != 0 },
+                OTF2_GlobalDefReaderCallbacks_SetCartTopologyCallback(
+                    _id: u32, _name: u32, communicator: u32, count: u8, dimensions: *const u32
+                ) => Topology { communicator, dimensions: list(dimensions, count.into()) }
             );
             let registered = OTF2_Reader_RegisterGlobalDefCallbacks(self.0, file, callbacks, (&raw mut all).cast());
             OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
@@ -219,6 +241,9 @@ impl Reader {
     }
 
     pub fn events(self, location: u64, visit: Visit) -> Result<(), Cause> {
+        fn on(window: u32, event: OneSided) -> Event {
+            Event::Mpi(Mpi::OnWindow(window, event))
+        }
         let mut data: (Visit, Result<(), Cause>) = (visit, Ok(()));
         // SAFETY: as in `definitions`.
         let code = unsafe {
@@ -250,7 +275,26 @@ impl Reader {
                     Event::Mpi(Mpi::CollectivePosted(request)),
                 OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(
                     operation: u8, on: u32, root: u32, sent: u64, received: u64, request: u64
-                ) => Event::Mpi(Mpi::Collective(Collective { operation, on, root, sent, received }, Some(request)))
+                ) => Event::Mpi(Mpi::Collective(Collective { operation, on, root, sent, received }, Some(request))),
+                OTF2_EvtReaderCallbacks_SetRmaCollectiveEndCallback(_operation: u8, _level: u32, window: u32) =>
+                    on(window, OneSided::Collective),
+                OTF2_EvtReaderCallbacks_SetRmaGroupSyncCallback(level: u32, window: u32, group: u32) =>
+                    on(window, OneSided::Signal { group, level }),
+                OTF2_EvtReaderCallbacks_SetRmaRequestLockCallback(window: u32, target: u32, _lock: u64, kind: u8) =>
+                    on(window, OneSided::Lock { target, is_exclusive: kind == 0 }),
+                OTF2_EvtReaderCallbacks_SetRmaReleaseLockCallback(window: u32, target: u32) =>
+                    on(window, OneSided::Unlock { target }),
+                OTF2_EvtReaderCallbacks_SetRmaPutCallback(window: u32, target: u32, out: u64, access: u64) =>
+                    on(window, OneSided::Access { target, out, back: 0, access }),
+                OTF2_EvtReaderCallbacks_SetRmaGetCallback(window: u32, target: u32, back: u64, access: u64) =>
+                    on(window, OneSided::Access { target, out: 0, back, access }),
+                OTF2_EvtReaderCallbacks_SetRmaAtomicCallback(
+                    window: u32, target: u32, _kind: u8, out: u64, back: u64, access: u64
+                ) => on(window, OneSided::Access { target, out, back, access }),
+                OTF2_EvtReaderCallbacks_SetRmaOpCompleteBlockingCallback(window: u32, access: u64) =>
+                    on(window, OneSided::Done { access }),
+                OTF2_EvtReaderCallbacks_SetRmaOpCompleteNonBlockingCallback(window: u32, access: u64) =>
+                    on(window, OneSided::Done { access })
             );
             let registered = OTF2_Reader_RegisterEvtCallbacks(self.0, file, callbacks, (&raw mut data).cast());
             OTF2_EvtReaderCallbacks_Delete(callbacks);

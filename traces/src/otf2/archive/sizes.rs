@@ -84,7 +84,15 @@ impl<F: Fn(usize) -> [u64; 2]> Totals<F> {
         [Size::One(block), Size::One(block)]
     }
 
-    /// One of the blocks in a `total`, which `likely` has so many.
+    /// Whether the total would also fit data in place, with larger blocks than [`sizes`](Self::sizes) gives.
+    pub fn may_be_in_place(&self, kind: Kind) -> bool {
+        let (members, received) = (self.members as u64, self.mine[1]);
+        let fits = |blocks| received.checked_rem(blocks) == Some(0);
+        let has_total = matches!(kind, Kind::Allreduce | Kind::Allgather | Kind::Alltoall) && received > 0;
+        has_total && self.tracer != Tracer::EzTrace && fits(members) && fits(members - 1)
+    }
+
+    /// One of the blocks in a `total`. The `likely` number of blocks is tried first.
     fn block(&self, total: u64, likely: u64) -> u64 {
         let members = self.members as u64;
         let count = [likely, members, members - 1].into_iter().find(|&count| total.checked_rem(count) == Some(0));

@@ -33,13 +33,15 @@ impl Unmodelled {
         let (what, effect) = match name.parse().ok()? {
             Lack::Completions => (
                 "the completion of a non-blocking call, and so the source, tag and size of a receive",
-                Some("each ends at the last wait before its handle is used again, and a receive takes any message"),
+                Some(
+                    "each ends at the last wait before its handle is used again, and a receive takes a message that no known receive is for",
+                ),
             ),
             Lack::AlltoallvSizes => (
                 "the size of each block of an MPI_Alltoallv or MPI_Alltoallw, and has only the totals of each rank",
                 Some("what a rank sends is spread over all ranks, in proportion to what they receive"),
             ),
-            Lack::UnknownCommunicator => ("the members of the communicator of a call", None),
+            Lack::UnknownCommunicator => ("the members of a communicator, window or group that a call names", None),
             Lack::UnknownRequest => ("the call that started a request, such as a non-blocking collective", None),
             Lack::NullOrAnySource => (
                 "the status that would tell whether a receive is from MPI_PROC_NULL or from MPI_ANY_SOURCE",
@@ -55,14 +57,7 @@ pub(crate) fn has_no_model(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let starts = |rest: &str, stems: &[&str]| stems.iter().any(|stem| rest.starts_with(stem));
     match name.split_once('_').unwrap_or((&name, "")) {
-        ("put" | "get" | "rput" | "rget" | "accumulate" | "raccumulate", "") | ("get" | "rget", "accumulate") => true,
-        ("fetch", "and_op") | ("compare", "and_swap") | ("psend" | "precv", "init") | ("neighbor" | "ineighbor", _) => {
-            true
-        }
-        ("win", "create" | "create_dynamic" | "free" | "fence" | "post" | "start" | "complete" | "wait" | "test") => {
-            true
-        }
-        ("win", rest) => starts(rest, &["allocate", "lock", "unlock", "flush"]),
+        ("psend" | "precv", "init") | ("neighbor" | "ineighbor", _) => true,
         ("file", "open" | "close" | "sync" | "delete" | "set_size" | "preallocate") => true,
         ("file", rest) => starts(rest, &["read", "write", "iread", "iwrite"]),
         ("comm", rest) => starts(rest, &["accept", "connect", "join", "spawn"]),

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::CollectiveKind;
 
-pub(super) const VERSION: u64 = 2;
+pub(super) const VERSION: u64 = 3;
 /// Times become flops at the recorder's default rate.
 pub(super) const CORE_SPEED: f64 = 32e9;
 const WALL_TIME: &str = "computing is the time between the trace's calls, so it includes sleep, I/O, waiting for a core \
@@ -45,12 +45,18 @@ impl Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Size::One(bytes) => bytes.fmt(f),
-            Size::List(list) => {
-                f.write_char('[')?;
-                (0..).zip(list).try_for_each(|(at, bytes)| write!(f, "{}{bytes}", if at == 0 { "" } else { "," }))?;
-                f.write_char(']')
-            }
+            Size::List(list) => List(list).fmt(f),
         }
+    }
+}
+
+struct List<'a, T>(&'a [T]);
+
+impl<T: Display> Display for List<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_char('[')?;
+        (0..).zip(self.0).try_for_each(|(at, item)| write!(f, "{}{item}", if at == 0 { "" } else { "," }))?;
+        f.write_char(']')
     }
 }
 
@@ -158,6 +164,36 @@ impl<'a> Script<'a> {
     /// What it costs to make a communicator out of the one numbered `on`, as the recorder has it.
     pub fn agree_on_communicator(&mut self, on: u64, request: Option<u64>) {
         self.collective(CollectiveKind::Allreduce, [on, 0, 4], [Size::One(4), Size::One(4)], request);
+    }
+
+    /// `grid` has the size of each dimension, and whether it wraps around.
+    pub fn cartesian(&mut self, on: u64, grid: &[(usize, bool)]) {
+        if !grid.is_empty() {
+            let (sizes, wraps): (Vec<_>, Vec<_>) = grid.iter().map(|&(size, wraps)| (size, u8::from(wraps))).unzip();
+            self.line(format_args!("cart {on} {} {}", List(&sizes), List(&wraps)));
+        }
+    }
+
+    /// Declares a `window` on the `members` of the communicator `parent`, at the cost that the recorder gives it.
+    pub fn make_window(&mut self, parent: u64, window: u64, members: &str, is_dynamic: bool) {
+        self.agree_on_communicator(parent, None);
+        self.line(format_args!("comm {window} {members}"));
+        if !is_dynamic {
+            self.collective(CollectiveKind::Allgather, [window, 0, 1], [Size::One(16), Size::One(16)], None);
+        }
+    }
+
+    pub fn barrier(&mut self, on: u64) {
+        self.collective(CollectiveKind::Barrier, [on, 0, 1], [Size::One(0), Size::One(0)], None);
+    }
+
+    pub fn lock(&mut self, window: u64, target: impl Display, is_exclusive: bool) {
+        self.line(format_args!("lock {window} {target} {}", if is_exclusive { "exclusive" } else { "shared" }));
+    }
+
+    /// `action` is `post`, `start`, `complete` or `winwait`.
+    pub fn signal(&mut self, action: &str, window: u64, peers: &[u32]) {
+        self.line(format_args!("{action} {window} {}", List(peers)));
     }
 
     /// A reason to doubt the trace, as in the [`Outline`](crate::Outline).

@@ -1,5 +1,8 @@
 //! Writes the lines of a rank's calls. A request is named by the index of the event that starts it.
 
+mod unknown_receives;
+mod windows;
+
 use std::fmt::Write;
 use std::slice;
 
@@ -11,18 +14,21 @@ use super::functions::Role;
 use super::library::{Collective, Message, Mpi};
 use super::sizes::{self, Totals};
 use crate::CollectiveKind;
-use crate::error::{Cause, cause};
-use crate::recording::translation::{Lack, Place, Script, Size};
+use crate::error::{Cause, cause, require};
+use crate::recording::translation::{Lack, Place, Script};
+use unknown_receives::{RESERVED_TAG, UnknownReceives};
 
 const CREATE_HANDLE: u8 = 17;
-/// The buffer of a receive whose message is unknown.
-const ROOM_FOR_ALL: u64 = 1 << 48;
 
 const SWITCHED_OFF: &str = "the measurement was switched off for a part of the run, and that part is left out";
 const BARE_EVENTS: &str = "some messages are not inside a function of MPI, so the wait for them counts as computing";
 const LATE_RECEIVES: &str = "the trace does not show where its non-blocking receives start, so each starts at its wait";
 const UNKNOWN_TRACER: &str = "the tracer is neither Score-P nor EZTrace; the sizes of its collectives are taken to be \
     totals over all members, as Score-P's are";
+const FREE_COMMUNICATORS: &str =
+    "the trace does not say which ranks make a communicator together, so that takes no time";
+const MAYBE_IN_PLACE: &str = "the totals of some collectives do not tell whether their data was in place; if it was, \
+    their sizes on N ranks are too small by one part in N";
 
 /// A communicator as one rank knows it.
 #[derive(Clone, Copy)]
@@ -33,6 +39,13 @@ struct On<'a> {
     /// The rank's place among the peers. It has none in an intercommunicator.
     me: Option<usize>,
     has_global_ranks: bool,
+}
+
+impl On<'_> {
+    fn rank_of(&self, peer: u32) -> Result<u32, Cause> {
+        let rank = if self.has_global_ranks { Some(peer) } else { self.peers.get(peer as usize).copied() };
+        rank.ok_or_else(|| cause!("the communicator has no member {peer}"))
+    }
 }
 
 struct Lines<'a, 's, 't> {
@@ -51,14 +64,32 @@ struct Lines<'a, 's, 't> {
     completed: String,
     /// Whether this rank has events in any send, any receive and any `MPI_Sendrecv`.
     has_events: [bool; 3],
+    unknown: UnknownReceives,
+    has_window: bool,
+    /// The target of each access that is under way, by its window and number.
+    accesses: FxHashMap<(u32, u64), u32>,
 }
 
 pub fn write(rank: u32, calls: &Calls, definitions: &Definitions, script: &mut Script) -> Result<(), (Place, Cause)> {
-    let (communicators, told, open, completed, has_events) = Default::default();
+    let (communicators, told, open, completed, has_events, has_window, accesses) = Default::default();
     let (rank, assumed) = (&rank, calls.assumed_ends.iter().map(|&(_, start)| start).collect());
-    let mut lines =
-        Lines { rank, calls, definitions, script, communicators, told, open, assumed, completed, has_events };
+    let mut lines = Lines {
+        rank,
+        calls,
+        definitions,
+        script,
+        communicators,
+        told,
+        open,
+        assumed,
+        completed,
+        has_events,
+        unknown: UnknownReceives::default(),
+        has_window,
+        accesses,
+    };
     lines.declare_communicators();
+    lines.count_channels();
     if calls.has_bare_events {
         lines.script.caveat(BARE_EVENTS);
     }
@@ -82,8 +113,9 @@ pub fn write(rank: u32, calls: &Calls, definitions: &Definitions, script: &mut S
             Role::Unmodelled => lines.script.unmodelled(&call.function.name),
             _ => {
                 while let Some(&(_, start)) = assumed_ends.next_if(|end| end.0 == number) {
-                    let is_receive = matches!(calls.events[start], Mpi::ReceivePosted(_));
-                    lines.complete(start, if is_receive { "=*" } else { "" });
+                    let is_wildcard =
+                        matches!(calls.events[start], Mpi::ReceivePosted(_)) && lines.unknown.are_wildcards();
+                    lines.complete(start, if is_wildcard { "=*" } else { "" });
                 }
                 lines.call(call).map_err(|cause| (call.place, cause))?;
             }
@@ -112,6 +144,11 @@ impl<'a> Lines<'a, '_, '_> {
                 None if number > 0 => self.script.line(format_args!("comm {number} {}", local.text)),
                 None => {}
             }
+            // A user's own topology may leave some members out.
+            let is_full = |grid: &&Vec<(usize, bool)>| {
+                grid.iter().try_fold(1, |all, dimension| dimension.0.checked_mul(all)) == Some(local.members.len())
+            };
+            self.script.cartesian(number, self.definitions.grids.get(&id).filter(is_full).map_or(&[], Vec::as_slice));
             let (peers, me) = (remote.unwrap_or(local), remote.is_none().then_some(place));
             let has_global_ranks = peers.has_global_ranks;
             self.communicators.insert(id, On { number, peers: &peers.members, me, has_global_ranks });
@@ -156,11 +193,7 @@ impl<'a> Lines<'a, '_, '_> {
                 (Mpi::ReceivePosted(_), Some(Mpi::Receive(message, _))) => {
                     self.message("", "recv", message, Some(index))?
                 }
-                (Mpi::ReceivePosted(_), _) if self.assumed.contains(&index) => {
-                    self.script.unmodelled(Lack::Completions);
-                    self.script.line(format_args!("irecv * * {ROOM_FOR_ALL} 0 {index}"));
-                    self.open.insert(index);
-                }
+                (Mpi::ReceivePosted(_), _) if self.assumed.contains(&index) => self.post_unknown_receive(index),
                 // EZTrace may end a non-blocking collective in this way, and its start has been refused.
                 (Mpi::Collective(_, None), _) if matches!(role, Role::Wait(_)) => {}
                 (Mpi::Collective(collective, None), _) => self.collective(collective, None)?,
@@ -169,6 +202,11 @@ impl<'a> Lines<'a, '_, '_> {
                 }
                 (Mpi::CollectivePosted(_), _) => self.script.unmodelled(Lack::arguments_of(&call.function.name)),
                 (Mpi::ReceivePosted(_), _) => {}
+                (Mpi::OnWindow(window, event), _) => match role {
+                    Role::Window(action) => self.one_sided(action, window, event)?,
+                    Role::Wait(_) => self.one_sided("flush", window, event)?,
+                    _ => {}
+                },
                 (Mpi::Receive(..) | Mpi::Collective(..) | Mpi::SendCompleted(_), _) => {
                     partner.into_iter().for_each(|start| self.complete(start, ""));
                 }
@@ -200,6 +238,8 @@ impl<'a> Lines<'a, '_, '_> {
             Role::Receive => Some(1),
             Role::Sendrecv => Some(2),
             Role::Communicates => None,
+            Role::Window(_) if !self.has_window => None,
+            Role::Constructor if events.is_empty() => return self.script.caveat(FREE_COMMUNICATORS),
             _ => return,
         };
         let is_null = |family| self.definitions.tracer == Tracer::ScoreP || self.script.is_announced(family as u64);
@@ -223,9 +263,10 @@ impl<'a> Lines<'a, '_, '_> {
         if (peer as i32) < 0 {
             return Ok(());
         }
-        let On { number, peers, has_global_ranks, .. } = self.on(on)?;
-        let rank = if has_global_ranks { Some(&peer) } else { peers.get(peer as usize) };
-        let rank = rank.ok_or_else(|| cause!("communicator {on} has no member {peer}"))?;
+        let on = self.on(on)?;
+        let rank = on.rank_of(peer)?;
+        let is_moved = action == "send" && self.is_for_unknown_receive(rank, message);
+        let (number, tag) = if is_moved { (0, RESERVED_TAG) } else { (on.number, tag) };
         match request {
             Some(request) => self.script.line(format_args!("i{mode}{action} {rank} {tag} {bytes} {number} {request}")),
             None => self.script.line(format_args!("{mode}{action} {rank} {tag} {bytes} {number}")),
@@ -265,10 +306,12 @@ impl<'a> Lines<'a, '_, '_> {
             (true, true) => peers.iter().position(|&rank| rank == call.root).unwrap_or(peers.len()),
         };
         let of = |member: usize| self.script.heard(subject, peers[member]).unwrap_or_default();
-        let sizes = match peers.len() {
-            0 => [Size::One(0), Size::One(0)],
-            members => Totals { tracer, members, me: me.unwrap_or(0), root, mine, of }.sizes(kind),
-        };
+        require(!peers.is_empty(), "the remote group of the communicator is empty")?;
+        let totals = Totals { tracer, members: peers.len(), me: me.unwrap_or(0), root, mine, of };
+        let sizes = totals.sizes(kind);
+        if totals.may_be_in_place(kind) {
+            self.script.caveat(MAYBE_IN_PLACE);
+        }
         self.script.collective(kind, [number, root as u64, sizes::element(kind, &sizes)], sizes, request);
         Ok(())
     }
