@@ -12,7 +12,7 @@ use crate::options::SetupArguments;
 #[derive(Args)]
 #[command(group = ArgGroup::new("inputs").args(["trace", "platform"]).required(true).multiple(true))]
 pub struct Arguments {
-    /// A time-independent trace: an index of files, or one file of all ranks
+    /// A trace: TiT, a recording, a packed trace, an OTF2 anchor file, a DUMPI .meta file, or the folder of one
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
 

@@ -16,7 +16,7 @@ use crate::output::{on_first, print};
 #[derive(Args)]
 #[group(args = ["platform"])]
 pub struct ReplayArguments {
-    /// A time-independent trace: an index of files, or one file of all ranks
+    /// A trace: TiT, a recording, a packed trace, an OTF2 anchor file, a DUMPI .meta file, or the folder of one
     #[arg(long, value_name = "FILE", required_unless_present_any = ["workload", "jobs"], conflicts_with_all = ["workload", "ranks"])]
     pub trace: Option<PathBuf>,
 

@@ -10,7 +10,10 @@ fn main() {
 fn link_otf2() {
     let found = pkg_config::Config::new().atleast_version("3.0").cargo_metadata(false).probe("otf2");
     let library = found.unwrap_or_else(|error| {
-        panic!("the feature `otf2` needs OTF2 3.0 or later, which Debian calls libopen-trace-format2-dev\n{error}")
+        panic!(
+            "the feature `otf2` needs OTF2 3.0 or later, which Debian calls libopen-trace-format2-dev. To build \
+             without it, give --no-default-features --features mpi,hdf5\n{error}"
+        )
     });
     for folder in &library.link_paths {
         println!("cargo::rustc-link-search=native={}", folder.display());

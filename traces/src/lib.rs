@@ -17,12 +17,9 @@
 //!
 //! # Adding a format
 //!
-//! Each format is a folder: `tit/`, `recording/` and `packed/`, of which `recording/` is the model to follow.
-//!
-//! 1. Write a reader that turns each rank's calls into [`Op`]s with a `program::Writer`, and implement `format::Format`
-//!    for it. `text/` has decompression, lines and words; `check/` has the checks that hold for any format.
-//!    A format that has MPI's calls is best translated into the lines of a recording, as `otf2/` and `dumpi/` are.
-//! 2. Name it in `survey.rs`, in [`Survey::take`] and in [`check()`]. Every command then reads it.
+//! Each format is a folder, and `survey.rs` lists them. `tit/`, `recording/` and `packed/` give [`Op`]s; `otf2/` and
+//! `dumpi/` are translated into the lines of a recording. `text/` has decompression, lines and words, and `check/` the
+//! checks that hold for any format. The project's `CONTRIBUTING.md` has the steps.
 //!
 //! # Example
 //!
