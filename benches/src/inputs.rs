@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use simulator::{Job, ModelName, NetworkName, PlatformSource, Scenario};
 use traces::Workload;
 
@@ -63,6 +63,13 @@ pub fn write_halo(side: u32, steps: u32, folder: &Path) -> Result<PathBuf> {
     let trace = folder.join(format!("halo-{side}-{steps}.tit"));
     export::save_workload(&Workload::new(&halo(steps), side.pow(3))?, &trace)?;
     Ok(trace)
+}
+
+/// Unpacks a trace of the corpus into `folder`.
+pub fn unpack(options: &Options, name: &str, folder: &Path) -> Result<PathBuf> {
+    let archive = options.corpus.as_ref().context("there is no --corpus")?.join(format!("traces/{name}.tar.xz"));
+    Line::of("tar -xf").path(archive).words("-C").path(folder).run(options.limit)?;
+    Ok(folder.join(name).join("trace.txt"))
 }
 
 pub fn on_flows(platform: impl Into<PlatformSource>, job: Job) -> Scenario {

@@ -37,7 +37,7 @@ pub struct Options {
     #[arg(long, value_name = "PATH")]
     pub baseline: Option<PathBuf>,
 
-    /// The corpus of reference traces, from whose `traces/NAME.tar.xz` the section trains takes five applications
+    /// The corpus of reference traces, from whose `traces/NAME.tar.xz` the sections trains and extrapolation take applications
     #[arg(long, value_name = "FOLDER")]
     pub corpus: Option<PathBuf>,
 
@@ -115,6 +115,10 @@ pub enum Section {
     Scaling,
     /// An emulated all-to-all on 8,192 hosts, once on each layout; give it a --limit of an hour
     LargeAlltoall,
+    /// Extrapolated recordings against real larger ones; needs `mpicc` and LAMMPS
+    Extrapolation,
+    /// A recording of LAMMPS, extrapolated to all of Frontier, once
+    WholeMachine,
 }
 
 #[derive(Clone)]

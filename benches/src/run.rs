@@ -20,6 +20,9 @@ pub struct Run {
     /// PHOLD has none.
     #[serde(default)]
     pub messages: u64,
+    /// Only a run of the command has them.
+    #[serde(default)]
+    pub bytes: u64,
     pub digest: String,
     pub engine: Engine,
     /// Only a run of the command on packets has them.

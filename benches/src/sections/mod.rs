@@ -2,6 +2,7 @@
 
 mod emulation;
 mod explain;
+mod extrapolation;
 mod features;
 mod hostile;
 mod length;
@@ -46,6 +47,8 @@ impl Section {
             Section::Emulator => emulation::beside_real_runs(options),
             Section::Scaling => emulation::scaling(options),
             Section::LargeAlltoall => emulation::large_alltoall(options),
+            Section::Extrapolation => extrapolation::accuracy(options, scratch),
+            Section::WholeMachine => extrapolation::whole_machine(options, scratch),
         }
     }
 
@@ -59,6 +62,7 @@ impl Section {
                 | Section::PacketRuns
                 | Section::Scaling
                 | Section::LargeAlltoall
+                | Section::WholeMachine
         )
     }
 }

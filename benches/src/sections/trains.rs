@@ -6,9 +6,8 @@ use anyhow::Result;
 use simulator::{Accounts, Hosts, Job, NetworkName, PlatformSource, Report, Resolution, Scenario};
 use topologies::Placement;
 
-use crate::inputs::{LINK, Topology};
+use crate::inputs::{LINK, Topology, unpack};
 use crate::options::Options;
-use crate::process::Line;
 use crate::race::median;
 use crate::run::{self, Layout};
 use crate::table::{Table, figure, percent, times};
@@ -183,11 +182,6 @@ fn platform((topology, routing): Machine, control: &str, seed: u64) -> PlatformS
 
 /// Unpacks the applications, if there is a corpus.
 fn corpus(options: &Options, scratch: &Path) -> Result<Vec<(&'static str, PathBuf)>> {
-    let Some(corpus) = &options.corpus else { return Ok(Vec::new()) };
-    let unpack = |&name| {
-        let archive = corpus.join(format!("traces/{name}.tar.xz"));
-        Line::of("tar -xf").path(archive).words("-C").path(scratch).run(options.limit)?;
-        Ok((name, scratch.join(name).join("trace.txt")))
-    };
-    options.size(&APPLICATIONS[..], &APPLICATIONS[2..3]).iter().map(unpack).collect()
+    let names = options.size(&APPLICATIONS[..], &APPLICATIONS[2..3]).iter().filter(|_| options.corpus.is_some());
+    names.map(|&name| Ok((name, unpack(options, name, scratch)?))).collect()
 }
