@@ -5,7 +5,7 @@ mod refusals;
 
 use std::fmt::Write;
 
-use crate::support::{FLAT, Run, assert_contains, items, parallel_layouts};
+use crate::support::{FLAT, Run, assert_contains, assert_within, items, number, parallel_layouts};
 
 /// One rank of an application, which writes the lines of its recording.
 struct Rank {
@@ -67,7 +67,7 @@ fn record(run: &Run, name: &str, sides: &[u32], application: Application) {
     let ranks: u32 = sides.iter().product();
     for rank in 0..ranks {
         let mut own = Rank { rank, sides: sides.to_vec(), lines: String::new(), requests: 0 };
-        own.line(format!("recording 2 {ranks} 1e9"));
+        own.line(format!("recording 3 {ranks} 1e9"));
         application(&mut own);
         own.line("finalize");
         run.file(&format!("{name}/rank-{rank}.tit"), own.lines);
@@ -75,7 +75,8 @@ fn record(run: &Run, name: &str, sides: &[u32], application: Application) {
 }
 
 fn replay(sides: &[u32], application: Application) -> Run {
-    let run = Run::of("--trace small").platform(&FLAT.replace("hosts = 16", "hosts = 128"));
+    let platform = FLAT.replace("hosts = 16", "hosts = 128") + "[storage]\nservers = 3\nbandwidth = '500 MB/s'\n";
+    let run = Run::of("--trace small").platform(&platform);
     record(&run, "small", sides, application);
     run
 }
@@ -210,6 +211,66 @@ fn the_root_s_loops_over_all_ranks_grow() {
 }
 
 #[test]
+fn a_cartesian_communicator_gives_the_grid_and_its_boundaries() {
+    let said = assert_becomes(&[2, 2], &[4, 3], "", &|rank| {
+        rank.line(format!("comm 1 0-{}", rank.ranks() - 1));
+        rank.line(format!("cart 1 [{},{}] [1,1]", rank.sides[0], rank.sides[1]));
+        halo(rank);
+    });
+    assert_contains(&said, &["2x2 (periodic) by its Cartesian communicator"]);
+}
+
+#[test]
+fn windows_and_neighbourhood_collectives_follow_the_grid() {
+    assert_becomes(&[3, 3], &[5, 4], "", &|rank| {
+        let steps = [[-1, 0], [1, 0], [0, -1], [0, 1]];
+        let peers = Vec::from_iter(steps.iter().filter_map(|it| Some(rank.neighbour(it, false)?.to_string())));
+        rank.line(format!("comm 1 0-{}", rank.ranks() - 1));
+        peers.iter().for_each(|peer| rank.line(format!("put 1 {peer} 30000")));
+        rank.line("fence 1");
+        for peer in &peers {
+            for line in [format!("lock 1 {peer} exclusive"), format!("get 1 {peer} 8000"), format!("unlock 1 {peer}")] {
+                rank.line(line);
+            }
+        }
+        rank.line(format!("neighbors 0 [{0}] [{0}] [{1}]", peers.join(","), vec!["700"; peers.len()].join(",")));
+    });
+}
+
+/// Each rank writes its part of a shared file, after the root's header.
+fn checkpoint(rank: &mut Rank, bytes: u32) {
+    halo(rank);
+    rank.line("open 7");
+    if rank.rank == 0 {
+        rank.line("write 7 0 64 64");
+    }
+    rank.line(format!("writeall 0 7 {} {bytes} {bytes}", 64 + rank.rank * bytes));
+    rank.line("close 7");
+}
+
+#[test]
+fn each_new_rank_gets_its_part_of_a_shared_file_and_a_file_of_its_own() {
+    assert_becomes(&[3, 3], &[5, 4], "", &|rank| checkpoint(rank, 1_500_000));
+    let run = replay(&[3, 3], &|rank| {
+        halo(rank);
+        rank.line(format!("write {} 0 1000 1000", rank.rank));
+    });
+    // A small file is on one server, so the nine recorded files would use nine at most.
+    let report = run.with("--extrapolate 100 --set storage.servers=28").report();
+    assert!(number(&report["storage"][0]["devices_used"]) > 20.0, "{report}");
+}
+
+#[test]
+fn files_shrink_with_the_other_sizes() {
+    let application = |rank: &mut Rank| checkpoint(rank, 144_000_000 / rank.ranks());
+    let run = replay(&[3, 3], &application);
+    [("other", [4, 4]), ("large", [6, 6])].iter().for_each(|it| record(&run, it.0, &it.1, &application));
+    let found = run.with("--extrapolate 36 --other-size other");
+    assert_within(found.time(), run.then("--trace large --platform platform.toml").time(), 0.01);
+    assert_contains(&found.summary(), &["files to the power -1.00"]);
+}
+
+#[test]
 fn other_sizes_give_the_laws_of_strong_scaling() {
     let application = |rank: &mut Rank| {
         stencil(rank, [0, 1, 2].map(|side| 120 / rank.sides[side]));
@@ -223,11 +284,7 @@ fn other_sizes_give_the_laws_of_strong_scaling() {
     let found = run.with("--extrapolate 120 --other-size two --other-size four").report();
     let real = run.then("--trace large --platform platform.toml").report();
     assert_eq!((&found["messages"], &found["bytes"]), (&real["messages"], &real["bytes"]));
-    crate::support::assert_within(
-        found["simulated_time_s"].as_f64().unwrap(),
-        real["simulated_time_s"].as_f64().unwrap(),
-        0.01,
-    );
+    assert_within(number(&found["simulated_time_s"]), number(&real["simulated_time_s"]), 0.01);
     assert_contains(&found["assumptions"].to_string(), &["fitted to 27, 8, 64 ranks", "the power -1.00"]);
 }
 

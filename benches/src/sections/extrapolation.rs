@@ -46,7 +46,9 @@ pub fn accuracy(options: &Options, scratch: &Path) -> Result<Table> {
             let (whole, bare) = (replay_all("")?, replay_all("--compute none")?);
             let [time, bare_time] = [&whole, &bare].map(|runs| error(runs, |run| run.simulated_time_s));
             if times.is_empty() {
-                row.extend([error(&whole, |run| run.messages as f64), error(&whole, |run| run.bytes as f64)].map(signed));
+                row.extend(
+                    [error(&whole, |run| run.messages as f64), error(&whole, |run| run.bytes as f64)].map(signed),
+                );
             }
             times.push(format!("{} ({})", signed(time), signed(bare_time)));
             errors.push(time.abs());

@@ -29,6 +29,8 @@ fn a_rank_that_departs_from_its_class_is_named() {
     assert_lines_refused(&lines, ("small/rank-5.tit:2", "the load is too uneven"));
     let lines = [(2, "comm 1 2 7"), (7, "comm 1 2 7"), (2, "barrier 1 0 1 0 0"), (7, "barrier 1 0 1 0 0")];
     assert_lines_refused(&lines, ("small/rank-2.tit:3", "rank 2 calls barrier, on ranks that are no row or plane"));
+    assert_lines_refused(&[(3, "open 7"), (4, "open 7")], ("small/rank-3.tit:2", "which 2 ranks share"));
+    assert_lines_refused(&[(10, "get 0 0 8")], ("small/rank-10.tit:2", "rank 10 accesses the window of rank 0"));
 }
 
 #[test]

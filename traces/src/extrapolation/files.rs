@@ -17,12 +17,16 @@ struct Shared {
     common: BTreeSet<u64>,
 }
 
-/// The shared files. Any other belongs to one rank.
-#[derive(Debug, Default)]
-pub struct Files(FxHashMap<u64, Shared>);
+#[derive(Debug)]
+pub struct Files {
+    /// Any other file belongs to one rank.
+    shared: FxHashMap<u64, Shared>,
+    /// By which a rank's part of each file grows.
+    factor: f64,
+}
 
 impl Files {
-    pub fn of(recorded: &Recorded) -> Result<Files, Error> {
+    pub fn of(recorded: &Recorded, factor: f64) -> Result<Files, Error> {
         let ranks = recorded.trace.ranks();
         let accesses = |rank| {
             recorded
@@ -58,19 +62,19 @@ impl Files {
                 distance.map_or(0, |(&ours, &theirs)| theirs.wrapping_sub(ours) as i64 / i64::from(far - near));
             (file, Shared { stride, common: &ours & &theirs })
         });
-        Ok(Files(shared.collect()))
+        Ok(Files { shared: shared.collect(), factor })
     }
 
     /// What `rank` does in place of an `access` of the recorded rank `template`.
     pub fn moved(&self, access: FileAccess, template: u32, rank: u32) -> FileAccess {
-        match self.0.get(&access.file) {
-            None => FileAccess { file: FxBuildHasher.hash_one((access.file, rank)), ..access },
-            Some(shared) if access.bytes == 0 || shared.common.contains(&access.offset) => access,
-            Some(Shared { stride, .. }) => {
-                let offset =
-                    i128::from(access.offset) + i128::from(*stride) * (i128::from(rank) - i128::from(template));
-                FileAccess { offset: offset.unsigned_abs().min((u64::MAX - access.bytes).into()) as u64, ..access }
-            }
-        }
+        let (file, stride) = match self.shared.get(&access.file) {
+            None => (FxBuildHasher.hash_one((access.file, rank)), 0),
+            Some(shared) if access.bytes == 0 || shared.common.contains(&access.offset) => return access,
+            Some(shared) => (access.file, shared.stride),
+        };
+        let offset = i128::from(access.offset) + i128::from(stride) * (i128::from(rank) - i128::from(template));
+        let scaled = |bytes: f64| (bytes * self.factor).round() as u64;
+        let bytes = scaled(access.bytes as f64).max(access.bytes.min(1));
+        FileAccess { file, offset: scaled(offset.abs() as f64).min(u64::MAX - bytes), bytes, ..access }
     }
 }

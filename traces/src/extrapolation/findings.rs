@@ -84,7 +84,7 @@ fn slice(grid: &Grid, sides: SideSet) -> String {
     grid.with_lengths(&lengths).lengths().to_string()
 }
 
-fn laws(sizes: &[Size], Scaling { computing, messages, misfit, .. }: &Scaling) -> String {
+fn laws(sizes: &[Size], Scaling { computing, messages, files, misfit, .. }: &Scaling) -> String {
     let ranks = Vec::from_iter(sizes.iter().map(|(_, pattern)| grouped(pattern.grid.ranks())));
     // Adding 0 turns -0 into 0.
     let power = |law: &Law| format!("{:.2}", (law.exponent * 100.0).round() / 100.0 + 0.0);
@@ -93,13 +93,16 @@ fn laws(sizes: &[Size], Scaling { computing, messages, misfit, .. }: &Scaling) -
     powers.dedup();
     let of_messages =
         if powers.is_empty() { String::new() } else { format!(", and messages to the power {}", powers.join(" or ")) };
+    let of_files =
+        if files.factor == 1.0 { String::new() } else { format!(", and files to the power {}", power(files)) };
     let quality = match sizes.len() {
         2 => "two sizes cannot test these laws".into(),
         _ => format!("no size is over {:.1}% from its law", misfit * 100.0),
     };
     let computing = power(computing);
     format!(
-        "scaling is fitted to {} ranks: computing goes with the ranks to the power {computing}{of_messages}; {quality}",
+        "scaling is fitted to {} ranks: computing goes with the ranks to the power {computing}{of_messages}{of_files}; \
+         {quality}",
         ranks.join(", ")
     )
 }

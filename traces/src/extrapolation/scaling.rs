@@ -30,6 +30,8 @@ pub struct Scaling {
     pub messages: BTreeMap<SideSet, Law>,
     /// For each family and call, the size of a vector or block on the target.
     pub blocks: BTreeMap<SideSet, Vec<u64>>,
+    /// Of the bytes that a rank reads and writes.
+    pub files: Law,
     /// How far the worst size lies from its law, as a share.
     pub misfit: f64,
 }
@@ -56,6 +58,7 @@ impl Scaling {
             Ok(Law { factor: change.exp(), exponent: if growth > 1.0 { change / growth.ln() } else { 0.0 } })
         };
         let computing = law(&|| "the computing of a rank".into(), &Grid::ranks, &|(run, _)| computing(run))?;
+        let files = law(&|| "what a rank reads and writes".into(), &Grid::ranks, &|(run, _)| file_bytes(run).max(1.0))?;
         let mut messages = BTreeMap::new();
         for sides in messages_of(base).into_keys() {
             let mean = |size: Size| messages_of(size.1).get(&sides).map_or(1.0, |it| it.mean_bytes().max(1.0));
@@ -75,7 +78,7 @@ impl Scaling {
                 blocks.entry(family).or_default().push(bytes as u64);
             }
         }
-        Ok(Scaling { computing, messages, blocks, misfit })
+        Ok(Scaling { computing, messages, blocks, files, misfit })
     }
 }
 
@@ -89,10 +92,18 @@ fn line_through(points: &[(f64, f64)]) -> (f64, f64) {
 }
 
 /// Of the mean rank: in seconds for a recording, and otherwise in flops.
-fn computing(Recorded { trace, outline, .. }: &Recorded) -> f64 {
+fn computing(recorded: &Recorded) -> f64 {
+    let flops = of_mean_rank(recorded, |op| if let Op::Compute(flops) = op { flops } else { 0.0 });
+    flops / recorded.outline.core_speed.unwrap_or(1.0)
+}
+
+fn file_bytes(recorded: &Recorded) -> f64 {
+    of_mean_rank(recorded, |op| if let Op::File(access, _) = op { access.bytes as f64 } else { 0.0 })
+}
+
+fn of_mean_rank(Recorded { trace, .. }: &Recorded, amount: impl Fn(Op) -> f64) -> f64 {
     let ops = (0..trace.ranks()).flat_map(|rank| trace.ops(rank));
-    let flops: f64 = ops.map(|(op, _)| if let Op::Compute(flops) = op { flops } else { 0.0 }).sum();
-    flops / f64::from(trace.ranks()) / outline.core_speed.unwrap_or(1.0)
+    ops.map(|(op, _)| amount(op)).sum::<f64>() / f64::from(trace.ranks())
 }
 
 /// The messages that go along the same sides.

@@ -71,7 +71,7 @@ impl Survey {
             Rewriter { recorded: &recorded, pattern: &pattern, scaling: &scaling, target: &target, keeps_capacities };
         let mut writer = Writer::default();
         let templates = (0..pattern.grid.ranks()).map(|rank| rewriter.template(rank, &mut writer));
-        let (templates, files) = (templates.collect::<Result<_, _>>()?, Files::of(&recorded)?);
+        let (templates, files) = (templates.collect::<Result<_, _>>()?, Files::of(&recorded, scaling.files.factor)?);
         let template_of = programs::choose_templates(&pattern.grid, &target);
         if !pattern.peers.fans.turns.is_empty() && template_of[1..].contains(&0) {
             return Err(recorded.refusal("only the root shows what its class does, and it has work of its own"));
