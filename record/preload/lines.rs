@@ -71,15 +71,24 @@ impl Lines {
         self
     }
 
+    #[inline]
     pub fn digits(&mut self, value: impl Into<u64>) -> &mut Lines {
-        let (mut value, start) = (value.into(), self.text.len());
-        loop {
-            self.text.push(b'0' + (value % 10) as u8);
+        match value.into() {
+            value @ ..10 => self.text.push(b'0' + value as u8),
+            value => self.several_digits(value),
+        }
+        self
+    }
+
+    #[inline(never)]
+    fn several_digits(&mut self, mut value: u64) {
+        let start = self.text.len();
+        // A copy of a fixed length needs no call.
+        self.text.extend_from_slice(&[0; 20]);
+        self.text.truncate(start + 1 + value.ilog10() as usize);
+        for digit in self.text[start..].iter_mut().rev() {
+            *digit = b'0' + (value % 10) as u8;
             value /= 10;
-            if value == 0 {
-                self.text[start..].reverse();
-                return self;
-            }
         }
     }
 
