@@ -17,7 +17,7 @@ use crate::open_file::{File, OpenFile};
 use crate::plan;
 use crate::protocol::{ELAPSED, WAITED};
 use crate::requests::{RequestTable, Started, Transfer};
-use crate::threads::{Gap, Post, Posted, Threads, Turn};
+use crate::threads::{self, Gap, Post, Posted, Threads, Turn};
 use crate::time::clock::Clock;
 use crate::time::meter::{self, Shares};
 
@@ -132,6 +132,16 @@ impl Recorder {
         }
     }
 
+    /// For a call that makes a communicator, and perhaps `waits` for the other members. Communicators are recognised
+    /// by their order, and only calls that wait keep two threads to the same order on all ranks.
+    pub fn refuse_if_unordered(&mut self, waits: bool) {
+        let (thread, last) = (self.threads.writer, self.threads.last_maker);
+        self.threads.last_maker = Some((thread, waits));
+        if last.is_some_and(|(other, waited)| other != thread && !(waited && waits)) {
+            self.refuse_threads();
+        }
+    }
+
     fn refuse_threads(&mut self) {
         self.lines.begin("unmodelled MPI_THREAD_MULTIPLE").end();
     }
@@ -157,7 +167,9 @@ impl Recorder {
         if gap.thread > 0 && !mem::replace(&mut self.threads.are_several, true) {
             self.lines.begin("threads").end();
         }
-        let spent = self.clock.spent(gap.entered, gap.shares, self.threads.uncovered(gap), is_poll);
+        // The gap is empty if another thread's call has returned since this one began.
+        let entered = gap.entered.max(self.clock.resumed);
+        let spent = self.clock.spent(entered, gap.shares, self.threads.uncovered(gap), is_poll).unwrap_or_default();
         self.threads.recorded += spent.computing + spent.sleeping;
         self.lines.spend(spent);
     }
@@ -165,7 +177,7 @@ impl Recorder {
     /// Writes what comes before the lines of a thread's call, which has returned.
     #[inline(never)]
     fn take_turn(&mut self, gap: &Gap, is_poll: bool, is_overtaken: bool) {
-        self.threads.is_overtaken = false;
+        (self.threads.writer, self.threads.is_overtaken) = (gap.thread, false);
         self.threads.unwritten.take_if(|post| post.gap.thread == gap.thread);
         self.post_for_other_thread();
         if is_overtaken {
@@ -188,7 +200,7 @@ pub struct Call {
     is_poll: bool,
     is_unmodelled: bool,
     /// Only if threads may call MPI at the same time.
-    turn: Option<Turn>,
+    turn: Option<Box<Turn>>,
 }
 
 impl Call {
@@ -197,14 +209,8 @@ impl Call {
         let recorded = RECORDING.load(Ordering::Acquire) && !INSIDE.replace(true);
         let entered = recorded.then(Instant::now)?;
         let shares = meter::stop(entered);
-        Some(Call {
-            function,
-            entered,
-            shares,
-            is_poll: false,
-            is_unmodelled: false,
-            turn: Turn::begin(entered, shares),
-        })
+        let turn = threads::are_free().then(|| Turn::begin(entered, shares));
+        Some(Call { function, entered, shares, is_poll: false, is_unmodelled: false, turn })
     }
 
     /// Marks a call that is written as unmodelled, whatever it does.
@@ -220,11 +226,11 @@ impl Call {
     /// Keeps other threads from posting, until the call is written or is about to block.
     #[inline]
     pub fn hold(&mut self) {
-        self.turn.as_mut().map(Turn::hold);
+        self.turn.as_deref_mut().map(Turn::hold);
     }
 
     pub fn release(&mut self) {
-        self.turn.as_mut().map(Turn::release);
+        self.turn.as_deref_mut().map(Turn::release);
     }
 
     /// Marks a call that posts something, and does not block.
@@ -276,7 +282,7 @@ impl Call {
     }
 
     pub fn leave_with(mut self, note: impl FnOnce(&mut Recorder)) {
-        let is_overtaken = self.turn.as_mut().is_some_and(Turn::hold);
+        let is_overtaken = self.turn.as_deref_mut().is_some_and(Turn::hold);
         if let Some(recorder) = RECORDER.lock().unwrap().as_mut() {
             self.note_time_before(recorder, is_overtaken);
             note(recorder);
@@ -288,9 +294,11 @@ impl Call {
     fn note_time_before(&self, recorder: &mut Recorder, is_overtaken: bool) {
         match &self.turn {
             Some(turn) => recorder.take_turn(&turn.gap, self.is_poll, is_overtaken),
-            // Threads overlap in a steered run, or although the program has said that they would not.
-            None if self.entered < recorder.clock.resumed => recorder.refuse_threads(),
-            None => recorder.lines.spend(recorder.clock.spent(self.entered, self.shares, Duration::ZERO, self.is_poll)),
+            None => match recorder.clock.spent(self.entered, self.shares, Duration::ZERO, self.is_poll) {
+                Some(spent) => recorder.lines.spend(spent),
+                // Threads overlap in a steered run, or although the program has said that they would not.
+                None => recorder.refuse_threads(),
+            },
         }
         recorder.function = self.function;
     }

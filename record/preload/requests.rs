@@ -55,8 +55,8 @@ pub struct Pending {
     pub cancelling: bool,
     /// Whether it is a wildcard receive whose source the plan has chosen.
     pub is_forced: bool,
-    /// The address of the program's variable that received the handle.
-    address: usize,
+    /// The address of the program's variable that holds the handle.
+    pub address: usize,
 }
 
 #[derive(Default)]
@@ -70,8 +70,8 @@ pub struct RequestTable {
     highest: u32,
 }
 
-fn position(queue: &VecDeque<Pending>, address: usize) -> usize {
-    queue.iter().take(SEARCHED).position(|pending| pending.address == address).unwrap_or(0)
+fn position(queue: &VecDeque<Pending>, address: usize) -> Option<usize> {
+    queue.iter().take(SEARCHED).position(|pending| pending.address == address)
 }
 
 impl RequestTable {
@@ -94,7 +94,13 @@ impl RequestTable {
 
     pub fn get(&mut self, handle: Request, address: usize) -> Option<&mut Pending> {
         let queue = self.pending.get_mut(&handle)?;
-        queue.get_mut(position(queue, address))
+        queue.get_mut(position(queue, address).unwrap_or(0))
+    }
+
+    /// Like [`get`](Self::get), but a copied handle means the newest request.
+    pub fn newest(&mut self, handle: Request, address: usize) -> Option<&mut Pending> {
+        let queue = self.pending.get_mut(&handle)?;
+        queue.get_mut(position(queue, address).unwrap_or(queue.len() - 1))
     }
 
     /// Like [`remove`](Self::remove), but the handle stays known, with nothing left to write.
@@ -106,7 +112,7 @@ impl RequestTable {
     pub fn remove(&mut self, handle: Request, address: usize) -> Option<Pending> {
         let Entry::Occupied(mut entry) = self.pending.entry(handle) else { return None };
         let queue = entry.get_mut();
-        let pending = queue.remove(position(queue, address));
+        let pending = queue.remove(position(queue, address).unwrap_or(0));
         if queue.is_empty() {
             self.spare_queues.push(entry.remove());
         }

@@ -39,6 +39,11 @@ pub fn set_free() {
     ARE_FREE.store(true, SeqCst);
 }
 
+#[inline]
+pub fn are_free() -> bool {
+    ARE_FREE.load(SeqCst)
+}
+
 /// What a thread did between its last call and this one.
 #[derive(Clone, Copy)]
 pub struct Gap {
@@ -57,14 +62,12 @@ pub struct Turn {
 }
 
 impl Turn {
-    /// `None` unless threads may call MPI at the same time.
-    #[inline]
-    pub fn begin(entered: Instant, shares: Option<Shares>) -> Option<Turn> {
-        ARE_FREE.load(SeqCst).then(|| {
-            let (thread, running) = (THREAD.with(|&thread| thread), meter::running(entered, shares));
-            let gap = Gap { thread, entered, shares, running, recorded_before: RECORDED.get() };
-            Turn { gap, writes: WRITES.load(SeqCst), order: None }
-        })
+    /// It is boxed so that the calls of a program without threads stay small.
+    #[inline(never)]
+    pub fn begin(entered: Instant, shares: Option<Shares>) -> Box<Turn> {
+        let (thread, running) = (THREAD.with(|&thread| thread), meter::running(entered, shares));
+        let gap = Gap { thread, entered, shares, running, recorded_before: RECORDED.get() };
+        Box::new(Turn { gap, writes: WRITES.load(SeqCst), order: None })
     }
 
     /// Keeps other threads from posting and from writing, and tells whether any has written since this was last asked.
@@ -103,6 +106,10 @@ pub struct Threads<R> {
     pub is_overtaken: bool,
     /// All the computing and sleep so far.
     pub recorded: Duration,
+    /// The thread whose call is being written.
+    pub writer: u64,
+    /// The thread that has made the last communicator, and whether that call waited for the other members.
+    pub last_maker: Option<(u64, bool)>,
     /// Whether the lines `threads` and `overlap` have been written.
     pub are_several: bool,
     pub have_overlapped: bool,
@@ -111,7 +118,8 @@ pub struct Threads<R> {
 impl<R> Threads<R> {
     pub fn new() -> Self {
         let (unwritten, waiting, posted, is_overtaken, recorded, are_several, have_overlapped) = Default::default();
-        Threads { unwritten, waiting, posted, is_overtaken, recorded, are_several, have_overlapped }
+        let (writer, last_maker) = (0, None);
+        Threads { unwritten, waiting, posted, is_overtaken, recorded, writer, last_maker, are_several, have_overlapped }
     }
 
     /// How much of a thread's own computing the time that others have recorded meanwhile does not cover.

@@ -72,6 +72,20 @@ static void overlap(void *(*task)(void *)) {
     pthread_join(thread, NULL);
 }
 
+static void *begin_duplicate(void *unused) {
+    MPI_Comm copy;
+    MPI_Request request;
+    MPI_Comm_idup(WORLD, &copy, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return unused;
+}
+
+static void in_turn(void *(*task)(void *)) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, task, NULL);
+    pthread_join(thread, NULL);
+}
+
 static void *spin(void *unused) {
     struct timespec spent = {0, 0};
     while (spent.tv_nsec < 100000000) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
@@ -101,11 +115,8 @@ int main(int count, char **words) {
     if (!strcmp(name, "threads-at-once")) overlap(helper);
     if (!strcmp(name, "threads-construct")) overlap(duplicate);
     if (!strcmp(name, "threads-compute")) compute_meanwhile();
-    if (!strcmp(name, "threads-in-turn")) {
-        pthread_t thread;
-        pthread_create(&thread, NULL, helper, NULL);
-        pthread_join(thread, NULL);
-    }
+    if (!strcmp(name, "threads-in-turn")) in_turn(helper);
+    if (!strcmp(name, "threads-unordered")) in_turn(begin_duplicate), begin_duplicate(NULL), begin_duplicate(NULL);
     if (!strcmp(name, "killed")) {
         exchange_often();
         if (rank == 0) raise(SIGKILL);

@@ -1,4 +1,4 @@
-/* Makes neighbourhood and persistent collectives on three ranks, and calls with large counts if MPI has them. */
+/* Makes neighbourhood and persistent collectives on three ranks, and the calls that MPI 4 adds if it is there. */
 #include "expected.h"
 
 #if MPI_VERSION >= 4
@@ -70,7 +70,7 @@ static void persistent(void) {
     MPI_Request_free(&both[0]), MPI_Request_free(&both[1]);
 }
 
-static void large_counts(void) {
+static void additions_of_mpi_4(void) {
 #if MPI_VERSION >= 4
     const MPI_Count each[] = {1, 2, 3};
     const MPI_Aint at[] = {0, 8, 16};
@@ -89,6 +89,10 @@ static void large_counts(void) {
     expect("ibcast %d 1 4 20 20 1", declare("0-2"));
     wait_for(&request, 1);
     MPI_Request_free(&request);
+    MPI_Comm copy;
+    MPI_Comm_idup_with_info(WORLD, MPI_INFO_NULL, &copy, &request);
+    expect("iallreduce 0 0 4 4 4 1"), declare("0-2");
+    wait_for(&request, 1);
 #endif
 }
 
@@ -99,7 +103,7 @@ int main(int count, char **words) {
     cartesian();
     graphs();
     persistent();
-    large_counts();
+    additions_of_mpi_4();
     MPI_Finalize();
     return fclose(expected);
 }

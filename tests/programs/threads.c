@@ -1,4 +1,4 @@
-/* Two ranks whose threads are in MPI at once. Each rank sends 4 * ROUNDS messages of 4 bytes, and ROUNDS of 400,000. */
+/* Two ranks whose threads are in MPI at once. The arguments are a number of rounds, and `reuse` for the second case. */
 #include <assert.h>
 #include <mpi.h>
 #include <pthread.h>
@@ -57,6 +57,25 @@ static void *exchange(void *comm) {
     return NULL;
 }
 
+/* MPI gives the handle that one thread has just freed to the next. Requests are copied, as Fortran's bindings do. */
+static void *reuse(void *own_tag) {
+    const int tag = *(int *)own_tag;
+    for (int round = 0, value; round < rounds; round++) {
+        MPI_Request posted[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+        MPI_Message message;
+        MPI_Isend(&round, 1, MPI_INT, other, tag, WORLD, &posted[0]);
+        if (round % 2) {
+            MPI_Mprobe(MPI_ANY_SOURCE, tag, WORLD, &message, IGNORE);
+            MPI_Mrecv(&value, 1, MPI_INT, &message, IGNORE);
+        } else {
+            MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, tag, WORLD, &posted[1]);
+        }
+        MPI_Request copies[] = {posted[0], posted[1]};
+        MPI_Waitall(2, copies, MPI_STATUSES_IGNORE);
+    }
+    return NULL;
+}
+
 int main(int count, char **words) {
     int provided;
     MPI_Status status;
@@ -71,7 +90,11 @@ int main(int count, char **words) {
     void *(*tasks[])(void *) = {serve, serve, ask, stream, stream, exchange, exchange};
     void *arguments[] = {NULL, own, NULL, NULL, own, &own[0], &own[1]};
     pthread_t threads[7];
-    for (int index = 0; index < 7; index++) pthread_create(&threads[index], NULL, tasks[index], arguments[index]);
+    int tags[] = {0, 1, 2, 3, 4, 5, 6};
+    for (int index = 0; index < 7; index++) {
+        if (count > 2) pthread_create(&threads[index], NULL, reuse, &tags[index]);
+        else pthread_create(&threads[index], NULL, tasks[index], arguments[index]);
+    }
     for (int index = 0; index < 7; index++) pthread_join(threads[index], NULL);
     return MPI_Finalize();
 }

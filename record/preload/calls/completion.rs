@@ -52,6 +52,22 @@ impl Recorder {
         true
     }
 
+    /// The request of a handle that MPI has not freed yet. MPI may have freed an earlier one with the same handle, in a
+    /// call of another thread that is still to be written.
+    fn live_request(&mut self, handle: Request, address: usize) -> Option<&mut Pending> {
+        let find = if self.threads.are_several { RequestTable::newest } else { RequestTable::get };
+        find(&mut self.requests, handle, address)
+    }
+
+    /// Ties requests to the variables of the present call, so that it finds them again once MPI has freed their handles.
+    fn claim(&mut self, handles: &[Request], requests: Requests) {
+        for (index, &handle) in handles.iter().enumerate() {
+            if let Some(pending) = self.live_request(handle, requests.address(index)) {
+                pending.address = requests.address(index);
+            }
+        }
+    }
+
     /// Writes the end of a request that nothing waits for.
     fn write_abandoned(&mut self, action: &str, started: Option<Started>) {
         if let Some(Started { number, .. }) = started {
@@ -135,6 +151,9 @@ fn complete(
     };
     // MPI overwrites the handles that it completes.
     let handles = requests.copied(count);
+    if call.is_threaded() {
+        Recorder::with(|recorder| recorder.claim(&handles, requests));
+    }
     let (mut one, mut many) = ([Status::default()], Vec::new());
     if handles.len() > 1 && !matches!(outcome, Any(_)) {
         many.resize(handles.len(), Status::default());
@@ -181,6 +200,7 @@ fn free(call: Call, request: Requests, real: impl FnOnce() -> c_int) -> c_int {
         let handle = *request.copied(1).first()?;
         recorder.persistent.remove(&handle);
         recorder.prepared.remove(&handle);
+        recorder.claim(&[handle], request);
         recorder.requests.remove(handle, request.address(0))
     };
     let Some(Pending { started, cancelling, .. }) = Recorder::with(take).flatten() else {
@@ -236,9 +256,10 @@ fn cancel(call: Call, request: Requests, real: impl FnOnce() -> c_int) -> c_int 
         is_forced = pending.is_some_and(|pending| pending.is_forced);
     });
     while is_forced && query::status(request.at(0)).is_none() {}
-    call.leave(real(), |recorder| {
-        if let Some(pending) = recorder.requests.get(request.at(0), request.address(0)) {
-            pending.cancelling = true;
-        }
-    })
+    // This comes first, since another thread's wait for the request may return before this call does.
+    Recorder::with(|recorder| {
+        let handle = *request.copied(1).first()?;
+        recorder.live_request(handle, request.address(0)).map(|pending| pending.cancelling = true)
+    });
+    call.leave(real(), |_| ())
 }

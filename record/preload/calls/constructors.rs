@@ -14,6 +14,7 @@ type New = Pointer<Comm>;
 
 /// To make a communicator, all processes of `comm` agree on an unused context id. That is written as a small allreduce.
 pub fn note_agreement(recorder: &mut Recorder, comm: &Communicator, blocks: bool) -> Option<Started> {
+    recorder.refuse_if_unordered(blocks);
     let everyone = recorder.communicators.everyone_of(comm, &mut recorder.lines);
     Buffers::<c_int>::alike(0, Data::Bytes(4)).write(recorder, "allreduce", everyone, blocks)
 }
@@ -85,6 +86,8 @@ intercept! {
     Comm_disconnect(comm: New) => |call, real| disconnect(call, comm, || real(comm));
     Comm_idup(comm: Comm, new: New, request: Pointer<Request>) => |call, real|
         call.in_order().leave(real(comm, new, request), |recorder| note_idup(recorder, comm, new, request));
+    Comm_idup_with_info(comm: Comm, info: Info, new: New, request: Pointer<Request>) => |call, real|
+        call.in_order().leave(real(comm, info, new, request), |recorder| note_idup(recorder, comm, new, request));
 }
 
 /// Exports functions that derive a `new` communicator from a `parent`. Only the arguments between those two are listed.

@@ -43,6 +43,7 @@ pub fn prepare(recorder: &mut Recorder, action: &'static str, comm: Comm, fields
     }
     let Some(known) = recorder.intracommunicator(comm) else { return };
     recorder.refuse_if_overtaken();
+    recorder.refuse_if_unordered(false);
     let number = recorder.communicators.declare_copy(&known, &mut recorder.lines);
     let line = Lines::of(|lines| fields(&known, lines.text("i").text(action).number(number)));
     recorder.prepared.insert(new.at(0), line);

@@ -84,9 +84,10 @@ fn poll_until_found(call: &mut Call, (peer, tag, comm): Pattern, message: Option
     }
 }
 
-/// The receive that a matched probe has started. `handle` is that of its message, from before MPI overwrote it.
-fn started(recorder: &mut Recorder, handle: &[Message]) -> Option<Started> {
-    let (number, writes) = recorder.messages.remove(handle.first()?)?;
+/// The receive that a matched probe has started. It must be taken before MPI frees the handle of its `message`, which
+/// another thread may then be given.
+fn take_started(recorder: &mut Recorder, message: Messages) -> Option<Started> {
+    let (number, writes) = recorder.messages.remove(message.copied(1).first()?)?;
     // In the recording the sender can go on from the probe, but MPI may hold it until now. So if the rank has made
     // other calls in between, what follows depends on timing.
     if plan::is_steered() && recorder.lines.writes > writes + 1 {
@@ -110,17 +111,13 @@ intercept! {
 
 counted! { intercept! {
     Mrecv(data: Buffer, count: Count, datatype: Datatype, message: Messages, status: Statuses) => |call, real| {
-        let handle = message.copied(1);
+        let started = Recorder::with(|recorder| take_started(recorder, message)).flatten();
         call.leave(real(data, count, datatype, message, status), |recorder| {
-            let completed = started(recorder, &handle).map(|started| (started, Status::default()));
-            recorder.write_completed("wait", completed);
+            recorder.write_completed("wait", started.map(|started| (started, Status::default())));
         })
     };
     Imrecv(data: Buffer, count: Count, datatype: Datatype, message: Messages, new: Pointer<Request>) => |call, real| {
-        let handle = message.copied(1);
-        call.leave(real(data, count, datatype, message, new), |recorder| {
-            let started = started(recorder, &handle);
-            recorder.keep(new, started);
-        })
+        let started = Recorder::with(|recorder| take_started(recorder, message)).flatten();
+        call.leave(real(data, count, datatype, message, new), |recorder| recorder.keep(new, started))
     };
 }}

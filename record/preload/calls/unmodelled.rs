@@ -30,7 +30,6 @@ unmodelled! { ["MPI_" ""]
     (a) Buffer_iflush;
     (a b) Comm_iflush_buffer Comm_join Pready Session_iflush_buffer;
     (a b c) Lookup_name Parrived Pready_list Pready_range Publish_name Unpublish_name;
-    (a b c d) Comm_idup_with_info;
     (a b c d e) Comm_accept Comm_connect;
     (a b c d e f g h) Comm_spawn;
     (a b c d e f g h i) Comm_spawn_multiple Precv_init Psend_init;

@@ -8,6 +8,7 @@ use super::meter::Shares;
 const POLLING_LOOP: Duration = Duration::from_micros(1);
 
 /// The parts of a gap that are recorded. The rest of it was waiting for a core.
+#[derive(Default)]
 pub struct Spent {
     pub computing: Duration,
     pub sleeping: Duration,
@@ -28,11 +29,11 @@ impl Clock {
         Clock { started: now, resumed: now, follows_empty_poll: false, waited_for_a_core: Duration::ZERO }
     }
 
-    /// The gap before a call that began at `entered`, with a `least` amount of computing. It is empty if another
+    /// The gap before a call that began at `entered`, with a `least` amount of computing. `None` if another
     /// thread's call has returned since.
-    #[inline]
-    pub fn spent(&mut self, entered: Instant, shares: Option<Shares>, least: Duration, is_poll: bool) -> Spent {
-        let gap = entered.saturating_duration_since(self.resumed);
+    #[inline(always)]
+    pub fn spent(&mut self, entered: Instant, shares: Option<Shares>, least: Duration, is_poll: bool) -> Option<Spent> {
+        let gap = entered.checked_duration_since(self.resumed)?;
         let mut spent = Spent { computing: gap, sleeping: Duration::ZERO };
         if let Some(Shares { computing, sleeping, .. }) = shares {
             spent = Spent { computing: gap.mul_f64(computing), sleeping: gap.mul_f64(sleeping) };
@@ -42,7 +43,7 @@ impl Clock {
         if is_poll && self.follows_empty_poll && spent.computing < POLLING_LOOP {
             spent.computing = Duration::ZERO;
         }
-        spent
+        Some(spent)
     }
 
     pub fn resume(&mut self, now: Instant, is_empty_poll: bool) {
@@ -65,7 +66,11 @@ mod tests {
             let now = Instant::now();
             let mut clock = Clock::new(now);
             clock.resume(now, is_empty);
-            clock.spent(now + Duration::from_nanos(nanoseconds), None, Duration::ZERO, is_poll).computing.as_nanos()
+            clock
+                .spent(now + Duration::from_nanos(nanoseconds), None, Duration::ZERO, is_poll)
+                .unwrap()
+                .computing
+                .as_nanos()
         };
         assert_eq!(computed(true, 999, true), 0);
         assert_eq!(computed(true, 1000, true), 1000);

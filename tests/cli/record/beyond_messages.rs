@@ -119,6 +119,14 @@ fn threads_of_mpich_race_for_messages() {
     assert_threads(built_with_mpich("threads.c"));
 }
 
+#[test]
+fn a_request_is_not_mistaken_for_the_one_that_had_its_handle_in_another_thread() {
+    const MESSAGES: u64 = 2 * 7 * 400;
+    let bench = open_mpi("threads.c");
+    bench.assert_traffic(&bench.record("mpirun --bind-to none -n 2 ./app 400 reuse"), [MESSAGES, 4 * MESSAGES]);
+    assert_eq!(bench.run.then("check --trace out").report()["trace"]["calls"]["wait"], MESSAGES / 2);
+}
+
 /// With `beyond.F90` as `./app`.
 fn assert_fortran(bench: Bench) {
     report_of(&bench.record(&format!("{} ./app", bench.launcher(2))), 0);

@@ -127,6 +127,12 @@ fn a_call_that_another_thread_overtakes_is_split_or_else_unmodelled() {
 }
 
 #[test]
+fn communicators_that_two_threads_may_make_in_either_order_are_unmodelled() {
+    let report = report_of(&Bench::of_cases().record("mpirun -n 2 ./app threads-unordered"), 0);
+    assert_eq!(report["unmodelled"], json!({ "MPI_THREAD_MULTIPLE": 2 }));
+}
+
+#[test]
 fn computing_counts_although_another_thread_makes_calls_meanwhile() {
     let bench = Bench::of_cases();
     bench.assert_traffic(&bench.record("mpirun -n 2 ./app threads-compute"), [42, 168]);
