@@ -286,6 +286,7 @@ fn other_sizes_give_the_laws_of_strong_scaling() {
     assert_eq!((&found["messages"], &found["bytes"]), (&real["messages"], &real["bytes"]));
     assert_within(number(&found["simulated_time_s"]), number(&real["simulated_time_s"]), 0.01);
     assert_contains(&found["assumptions"].to_string(), &["fitted to 27, 8, 64 ranks", "the power -1.00"]);
+    assert_contains(&run.with("--extrapolate 120").summary(), &["an element for each rank keeps its length"]);
 }
 
 #[test]

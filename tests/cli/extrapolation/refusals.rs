@@ -80,7 +80,7 @@ fn collectives_must_be_even_and_rooted_at_an_end() {
 #[test]
 fn a_grid_that_cannot_grow_says_what_would() {
     let run = replay(&[2, 2, 3], &|rank| stencil(rank, [4; 3]));
-    run.with("--extrapolate 64").assert_refused("Record three ranks or more along each side");
+    run.with("--extrapolate 64").assert_refused_at("small/rank-0.tit:5", "Record three ranks or more along each side");
     run.with("--extrapolate 4x2x4").assert_refused("the sides must be exactly 2, exactly 2, at least 3");
     assert_eq!(run.with("--extrapolate 2x2x9").report()["ranks"], 36);
     let run = replay(&[3, 4], &halo);

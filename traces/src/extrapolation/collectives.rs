@@ -12,6 +12,8 @@ use crate::{Collective, CollectiveKind as Kind, Error, Op, Programs, Request, Si
 
 /// A block of up to so many bytes is a count or a flag for each peer, and no share of a rank's data.
 const CONTROL_BYTES: f64 = 16.0;
+/// A shorter vector has as many elements as there are members too often by chance.
+const FEWEST_TELLING: u32 = 8;
 /// Sizes that differ by up to so many bytes count as even, however small they are.
 const SLACK_BYTES: f64 = 256.0;
 
@@ -38,6 +40,12 @@ impl Call {
     pub fn is_divided(&self) -> bool {
         let is_large = self.block > CONTROL_BYTES.max(self.element.into());
         matches!(self.kind, Kind::Alltoall | Kind::Alltoallv | Kind::ReduceScatter) && is_large
+    }
+
+    /// Whether its vector has an element for each of so many `members`, and so may grow with them.
+    pub fn may_grow(&self, members: u32) -> bool {
+        let has_vector = matches!(self.kind, Kind::Bcast | Kind::Reduce | Kind::Allreduce);
+        has_vector && members >= FEWEST_TELLING && self.block == f64::from(members) * f64::from(self.element)
     }
 
     pub fn is_uneven(&self) -> bool {

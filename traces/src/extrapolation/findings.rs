@@ -41,6 +41,15 @@ pub fn sentences(sizes: &[Size], scaling: &Scaling, target: &Grid) -> Vec<String
         [_] => "scaling is weak: a rank keeps its computing and its bytes".into(),
         _ => laws(sizes, scaling),
     });
+    let mut with_members = collectives.calls.iter().map(|(&family, calls)| (grid.size_along(family), calls));
+    let may_grow = with_members.find_map(|(members, calls)| calls.iter().find(|call| call.may_grow(members)));
+    if let (Some(call), [(recorded, _)]) = (may_grow, sizes) {
+        all.push(format!(
+            "a vector with an element for each rank keeps its length, first where {}; --other-size would show \
+             whether it grows",
+            recorded.cite(call.first)
+        ));
+    }
     if calls().any(|call| call.is_uneven()) {
         all.push("where the blocks of a collective differ from rank to rank, all get the mean size".into());
     }

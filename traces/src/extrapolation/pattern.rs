@@ -40,7 +40,9 @@ impl Pattern {
     /// The grid that the user asks for with `to`, if the pattern holds on it.
     pub fn target(&self, recorded: &Recorded, to: &Sides) -> Result<Grid, Error> {
         let (grid, own, ranks) = (&self.grid, self.grid.lengths(), to.ranks());
-        let is_fixed = grid.sides_where(|side| side.length > 1 && !side.can_grow()) != 0;
+        let fixed = grid.sides_where(|side| side.length > 1 && !side.can_grow());
+        let crosses_fixed = |from, to| grid.offset(from, to).is_some_and(|offset| offset.sides() & fixed != 0);
+        let across_fixed = self.peers.contacts.pairs.iter().filter(|&(&(from, to), _)| crosses_fixed(from, to));
         let target = if ranks < own.ranks() {
             Err(format!("it has {} ranks, which is more than {ranks}", own.ranks()))
         } else if own.ranks() == 1 {
@@ -51,12 +53,13 @@ impl Pattern {
             fits.then(|| grid.with_lengths(&to.0)).ok_or_else(why)
         } else if ranks == own.ranks() {
             Ok(grid.clone())
-        } else if is_fixed {
-            Err(format!(
-                "in its grid of {own}, no rank has neighbours on both sides of the shortest side. Record three ranks or \
-                 more along each side; or give --boundaries if that side is periodic; or give --extrapolate a grid that \
+        } else if let Some(first) = across_fixed.map(|(_, contact)| contact.first).min() {
+            let why = format_args!(
+                "along a side on which no rank has both neighbours, if its grid is {own}. Record three ranks or more \
+                 along each side; or give --boundaries if that side is periodic; or give --extrapolate a grid that \
                  keeps that side"
-            ))
+            );
+            return Err(recorded.misfit(first, why));
         } else {
             grid.grown(ranks).ok_or_else(|| {
                 let next = (ranks..).find(|&ranks| grid.grown(ranks).is_some()).expect("the sides can grow");
