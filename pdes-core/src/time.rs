@@ -43,7 +43,7 @@ pub(crate) struct Key {
     #[serde(with = "postcard::fixint::le")]
     pub time: Time,
     #[serde(with = "postcard::fixint::le")]
-    depth_and_lp: u64,
+    pub depth_and_lp: u64,
 }
 
 impl Key {

@@ -73,10 +73,17 @@ impl Loads {
     }
 }
 
+fn unpacked(loads: &[u8]) -> Vec<u64> {
+    postcard::from_bytes(loads).expect("the engine has packed them")
+}
+
 /// An executor, ready to run a model.
 pub struct Engine<'j> {
     processes: &'j dyn Processes,
+    /// Their `by_lp` is in `expected`.
     loads: Loads,
+    /// The expected work of all LPs, in a byte or two for each, since every process holds it throughout the run.
+    expected: Vec<u8>,
     /// With neither, it is the sequential executor.
     layout: Option<Layout>,
     emulator: Option<Emulator>,
@@ -175,7 +182,8 @@ impl<'j> Engine<'j> {
         let budget = Arc::new(Budget::of(options, processes, workers.max(1)));
         Ok(Engine {
             processes,
-            loads,
+            expected: postcard::to_stdvec(&loads.by_lp).expect("they are numbers"),
+            loads: Loads { by_lp: Vec::new(), ..loads },
             layout,
             emulator,
             planner,
@@ -196,7 +204,7 @@ impl<'j> Engine<'j> {
 
     /// The LPs of this process.
     pub fn lps(&self) -> Range<LpId> {
-        self.layout.as_ref().map_or(0..self.loads.by_lp.len() as LpId, Layout::lps)
+        self.layout.as_ref().map_or(0..self.loads.seams.len() as LpId, Layout::lps)
     }
 
     /// Fails unless there is room for the `bytes` that this process's LPs will take at least. Every process must call it.
@@ -244,7 +252,8 @@ impl<'j> Engine<'j> {
         let mut profile = None;
         if is_profiled {
             // Counting would distort the times, so it gets a run of its own, in which no LP changes process.
-            let measured = Measured::new(model, &self.loads.by_lp, &self.loads.seams);
+            let expected = unpacked(&self.expected);
+            let measured = Measured::new(model, &expected, &self.loads.seams);
             self.planner = None;
             self.layout.iter_mut().for_each(|layout| (layout.review_if_underused, layout.review_after) = (None, None));
             // No other command could go on from that one, so it is never saved.
@@ -351,7 +360,7 @@ impl<'j> Engine<'j> {
             let admitted = self.budget.admit(processes, if processes.index() < busy { taken_over } else { 0 });
             admitted.inspect_err(|_| planner.review.keep(old.busy())).ok()?;
         }
-        let (planned, loads) = (Instant::now(), paused.loads(run, processes).by_lp(&self.loads.by_lp));
+        let (planned, loads) = (Instant::now(), paused.loads(run, processes).by_lp(&unpacked(&self.expected)));
         let layout =
             planner.site.plan((processes, busy), self.loads.threads(self.options, busy), &loads, &self.loads.seams);
         (layout.processes != old.processes).then(|| planner.planned = planned).map(|()| layout)

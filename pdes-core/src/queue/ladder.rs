@@ -6,7 +6,7 @@
 use super::Entry;
 use crate::allowance::Allowance;
 use crate::raw::prefetch;
-use crate::time::Time;
+use crate::time::{Key, Time};
 
 const DIGIT_BITS: u32 = 6;
 const DIGITS: usize = 1 << DIGIT_BITS;
@@ -14,6 +14,13 @@ const RUNGS: usize = Time::BITS.div_ceil(DIGIT_BITS) as usize;
 /// Entries in a page. Buckets are made of pages from one pool, so nothing is copied when a bucket grows, and
 /// memory follows the number of entries.
 const PAGE: usize = 40;
+
+/// More entries of one instant than this are a crowd, which is sorted a part at a time. One list for them all would take
+/// as much memory again as their pages.
+pub const CROWD: usize = if cfg!(test) { 24 } else { 8192 };
+
+/// The entries of one instant, by the rest of their keys. That stands for time in all that is said here.
+pub type Crowd<E> = Ladder<E, false>;
 
 type Page<E> = Vec<Entry<E>>;
 
@@ -24,7 +31,7 @@ struct Bucket<E> {
     full: Vec<Page<E>>,
 }
 
-pub struct Ladder<E> {
+pub struct Ladder<E, const BY_TIME: bool = true> {
     /// No entry is earlier.
     base: Time,
     len: usize,
@@ -44,6 +51,68 @@ fn rung_of(time: Time, base: Time) -> usize {
 }
 
 impl<E: Copy> Ladder<E> {
+    /// Takes back what is left of a `crowd`. It takes no memory.
+    pub fn rejoin(&mut self, crowd: &mut Crowd<E>) {
+        while let Some(rung) = crowd.first_rung() {
+            crowd.empty_first_of(rung, |crowd, page| {
+                self.spare.append(&mut crowd.spare);
+                self.reach_back_to(page[0].key.time);
+                self.extend(page);
+            });
+        }
+        self.spare.append(&mut crowd.spare);
+    }
+
+    /// Moves the earliest entries to the empty `out`, as [`Ladder::take_first`] does. If they are a crowd, those are the
+    /// first few, and the others go to `crowd`. While that holds any, they are the earliest.
+    pub fn take_earliest(
+        &mut self,
+        wanted: usize,
+        (out, crowd): (&mut Vec<Entry<E>>, &mut Crowd<E>),
+        allowance: &mut Allowance,
+    ) -> (Time, Time) {
+        if crowd.len == 0 {
+            let range = self.take_first(wanted, out, allowance);
+            let Some(rung) = self.first_rung().filter(|_| out.is_empty() && !allowance.is_spent) else { return range };
+            crowd.base = 0;
+            self.empty_first_of(rung, |ladder, page| {
+                crowd.spare.extend(ladder.spare.pop());
+                crowd.extend(page);
+            });
+        }
+        // The two share their spare pages, which only the ladder keeps.
+        self.spare.append(&mut crowd.spare);
+        std::mem::swap(&mut self.spare, &mut crowd.spare);
+        crowd.take_first(CROWD / 8, out, allowance);
+        std::mem::swap(&mut self.spare, &mut crowd.spare);
+        out.first().map_or((Time::MAX, 0), |entry| (entry.key.time, entry.key.time))
+    }
+}
+
+impl<E: Copy> Crowd<E> {
+    /// The least key, or [`Key::END`].
+    pub fn front(&self) -> Key {
+        let first = self.first_rung().map(|rung| self.first_of(rung));
+        first.map_or(Key::END, |bucket| Key { depth_and_lp: bucket.earliest, ..bucket.open[0].key })
+    }
+}
+
+impl<E: Copy, const BY_TIME: bool> Ladder<E, BY_TIME> {
+    #[inline(always)]
+    fn time_of(entry: &Entry<E>) -> Time {
+        if BY_TIME { entry.key.time } else { entry.key.depth_and_lp }
+    }
+
+    #[inline(always)]
+    fn first_rung(&self) -> Option<usize> {
+        self.occupied.iter().position(|&digits| digits != 0)
+    }
+
+    #[inline(always)]
+    fn first_of(&self, rung: usize) -> &Bucket<E> {
+        &self.buckets[rung * DIGITS + self.occupied[rung].trailing_zeros() as usize]
+    }
+
     pub fn new() -> Self {
         Ladder { base: 0, len: 0, occupied: [0; RUNGS], buckets: Vec::new(), spare: Vec::new(), aside: Vec::new() }
     }
@@ -67,7 +136,7 @@ impl<E: Copy> Ladder<E> {
     pub fn settle(&mut self) {
         for entries in std::mem::take(&mut self.aside) {
             self.len -= entries.len();
-            self.reach_back_to(entries.iter().map(|entry| entry.key.time).fold(Time::MAX, Time::min));
+            self.reach_back_to(entries.iter().map(Self::time_of).fold(Time::MAX, Time::min));
             self.extend(&entries);
         }
     }
@@ -78,7 +147,7 @@ impl<E: Copy> Ladder<E> {
             self.buckets.resize_with(RUNGS * DIGITS, empty);
         }
         for entry in entries {
-            let time = entry.key.time;
+            let time = Self::time_of(entry);
             debug_assert!(time >= self.base);
             let rung = rung_of(time, self.base);
             let digit = (time >> (rung as u32 * DIGIT_BITS)) as usize % DIGITS;
@@ -94,14 +163,17 @@ impl<E: Copy> Ladder<E> {
     }
 
     /// Moves the earliest entries to the empty `out`: about `wanted`, or all if they share one time.
-    /// Gives their earliest and latest time. It moves none if `allowance` has no room for them.
-    pub fn take_earliest(&mut self, wanted: usize, out: &mut Vec<Entry<E>>, allowance: &mut Allowance) -> (Time, Time) {
+    /// Gives their earliest and latest time. It moves none if they are a crowd, or `allowance` has no room for them.
+    fn take_first(&mut self, wanted: usize, out: &mut Vec<Entry<E>>, allowance: &mut Allowance) -> (Time, Time) {
         let mut range = (Time::MAX, 0);
-        while let Some(rung) = self.occupied.iter().position(|&digits| digits != 0) {
-            let bucket = &self.buckets[rung * DIGITS + self.occupied[rung].trailing_zeros() as usize];
+        while let Some(rung) = self.first_rung() {
+            let bucket = self.first_of(rung);
             let count = bucket.full.len() * PAGE + bucket.open.len();
             let fits = out.len() + count <= if out.is_empty() { 2 * wanted } else { wanted };
             if !fits && !out.is_empty() {
+                break;
+            }
+            if !fits && bucket.earliest == bucket.latest && BY_TIME && count > CROWD {
                 break;
             }
             if !fits && bucket.earliest == bucket.latest && count > out.capacity() {
@@ -112,9 +184,10 @@ impl<E: Copy> Ladder<E> {
                 }
                 *out = Vec::with_capacity(capacity);
             }
-            self.base = bucket.earliest;
-            if fits || bucket.earliest == bucket.latest {
-                range = (range.0.min(bucket.earliest), bucket.latest);
+            let (earliest, latest) = (bucket.earliest, bucket.latest);
+            self.base = earliest;
+            if fits || earliest == latest {
+                range = (range.0.min(earliest), latest);
                 self.empty_first_of(rung, |_, page| out.extend_from_slice(page));
             } else {
                 self.empty_first_of(rung, Ladder::extend);

@@ -12,6 +12,7 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 pub use entry::{Entry, Origin, annihilate};
+use ladder::Crowd;
 pub use ladder::Ladder;
 use sort::Sorter;
 use wave::Wave;
@@ -32,10 +33,12 @@ const STAGE_LENGTH: usize = 128;
 const PREVIEW_LENGTH: usize = 12;
 
 pub struct Queue<E> {
-    /// `run`, `late` and the waves hold what is earlier than this; `ladder` holds the rest.
+    /// `run`, `crowd`, `late` and the waves hold what is earlier than this; `ladder` holds the rest.
     horizon: Time,
     /// In descending order.
     run: Vec<Entry<E>>,
+    /// The rest of the instant of which `run` holds a part.
+    crowd: Crowd<E>,
     /// What came after `run` was sorted, and lies too deep in it to be inserted.
     late: BinaryHeap<Earliest<E>>,
     wave: Wave<E>,
@@ -47,6 +50,8 @@ pub struct Queue<E> {
     /// The zero-delay events sent by the steps of one wave, and the first key of their own.
     next_wave: Vec<Entry<E>>,
     next_wave_key: Key,
+    /// The lesser of that and the front of `crowd`. Before it, the front is in `run`, `late` or `wave`.
+    unsorted_front: Key,
     /// New entries. Placing one needs its time, which the sender has only just worked out; in a batch the
     /// processor does not have to wait for that.
     staged: Vec<Entry<E>>,
@@ -64,6 +69,7 @@ impl<E: Copy> Queue<E> {
         Queue {
             horizon: ladder.base(),
             run: Vec::new(),
+            crowd: Crowd::new(),
             late: BinaryHeap::new(),
             wave: Wave::new(),
             side_front: Key::END,
@@ -71,6 +77,7 @@ impl<E: Copy> Queue<E> {
             wave_unseen: 0,
             next_wave: Vec::new(),
             next_wave_key: Key::END,
+            unsorted_front: Key::END,
             staged: Vec::new(),
             staged_earliest: Time::MAX,
             ladder,
@@ -137,6 +144,7 @@ impl<E: Copy> Queue<E> {
                 return self.lane_for(key);
             }
             self.next_wave_key = key.wave();
+            self.unsorted_front = self.unsorted_front.min(key.wave());
         }
         &mut self.next_wave
     }
@@ -193,7 +201,7 @@ impl<E: Copy> Queue<E> {
             return Key::END;
         }
         let front = self.sorted_front();
-        if self.next_wave_key <= front || self.late.len() > LATE_LENGTH { self.reorganise(allowance) } else { front }
+        if self.unsorted_front <= front || self.late.len() > LATE_LENGTH { self.reorganise(allowance) } else { front }
     }
 
     /// The entries that are about to have their turn. Those of the front are among them.
@@ -288,6 +296,7 @@ impl<E: Copy> Queue<E> {
 
     /// Every entry. It takes no memory.
     pub fn into_ladder(mut self) -> Ladder<E> {
+        self.ladder.rejoin(&mut self.crowd);
         let late = self.late.into_vec().into_iter().map(|entry| entry.0).collect();
         for entries in [self.run, self.wave.into_rest(), self.next_wave, self.staged, late] {
             self.ladder.set_aside(entries);
@@ -295,7 +304,7 @@ impl<E: Copy> Queue<E> {
         self.ladder
     }
 
-    /// Takes all that is not in the ladder.
+    /// Takes all that is not in pages.
     fn take_near(&mut self) -> Vec<Entry<E>> {
         let mut entries = std::mem::take(&mut self.run);
         self.wave.take_all(&mut entries);
@@ -313,7 +322,7 @@ impl<E: Copy> Queue<E> {
 
     fn reorganise(&mut self, allowance: &mut Allowance) -> Key {
         // The horizon can be far ahead, and then `late` takes everything. The bound pays for the move.
-        let sorted = self.run.len() + self.wave.len() + self.next_wave.len();
+        let sorted = self.run.len() + self.crowd.len() + self.wave.len() + self.next_wave.len();
         if self.late.len() > LATE_LENGTH + sorted + self.ladder.len() / 16 {
             // They pass through a list that doubles, into the ladder.
             if !allowance.claim(3 * self.near() * size_of::<Entry<E>>()) {
@@ -321,22 +330,30 @@ impl<E: Copy> Queue<E> {
             }
             self.retract_horizon();
         }
-        let front = self.sorted_front();
-        if self.next_wave_key > front {
-            return front;
-        }
-        if self.next_wave.is_empty() {
+        if self.crowd.len() > 0 && self.crowd.front() <= self.sorted_front() {
+            // What has joined the run comes no earlier than the crowd's front, and is a few dozen at most.
+            self.late.extend(self.run.drain(..).map(Earliest));
+            self.side_changed();
             self.refill(allowance);
-        } else if self.wave.len() == 0 {
-            self.wave.start(&mut self.next_wave);
-            self.wave_unseen = self.wave.len();
-        } else if allowance.claim((self.late.len() + self.next_wave.len()) * size_of::<Entry<E>>()) {
-            self.late.extend(self.next_wave.drain(..).map(Earliest));
-        } else {
-            return Key::END;
         }
-        self.next_wave_key = Key::END;
-        self.side_changed();
+        if self.next_wave_key <= self.sorted_front() {
+            if self.next_wave.is_empty() {
+                if self.sorted_front() == Key::END {
+                    self.refill(allowance);
+                }
+            } else if self.wave.len() == 0 {
+                self.wave.start(&mut self.next_wave);
+                self.wave_unseen = self.wave.len();
+            } else if allowance.claim((self.late.len() + self.next_wave.len()) * size_of::<Entry<E>>()) {
+                self.late.extend(self.next_wave.drain(..).map(Earliest));
+            } else {
+                return Key::END;
+            }
+            self.next_wave_key = Key::END;
+            self.side_changed();
+        }
+        self.unsorted_front =
+            if self.crowd.len() > 0 { self.crowd.front().min(self.next_wave_key) } else { self.next_wave_key };
         allowance.note_list(self.near());
         self.sorted_front()
     }
@@ -344,7 +361,9 @@ impl<E: Copy> Queue<E> {
     fn retract_horizon(&mut self) {
         let entries = self.take_near();
         self.horizon = entries.iter().map(|entry| entry.key.time).fold(self.horizon, Time::min);
+        self.horizon = self.horizon.min(self.crowd.front().time);
         self.ladder.reach_back_to(self.horizon);
+        self.ladder.rejoin(&mut self.crowd);
         self.ladder.extend(&entries);
     }
 
@@ -352,11 +371,11 @@ impl<E: Copy> Queue<E> {
         self.unstage();
         let wanted = (self.ladder.len() / 16).clamp(*RUN_LENGTH.start(), *RUN_LENGTH.end());
         self.unsorted.clear();
-        // Millions of entries may share an instant, and one list of that size is enough.
+        // Millions of entries may share a key, and one list of that size is enough.
         if self.run.capacity() > 2 * self.unsorted.capacity() {
             std::mem::swap(&mut self.run, &mut self.unsorted);
         }
-        let (earliest, latest) = self.ladder.take_earliest(wanted, &mut self.unsorted, allowance);
+        let (earliest, latest) = self.ladder.take_earliest(wanted, (&mut self.unsorted, &mut self.crowd), allowance);
         if !self.unsorted.is_empty() {
             self.sorter.sort_descending(&mut self.unsorted, (earliest, latest), &mut self.run);
             self.run_unseen = self.run.len();
@@ -401,12 +420,12 @@ mod tests {
         for seed in 0..60 {
             let mut random = fastrand::Rng::with_seed(seed);
             let (mut queue, mut plain) = (Queue::new(Ladder::new()), BTreeMap::<Key, Vec<u64>>::new());
-            let (spread, burst) = (random.u32(1..44), random.u32(2..600));
+            let (spread, burst, lps) = (random.u32(0..44) >> (seed % 2 * 3), random.u32(2..600), 4 << (seed % 3 * 6));
             let (mut now, mut serial) = (Key::new(1 << 50, 0, 0), 0);
             for _ in 0..3000 {
                 for _ in 0..if random.u8(..100) == 0 { burst } else { random.u32(..3) } {
                     let bits = random.u32(..=spread);
-                    let (delay, lp) = (random.u64(..1 << bits), random.u32(..4));
+                    let (delay, lp) = (random.u64(..1 << bits), random.u32(..lps));
                     let key = match random.u8(..40) {
                         0 => Key::new(now.time - delay, random.u32(..3), lp),
                         1..15 => Key::new(now.time, now.depth() + 1, lp),
