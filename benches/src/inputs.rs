@@ -72,6 +72,21 @@ pub fn unpack(options: &Options, name: &str, folder: &Path) -> Result<PathBuf> {
     Ok(folder.join(name).join("trace.txt"))
 }
 
+/// Writes a recording in each of whose steps a rank computes, sends to the next, and takes part in any `collective`.
+pub fn write_recording(folder: &Path, ranks: u32, steps: usize, collective: Option<&str>) -> Result<()> {
+    fs::create_dir(folder)?;
+    for rank in 0..ranks {
+        let [next, last] = [1, ranks - 1].map(|further| (rank + further) % ranks);
+        let step = format!(
+            "{rank} compute 5000\n{rank} irecv {last} 3 900 0 1\n{rank} send {next} 3 900 0\n{rank} wait 1\n{}",
+            collective.map_or(String::new(), |call| format!("{rank} {call}\n"))
+        );
+        let text = format!("{rank} recording 2 {ranks} 1000000000\n{}{rank} finalize\n", step.repeat(steps));
+        fs::write(folder.join(format!("rank-{rank}.tit")), text)?;
+    }
+    Ok(())
+}
+
 pub fn on_flows(platform: impl Into<PlatformSource>, job: Job) -> Scenario {
     Scenario { network: Some(NetworkName::Flow), ..Scenario::new(platform, job) }
 }

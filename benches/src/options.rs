@@ -87,7 +87,7 @@ pub enum Section {
     Scale,
     /// The memory of each of up to 64 processes; needs `mpirun` and many GiB
     Memory,
-    /// Time and memory for a run ten times longer
+    /// Time and memory for runs ten and a hundred times longer
     Length,
     /// Cases that are bad for optimism
     Hostile,

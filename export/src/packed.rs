@@ -3,13 +3,13 @@
 use std::io;
 use std::path::Path;
 
+use pdes_core::Failure;
 use pdes_core::output_file::{Kind, OutputFile};
-use pdes_core::{Failure, in_file};
 use simulator::Reading;
 use traces::{Packer, Survey};
 
 const PACKED: Kind = Kind { name: "a packed trace", recognises: &|old| traces::is_packed(old.path) };
-/// The most that is held of a trace while it is surveyed.
+/// The most that is kept of a recording while it is surveyed.
 const HELD_BYTES: usize = 32 << 20;
 
 /// What [`pack`] has written.
@@ -28,9 +28,7 @@ pub fn pack(trace: &Path, output: &Path, reading: &Reading) -> Result<Packed, Fa
     let file =
         OutputFile::new(output, &PACKED, reading.extrapolating.other_size.iter().map(AsRef::as_ref).chain([trace]))?;
     file.remove_other_drafts();
-    // The folder for temporary files may be in memory, so the scratch file lies beside the output. It has no name.
-    let scratch = tempfile::tempfile_in(file.draft_path().with_file_name(".")).map_err(in_file(output))?;
-    let survey = Survey::take_within(trace, &reading.options(), HELD_BYTES, scratch).map_err(Failure::input)?;
+    let survey = Survey::take_within(trace, &reading.options(), HELD_BYTES).map_err(Failure::input)?;
     let extrapolate = |survey: Survey, request| survey.extrapolate(&request, &reading.options());
     let survey = reading.extrapolating.request().into_iter().try_fold(survey, extrapolate).map_err(Failure::input)?;
     let (ranks, packer) = (survey.ranks(), Packer::new(survey).map_err(Failure::input)?);

@@ -103,7 +103,11 @@ impl Unloaded {
                 let trace = survey
                     .into_trace_among(processes, mine)
                     .map_err(|error| (error.rank().unwrap_or(0), Failure::input(error)));
-                agree_on_first(processes, trace).map(Loaded::Trace)
+                let mut trace = agree_on_first(processes, trace)?;
+                if job.copies.get() > 1 {
+                    trace.hold_in_memory();
+                }
+                Ok(Loaded::Trace(trace))
             }
             Unloaded::Workload(workload) => {
                 *self = Unloaded::Workload(workload.clone());

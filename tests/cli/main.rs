@@ -23,6 +23,7 @@ mod jobs;
 #[cfg(feature = "mpi")]
 mod killing;
 mod layouts;
+mod long_traces;
 mod manual;
 mod memory;
 mod messages;

@@ -50,6 +50,11 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.at..]
+    }
+
+    #[inline]
     pub fn byte(&mut self) -> u8 {
         self.at += 1;
         self.bytes[self.at - 1]
@@ -90,7 +95,7 @@ impl<'a> Reader<'a> {
 
 /// The contents of `buffer`, with no spare room. A small buffer is copied, so that it serves again;
 /// a large one is given away, so that it never exists twice.
-pub(crate) fn take_exact<T: Copy>(buffer: &mut Vec<T>) -> Box<[T]> {
+pub(crate) fn take_exact<T: Clone>(buffer: &mut Vec<T>) -> Box<[T]> {
     if size_of_val(buffer.as_slice()) > 1 << 20 {
         return std::mem::take(buffer).into();
     }

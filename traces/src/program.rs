@@ -5,11 +5,13 @@
 
 use std::hash::BuildHasher;
 
+use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use strum::VariantArray;
 
-use crate::bytes::{Reader, put, put_float, take_exact};
+use crate::bytes::{Reader, put, put_float};
 use crate::op::with_cursors;
+use crate::spill::{Array, Claim, SMALL, Tape, Window};
 use crate::{
     Collective, CollectiveKind, Communicator, FileAccess, FileAccessKind, Op, Pattern, Remote, RemoteKind, Request,
     SendMode, Sizes,
@@ -39,9 +41,15 @@ const HAS_COMMUNICATOR: u8 = 0x40;
 /// In the head of an access to a file.
 const IS_LOCAL: u8 = 0x40;
 
+/// No operation has more code than this.
+const LONGEST_OP: usize = 96;
+/// So many different lists of a rank are remembered, and stored only once.
+const KNOWN_LISTS: usize = 100_000;
+
 /// A rank's program. The default is the empty one, which stands for the ranks of other processes.
 #[derive(Debug, Default)]
 pub(crate) struct Program {
+    /// It is empty if the code is in a scratch file.
     code: Box<[u8]>,
     details: Option<Box<Details>>,
 }
@@ -49,20 +57,31 @@ pub(crate) struct Program {
 /// What few operations need, kept apart so that the table of all ranks stays small.
 #[derive(Debug)]
 struct Details {
-    lists: Box<[u64]>,
+    code: Code,
+    lists: Array<u64>,
     /// For each operation, how many lines after the previous operation it stands.
-    line_steps: Box<[u8]>,
+    line_steps: Tape,
     slots: u32,
     file: u32,
     first_line: u64,
 }
 
+#[derive(Debug)]
+enum Code {
+    Held {
+        _claim: Claim,
+    },
+    /// A rank runs on one worker at a time, so nobody waits for its window. A program of several ranks is [held](Program::hold).
+    Spilled(Box<(Tape, Mutex<Window>)>),
+}
+
 impl Program {
     #[inline]
     pub fn op(&self, cursor: u64) -> Option<(Op<'_>, u64)> {
-        let mut code = Reader::new(&self.code, cursor as usize);
+        let (mut code, copy) = (Reader::new(&self.code, cursor as usize), &mut None);
+        let mut base = 0;
         if code.is_empty() {
-            return None;
+            (code, base) = (Reader::new(self.copy_spilled(cursor, copy)?, 0), cursor);
         }
         let head = code.byte();
         let op = match head & OPCODE {
@@ -90,14 +109,36 @@ impl Program {
             WAIT_ALL => Op::WaitAll,
             WAIT_ANY => Op::WaitAny,
             TEST_ALL => Op::TestAll,
-            COLLECTIVE => return Some(self.collective(head, code.position())),
-            _ => return Some(self.access(head, code.position())),
+            COLLECTIVE => return Some(self.collective(head, code.rest(), base + code.position() as u64)),
+            _ => return Some(self.access(head, code.rest(), base + code.position() as u64)),
         };
-        Some((op, code.position() as u64))
+        Some((op, base + code.position() as u64))
     }
 
-    fn collective(&self, head: u8, at: usize) -> (Op<'_>, u64) {
-        let mut code = Reader::new(&self.code, at);
+    fn spilled(&self) -> Option<&(Tape, Mutex<Window>)> {
+        if let Code::Spilled(spilled) = &self.details.as_ref()?.code { Some(spilled) } else { None }
+    }
+
+    /// Brings the code into memory, whatever the budget. Readers at different places would move its window at every turn.
+    pub fn hold(&mut self) {
+        let Some((tape, _)) = self.spilled() else { return };
+        self.code = tape.view(0, tape.len() as usize, &mut Window::of(0)).into();
+        self.details.iter_mut().for_each(|details| details.code = Code::Held { _claim: Claim::default() });
+    }
+
+    /// The code of the operation at `cursor`, if there is one in a scratch file.
+    #[cold]
+    #[inline(never)]
+    fn copy_spilled<'c>(&self, cursor: u64, copy: &'c mut Option<[u8; LONGEST_OP]>) -> Option<&'c [u8]> {
+        let (tape, window) = self.spilled()?;
+        let mut window = window.lock();
+        let code = tape.view(cursor, LONGEST_OP, &mut window);
+        let padded = || std::array::from_fn(|index| code.get(index).copied().unwrap_or(0));
+        (!code.is_empty()).then(|| &copy.insert(code.first_chunk().copied().unwrap_or_else(padded))[..])
+    }
+
+    fn collective(&self, head: u8, rest: &[u8], at: u64) -> (Op<'_>, u64) {
+        let mut code = Reader::new(rest, 0);
         let request = read_request(head, &mut code);
         let collective = Collective {
             kind: CollectiveKind::ALL[usize::from(code.byte())],
@@ -111,13 +152,13 @@ impl Program {
                 _ => Communicator { group: code.u32(), member: code.u32(), serial: code.u32() },
             },
         };
-        (Op::Collective(collective, request), code.position() as u64)
+        (Op::Collective(collective, request), at + code.position() as u64)
     }
 
     /// An access to a window or to a file.
     #[inline(never)]
-    fn access(&self, head: u8, at: usize) -> (Op<'_>, u64) {
-        let mut code = Reader::new(&self.code, at);
+    fn access(&self, head: u8, rest: &[u8], at: u64) -> (Op<'_>, u64) {
+        let mut code = Reader::new(rest, 0);
         let (request, kind) = (read_request(head, &mut code), usize::from(code.byte()));
         let op = if head & OPCODE == REMOTE {
             let (target, window, out, back) = (code.u32(), code.u32(), code.u64(), code.u64());
@@ -126,7 +167,7 @@ impl Program {
             let (file, offset, bytes, is_local) = (code.u64(), code.u64(), code.u64(), head & IS_LOCAL != 0);
             Op::File(FileAccess { kind: FileAccessKind::VARIANTS[kind], file, offset, bytes, is_local }, request)
         };
-        (op, code.position() as u64)
+        (op, at + code.position() as u64)
     }
 
     fn sizes(&self, code: &mut Reader) -> Sizes<'_> {
@@ -137,7 +178,7 @@ impl Program {
     }
 
     pub fn end(&self) -> u64 {
-        self.code.len() as u64
+        self.spilled().map_or(self.code.len() as u64, |(tape, _)| tape.len())
     }
 
     pub fn slots(&self) -> u32 {
@@ -165,11 +206,12 @@ impl Program {
     }
 
     fn line_numbers(&self) -> impl Iterator<Item = u64> {
-        let (steps, mut line) = self.details.as_ref().map_or((&[][..], 0), |it| (&it.line_steps, it.first_line));
-        let mut steps = Reader::new(steps, 0);
-        std::iter::repeat_with(move || {
-            line += steps.u64();
-            line
+        let (mut line, mut at, mut window) = (self.start().map_or(0, |(_, line)| line), 0, Window::wide());
+        std::iter::from_fn(move || {
+            let mut step = Reader::new(self.details.as_ref()?.line_steps.view(at, LONGEST_OP, &mut window), 0);
+            line += step.u64();
+            at += step.position() as u64;
+            Some(line)
         })
     }
 
@@ -198,9 +240,9 @@ fn read_pattern(code: &mut Reader) -> Pattern {
 /// Writes programs, one after another, in the same buffers.
 #[derive(Default)]
 pub(crate) struct Writer {
-    code: Vec<u8>,
-    line_steps: Vec<u8>,
-    lists: Vec<u64>,
+    code: Tape,
+    line_steps: Tape,
+    lists: Array<u64>,
     /// Where the list with this hash starts: applications pass the same counts at every step.
     list_starts: FxHashMap<u64, usize>,
     first_line: u64,
@@ -220,7 +262,10 @@ impl Writer {
     /// Appends an operation. Lines never decrease.
     #[inline(always)]
     pub fn push(&mut self, op: Op, line: u64) {
-        put(&mut self.line_steps, line - self.line);
+        if self.code.is_due() {
+            self.relieve();
+        }
+        put(&mut self.line_steps.tail, line - self.line);
         self.line = line;
         match op {
             Op::Compute(flops) => self.amount(COMPUTE, flops),
@@ -232,36 +277,36 @@ impl Writer {
                     SendMode::Buffered => BUFFERED,
                 };
                 self.head(SEND | mode, request);
-                put(&mut self.code, to);
-                put(&mut self.code, tag);
-                put(&mut self.code, bytes);
+                put(&mut self.code.tail, to);
+                put(&mut self.code.tail, tag);
+                put(&mut self.code.tail, bytes);
             }
             Op::Recv { pattern, capacity, request } => {
                 self.head(RECV, request);
                 self.pattern(pattern);
-                put(&mut self.code, capacity.wrapping_add(1));
+                put(&mut self.code.tail, capacity.wrapping_add(1));
             }
             Op::Probe(pattern) => {
-                self.code.push(PROBE);
+                self.code.tail.push(PROBE);
                 self.pattern(pattern);
             }
             Op::Wait(slot) => self.head(WAIT, Request::Slot(slot)),
             Op::Test(slot) => self.head(TEST, Request::Slot(slot)),
-            Op::WaitAll => self.code.push(WAIT_ALL),
-            Op::WaitAny => self.code.push(WAIT_ANY),
-            Op::TestAll => self.code.push(TEST_ALL),
+            Op::WaitAll => self.code.tail.push(WAIT_ALL),
+            Op::WaitAny => self.code.tail.push(WAIT_ANY),
+            Op::TestAll => self.code.tail.push(TEST_ALL),
             Op::Collective(collective, request) => {
                 let has_communicator = collective.on != Communicator::default();
                 self.head(if has_communicator { COLLECTIVE | HAS_COMMUNICATOR } else { COLLECTIVE }, request);
-                self.code.push(collective.kind as u8);
-                put(&mut self.code, collective.root);
+                self.code.tail.push(collective.kind as u8);
+                put(&mut self.code.tail, collective.root);
                 self.sizes(collective.send);
                 self.sizes(collective.recv);
-                put(&mut self.code, collective.element);
-                put_float(&mut self.code, collective.flops);
+                put(&mut self.code.tail, collective.element);
+                put_float(&mut self.code.tail, collective.flops);
                 if has_communicator {
                     let Communicator { group, member, serial } = collective.on;
-                    [group, member, serial].into_iter().for_each(|field| put(&mut self.code, field));
+                    [group, member, serial].into_iter().for_each(|field| put(&mut self.code.tail, field));
                 }
             }
             Op::Remote(Remote { kind, target, window, out, back }, request) => {
@@ -273,12 +318,23 @@ impl Writer {
         }
     }
 
+    #[cold]
+    fn relieve(&mut self) {
+        [&mut self.code, &mut self.line_steps].into_iter().for_each(|tape| tape.relieve(1));
+    }
+
     pub fn finish(&mut self, file: u32, slots: u32) -> Program {
+        [&mut self.code, &mut self.line_steps].into_iter().for_each(Tape::settle);
+        let (held, code) = match self.code.take().into_held() {
+            Ok((held, _claim)) => (held, Code::Held { _claim }),
+            Err(tape) => (Box::default(), Code::Spilled(Box::new((tape, Mutex::new(Window::of(SMALL)))))),
+        };
         Program {
-            code: take_exact(&mut self.code),
+            code: held,
             details: Some(Box::new(Details {
-                lists: take_exact(&mut self.lists),
-                line_steps: take_exact(&mut self.line_steps),
+                code,
+                lists: self.lists.take(),
+                line_steps: self.line_steps.take(),
                 slots,
                 file,
                 first_line: self.first_line,
@@ -289,31 +345,31 @@ impl Writer {
     #[inline(always)]
     fn head(&mut self, head: u8, request: Request) {
         match request {
-            Request::Blocking => self.code.push(head),
-            Request::Pooled => self.code.push(head | POOLED),
+            Request::Blocking => self.code.tail.push(head),
+            Request::Pooled => self.code.tail.push(head | POOLED),
             Request::Slot(slot) => {
-                self.code.push(head | SLOT);
-                put(&mut self.code, slot);
+                self.code.tail.push(head | SLOT);
+                put(&mut self.code.tail, slot);
             }
         }
     }
 
     fn access(&mut self, head: u8, request: Request, kind: u8, fields: &[u64]) {
         self.head(head, request);
-        self.code.push(kind);
-        fields.iter().for_each(|&field| put(&mut self.code, field));
+        self.code.tail.push(kind);
+        fields.iter().for_each(|&field| put(&mut self.code.tail, field));
     }
 
     #[inline(always)]
     fn amount(&mut self, opcode: u8, amount: f64) {
-        self.code.push(opcode);
-        put_float(&mut self.code, amount);
+        self.code.tail.push(opcode);
+        put_float(&mut self.code.tail, amount);
     }
 
     #[inline(always)]
     fn pattern(&mut self, pattern: Pattern) {
         for field in [pattern.from, pattern.tag] {
-            put(&mut self.code, field.map_or(0, |value| value + 1));
+            put(&mut self.code.tail, field.map_or(0, |value| value + 1));
         }
     }
 
@@ -323,18 +379,19 @@ impl Writer {
             Sizes::Same(bytes) => (0, bytes),
             Sizes::ByRank(list) => (list.len() as u64, self.intern(list) as u64),
         };
-        put(&mut self.code, length);
-        put(&mut self.code, value);
+        put(&mut self.code.tail, length);
+        put(&mut self.code.tail, value);
     }
 
     fn intern(&mut self, list: &[u64]) -> usize {
-        let end = self.lists.len();
-        let hash = FxBuildHasher.hash_one(list);
-        let start = self.list_starts.entry(hash).or_insert(end);
-        if !self.lists[*start..].starts_with(list) {
-            *start = end;
-            self.lists.extend_from_slice(list);
+        let (end, hash) = (self.lists.len(), FxBuildHasher.hash_one(list));
+        if let Some(&start) = self.list_starts.get(&hash).filter(|&&start| self.lists[start..].starts_with(list)) {
+            return start;
         }
-        *start
+        if self.list_starts.len() < KNOWN_LISTS {
+            self.list_starts.insert(hash, end);
+        }
+        self.lists.extend_from_slice(list);
+        end
     }
 }

@@ -1,12 +1,10 @@
 //! Recognises the format of a trace. This is the one file that lists the formats.
 
-use std::fs::File;
 use std::path::Path;
 
 use pdes_core::{Processes, Solo};
 
 use crate::recording::Folder;
-use crate::spill::Spill;
 use crate::{Checked, Error, Options, Survey, Trace, dumpi, otf2, packed, recording, tit};
 
 /// Reads the trace, index or folder at `path`, and reports all that is wrong with it short of simulating.
@@ -35,27 +33,26 @@ impl Survey {
         Survey::take_with(path, options, processes, None)
     }
 
-    /// For a [`Packer`](crate::Packer), in one process. It holds about so many `bytes` of what it has read. The rest of
-    /// plain TiT goes to the empty file `scratch`, and the rest of a recording is read again.
-    pub fn take_within(path: &Path, options: &Options, bytes: usize, scratch: File) -> Result<Survey, Error> {
-        Survey::take_with(path, options, &Solo, Some(Spill::new(scratch, bytes)))
+    /// For a [`Packer`](crate::Packer), in one process. Of a recording it keeps about so many `bytes`, and reads the
+    /// rest again.
+    pub fn take_within(path: &Path, options: &Options, bytes: usize) -> Result<Survey, Error> {
+        Survey::take_with(path, options, &Solo, Some(bytes))
     }
 
     fn take_with(
         path: &Path,
         options: &Options,
         processes: &dyn Processes,
-        spill: Option<Spill>,
+        held_bytes: Option<usize>,
     ) -> Result<Survey, Error> {
         if let Some(survey) = packed::survey(path, options, processes)? {
             return Ok(survey);
         }
-        let held_bytes = spill.as_ref().map(|it| it.held_bytes);
         if let Some(survey) = recording::survey(path, find_folder(path, options), options, processes, held_bytes)? {
             return Ok(survey);
         }
         // TiT has no header to be recognised by, so it comes last.
-        tit::survey(path, options, processes, spill)
+        tit::survey(path, options, processes)
     }
 
     /// Reads plain TiT from memory. `name` stands for the file in messages.

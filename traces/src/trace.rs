@@ -64,6 +64,12 @@ impl Trace {
         Trace { programs, sources: Box::new(sources), alternatives: Alternatives::default(), own_tags: BTreeMap::new() }
     }
 
+    /// Brings the programs of a long trace back from their scratch file. That suits only a reader that follows each
+    /// program from its start to its end, not one that jumps about in it or runs it for several ranks.
+    pub fn hold_in_memory(&mut self) {
+        self.programs.iter_mut().for_each(Program::hold);
+    }
+
     /// The cursor and the line of each of a rank's operations.
     pub fn lines(&self, rank: u32) -> impl Iterator<Item = (u64, u64)> {
         self.programs[rank as usize].cursors()

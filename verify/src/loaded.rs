@@ -26,7 +26,8 @@ impl Loaded {
         let outline = excuse(survey.outline().clone());
         let waived = waiver::check(&outline, &options.reading.waive)?;
         let is_extrapolated = survey.extrapolated().is_some();
-        let programs = survey.into_trace(&|_| true).map_err(Failure::input)?;
+        let mut programs = survey.into_trace(&|_| true).map_err(Failure::input)?;
+        programs.hold_in_memory();
         Ok(Loaded {
             trace: Trace::new(&programs, &outline, options.buffering),
             programs,

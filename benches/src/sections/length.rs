@@ -1,42 +1,51 @@
-//! What a run ten times longer costs.
+//! What a run ten and a hundred times longer costs.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
 
-use crate::inputs::{Topology, halo, plain_arguments, write_halo};
+use crate::inputs::{Topology, plain_arguments, write_recording};
 use crate::options::Options;
 use crate::process::Line;
 use crate::race::race;
 use crate::run::{self, Layout};
-use crate::table::{Table, figure, mebibytes, seconds, times};
+use crate::table::{Table, mebibytes, seconds};
+
+/// Each is also the name of its file or folder.
+const INPUTS: [&str; 3] = ["text", "packed", "recording"];
 
 pub fn measure(options: &Options, scratch: &Path) -> Result<Table> {
-    let headings = ["input", "short", "long", "ratio", "peak memory, short", "long", "bytes for each extra line"];
-    let mut table = Table::new("A halo exchange ten times longer, whole process on 2 threads", headings);
+    let headings = ["input", "peak memory, 1x", "10x", "100x", "CPU time, 10x", "100x"];
+    let mut table = Table::new("A ring exchange at three lengths, whole process on the sequential executor", headings);
 
-    let (side, steps): (u32, _) = options.size((8, [200, 2000]), (4, [3, 30]));
+    let (side, shortest): (u32, usize) = options.size((8, 100), (4, 1));
+    let (ranks, lengths) = (side.pow(3), [1, 10, 100].map(|factor| factor * shortest));
     let platform = Topology::Torus.write(side, scratch)?;
-    let traces = [write_halo(side, steps[0], scratch)?, write_halo(side, steps[1], scratch)?];
-    let lines = [count_lines(&traces[0])?, count_lines(&traces[1])?];
-    let written = traces.map(|trace| plain_arguments(&trace, &platform));
-    // With no trace to hold, any growth is the engine's.
-    let plain = Line::of(&format!("--model plain --network flow --ranks {} --platform", side.pow(3))).path(&platform);
-    let generated = steps.map(|steps| Line::of("--workload").words(&halo(steps)).then(&plain));
+    let folder = |steps: usize| scratch.join(format!("ring-{steps}"));
+    lengths.iter().try_for_each(|&steps| write_ring(options, ranks, steps, &folder(steps)))?;
 
-    for (input, cases) in [("trace file", written), ("generated", generated)] {
-        let runs = race(options, &cases, |case| run::command(options, "", case, Layout::Threads(2)))?;
-        let (short, long) = (&runs[0], &runs[1]);
-        let time = [input.into(), seconds(short.whole_s), seconds(long.whole_s), times(long.whole_s / short.whole_s)];
-        let per_line = figure((long.peak_bytes - short.peak_bytes) / (lines[1] - lines[0]) as f64);
-        table.row(time.into_iter().chain([mebibytes(short.peak_bytes), mebibytes(long.peak_bytes), per_line]));
+    for input in INPUTS {
+        let cases = lengths.map(|steps| plain_arguments(&folder(steps).join(input), &platform));
+        let runs = race(options, &cases, |case| run::command(options, "", case, Layout::Sequential))?;
+        let peaks = runs.iter().map(|run| mebibytes(run.peak_bytes));
+        table.row([input.into()].into_iter().chain(peaks).chain(runs[1..].iter().map(|run| seconds(run.cpu_s))));
     }
-    table.conclusion = Some(format!("{} ranks on a torus; {} and {} lines.", side.pow(3), lines[0], lines[1]));
+    table.conclusion = Some(format!("{ranks} ranks on a torus; 1x is {shortest} steps of four lines."));
     Ok(table)
 }
 
-fn count_lines(path: &Path) -> Result<u64> {
-    Ok(BufReader::new(File::open(path)?).split(b'\n').try_fold(0, |count, line| line.map(|_| count + 1))?)
+fn write_ring(options: &Options, ranks: u32, steps: usize, folder: &Path) -> Result<()> {
+    fs::create_dir(folder)?;
+    let [text, packed, recording] = INPUTS.map(|input| folder.join(input));
+    let step = |rank| {
+        let [next, last] = [1, ranks - 1].map(|further| (rank + further) % ranks);
+        format!(
+            "{rank} compute 5000\n{rank} irecv {last} 3 900\n{rank} send {next} 3 900\n{rank} wait {last} {rank} 3\n"
+        )
+    };
+    fs::write(&text, String::from_iter((0..ranks).map(|rank| step(rank).repeat(steps))))?;
+    write_recording(&recording, ranks, steps, None)?;
+    let pack = Line::program(&options.pdes_sim).words("pack --trace").path(text).words("--output").path(packed);
+    pack.run(options.limit).map(drop)
 }

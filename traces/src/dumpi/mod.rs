@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Cause, cause};
 use crate::limits::MAX_RANKS;
 use crate::recording::translation::{Script, Translator, main_file};
+use crate::spill::Array;
 use crate::text::compression::{Text, open_regular};
 use crate::{Error, Options};
 use records::{MAGIC, Records};
@@ -101,10 +102,10 @@ impl Translator for Dumpi {
     }
 
     fn translate(&self, rank: u32, script: &mut Script) -> Result<(), Error> {
-        let (path, mut data) = (self.file(rank, 0), Vec::new());
-        let read = open_regular(&path).and_then(|mut file| file.read_to_end(&mut data));
-        let records = read.map_err(|error| cause!("cannot read: {error}")).and_then(|_| Records::of(&data));
-        let mut records = records.map_err(|cause| Error::in_file(path.display(), cause))?;
+        let path = self.file(rank, 0);
+        let data = open_regular(&path).and_then(Array::read);
+        let data = data.map_err(|error| Error::in_file(path.display(), format_args!("cannot read: {error}")))?;
+        let mut records = Records::of(&data).map_err(|cause| Error::in_file(path.display(), cause))?;
         lines::write(&mut records, [rank, self.ranks], self.derived_type_bytes, script)
             .map_err(|cause| Error::at(path.display(), records.count, cause))
     }

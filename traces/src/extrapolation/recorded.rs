@@ -25,7 +25,8 @@ impl Recorded {
         if let Some(end) = &outline.cut_at {
             return Err(Error::in_file(end, "the run was cut short here, so it cannot be extrapolated"));
         }
-        let recorded = Recorded { trace: survey.into_trace(&|_| true)?, outline, has_wildcards: false };
+        let mut recorded = Recorded { trace: survey.into_trace(&|_| true)?, outline, has_wildcards: false };
+        recorded.trace.hold_in_memory();
         let is_wild = |op| matches!(op, Op::Recv { pattern, .. } | Op::Probe(pattern) if recorded.is_wild(pattern));
         let has_wildcards = (0..recorded.trace.ranks()).any(|rank| recorded.trace.ops(rank).any(|(op, _)| is_wild(op)));
         Ok(Recorded { has_wildcards, ..recorded })

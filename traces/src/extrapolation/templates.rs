@@ -72,7 +72,9 @@ impl<'a> Rewriter<'a> {
                 fans.next();
             }
         })?;
-        Ok(Template { program: writer.finish(file, original.slots()), open_ends })
+        let mut program = writer.finish(file, original.slots());
+        program.hold();
+        Ok(Template { program, open_ends })
     }
 
     /// `calls` counts the collectives of each family.

@@ -13,7 +13,7 @@ use crate::error::{Cause, cause};
 use crate::format::{self, Format, Wanted};
 use crate::program::Program;
 use crate::trace::Sources;
-use crate::{Error, Options, Survey, Trace, parallel};
+use crate::{Error, Options, Survey, Trace, parallel, spill};
 
 /// `None` if `path` is not a packed trace. All processes return the same.
 pub(crate) fn survey(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Option<Survey>, Error> {
@@ -68,11 +68,13 @@ impl Format for Packed {
         let world = (ranks, &groups[..]);
         let chunks: Vec<_> = chunks.iter().filter(|chunk| chunk.ranks.clone().any(mine)).collect();
         let decode = |(source, buffers): &mut (Source, Buffers), Chunk { ranks, extent }: &Chunk| {
-            source.read(extent, |source| buffers.chunk(source, world, ranks.clone(), mine)).map_err(|cause| {
-                let (first, last) = (ranks.start, ranks.end - 1);
-                let cause = format_args!("the packed trace is damaged in ranks {first} to {last}: {cause}");
-                Error::in_file(name, cause).of_rank(first)
-            })
+            let kept =
+                source.read(extent, |source| buffers.chunk(source, world, ranks.clone(), mine)).map_err(|cause| {
+                    let (first, last) = (ranks.start, ranks.end - 1);
+                    let cause = format_args!("the packed trace is damaged in ranks {first} to {last}: {cause}");
+                    Error::in_file(name, cause).of_rank(first)
+                })?;
+            spill::check().map(|()| kept).map_err(|cause| Error::in_file(name, cause))
         };
         let is_parallel = chunks.len() > 1;
         let decoded = parallel::map(is_parallel, chunks, || (Source::new(file), Buffers::default()), decode);

@@ -300,7 +300,7 @@ fn nonsense_under_valid_checksums_is_refused_or_safe() {
 }
 
 #[test]
-fn a_trace_that_is_spilled_and_packed_in_parts_comes_back_whole() {
+fn a_trace_that_is_packed_in_parts_comes_back_whole() {
     const RANKS: u32 = 12;
     let folder = tempfile::tempdir().unwrap();
     let line = |rank: u32, step: u32| match (step % 3, (rank + 1) % RANKS, step / 3) {
@@ -317,10 +317,10 @@ fn a_trace_that_is_spilled_and_packed_in_parts_comes_back_whole() {
     files.iter().for_each(|(name, bytes): &(String, Vec<u8>)| std::fs::write(folder.path().join(name), bytes).unwrap());
     let recording = std::path::PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/packed/recording"));
     for path in ["single", "compressed", "index"].map(|name| folder.path().join(name)).into_iter().chain([recording]) {
-        let (options, scratch) = (Options::default(), tempfile::tempfile().unwrap());
-        let spared = Survey::take_within(&path, &options, 0, scratch.try_clone().unwrap()).unwrap();
+        let options = Options::default();
+        let spared = Survey::take_within(&path, &options, 0).unwrap();
         let (whole, packer) = (Survey::take(&path, &options, &Solo).unwrap(), Packer::new(spared).unwrap());
-        assert_eq!([scratch.metadata().unwrap().len() > 0, packer.survey.is_some()], [path.is_file(); 2], "{path:?}");
+        assert_eq!(packer.survey.is_some(), path.is_file(), "{path:?}");
         assert_eq!(packer.index.outline, whole.outline);
         let (found, whole) = (load(&stored(&bytes_of(packer))).unwrap(), whole.into_trace(&|_| true).unwrap());
         (0..whole.ranks()).for_each(|rank| assert_same_rank(&found, &whole, rank));

@@ -8,6 +8,7 @@ use super::members::Members;
 use super::requests::Amendment;
 use super::timing::RankTiming;
 use crate::program::Program;
+use crate::spill::Array;
 use crate::{Grid, Op, Pattern, Request, SendMode};
 
 /// MPI libraries send up to so many bytes without waiting for the receiver. The lines of several threads are one
@@ -63,7 +64,7 @@ pub(super) struct Draft {
     /// An index into `communicators`, and a tag used there.
     pub channels: Vec<(u32, u32)>,
     /// In the order of the program.
-    pub amendments: Vec<Amendment>,
+    pub amendments: Array<Amendment>,
     /// The number of calls and the line of the first.
     pub unmodelled: BTreeMap<String, (u64, u64)>,
     /// If wildcards are kept, the lines of the calls that could have ended otherwise.

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Pattern;
 use crate::error::{Cause, cause};
+use crate::spill::Array;
 
 /// What a later line says of the request that a line posted.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +54,7 @@ pub(super) struct Requests {
     pub slots: u32,
     /// By the first slot of a request in parts, its others.
     further: FxHashMap<u32, Vec<u32>>,
-    amendments: Vec<Amendment>,
+    amendments: Array<Amendment>,
     keeps_wildcards: bool,
 }
 
@@ -142,11 +143,11 @@ impl Requests {
 
     /// Nothing waits for the requests that are still open. If they count as `leaked`, they join the pool, where a
     /// verifier finds them.
-    pub fn finish(mut self, are_leaked: bool) -> Vec<Amendment> {
+    pub fn finish(mut self, are_leaked: bool) -> Array<Amendment> {
         for open in std::mem::take(&mut self.open).into_values() {
             if are_leaked && open.slot.is_some() { self.pool(open) } else { self.settle(open, None, false) }
         }
         self.amendments.sort_unstable_by_key(|amendment| amendment.line);
-        self.amendments
+        self.amendments.take()
     }
 }

@@ -15,7 +15,7 @@ use super::wildcards;
 use crate::format::{self, Format, Wanted};
 use crate::program::Program;
 use crate::trace::Sources;
-use crate::{Error, Options, Outline, Survey, Trace, parallel};
+use crate::{Error, Options, Outline, Survey, Trace, parallel, spill};
 
 /// This many files are read in parallel before their results are looked at, so that a fault ends the reading early.
 const BATCH: usize = 4096;
@@ -80,10 +80,13 @@ impl Format for Recording {
         let ranks = (0..folder.header.ranks).filter(|&rank| mine(rank));
         let work = ranks.map(|rank| (rank, drafts.next_if(|draft| draft.rank == rank))).collect();
         drop(drafts);
+        spill::start_another_file();
         let finish = |parser: &mut Parser, (rank, draft): (u32, Option<Draft>)| {
             let draft = draft.map_or_else(|| parser.read(folder, rank, options), Ok);
             let changed = || Error::in_file(folder.name(rank), "the file changed while it was read");
             let program = draft.and_then(|draft| numbering.apply(&draft, &mut parser.writer).ok_or_else(changed));
+            let has_room = || spill::check().map_err(|cause| Error::in_file(folder.name(rank), cause));
+            let program = program.and_then(|program| has_room().map(|()| program));
             program.map(|program| (rank, program)).map_err(|error| error.of_rank(rank))
         };
         let mut programs: Vec<_> = (0..folder.header.ranks).map(|_| Program::default()).collect();

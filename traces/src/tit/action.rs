@@ -1,8 +1,10 @@
 //! What one line says, and the compact form in which a rank's lines wait to be lowered.
 
 use std::fmt;
+use std::ops::Range;
 
 use crate::bytes::{Reader, put, put_float};
+use crate::spill::{Tape, Window};
 use crate::{CollectiveKind, SendMode};
 
 /// The other end of a message: a rank, or one of the constants.
@@ -146,6 +148,9 @@ const BLOCKING: u8 = 0x10;
 const MODE_SHIFT: u8 = 5;
 const MODES: [SendMode; 3] = [SendMode::Standard, SendMode::Synchronous, SendMode::Buffered];
 
+/// No action has more code than this, apart from the arguments of a collective.
+const LONGEST_ACTION: usize = 64;
+
 /// Records that the next action is `lines` further on than the line after the last one.
 #[inline]
 pub(super) fn write_skip(out: &mut Vec<u8>, lines: u64) {
@@ -256,59 +261,73 @@ fn read_message(code: &mut Reader) -> Message {
 /// The action at which a visitor failed.
 pub(super) struct Stop<E> {
     pub error: E,
-    pub offset: usize,
+    pub offset: u64,
     pub line: u64,
 }
 
-/// Calls `visit` with each written action and its line, until it fails.
+/// Calls `visit` with each action in a `part` of `tape` and its line, until it fails.
 ///
 /// Each arm makes its own call, so that an inlined visitor's `match` folds away. An iterator branches
 /// twice on each action, and builds the enum in between.
 #[inline(always)]
 pub(super) fn read<E>(
-    code: &[u8],
+    (tape, part): (&Tape, Range<u64>),
     first_line: u64,
     mut visit: impl FnMut(Action, u64) -> Result<(), E>,
 ) -> Result<(), Stop<E>> {
-    let code = &mut Reader::new(code, 0);
-    let mut line = first_line;
-    while !code.is_empty() {
-        let offset = code.position();
-        let head = code.byte();
-        let blocking = head & BLOCKING != 0;
-        match head & OPCODE {
-            SKIP => {
-                line += code.u64();
-                continue;
+    let (mut start, mut line, mut window, mut least) = (part.start, first_line, Window::wide(), 0);
+    while start < part.end {
+        let view = tape.view(start, least + 2 * LONGEST_ACTION, &mut window);
+        // An action that starts before this lies in the view.
+        let end = if start + view.len() as u64 >= part.end {
+            (part.end - start) as usize
+        } else {
+            view.len() - LONGEST_ACTION
+        };
+        let code = &mut Reader::new(view, 0);
+        while code.position() < end {
+            let offset = code.position();
+            let head = code.byte();
+            let blocking = head & BLOCKING != 0;
+            match head & OPCODE {
+                SKIP => {
+                    line += code.u64();
+                    continue;
+                }
+                INIT => visit(Action::Init { default_type_bytes: code.byte() }, line),
+                FINALIZE => visit(Action::Finalize, line),
+                COMPUTE => visit(Action::Compute(code.float()), line),
+                SLEEP => visit(Action::Sleep(code.float()), line),
+                SEND => {
+                    let (message, mode) = (read_message(code), MODES[usize::from(head >> MODE_SHIFT)]);
+                    visit(Action::Send { message, mode, blocking }, line)
+                }
+                RECV => visit(Action::Recv { message: read_message(code), blocking }, line),
+                SEND_RECV => {
+                    let (send, recv) = (read_message(code), read_message(code));
+                    visit(Action::SendRecv { send, recv }, line)
+                }
+                WAIT => visit(Action::Wait(read_key(code)), line),
+                TEST => visit(Action::Test(read_key(code)), line),
+                WAIT_ALL => visit(Action::WaitAll(code.u32().wrapping_sub(1)), line),
+                WAIT_ANY => visit(Action::WaitAny, line),
+                TEST_ALL => visit(Action::TestAll, line),
+                TEST_ANY => visit(Action::TestAny, line),
+                _ => {
+                    let kind = CollectiveKind::ALL[usize::from(code.byte())];
+                    let length = code.u64() as usize;
+                    if length > code.rest().len() {
+                        (*code, least) = (Reader::new(view, offset), length);
+                        break;
+                    }
+                    let arguments = code.slice(length);
+                    visit(Action::Collective { kind, blocking, arguments }, line)
+                }
             }
-            INIT => visit(Action::Init { default_type_bytes: code.byte() }, line),
-            FINALIZE => visit(Action::Finalize, line),
-            COMPUTE => visit(Action::Compute(code.float()), line),
-            SLEEP => visit(Action::Sleep(code.float()), line),
-            SEND => {
-                let (message, mode) = (read_message(code), MODES[usize::from(head >> MODE_SHIFT)]);
-                visit(Action::Send { message, mode, blocking }, line)
-            }
-            RECV => visit(Action::Recv { message: read_message(code), blocking }, line),
-            SEND_RECV => {
-                let (send, recv) = (read_message(code), read_message(code));
-                visit(Action::SendRecv { send, recv }, line)
-            }
-            WAIT => visit(Action::Wait(read_key(code)), line),
-            TEST => visit(Action::Test(read_key(code)), line),
-            WAIT_ALL => visit(Action::WaitAll(code.u32().wrapping_sub(1)), line),
-            WAIT_ANY => visit(Action::WaitAny, line),
-            TEST_ALL => visit(Action::TestAll, line),
-            TEST_ANY => visit(Action::TestAny, line),
-            _ => {
-                let kind = CollectiveKind::ALL[usize::from(code.byte())];
-                let length = code.u64() as usize;
-                let arguments = code.slice(length);
-                visit(Action::Collective { kind, blocking, arguments }, line)
-            }
+            .map_err(|error| Stop { error, offset: start + offset as u64, line })?;
+            line += 1;
         }
-        .map_err(|error| Stop { error, offset, line })?;
-        line += 1;
+        start += code.position() as u64;
     }
     Ok(())
 }

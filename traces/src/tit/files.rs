@@ -5,12 +5,10 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::index::Index;
 use crate::Error;
 use crate::limits::MAX_LINE_BYTES;
-use crate::spill::Spill;
 use crate::text::blocks::Blocks;
 use crate::text::compression::{SUFFIXES, Text, open_regular};
 use crate::text::words::quote;
@@ -35,8 +33,6 @@ pub(super) struct Files {
     stale_parts: usize,
     first_file_bytes: u64,
     first_file_is_encoded: bool,
-    /// Where scripts go that are too large to be held.
-    pub spill: Option<Arc<Spill>>,
 }
 
 impl Files {

@@ -1,5 +1,7 @@
 //! Turns one rank's actions into its program.
 
+use std::ops::Range;
+
 use super::action::{self, ANY_TAG, Action, Key, Message, Peer, Size, Stop};
 use super::collective::{Buffers, Caller};
 use super::requests::{COMPLETES, COMPLETES_ONE, NONE, POOLED, Requests, Step};
@@ -8,6 +10,7 @@ use super::unnamed::Unnamed;
 use super::{datatype, pool, steps};
 use crate::error::{Cause, cause};
 use crate::program::{Program, Writer};
+use crate::spill::{self, Tape};
 use crate::{Op, Options, Pattern, Request, SendMode};
 
 /// What lowering needs to know of the whole trace.
@@ -76,8 +79,8 @@ impl Lowering {
         };
         let (mut start, mut first_line) = (0, summary.first_line);
         while start < script.code.len() {
-            let (requests, rest) = (&mut *emitter.requests, &script.code[start..]);
-            let end = steps::list(requests, rest, summary.rank, options.dialect(), unnamed, enough);
+            let requests = &mut *emitter.requests;
+            let end = steps::list(requests, (&script.code, start), summary.rank, options.dialect(), unnamed, enough);
             if requests.steps.len() >= NONE as usize {
                 return Err((summary.last_line, cause!("a rank may post, wait and test {NONE} times at most")));
             }
@@ -87,11 +90,11 @@ impl Lowering {
             }
             pool::settle(&mut requests.steps);
 
-            let (bytes, lines) = end.unwrap_or((rest.len(), 0));
+            let (end, lines) = end.unwrap_or((script.code.len(), 0));
             emitter.next_step = 0;
-            let (mut code, mut line) = (&rest[..bytes], first_line);
+            let (mut at, mut line) = (start, first_line);
             while let Err(stop) = action::read(
-                code,
+                (&script.code, at..end),
                 line,
                 #[inline(always)]
                 |action, line| {
@@ -100,9 +103,10 @@ impl Lowering {
                 },
             ) {
                 let Some(report) = &mut report else { return Err((stop.line, stop.error)) };
-                (code, line) = emitter.pass_over(code, stop, report);
+                (at, line) = emitter.pass_over((&script.code, stop.offset..end), stop, report);
             }
-            (start, first_line) = (start + bytes, first_line + lines);
+            spill::check().map_err(|cause| (emitter.line, cause))?;
+            (start, first_line) = (end, first_line + lines);
         }
         emitter.flush_compute();
         let slots = emitter.slots;
@@ -181,10 +185,10 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// Reports the action at `stop`, and returns the code after it with its first line.
+    /// Reports the action at `stop`, with which `code` starts, and returns the offset and the line of the next.
     #[cold]
-    fn pass_over<'c>(&mut self, code: &'c [u8], stop: Stop<Cause>, report: Report) -> (&'c [u8], u64) {
-        let (code, mut cause) = (&code[stop.offset..], Some(stop.error));
+    fn pass_over(&mut self, code: (&Tape, Range<u64>), stop: Stop<Cause>, report: Report) -> (u64, u64) {
+        let (end, mut cause) = (code.1.end, Some(stop.error));
         let next = action::read::<()>(code, stop.line, |action, line| {
             report(action, line, cause.take().ok_or(())?);
             match action {
@@ -195,7 +199,7 @@ impl Emitter<'_> {
             }
             Ok(())
         });
-        next.err().map_or((&[], 0), |next| (&code[next.offset..], next.line))
+        next.err().map_or((end, 0), |next| (next.offset, next.line))
     }
 
     #[inline(always)]

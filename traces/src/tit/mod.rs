@@ -26,6 +26,7 @@ mod scan;
 mod script;
 mod steps;
 mod survey;
+mod trade;
 mod unnamed;
 mod waits;
 

@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::action::Key;
+use crate::spill::Array;
 
 /// No step.
 pub(super) const NONE: u32 = u32::MAX;
@@ -132,7 +133,7 @@ impl Queue {
 struct Completions {
     last_wait_all: u32,
     last_poll: u32,
-    wait_anys: Vec<u32>,
+    wait_anys: Array<u32>,
     /// The last such step of the whole program.
     very_last: u32,
 }
@@ -165,7 +166,7 @@ impl Completions {
 /// The steps of one rank, or of a stretch of it.
 #[derive(Default)]
 pub(super) struct Requests {
-    pub steps: Vec<Step>,
+    pub steps: Array<Step>,
     keys: FxHashMap<Key, u32>,
 }
 
@@ -190,7 +191,7 @@ impl Requests {
     /// Points every wait and test at its post.
     pub fn claim(&mut self) {
         let mut completions = Completions { very_last: self.look_ahead(), ..Completions::default() };
-        let steps = self.steps.as_mut_slice();
+        let steps = &mut self.steps[..];
         let mut queues = vec![Queue::EMPTY; self.keys.len()];
         for now in 0..steps.len() as u32 {
             let Step { kind, value, .. } = steps[now as usize];

@@ -1,7 +1,7 @@
 //! Parses pieces of text in parallel, and sorts their lines by rank.
 
 use std::io::Read;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pdes_core::Processes;
@@ -11,17 +11,18 @@ use serde::{Deserialize, Serialize};
 use super::files::Files;
 use super::script::{Script, Summary};
 use super::{older, parse};
-use crate::bytes::take_exact;
 use crate::error::Cause;
 use crate::format::Wanted;
 use crate::text::blocks::{Blocks, NOT_TEXT, cannot_read_on};
 use crate::text::words::Words;
 use crate::trace::Sources;
-use crate::{Error, Options, parallel};
+use crate::{Error, Options, parallel, spill};
 
 /// How many pieces each thread reads between two merges. This bounds the memory of unmerged results, which is large for
 /// each line when ranks are interleaved.
 const PIECES_PER_WAVE: usize = 16;
+/// The bytes of a rank's text, on average, after which its script is held to the budget again.
+const TEXT_PER_LOOK: usize = 512;
 
 /// What it takes to find a rank's lines again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -91,8 +92,8 @@ impl Scan {
         let parallel = files.is_large() && pieces.len() > 1;
         let threads = if parallel { rayon::current_num_threads() } else { 1 };
         // A whole file needs no merging, so a wave can hold many more.
-        let wave = threads * PIECES_PER_WAVE * if files.is_single() || files.spill.is_some() { 1 } else { 64 };
-        let (mut scan, mut lines, mut held) = (Self::default(), 0, 0);
+        let wave = threads * PIECES_PER_WAVE * if files.is_single() { 1 } else { 64 };
+        let (mut scan, mut lines) = (Self::default(), 0);
         // Nothing after a fault is used, and each such piece may take long to refuse.
         let first_faulty = AtomicUsize::new(usize::MAX);
         for wave in pieces.chunks(wave) {
@@ -111,13 +112,12 @@ impl Scan {
                 let before = if files.is_single() { lines_before.map_or(lines, |known| known[piece]) } else { 0 };
                 let (scripts, extent) = result.map_err(|fault| fault.shift(before))?;
                 lines += extent.lines;
-                held += scripts.iter().map(|script| script.code.len()).sum::<usize>();
                 scan.extents.push(extent);
                 match files.is_single() {
                     true => scan.merge(scripts, before),
                     false => scan.scripts.extend(scripts),
                 }
-                spill_beyond(files, &mut held, 1, &mut scan.scripts);
+                has_room(files)?;
             }
         }
         Ok(scan)
@@ -129,24 +129,25 @@ impl Scan {
         Ok(Self { scripts, extents: vec![extent], ..Self::default() })
     }
 
-    fn merge(&mut self, scripts: Vec<Script>, lines_before: u64) {
+    pub fn merge(&mut self, scripts: Vec<Script>, lines_before: u64) {
         for mut script in scripts {
             script.summary.shift(lines_before);
             let position = *self.positions.entry(script.summary.rank).or_insert(self.scripts.len());
+            let count = self.scripts.len();
             match self.scripts.get_mut(position) {
-                Some(earlier) => earlier.append(&script),
-                None => self.scripts.push(script),
+                Some(earlier) => earlier.append(&script, count),
+                None => {
+                    script.code.settle();
+                    script.code.tail.shrink_to_fit();
+                    self.scripts.push(script);
+                }
             }
         }
     }
 }
 
-/// Spills all `scripts` if the bytes that are `held` are too many for one of so many `holders`.
-fn spill_beyond(files: &Files, held: &mut usize, holders: usize, scripts: &mut [Script]) {
-    if let Some(spill) = files.spill.as_ref().filter(|spill| *held * holders > spill.held_bytes) {
-        scripts.iter_mut().for_each(|script| script.spill(spill));
-        *held = 0;
-    }
+fn has_room(files: &Files) -> Result<(), Fault> {
+    spill::check().map_err(|cause| Fault::File(Error::in_file(files.trace_name(), cause)))
 }
 
 /// One pass over the whole text, which the processes share. Only `scripts` differs between processes.
@@ -192,26 +193,6 @@ impl Pass {
     }
 }
 
-/// The whole scripts of `mine`, from the `scripts` of all processes, which hold each line of a single file once.
-pub(super) fn trade(mut scripts: Vec<Script>, ranks: u32, mine: Wanted, processes: &dyn Processes) -> Vec<Script> {
-    let mut stretches = Vec::<Range<u32>>::new();
-    for rank in (0..ranks).filter(|&rank| mine(rank)) {
-        match stretches.last_mut() {
-            Some(last) if last.end == rank => last.end += 1,
-            _ => stretches.push(rank..rank + 1),
-        }
-    }
-    let wanted = processes.exchange(stretches);
-    scripts.sort_unstable_by_key(|script| script.summary.rank);
-    let place = |rank| scripts.partition_point(|script| script.summary.rank < rank);
-    let within = |ranks: &Range<u32>| &scripts[place(ranks.start)..place(ranks.end)];
-    let parts = processes.deal(|process| Vec::from_iter(wanted[process].iter().flat_map(within)));
-    drop(scripts);
-    let mut whole = Scan::default();
-    parts.into_iter().for_each(|part| whole.merge(part, 0));
-    whole.scripts
-}
-
 /// The buffers of one thread.
 #[derive(Default)]
 struct Parser {
@@ -230,7 +211,7 @@ impl Parser {
     ) -> Result<(Vec<Script>, Extent), Fault> {
         let sorter = &mut self.sorter;
         sorter.start(file);
-        let mut held = 0;
+        let mut unrelieved = 0;
         let unreadable = |line, error| Fault::Line { file, line, cause: cannot_read_on(error), in_words: false };
         while let Some(block) = blocks.next(&mut self.text).map_err(|error| unreadable(sorter.line + 1, error))? {
             let lines_before = sorter.line;
@@ -244,11 +225,16 @@ impl Parser {
                 let cause = if text.contains(&0) { NOT_TEXT.into() } else { cause };
                 Fault::Line { file, line: sorter.line, cause, in_words: true }
             })?;
-            // A piece may be a whole file of any size. Code is shorter than its text.
-            held += block.len();
-            spill_beyond(files, &mut held, PIECES_PER_WAVE, &mut sorter.scripts[..sorter.used]);
+            // A whole file may have any size. A look at each of its ranks is paid for by some of its lines.
+            unrelieved += block.len();
+            if !files.is_cut() && unrelieved > TEXT_PER_LOOK * sorter.used {
+                sorter.scripts[..sorter.used].iter_mut().for_each(|script| script.code.relieve(sorter.used));
+                has_room(files)?;
+                unrelieved = 0;
+            }
         }
-        let scripts = sorter.finish();
+        // The scripts of a part of a file are about to be merged.
+        let scripts = sorter.finish(!files.is_cut());
         let ranks = || sorter.positions.keys().copied();
         let ranks = ranks().min().zip(ranks().max()).map(|(lowest, highest)| lowest..=highest);
         if ranks.is_none() && !files.is_single() {
@@ -315,7 +301,6 @@ impl Sorter {
                 }
                 let script = &mut self.scripts[self.used];
                 script.code.clear();
-                script.spilled = None;
                 script.summary = Summary::starting_at(rank, self.file, self.line);
                 self.used += 1;
                 self.used - 1
@@ -323,11 +308,12 @@ impl Sorter {
         })
     }
 
-    fn finish(&mut self) -> Vec<Script> {
-        let exact = |script: &mut Script| Script {
-            summary: script.summary,
-            spilled: script.spilled.take(),
-            code: take_exact(&mut script.code).into(),
+    fn finish(&mut self, are_kept: bool) -> Vec<Script> {
+        let exact = |script: &mut Script| {
+            if are_kept {
+                script.code.settle();
+            }
+            Script { summary: script.summary, code: script.code.take() }
         };
         self.scripts[..self.used].iter_mut().map(exact).collect()
     }

@@ -1,17 +1,14 @@
 //! A rank's actions, and their summary.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::ops::Range;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::action::{self, Action, Peer, write_skip};
 use crate::Unmodelled;
 use crate::format::{LIKELY_RANKS, collective_load};
-use crate::spill::Spill;
+use crate::spill::{Tape, Window};
 use crate::trace::Sources;
 
 /// What all processes learn about a rank's lines in one file.
@@ -94,41 +91,17 @@ pub(super) fn unmodelled(summaries: &[Summary], files: &dyn Sources) -> BTreeMap
 }
 
 /// A rank's actions in one file, or in a part of it. Its code accounts for every line up to the last.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(super) struct Script {
     pub summary: Summary,
-    /// The start of the code, if that has been spilled.
-    #[serde(skip)]
-    pub spilled: Option<(Arc<Spill>, Vec<Range<u64>>)>,
-    /// The rest.
-    pub code: Vec<u8>,
+    pub code: Tape,
 }
 
 impl Script {
-    pub fn spill(&mut self, spill: &Arc<Spill>) {
-        if let Some(part) = (!self.code.is_empty()).then(|| spill.put(&self.code)).flatten() {
-            self.spilled.get_or_insert_with(|| (spill.clone(), Vec::new())).1.push(part);
-            self.code = Vec::new();
-        }
-    }
-
-    /// It is empty if the spill has failed.
-    pub fn whole_code(&self) -> Cow<'_, [u8]> {
-        let Some((spill, parts)) = &self.spilled else { return Cow::Borrowed(&self.code) };
-        spill.get(parts).map_or(Vec::new(), |start| [&start[..], &self.code].concat()).into()
-    }
-
-    /// Brings back what has been spilled.
-    pub fn restore(&mut self) {
-        if self.spilled.is_some() {
-            (self.code, self.spilled) = (self.whole_code().into(), None);
-        }
-    }
-
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(Action)) {
         let Ok(()) = action::read::<Infallible>(
-            &self.whole_code(),
+            (&self.code, 0..self.code.len()),
             0,
             #[inline(always)]
             |action, _| {
@@ -140,12 +113,13 @@ impl Script {
 
     /// Stops at the first action that passes `test`.
     pub fn any(&self, mut test: impl FnMut(Action) -> bool) -> bool {
-        action::read(&self.whole_code(), 0, |action, _| if test(action) { Err(()) } else { Ok(()) }).is_err()
+        action::read((&self.code, 0..self.code.len()), 0, |action, _| if test(action) { Err(()) } else { Ok(()) })
+            .is_err()
     }
 
     #[inline(always)]
     pub fn start_line(&mut self, line: u64) {
-        write_skip(&mut self.code, line - self.summary.last_line - 1);
+        write_skip(&mut self.code.tail, line - self.summary.last_line - 1);
         self.summary.last_line = line;
     }
 
@@ -153,12 +127,12 @@ impl Script {
     #[inline(always)]
     pub fn push(&mut self, action: Action) {
         self.summary.note(&action);
-        action.write(&mut self.code);
+        action.write(&mut self.code.tail);
     }
 
     /// Says that the current line does nothing.
     pub fn push_nothing(&mut self) {
-        write_skip(&mut self.code, 1);
+        write_skip(&mut self.code.tail, 1);
     }
 
     /// Says that the current line is a `comm_split`.
@@ -167,15 +141,14 @@ impl Script {
         self.push_nothing();
     }
 
-    pub fn append(&mut self, later: &Script) {
-        // Doubling would waste up to as much memory as the trace takes.
-        let code = later.whole_code();
-        let needed = code.len() + 16;
-        if self.code.capacity() - self.code.len() < needed {
-            self.code.reserve_exact(needed + self.code.len() / 8);
+    /// It is one of so many `scripts` that grow side by side.
+    pub fn append(&mut self, later: &Script, scripts: usize) {
+        write_skip(&mut self.code.tail, later.summary.first_line - self.summary.last_line - 1);
+        let (mut at, mut window) = (0, Window::wide());
+        while let code @ [_, ..] = later.code.view(at, 1, &mut window) {
+            self.code.extend(code, scripts);
+            at += code.len() as u64;
         }
-        write_skip(&mut self.code, later.summary.first_line - self.summary.last_line - 1);
-        self.code.extend_from_slice(&code);
         self.summary.append(&later.summary);
     }
 }

@@ -4,19 +4,20 @@ use super::action::{self, Action, Key, Peer};
 use super::requests::{Kind, Requests};
 use super::unnamed::Unnamed;
 use crate::Dialect;
+use crate::spill::Tape;
 
-/// Fills `requests` with the steps of the first stretch of `code`, and makes their claims. After `enough`
+/// Fills `requests` with the steps of the stretch of `code` from `start`, and makes their claims. After `enough`
 /// steps, the stretch ends before a post at which no request seems to be pending.
 ///
-/// Returns the bytes and the lines of the stretch, unless it is all of `code`.
+/// Returns the end and the lines of the stretch, unless it is the last.
 pub(super) fn list(
     requests: &mut Requests,
-    code: &[u8],
+    (code, start): (&Tape, u64),
     rank: u32,
     dialect: Dialect,
     unnamed: &Unnamed,
     enough: usize,
-) -> Option<(usize, u64)> {
+) -> Option<(u64, u64)> {
     requests.clear();
     let me = Peer(rank);
     // A source that cannot be told is refused when the emitter gets to its line.
@@ -27,7 +28,7 @@ pub(super) fn list(
     };
     let mut pending = 0usize;
     let end = action::read::<()>(
-        code,
+        (code, start..code.len()),
         0,
         #[inline(always)]
         |action, _| {

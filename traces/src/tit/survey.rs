@@ -7,29 +7,22 @@ use pdes_core::{Processes, Solo};
 
 use super::files::Files;
 use super::lower::{Context, Lowering};
-use super::scan::{self, Extent, Fault, Pass, Scan};
+use super::scan::{Extent, Fault, Pass, Scan};
 use super::script::{self, Script};
 use super::unnamed::Unnamed;
-use super::{completeness, folder, grammar, waits};
+use super::{completeness, folder, grammar, trade, waits};
 use crate::format::{self, Format, Wanted};
 use crate::program::Program;
-use crate::spill::Spill;
 use crate::trace::Sources;
-use crate::{Dialect, Error, Options, Outline, Survey, Trace, parallel};
+use crate::{Dialect, Error, Options, Outline, Survey, Trace, parallel, spill};
 
 /// With fewer bytes of actions than this, starting threads takes longer than lowering them.
-const PARALLEL_CODE_BYTES: usize = 64 << 10;
+const PARALLEL_CODE_BYTES: u64 = 64 << 10;
 
 /// Reads the single file, index or folder at `path`, as [`Survey::take`] does.
-pub(crate) fn survey(
-    path: &Path,
-    options: &Options,
-    processes: &dyn Processes,
-    spill: Option<Spill>,
-) -> Result<Survey, Error> {
+pub(crate) fn survey(path: &Path, options: &Options, processes: &dyn Processes) -> Result<Survey, Error> {
     let files = folder::list_files(path).and_then(|mut files| files.measure().map(|()| files));
-    let mut files = format::same_everywhere(processes, path, files, Files::pieces)?;
-    files.spill = spill.map(Arc::new);
+    let files = format::same_everywhere(processes, path, files, Files::pieces)?;
     let share: Vec<_> = format::share(processes, files.pieces()).collect();
     let scan = |files: &Files, options: &Options| Scan::of_pieces(files, &share, None, options, &|_| true);
     survey_with(files, &scan, options, processes)
@@ -58,7 +51,7 @@ fn survey_with(files: Files, scan: ScanShare, options: &Options, processes: &dyn
     let loads = summaries.iter().map(|summary| summary.load.max(1)).collect();
     let outline = Outline { unmodelled: script::unmodelled(&summaries, &files), ..Outline::default() };
     let ranks = summaries.len() as u32;
-    let (is_shared, files) = (files.is_cut() && processes.count() > 1, Arc::new(files));
+    let (is_shared, files) = (files.is_single() && processes.count() > 1, Arc::new(files));
     let options = options.with_dialect(dialect);
     let mut tit = Tit { files, options, ranks, extents, unnamed, scripts, is_shared, are_whole: !is_shared };
     if candidates.len() > 1 {
@@ -119,10 +112,6 @@ impl Tit {
             return Err(Error::in_file(self.files.trace_name(), "the trace changed while it was being read"));
         }
         scripts.append(&mut scan.scripts);
-        scripts.iter_mut().for_each(Script::restore);
-        if let Some(error) = self.files.spill.as_ref().and_then(|spill| spill.failure()) {
-            return Err(Error::in_file(self.files.trace_name(), format_args!("cannot read its scratch file: {error}")));
-        }
         Ok(scripts)
     }
 }
@@ -134,7 +123,7 @@ impl Format for Tit {
 
     fn trade(&mut self, processes: &dyn Processes, mine: Wanted) {
         if self.is_shared {
-            self.scripts = scan::trade(std::mem::take(&mut self.scripts), self.ranks, mine, processes);
+            self.scripts = trade::trade(std::mem::take(&mut self.scripts), self.ranks, mine, processes);
             self.are_whole = true;
         }
     }
@@ -142,7 +131,8 @@ impl Format for Tit {
     fn load(&mut self, mine: Wanted, is_last: bool) -> Result<Trace, Error> {
         let mut scripts = self.take_scripts(mine, is_last)?;
         scripts.sort_unstable_by_key(|script| script.summary.rank);
-        let bytes: usize = scripts.iter().map(|script| script.code.len()).sum();
+        spill::start_another_file();
+        let bytes: u64 = scripts.iter().map(|script| script.code.len()).sum();
         let context = Context { ranks: self.ranks, options: &self.options, unnamed: &self.unnamed };
         // Each script is freed as its program is made, so the two forms never both exist in full.
         let lower = |lowering: &mut Lowering, script: Script| (script.summary, lowering.program(&script, context));

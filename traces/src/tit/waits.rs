@@ -80,7 +80,7 @@ struct Fit {
 impl Fit {
     fn of(script: &Script, dialect: Dialect, unnamed: &Unnamed, requests: &mut Requests) -> Self {
         let rank = script.summary.rank;
-        steps::list(requests, &script.whole_code(), rank, dialect, unnamed, usize::MAX);
+        steps::list(requests, (&script.code, 0), rank, dialect, unnamed, usize::MAX);
         let mut misfits = if dialect == Dialect::Converted { waits_not_as_converted(script) } else { 0 };
         let mut meaning = std::hash::DefaultHasher::new();
         rank.hash(&mut meaning);

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use pdes_core::Failure;
 use simulator::{Execution, Job, Scenario};
 
-use crate::inputs::LINK;
+use crate::inputs::{LINK, write_recording};
 use crate::options::Options;
 use crate::process::Line;
 use crate::run::{self, Layout};
@@ -76,7 +76,7 @@ impl<'a> Files<'a> {
                 make("slurm platform <topology.conf --speed 1Gf --bandwidth 9GBps --latency 1us --output >site.xml")?
             }
             "start.checkpoint" => self.save_start(&path)?,
-            "recording" => self.write_recording(&path)?,
+            "recording" => write_recording(&path, self.size, 20, Some("allreduce 0 0 8 8 8"))?,
             _ => fs::write(&path, self.text(name)?)?,
         }
         Ok(path)
@@ -115,21 +115,6 @@ impl<'a> Files<'a> {
             }
             _ => bail!("no input is named {name}"),
         })
-    }
-
-    /// Twenty steps, in which each rank computes, sends to the next, and takes part in an allreduce.
-    fn write_recording(&self, folder: &Path) -> Result<()> {
-        fs::create_dir(folder)?;
-        for rank in 0..self.size {
-            let [next, last] = [1, self.size - 1].map(|further| (rank + further) % self.size);
-            let step = format!(
-                "{rank} compute 5000\n{rank} irecv {last} 3 900 0 1\n{rank} send {next} 3 900 0\n{rank} wait 1\n\
-                 {rank} allreduce 0 0 8 8 8\n"
-            );
-            let text = format!("{rank} recording 2 {} 1000000000\n{}{rank} finalize\n", self.size, step.repeat(20));
-            fs::write(folder.join(format!("rank-{rank}.tit")), text)?;
-        }
-        Ok(())
     }
 
     /// The engine first heeds a request after a few thousand events, so the replay must be longer than that.

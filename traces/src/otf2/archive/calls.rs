@@ -11,7 +11,9 @@ use super::functions::{Function, NAMELESS, OFF, Role};
 use super::library::{Event, Mpi};
 use crate::error::{Cause, cause, require};
 use crate::recording::translation::Place;
+use crate::spill::Array;
 
+#[derive(Clone)]
 pub struct Call<'a> {
     pub function: &'a Function,
     pub place: Place,
@@ -22,10 +24,10 @@ pub struct Call<'a> {
 pub struct Calls<'a> {
     definitions: &'a Definitions,
     /// In the order of their ends.
-    pub calls: Vec<Call<'a>>,
-    pub events: Vec<Mpi>,
+    pub calls: Array<Call<'a>>,
+    pub events: Array<Mpi>,
     /// For the event that starts a request, the one that ends it, and the reverse.
-    pub partners: Vec<Option<usize>>,
+    pub partners: Array<Option<usize>>,
     /// The starts that have no end in the trace, each after the call that is taken to end it, in order.
     pub assumed_ends: Vec<(usize, usize)>,
     /// Whether an event was not inside a function of MPI.
@@ -129,7 +131,8 @@ impl<'a> Calls<'a> {
     /// Score-P writes the end of every request that is not freed. EZTrace writes almost none, but names a request by
     /// the address of its handle. The last wait before that is used again is the latest at which it can have ended.
     fn pair_requests(&mut self) {
-        (self.partners, self.assumed_ends) = (vec![None; self.events.len()], Vec::new());
+        (self.partners, self.assumed_ends) = (Array::default(), Vec::new());
+        self.partners.extend(self.events.iter().map(|_| None));
         let (mut open, mut last_wait) = (FxHashMap::default(), None);
         let mut abandon = |(call, event), last_wait: Option<usize>| {
             let is_lost = |&wait: &usize| wait > call && self.definitions.tracer != Tracer::ScoreP;

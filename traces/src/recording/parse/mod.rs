@@ -60,6 +60,7 @@ impl Parser {
             if blocks.lacks_newline() && reader.draft.is_cut && !is_finalize(words.clone()) {
                 break;
             }
+            crate::spill::check().map_err(|cause| Error::in_file(folder.name(rank), cause))?;
             reader.draft.timing.read_comments(block);
             while !words.at_end_of_text() {
                 reader.line += 1;

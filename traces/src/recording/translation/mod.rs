@@ -1,4 +1,4 @@
-//! Formats that are read by translating each rank's calls into the lines of a recording, in memory.
+//! Formats that are read by translating each rank's calls into the lines of a recording.
 //!
 //! A [`Translator`] writes a [`Script`]. Some calls cannot be understood from one rank's file, such as a
 //! `MPI_Comm_split` of which DUMPI has only the caller's colour. So each rank is first translated in a rehearsal, which
@@ -19,6 +19,7 @@ pub(crate) use script::{Place, Script, Size, runs};
 use script::{Purpose, Told};
 
 use super::fields::Header;
+use crate::spill::Array;
 use crate::{Error, format, parallel};
 
 /// The reader of one trace.
@@ -65,7 +66,7 @@ pub(super) struct Translation {
     /// Those of the ranks that this process has translated.
     caveats: Mutex<BTreeSet<&'static str>>,
     /// The rank that a message named last, and the origin of each of its lines.
-    places: Mutex<Option<(u32, Vec<Place>)>>,
+    places: Mutex<Option<(u32, Array<Place>)>>,
 }
 
 impl Translation {
@@ -91,10 +92,10 @@ impl Translation {
         self.told = processes.reduce(told.concat(), |all, more| all.extend(more)).into_iter().collect();
     }
 
-    pub fn text(&self, rank: u32) -> Result<Vec<u8>, Error> {
+    pub fn text(&self, rank: u32) -> Result<Array<u8>, Error> {
         let (script, outcome) = self.run(rank, Purpose::Lines);
         self.caveats.lock().expect("no thread panics with it").extend(script.caveats);
-        outcome.map(|()| script.text.into_bytes())
+        outcome.map(|()| script.text)
     }
 
     pub fn caveats(&self) -> BTreeSet<String> {

@@ -6,6 +6,7 @@ use std::fmt::{self, Display, Write};
 use rustc_hash::FxHashMap;
 
 use crate::CollectiveKind;
+use crate::spill::Array;
 
 pub(super) const VERSION: u64 = 3;
 /// Times become flops at the recorder's default rate.
@@ -78,8 +79,8 @@ pub(crate) struct Script<'a> {
     computed: u64,
     /// Whether the last call was a poll that found nothing.
     is_polling: bool,
-    pub(super) text: String,
-    pub(super) places: Vec<Place>,
+    pub(super) text: Array<u8>,
+    pub(super) places: Array<Place>,
     pub(super) tells: Vec<((u64, u32), [u64; 2])>,
     pub(super) caveats: BTreeSet<&'static str>,
 }
@@ -95,8 +96,8 @@ impl<'a> Script<'a> {
             clock: None,
             computed: 0,
             is_polling: false,
-            text: String::new(),
-            places: Vec::new(),
+            text: Array::default(),
+            places: Array::default(),
             tells: Vec::new(),
             caveats: [WALL_TIME].into(),
         };
@@ -136,7 +137,7 @@ impl<'a> Script<'a> {
         }
         match self.purpose {
             Purpose::Rehearsal => {}
-            Purpose::Lines => writeln!(self.text, "{} {action}", self.rank).expect("a string takes any text"),
+            Purpose::Lines => writeln!(self.text, "{} {action}", self.rank).expect("an array takes any text"),
             Purpose::Places => self.places.push(self.place),
         }
     }

@@ -90,12 +90,12 @@ impl Reading {
         let empty = || Script { summary: Summary::starting_at(rank, file, line), ..Script::default() };
         let script = self.scripts.entry((rank, file)).or_insert_with(empty);
         script.start_line(line);
-        let (summary, length) = (script.summary, script.code.len());
+        let (summary, length) = (script.summary, script.code.tail.len());
         let action = if dialect.has_keys() { parse::action } else { older::action };
         if let Err(cause) = action(&mut words, &self.options, &mut self.arguments, script) {
             // A surplus word is found after the action is pushed.
             script.summary = summary;
-            script.code.truncate(length);
+            script.code.tail.truncate(length);
             script.push_nothing();
             self.losses.of(rank).note_line(line, name);
             return Err(cause);
