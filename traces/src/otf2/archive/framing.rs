@@ -17,6 +17,8 @@ const MAPPING_TABLE: u8 = 5;
 const ATTRIBUTES: u8 = 6;
 const GROUP: u8 = 18;
 const PROGRAM_BEGIN: u8 = 83;
+/// Its kind, its byte order, and the numbers of its first and last events.
+const CHUNK_HEADER: u64 = 18;
 const CUT: &str = "the file is cut short";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,7 +62,8 @@ impl Anchor {
         Some((Anchor { event_chunk, definition_chunk, is_of_score_p: creator.starts_with(b"Score-P") }, storage))
     }
 
-    pub fn check(&self, path: &Path, contents: Contents) -> Result<(), Cause> {
+    /// Returns whether the file has any record.
+    pub fn check(&self, path: &Path, contents: Contents) -> Result<bool, Cause> {
         let size = if contents == Contents::Events { self.event_chunk } else { self.definition_chunk };
         let (file, mut chunk) = (open_regular(path).map_err(unreadable)?, Vec::new());
         let (mut start, mut time) = (0, 0);
@@ -69,7 +72,7 @@ impl Anchor {
             let length = (&file).take(size).read_to_end(&mut chunk).map_err(unreadable)? as u64;
             let damaged = |offset| cause!("the file is damaged or cut short at byte {}", start + offset);
             let mut bytes = Bytes::of_chunk(&chunk).ok_or_else(|| if length < 2 { CUT.into() } else { damaged(0) })?;
-            bytes.take(16).ok_or(CUT)?;
+            bytes.take(CHUNK_HEADER - 2).ok_or(CUT)?;
             let mut last = CHUNK;
             while last != END_OF_CHUNK {
                 let offset = length - bytes.rest.len() as u64;
@@ -77,7 +80,7 @@ impl Anchor {
                 if last == END_OF_FILE {
                     // One byte ends the writer's buffer, and a tool for text may have added a newline.
                     let is_end = bytes.rest.trim_ascii_end() == [1] || bytes.rest.is_empty() && length == size;
-                    return if is_end { Ok(()) } else { Err(damaged(offset)) };
+                    return if is_end { Ok(start + offset > CHUNK_HEADER) } else { Err(damaged(offset)) };
                 }
             }
             start += size;

@@ -40,7 +40,7 @@ impl Archive {
         let anchor = Anchor::read(&path).map_err(in_file(&path))?;
         let (reader, global) = (Reader::open(&path).map_err(in_file(&path))?, path.with_extension("def"));
         let definitions = anchor.check(&global, Contents::GlobalDefinitions);
-        let definitions = definitions.and_then(|()| Definitions::read(reader, &anchor)).map_err(in_file(&global))?;
+        let definitions = definitions.and_then(|_| Definitions::read(reader, &anchor)).map_err(in_file(&global))?;
         Ok(Archive { path, anchor, definitions })
     }
 
@@ -54,9 +54,10 @@ impl Archive {
         let mut reader = Reader::open(&self.path).map_err(in_file(&self.path))?;
         reader.select(location).map_err(in_file(&self.path))?;
         // The format makes this file optional, but Score-P's events mean nothing without its tables.
-        if self.anchor.is_of_score_p || tables.exists() {
-            let sound = self.anchor.check(&tables, Contents::LocalDefinitions);
-            sound.and_then(|()| reader.load_tables(location)).map_err(in_file(&tables))?;
+        let has_file = self.anchor.is_of_score_p || tables.exists();
+        // For any file, the library clears a buffer of up to 16 MiB, so an empty one is passed over.
+        if has_file && self.anchor.check(&tables, Contents::LocalDefinitions).map_err(in_file(&tables))? {
+            reader.load_tables(location).map_err(in_file(&tables))?;
         }
         let mut last = 0;
         let outcome = reader.events(location, &mut |number, time, event| {
