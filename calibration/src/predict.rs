@@ -74,8 +74,9 @@ impl Model {
     fn replay(&self, series: &Series, mut job: Job) -> Result<Report, Failure> {
         job.ranks_per_host = NonZeroU32::new(series.per_host);
         // On a platform of one host, the usual placement refuses the two ranks and says why.
-        if let (true, hosts @ 2..) = (series.is_far, self.platform.network.hosts()) {
-            job.hosts = Hosts::Listed(vec![0, hosts - 1]);
+        let mut hosts = self.platform.network.compute_hosts();
+        if let (true, Some(first), Some(last)) = (series.is_far, hosts.next(), hosts.next_back()) {
+            job.hosts = Hosts::Listed(vec![first, last]);
         }
         let (platform, parameters) = (self.platform.clone().into(), Some(self.parameters.clone().into()));
         let scenario = Scenario {

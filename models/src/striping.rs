@@ -18,17 +18,18 @@ pub(crate) struct Striping {
 
 impl Striping {
     pub fn of(platform: &Platform, ranks: u32) -> Option<Striping> {
-        let Storage { servers, device, metadata_servers, stripe_size, stripe_count } = platform.storage?;
+        let storage @ Storage { servers, device, stripe_count, .. } = platform.storage?;
+        let (metadata_servers, size, count) = storage.layout();
         // Widening leaves more than half as many, which are enough servers to fill the link of a rank that is alone.
         let fastest_link = platform.network.classes().iter().map(|class| class.bandwidth).fold(0.0, f64::max);
-        let slowest_device = device.bandwidth.min(device.read_bandwidth.unwrap_or(f64::INFINITY));
+        let slowest_device = device.bandwidth.min(device.reading());
         let most =
             (REQUESTS_OF_A_BURST / u64::from(ranks.max(1))).max((2.0 * (fastest_link / slowest_device).ceil()) as u64);
         Some(Striping {
             servers: servers.into(),
-            metadata_servers: metadata_servers.unwrap_or(servers).into(),
-            size: stripe_size.unwrap_or(Storage::STRIPE_SIZE),
-            count: stripe_count.unwrap_or(servers).into(),
+            metadata_servers: metadata_servers.into(),
+            size,
+            count: count.into(),
             most_stripes: if stripe_count.is_none() && most < servers.into() { most.max(1) } else { u64::MAX },
         })
     }

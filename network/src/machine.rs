@@ -138,6 +138,17 @@ impl Machine<'_> {
         self.mapping.host(self.mapping.seat(rank).occupied)
     }
 
+    /// A rank with its host, or else the server that it stands for, in words.
+    pub(crate) fn name_of_rank(&self, rank: u32) -> String {
+        let host = self.host_of_rank(rank);
+        let name = self.platform.host_name(host);
+        if self.platform.network.is_server(host) {
+            format!("the server `{name}`")
+        } else {
+            format!("rank {rank} on `{name}`")
+        }
+    }
+
     /// The fixed route between two ranks, which envelopes take.
     #[inline(always)]
     pub(crate) fn direct_trip(&self, from: u32, to: u32) -> Trip {

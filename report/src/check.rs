@@ -3,7 +3,10 @@
 use models::listing::{Listed, Value};
 use topologies::Figure;
 
-use simulator::check::{ClassReport, Findings, MemoryReport, ModelReport, PlatformReport, PortsReport};
+use simulator::check::{
+    ClassReport, DeviceReport, DriveReport, Findings, KindReport, MemoryReport, ModelReport, PlatformReport,
+    PortsReport, StorageReport,
+};
 use units::{counted, duration, grouped, si, size};
 
 /// A platform of zones can have a class for every link.
@@ -65,6 +68,9 @@ fn platform(report: &PlatformReport) -> String {
     text += &row("hosts", grouped(report.hosts));
     text += &row("cores", format!("{}, together {}", grouped(report.cores), si(report.flops_per_s, "flop/s")));
     text.extend(report.memory.as_ref().map(memory));
+    text.extend(report.drive.as_ref().map(|it| row("drive of a host", drive(it))));
+    text.extend(report.kinds.iter().map(kind));
+    text.extend(report.storage.as_ref().map(storage));
     text += &ports(&report.ports);
     text.extend(report.routing.map(|name| row("routing", name)));
     text.extend(report.faulty_links.map(|damage| row("faults", damage.to_string())));
@@ -83,6 +89,37 @@ fn memory(memory: &MemoryReport) -> String {
     let in_cache = memory.cache_bytes_per_s.map_or(String::new(), |rate| format!(" at {}", bandwidth(rate)));
     let reduction = memory.reduction_bytes_per_s.map(|rate| format!(", a core reduces {}", bandwidth(rate)));
     row("memory of a host", format!("{rate}, {cache} of cache{in_cache}{}", reduction.unwrap_or_default()))
+}
+
+fn kind(kind: &KindReport) -> String {
+    let (hosts, cores) = (counted(kind.hosts, "host"), counted(kind.cores, "core"));
+    let mut text = row(
+        &format!("kind {}", kind.name.escape_debug()),
+        format!("{hosts} of {cores} and {}", si(kind.flops_per_s, "flop/s")),
+    );
+    text.extend(kind.drive.as_ref().map(|it| row("  drive", drive(it))));
+    text
+}
+
+fn device(device: &DeviceReport) -> String {
+    let [write, read] = [device.write_bytes_per_s, device.read_bytes_per_s].map(bandwidth);
+    let metadata =
+        device.metadata_per_s.map(|rate| format!(", {} metadata operations a second", grouped(rate.round() as u64)));
+    format!("writes {write}, reads {read}, latency {}{}", duration(device.latency_s), metadata.unwrap_or_default())
+}
+
+fn drive(drive: &DriveReport) -> String {
+    device(&drive.device) + if drive.holds_all_files { "; holds all files" } else { "" }
+}
+
+fn storage(storage: &StorageReport) -> String {
+    let stripes =
+        format!("{} over {}", units::binary_size(storage.stripe_bytes), counted(storage.stripe_count, "server"));
+    row(
+        "storage servers",
+        format!("{}, and {} of them for metadata", grouped(storage.servers), grouped(storage.metadata_servers)),
+    ) + &row("  each", device(&storage.each))
+        + &row("  stripes of a file", stripes)
 }
 
 fn ports(ports: &PortsReport) -> String {

@@ -183,7 +183,7 @@ impl Basis<'_> {
                     let drives = BTreeSet::from_iter(kinds)
                         .into_iter()
                         .filter_map(|kind| platform.details()[kind as usize].drive);
-                    ("drives", Vec::from_iter(BTreeSet::from_iter(drives.flat_map(defaults_of_device))))
+                    ("drives", Vec::from_iter(BTreeSet::from_iter(drives.flat_map(|it| defaults_of_device(it.device)))))
                 }
             };
             sentences.extend(

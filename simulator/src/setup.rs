@@ -63,8 +63,7 @@ fn mapping_of(job: &Job, ranks: u32, platform: &Platform) -> Result<Mapping, Err
         Hosts::File(path) => Mapping::read(path, platform, ranks, per_host),
         Hosts::Listed(hosts) => Mapping::listed(hosts, ranks, platform.network.hosts()),
         Hosts::Alphabetical => {
-            let mut hosts: Vec<_> =
-                (0..platform.network.hosts()).filter(|&host| !platform.network.is_server(host)).collect();
+            let mut hosts: Vec<_> = platform.network.compute_hosts().collect();
             hosts.sort_by_cached_key(|&host| platform.host_name(host));
             Ok(Mapping::from_hosts(hosts.into_iter().cycle().take(ranks as usize).collect()))
         }

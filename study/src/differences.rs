@@ -7,7 +7,7 @@ use pdes_core::Failure;
 use serde::Serialize;
 
 use crate::file::Several;
-use crate::plan::features::{OF_MODEL, ROUTING};
+use crate::plan::features::{OF_DRIVE, OF_MODEL, ROUTING};
 use crate::plan::{Machine, Plan};
 use crate::source::Place;
 
@@ -59,7 +59,9 @@ pub fn between(plan: &Plan, machines: [usize; 2], names: &Names) -> Vec<Differen
         // A topology with one route between two hosts has no routing that could have been chosen alike.
         // Where neither platform states one, each routes as is usual for its topology.
         let is_chosen = machine.states_routing() || baseline.states_routing();
-        let is_moot = what == ROUTING && (own.and(other).is_none() || !is_chosen);
+        // If only one platform has drives, an application that uses them fails on the other.
+        let is_of_one = own.and(other).is_none();
+        let is_moot = what == ROUTING && (is_of_one || !is_chosen) || what.contains(OF_DRIVE) && is_of_one;
         let [own_values, other_values] = [machine, baseline].map(|of| {
             let varied = plan.machines.iter().filter(|it| it.platform == of.platform);
             let values = varied.map(|it| it.features.iter().find(|found| found.name == *what));

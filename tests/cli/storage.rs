@@ -192,6 +192,7 @@ fn bad_tables_are_refused_at_their_line() {
         ("[storage]\nservers = 2\nbandwidth = '1 GB/s'\nstripe_size = 0", "`stripe_size` must be at least"),
         ("[storage]\nservers = 2", "missing field `bandwidth`"),
         ("[kind.b]\nhosts = 'node-[1-2]'\n[kind.a]\nhosts = 'node-2'", "the kind `b`: `node-2` is of another kind"),
+        ("[storage]\nservers = ''\nbandwidth = '1 GB/s'", "empty"),
         ("[[fault]]\nhost = 'node-1'", "needs a `slow_to` above 0"),
     ] {
         burst("bytes=1", 1, &format!("{FLAT}{table}")).assert_refused_at("platform.toml:9", cause);
@@ -207,4 +208,52 @@ fn a_burst_is_the_same_on_every_layout() {
             parallel_layouts().filter(|layout| matches!(layout, Layout::Optimistic(1, 3) | Layout::Optimistic(2, 1)));
         run.assert_same(&["digest", "storage", "explanation"], layouts);
     }
+}
+
+#[test]
+fn a_server_that_is_cut_off_is_named() {
+    let platform = format!("{FLAT}{SERVERS}[[fault]]\nlink = ['node-14', 'switch']\nat = '1 ms'\n");
+    for network in NETWORKS {
+        assert_contains(
+            &burst("bytes=16MiB", 2, &platform).over(network).failure(1),
+            &["cut off from the server `node-14`"],
+        );
+    }
+}
+
+#[test]
+fn drives_take_the_place_of_servers_only_if_they_are_told_to() {
+    let run = burst("bytes=1e7,file=shared", 4, FLAT).with("--set host.drive.bandwidth=1GB/s");
+    run.assert_refused("or to use the drives, set their `holds_all_files`");
+    let report = run
+        .with("--set host.drive.holds_all_files=true --set storage.servers=1 --set storage.bandwidth=1kB/s")
+        .report();
+    assert_within(number(&report["simulated_time_s"]), 1e7 / 1e9, 1e-6);
+    assert_eq!(Vec::from_iter(items(&report["storage"]).map(|used| &used["tier"])), ["drives"]);
+}
+
+#[test]
+fn check_describes_servers_kinds_and_drives() {
+    let check = Run::of("check --platform").argument(example("storage.toml"));
+    let platform = &check.report()["platform"];
+    assert_eq!([&platform["hosts"], &platform["cores"]], [256, 224 * 64 + 16 * 4]);
+    assert_eq!([&platform["storage"]["stripe_count"], &platform["kinds"][0]["hosts"]], [16, 16]);
+    assert_contains(&check.summary(), &["kind gpu", "writes 2 GB/s, reads 5 GB/s", "16, and 2 of them for metadata"]);
+}
+
+#[test]
+fn a_study_varies_storage_and_notices_where_it_differs() {
+    let study = "sensitivity = false\n\
+        application = [{ name = 'burst', workload = 'checkpoint:bytes=4MiB', ranks = 16 }]\n\
+        platform = [{ name = 'a', file = 'flat.toml' }, { name = 'b', file = 'flat.toml', set.storage.stripe_count = 2, \
+        set.host.drive.bandwidth = '1 GB/s' }]\n\
+        vary.storage.bandwidth = ['100 MB/s', '50 MB/s']";
+    let found =
+        Run::of("study study.toml").file("study.toml", study).file("flat.toml", format!("{FLAT}{SERVERS}")).report();
+    // The sixteen ranks do not fit on the twelve hosts that the servers leave.
+    assert_eq!(found["cases"][0]["ranks_per_host"], 2);
+    for (case, rate) in items(&found["cases"]).zip([100e6, 50e6, 100e6, 50e6]) {
+        assert_within(number(&case["time"]["mean_s"]), 16.0 * 4.0 * MEBIBYTE / (4.0 * rate), 1e-3);
+    }
+    assert_eq!(Vec::from_iter(items(&found["differences"]).map(|it| &it["what"])), ["storage: stripe count"]);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Device, Error, Profile, Setting};
+use crate::{Drive, Error, Profile, Setting};
 
 /// The figures that every host has.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,7 +32,7 @@ pub struct Details {
     /// What copies and reductions inside it compete for.
     pub memory: Option<Memory>,
     /// What holds its local files.
-    pub drive: Option<Device>,
+    pub drive: Option<Drive>,
     /// The part of its speed that is available, to its cores and to what holds files.
     pub speed: Option<Arc<Profile>>,
     /// 0 while it is off, else 1.

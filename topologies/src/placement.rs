@@ -56,7 +56,7 @@ impl TryFrom<String> for Placement {
 impl Placement {
     /// Puts `per_host` ranks on each host; by default, as few as fit.
     pub fn apply(self, network: &Network, ranks: u32, per_host: Option<u32>) -> Result<Mapping, Error> {
-        let filled = Mapping::fill(ranks, network.hosts() - network.servers().len() as u32, per_host)?;
+        let filled = Mapping::fill(ranks, network.compute_host_count(), per_host)?;
         if self == Placement::Block && network.servers().first().is_none_or(|&first| first >= filled.occupied()) {
             return Ok(filled);
         }

@@ -10,7 +10,7 @@ use units::notation::Limits;
 use crate::error::cause;
 use crate::names::{Names, Numbered};
 use crate::variation::Variations;
-use crate::{Details, Error, Host, Mapping, Network, Routing, Setting, Storage, hostlist};
+use crate::{Details, Drive, Error, Host, Mapping, Network, Routing, Setting, Storage, hostlist};
 
 /// What the names of hosts start with, unless the platform says otherwise.
 pub(crate) const NAME_PREFIX: &str = "node-";
@@ -36,6 +36,17 @@ pub struct LinkPower {
     pub busy: f64,
 }
 
+/// A `[kind.NAME]` table.
+#[derive(Clone, Debug)]
+pub struct NamedKind {
+    /// What follows `kind.`.
+    pub name: String,
+    /// Its number for [`Platform::kind`] and [`Platform::details`], which give it as it is without faults.
+    pub index: u32,
+    /// How many hosts it has.
+    pub hosts: u32,
+}
+
 /// A simulated machine.
 #[derive(Clone, Debug)]
 pub struct Platform {
@@ -47,6 +58,8 @@ pub struct Platform {
     pub network: Network,
     /// Its parallel file system.
     pub storage: Option<Storage>,
+    /// The hosts of a TOML platform that differ from its `[host]`, which is kind 0.
+    pub named_kinds: Vec<NamedKind>,
     /// The settings of its `<config>` blocks in file order, which the caller must honour or refuse. Empty for TOML.
     pub config: Vec<Setting>,
     /// What its file states without effect, as SimGrid reads it: one sentence each, which starts with `file:line`.
@@ -86,6 +99,7 @@ impl Platform {
             asks_for_hpc: false,
             network,
             storage: None,
+            named_kinds: Vec::new(),
             config: Vec::new(),
             ignored: Vec::new(),
             link_power: Vec::new(),
@@ -130,6 +144,23 @@ impl Platform {
         self.details.push(details);
     }
 
+    /// Why the ranks of `host` cannot use a file that they take to be local, or not, and what helps. `None` if they can.
+    pub fn lack_of_storage(&self, host: u32, is_local: bool) -> Option<String> {
+        const NO_SERVERS: &str = "a file, but the platform has no storage servers. Give a TOML platform a [storage] \
+                                  table, as with --set storage.servers=4 --set storage.bandwidth=10GB/s";
+        match (self.details[self.kind_of(host) as usize].drive, is_local) {
+            (Some(_), true) | (Some(Drive { holds_all_files: true, .. }), _) => None,
+            (None, true) => Some(format!(
+                "a local file, but `{}` has no drive. Give a TOML platform a `host.drive`, as with --set \
+                 host.drive.bandwidth=2GB/s",
+                self.host_name(host)
+            )),
+            _ if self.storage.is_some() => None,
+            (Some(_), false) => Some(format!("{NO_SERVERS}; or to use the drives, set their `holds_all_files`")),
+            (None, false) => Some(NO_SERVERS.into()),
+        }
+    }
+
     /// Fails if a rank is on a storage server.
     pub fn check_servers(&self, mapping: &Mapping) -> Result<(), Error> {
         let taken = (0..mapping.occupied()).find(|&occupied| self.network.is_server(mapping.host(occupied)));
@@ -164,7 +195,8 @@ impl Platform {
         };
         let hosts =
             hostlist::expand(list)?.into_iter().map(|name| self.host_named(&name).ok_or_else(|| unknown(&name)));
-        hosts.process_results(|hosts| hosts.sorted_unstable().dedup().collect())
+        let hosts = hosts.process_results(|hosts| hosts.sorted_unstable().dedup().collect_vec())?;
+        Error::unless(!hosts.is_empty(), "the list of hosts is empty").map(|()| hosts)
     }
 
     /// [`describe`](Self::describe), with the routing, the servers and the faults unless those are as by default.

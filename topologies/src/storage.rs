@@ -1,9 +1,5 @@
 //! What holds files: the servers of a parallel file system, and the drives of hosts.
 
-use std::fmt;
-
-use units::{counted, duration, grouped, si};
-
 /// One server's disks together, or the drives of one host. What is `None` has not been stated.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Device {
@@ -15,6 +11,15 @@ pub struct Device {
     pub latency: Option<f64>,
     /// How often it opens, closes or syncs a file in a second; by default without limit.
     pub metadata_rate: Option<f64>,
+}
+
+/// What holds the local files of a host.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Drive {
+    /// Its figures.
+    pub device: Device,
+    /// Whether every file of the host's ranks counts as local. No recording says that one is.
+    pub holds_all_files: bool,
 }
 
 /// A parallel file system, on the hosts that [`Network::servers`](crate::Network::servers) lists.
@@ -35,23 +40,17 @@ pub struct Storage {
 impl Storage {
     /// The default of Lustre.
     pub const STRIPE_SIZE: u64 = 1 << 20;
-}
 
-/// Such as `2 GB/s, 5 GB/s for reading, 20.00 µs`.
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let parts = [
-            Some(si(self.bandwidth, "B/s")),
-            self.read_bandwidth.map(|rate| format!("{} for reading", si(rate, "B/s"))),
-            self.latency.map(duration),
-            self.metadata_rate.map(|rate| format!("{} metadata operations a second", grouped(rate.round() as u64))),
-        ];
-        f.write_str(&Vec::from_iter(parts.into_iter().flatten()).join(", "))
+    /// The `metadata_servers`, the `stripe_size` and the `stripe_count` that are in force.
+    pub fn layout(&self) -> (u32, u64, u32) {
+        let [metadata_servers, count] = [self.metadata_servers, self.stripe_count].map(|it| it.unwrap_or(self.servers));
+        (metadata_servers, self.stripe_size.unwrap_or(Storage::STRIPE_SIZE), count)
     }
 }
 
-impl fmt::Display for Storage {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}, each {}", counted(self.servers, "server"), self.device)
+impl Device {
+    /// The bytes that it reads in a second, whether that is stated or not.
+    pub fn reading(&self) -> f64 {
+        self.read_bandwidth.unwrap_or(self.bandwidth)
     }
 }

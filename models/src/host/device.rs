@@ -110,7 +110,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         let platform = &self.machine.platform;
         let figures = match self.machine.server_of(letter.to) {
             Some(_) => platform.storage.map(|storage| storage.device),
-            None => platform.details()[self.state.kind as usize].drive,
+            None => platform.details()[self.state.kind as usize].drive.map(|drive| drive.device),
         };
         figures.expect("only a host that has a device is asked")
     }
@@ -209,7 +209,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     fn start_turn(&mut self, device: &mut Device, at: Ptr<Task>) {
         let task @ Task { request, number, .. } = self.cx.arena[at];
         let (bytes, figures, is_write) = (task.next_turn(), self.figures(&request), request.purpose == Purpose::WRITE);
-        let bandwidth = figures.read_bandwidth.filter(|_| !is_write).unwrap_or(figures.bandwidth);
+        let bandwidth = if is_write { figures.bandwidth } else { figures.reading() };
         let taken = self.time_for(bytes as f64 / bandwidth, self.cx.now());
         let moved = if is_write { &mut device.work.written } else { &mut device.work.read };
         *moved = moved.saturating_add(bytes);

@@ -71,8 +71,9 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         let machine = self.machine;
         // A job that is run alone keeps the files that it has among the others.
         let access = FileAccess { file: access.file.wrapping_add(machine.parameters.first_rank.into()), ..access };
-        let has_drive = machine.platform.details()[self.state.kind as usize].drive.is_some();
-        match machine.striping.as_ref().filter(|_| !access.is_local) {
+        let drive = machine.platform.details()[self.state.kind as usize].drive;
+        let is_local = access.is_local || drive.is_some_and(|drive| drive.holds_all_files);
+        match machine.striping.as_ref().filter(|_| !is_local) {
             _ if !is_metadata && access.bytes == 0 => Ok(Vec::new()),
             Some(striping) if is_metadata => {
                 Ok(vec![(machine.rank_of_server(striping.metadata_server(access.file), 0), 0)])
@@ -84,29 +85,20 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 }
                 Ok(striping.pieces(access).map(|(server, bytes)| (machine.rank_of_server(server, 0), bytes)).collect())
             }
-            None if access.is_local && has_drive => Ok(vec![(rank.id, access.bytes)]),
+            None if is_local && drive.is_some() => Ok(vec![(rank.id, access.bytes)]),
             None if machine.parameters.waives_storage => {
                 let at = self.record::<Shortcuts>(ONLY);
                 self.cx.arena[at].left_out += 1;
                 Ok(Vec::new())
             }
-            None => Err(self.lack_of_storage(rank, access.is_local)),
+            None => Err(self.lack_of_storage(rank, is_local)),
         }
     }
 
     #[cold]
     fn lack_of_storage(&self, rank: &Rank, is_local: bool) -> Fault {
         let (place, host) = (self.programs.locate(rank.id, rank.cursor), self.machine.host_of_rank(rank.id));
-        let lack = match is_local {
-            true => format!(
-                "a local file, but `{}` has no drive. Give a TOML platform a `host.drive`, as with --set \
-                 host.drive.bandwidth=2GB/s",
-                self.machine.platform.host_name(host)
-            ),
-            false => "a file, but the platform has no storage. Give a TOML platform a [storage] table, as with --set \
-                      storage.servers=4 --set storage.bandwidth=10GB/s"
-                .into(),
-        };
+        let lack = self.machine.platform.lack_of_storage(host, is_local).expect("the file has no place");
         Fault::Limit(format!(
             "{place}: rank {} uses {lack}; or to leave such operations out, give --waive storage",
             rank.id

@@ -326,9 +326,9 @@ impl<E: ReplayEvent<Event>> Block<'_, E> {
 #[cold]
 fn cut_off(machine: &Machine, (from, to): (u32, u32), down: Hop, now: Time) -> Fault {
     let hosts = [from, to].map(|rank| machine.host_of_rank(rank));
-    let [sender, receiver] = hosts.map(|host| machine.platform.host_name(host));
+    let [sender, receiver] = [from, to].map(|rank| machine.name_of_rank(rank));
     Fault::Simulated(format!(
-        "at {} s, rank {from} on `{sender}` is cut off from rank {to} on `{receiver}`, with a message under way: {}",
+        "at {} s, {sender} is cut off from {receiver}, with a message under way: {}",
         time::to_seconds(now),
         machine.platform.describe_cut(hosts, Some(down), now)
     ))

@@ -169,12 +169,11 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
     fn cut_off(&self, &Train { heading, name, .. }: &Train, down: Option<Hop>) -> Fault {
         let (platform, now) = (self.machine.platform, self.cx.now());
         let hosts = [heading.from, heading.to].map(|terminal| terminal / u32::from(platform.network.ports().count));
-        let [sender, receiver] = hosts.map(|host| platform.host_name(host));
+        let (sender, receiver) = (platform.host_name(hosts[0]), self.machine.name_of_rank(name.to));
         let cause = platform.describe_cut(hosts, down, now);
         Fault::Simulated(format!(
-            "at {} s, `{sender}` is cut off from rank {} on `{receiver}`, with a message under way: {cause}",
-            time::to_seconds(now),
-            name.to
+            "at {} s, `{sender}` is cut off from {receiver}, with a message under way: {cause}",
+            time::to_seconds(now)
         ))
     }
 }

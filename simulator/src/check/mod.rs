@@ -13,7 +13,9 @@ use topologies::{Error, Setting};
 use traces::{Checked, Contents, Outline};
 
 use crate::{Hosts, Job, Reading, Scenario, setup, survey_trace, waiver};
-pub use platform::{ClassReport, MemoryReport, PlatformReport, PortsReport};
+pub use platform::{
+    ClassReport, DeviceReport, DriveReport, KindReport, MemoryReport, PlatformReport, PortsReport, StorageReport,
+};
 
 /// What has been found so far. A part is absent if it was not checked, or could not be read.
 #[derive(Default, Serialize)]

@@ -1,7 +1,9 @@
 //! What a platform holds.
 
 use serde::Serialize;
-use topologies::{Damage, Figure, LinkClass, Measures, Memory, Platform, PortRule};
+use topologies::{
+    Damage, Device, Drive, Figure, Host, LinkClass, Measures, Memory, NamedKind, Platform, PortRule, Storage,
+};
 
 #[derive(Serialize)]
 pub struct PlatformReport {
@@ -18,6 +20,68 @@ pub struct PlatformReport {
     pub ports: PortsReport,
     pub memory: Option<MemoryReport>,
     pub faulty_links: Option<Damage>,
+    pub drive: Option<DriveReport>,
+    pub kinds: Vec<KindReport>,
+    pub storage: Option<StorageReport>,
+}
+
+/// `cores`, `flops_per_s` and `drive` are those of one host.
+#[derive(Serialize)]
+pub struct KindReport {
+    pub name: String,
+    pub hosts: u32,
+    pub cores: u32,
+    pub flops_per_s: f64,
+    pub drive: Option<DriveReport>,
+}
+
+#[derive(Serialize)]
+pub struct DeviceReport {
+    pub write_bytes_per_s: f64,
+    pub read_bytes_per_s: f64,
+    pub latency_s: f64,
+    pub metadata_per_s: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct DriveReport {
+    #[serde(flatten)]
+    pub device: DeviceReport,
+    pub holds_all_files: bool,
+}
+
+#[derive(Serialize)]
+pub struct StorageReport {
+    pub servers: u32,
+    #[serde(flatten)]
+    pub each: DeviceReport,
+    pub metadata_servers: u32,
+    pub stripe_bytes: u64,
+    pub stripe_count: u32,
+}
+
+impl From<Device> for DeviceReport {
+    fn from(device: Device) -> DeviceReport {
+        DeviceReport {
+            write_bytes_per_s: device.bandwidth,
+            read_bytes_per_s: device.reading(),
+            latency_s: device.latency.unwrap_or(0.0),
+            metadata_per_s: device.metadata_rate,
+        }
+    }
+}
+
+impl From<Storage> for StorageReport {
+    fn from(storage: Storage) -> StorageReport {
+        let (metadata_servers, stripe_bytes, stripe_count) = storage.layout();
+        StorageReport {
+            servers: storage.servers,
+            each: storage.device.into(),
+            metadata_servers,
+            stripe_bytes,
+            stripe_count,
+        }
+    }
 }
 
 /// Those of one host.
@@ -48,7 +112,15 @@ pub struct ClassReport {
 impl PlatformReport {
     pub fn of(platform: &Platform) -> PlatformReport {
         let Measures { switches, links, diameter, bisection } = platform.network.measures();
-        let hosts = || (0..platform.network.hosts()).map(|host| platform.host(host));
+        let hosts = || platform.network.compute_hosts().map(|host| platform.host(host));
+        let drive = |kind: u32| {
+            let Drive { device, holds_all_files } = platform.details()[kind as usize].drive?;
+            Some(DriveReport { device: device.into(), holds_all_files })
+        };
+        let kind = |&NamedKind { ref name, index, hosts }: &NamedKind| {
+            let &Host { cores, speed, .. } = platform.kind(index);
+            KindReport { name: name.clone(), hosts, cores, flops_per_s: f64::from(cores) * speed, drive: drive(index) }
+        };
         let class = |(LinkClass { name, bandwidth, latency, fatpipe, .. }, links)| ClassReport {
             name,
             links,
@@ -85,6 +157,9 @@ impl PlatformReport {
             ports,
             memory: platform.details()[0].memory.map(memory),
             faulty_links: platform.damage(),
+            drive: drive(0),
+            kinds: platform.named_kinds.iter().map(kind).collect(),
+            storage: platform.storage.map(Into::into),
         }
     }
 }

@@ -95,7 +95,14 @@ impl Condition {
                 machine.preset.as_ref().map(|(name, own)| topologies::preset_assumption(name, *own != document));
             let classes = parameters.packets_in_force().into_iter().flat_map(|packets| &packets.classes);
             let classes = classes.map(|class| class.name.clone()).collect();
-            Ok(Site { document, validation, model_seed: parameters.seed, hosts: network.hosts(), refusals, classes })
+            Ok(Site {
+                document,
+                validation,
+                model_seed: parameters.seed,
+                hosts: network.compute_host_count(),
+                refusals,
+                classes,
+            })
         };
         let sites = machines.iter().map(checked).collect::<Result<_, Failure>>()?;
         Ok(Condition { name: name.into(), sites, neighbours: Vec::new() })

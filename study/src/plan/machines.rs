@@ -25,6 +25,7 @@ pub struct Machine {
     pub resolution: Option<Resolution>,
     /// Absent if the topology has only one way to route.
     pub routing: Option<&'static str>,
+    /// Without the storage servers.
     pub hosts: u32,
     pub switches: u64,
     pub host_cables: u64,
@@ -117,7 +118,7 @@ pub fn of(
             network: parameters.network.unwrap_or_default(),
             resolution: parameters.packets_in_force().map(|packets| packets.resolution),
             routing: built.network.routing_name(),
-            hosts: built.network.hosts(),
+            hosts: built.network.compute_host_count(),
             switches: measures.switches,
             host_cables: cables(true),
             switch_cables: cables(false),

@@ -189,6 +189,16 @@ impl Network {
         self.servers.binary_search(&host).is_ok()
     }
 
+    /// The hosts that may run ranks, in ascending order.
+    pub fn compute_hosts(&self) -> impl DoubleEndedIterator<Item = u32> {
+        (0..self.hosts()).filter(|&host| !self.is_server(host))
+    }
+
+    /// How many those are.
+    pub fn compute_host_count(&self) -> u32 {
+        self.hosts() - self.servers.len() as u32
+    }
+
     pub(crate) fn set_servers(&mut self, ascending: Vec<u32>) {
         self.servers = ascending;
     }

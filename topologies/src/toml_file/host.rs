@@ -4,10 +4,10 @@ use serde::Deserialize;
 
 use super::count::Count;
 use super::network::Channel;
-use super::storage::DeviceTable;
+use super::storage::DriveTable;
 use crate::error::cause;
 use crate::platform::{HostKind, NAME_PREFIX};
-use crate::{Details, Error, Host, Loopback, Memory, Platform, Power};
+use crate::{Details, Error, Host, Loopback, Memory, NamedKind, Platform, Power};
 use units::{Bandwidth, Bytes, Speed, Speedup, Watts};
 
 #[derive(Clone, Deserialize)]
@@ -22,7 +22,7 @@ struct HostTable {
     shared_memory: Option<Channel>,
     memory: Option<MemoryTable>,
     power: Option<PowerTable>,
-    drive: Option<DeviceTable>,
+    drive: Option<DriveTable>,
     name_prefix: Option<String>,
 }
 
@@ -38,11 +38,11 @@ pub(super) struct KindTable {
     cores: Option<Count>,
     shared_memory: Option<Channel>,
     power: Option<PowerTable>,
-    drive: Option<DeviceTable>,
+    drive: Option<DriveTable>,
 }
 
 impl KindTable {
-    pub fn add_to(&self, platform: &mut Platform, Hosts { table: usual, .. }: &Hosts) -> Result<(), Error> {
+    pub fn add_to(&self, platform: &mut Platform, name: &str, Hosts { table: usual, .. }: &Hosts) -> Result<(), Error> {
         let (speed_per_host, speed_per_core) = match (self.speed_per_host, self.speed_per_core) {
             (None, None) => (usual.speed_per_host, usual.speed_per_core),
             (Some(_), Some(_)) => return Err(cause!("it may have only one of `speed_per_host` and `speed_per_core`")),
@@ -62,6 +62,8 @@ impl KindTable {
         if let Some(&taken) = hosts.iter().find(|&&host| platform.kind_of(host) != 0) {
             return Err(cause!("`{}` is of another kind too", platform.host_name(taken)));
         }
+        let index = platform.details().len() as u32;
+        platform.named_kinds.push(NamedKind { name: name.into(), index, hosts: hosts.len() as u32 });
         platform.add_kind(Hosts::try_from(table)?.kind, &hosts);
         Ok(())
     }

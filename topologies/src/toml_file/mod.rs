@@ -88,7 +88,7 @@ fn parse_as<N: DeserializeOwned, M: DeserializeOwned + Default>(
     let names = Numbered::new(host.prefix(), "", &[0..=u32::MAX], network.hosts()).map_err(in_network)?;
     let mut platform = Platform::of_kinds(Format::Toml, vec![host.kind.clone()], network, Names::Numbered(names));
     let add = |(name, table): (&String, &Spanned<KindTable>)| {
-        let cause = table.get_ref().add_to(&mut platform, &host).err()?;
+        let cause = table.get_ref().add_to(&mut platform, name, &host).err()?;
         Some(blame(table.span().start, &format!("the kind `{}`: {cause}", name.escape_debug())))
     };
     Error::unless_none(kind.iter().filter_map(add))?;

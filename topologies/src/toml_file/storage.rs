@@ -5,32 +5,38 @@ use units::{Bandwidth, Bytes, Rate, Seconds};
 
 use super::count::Count;
 use crate::error::cause;
-use crate::{Device, Error, Platform, Storage};
+use crate::{Device, Drive, Error, Platform, Storage};
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(
     deny_unknown_fields,
-    expecting = "a table with `bandwidth`, and optionally `read_bandwidth`, `latency` and `metadata_rate`"
+    expecting = "a table with `bandwidth`, and optionally `read_bandwidth`, `latency`, `metadata_rate` and `holds_all_files`"
 )]
-pub(super) struct DeviceTable {
+pub(super) struct DriveTable {
     bandwidth: Bandwidth,
     read_bandwidth: Option<Bandwidth>,
     latency: Option<Seconds>,
     metadata_rate: Option<Rate>,
+    #[serde(default)]
+    holds_all_files: bool,
 }
 
-impl From<DeviceTable> for Device {
-    fn from(table: DeviceTable) -> Device {
-        Device {
-            bandwidth: table.bandwidth.0,
-            read_bandwidth: table.read_bandwidth.map(|rate| rate.0),
-            latency: table.latency.map(|time| time.0),
-            metadata_rate: table.metadata_rate.map(|rate| rate.0),
-        }
+impl From<DriveTable> for Drive {
+    fn from(DriveTable { bandwidth, read_bandwidth, latency, metadata_rate, holds_all_files }: DriveTable) -> Drive {
+        Drive { device: device(bandwidth, read_bandwidth, latency, metadata_rate), holds_all_files }
     }
 }
 
-/// It repeats the keys of a [`DeviceTable`], since serde cannot refuse unknown keys beside a flattened table.
+fn device(write: Bandwidth, read: Option<Bandwidth>, latency: Option<Seconds>, metadata: Option<Rate>) -> Device {
+    Device {
+        bandwidth: write.0,
+        read_bandwidth: read.map(|rate| rate.0),
+        latency: latency.map(|time| time.0),
+        metadata_rate: metadata.map(|rate| rate.0),
+    }
+}
+
+/// It repeats keys of a [`DriveTable`], since serde cannot refuse unknown keys beside a flattened table.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [storage] table")]
 pub(super) struct StorageTable {
@@ -67,11 +73,10 @@ impl StorageTable {
             Error::unless(fits, format_args!("`{key}` must be at most the number of servers, which is {servers}"))?;
         }
         Error::unless(self.stripe_size != Some(Bytes(0)), "`stripe_size` must be at least 1 B")?;
-        let &StorageTable { bandwidth, read_bandwidth, latency, metadata_rate, .. } = self;
         platform.network.set_servers(hosts);
         platform.storage = Some(Storage {
             servers,
-            device: DeviceTable { bandwidth, read_bandwidth, latency, metadata_rate }.into(),
+            device: device(self.bandwidth, self.read_bandwidth, self.latency, self.metadata_rate),
             metadata_servers: self.metadata_servers.map(|count| count.0),
             stripe_size: self.stripe_size.map(|size| size.0),
             stripe_count: self.stripe_count.map(|count| count.0),
