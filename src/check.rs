@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use pdes_core::Failure;
 use simulator::check::Findings;
-use simulator::{Application, Reading};
+use simulator::{Application, Reading, Scenario};
 
 use crate::options::SetupArguments;
 
@@ -36,7 +36,9 @@ pub fn run(Arguments { trace, platform, setup, reading, json }: &Arguments) -> R
     let (mut findings, job) = (Findings::default(), setup.job(Application::Text(String::new())));
     trace.iter().for_each(|path| findings.add_trace(path, reading));
     match platform {
-        Some(path) => findings.add_platform(&setup.scenario(path.clone()), &job),
+        Some(path) => {
+            findings.add_platform(&Scenario { reading: reading.clone(), ..setup.scenario(path.clone()) }, &job)
+        }
         None => findings.add_options(&setup.cfg, &job.hosts),
     }
     if platform.is_none() && !setup.set.is_empty() {

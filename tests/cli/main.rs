@@ -30,6 +30,7 @@ mod messages;
 #[cfg(feature = "mpi")]
 mod mpirun;
 mod noise;
+mod one_sided;
 mod outputs;
 mod pack;
 mod packet_explanation;

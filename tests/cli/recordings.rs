@@ -11,8 +11,12 @@ use crate::support::{
 /// Adds the folder `run` with a file for each script, whose actions are separated by `; `. A script that ends with
 /// `...` is cut short.
 pub fn with_recording(replay: Run, scripts: &[impl AsRef<str>]) -> Run {
+    with_recording_of_version(1, replay, scripts)
+}
+
+pub fn with_recording_of_version(version: u32, replay: Run, scripts: &[impl AsRef<str>]) -> Run {
     scripts.iter().enumerate().fold(replay, |replay, (rank, script)| {
-        let script = format!("recording 1 {} 1e9; {}; finalize", scripts.len(), script.as_ref());
+        let script = format!("recording {version} {} 1e9; {}; finalize", scripts.len(), script.as_ref());
         let actions = script.split("; ").take_while(|&action| action != "...");
         replay.file(&format!("run/rank-{rank}.tit"), actions.map(|it| format!("{rank} {it}\n")).collect::<String>())
     })

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::recordings::with_recording_of_version;
 use crate::support::{
     FLAT, L, Layout, NETWORKS, Run, assert_contains, assert_time, assert_within, events_committed, example, items,
-    number, parallel_layouts, with_backbone,
+    number, parallel_layouts, report_of, with_backbone,
 };
 
 /// Four of the sixteen hosts of [`FLAT`], each a tenth as fast as its link.
@@ -192,7 +193,7 @@ fn bad_tables_are_refused_at_their_line() {
         ("[storage]\nservers = 2\nbandwidth = '1 GB/s'\nstripe_size = 0", "`stripe_size` must be at least"),
         ("[storage]\nservers = 2", "missing field `bandwidth`"),
         ("[kind.b]\nhosts = 'node-[1-2]'\n[kind.a]\nhosts = 'node-2'", "the kind `b`: `node-2` is of another kind"),
-        ("[storage]\nservers = ''\nbandwidth = '1 GB/s'", "empty"),
+        ("[storage]\nservers = ''\nbandwidth = '1 GB/s'", "the list has no name"),
         ("[[fault]]\nhost = 'node-1'", "needs a `slow_to` above 0"),
     ] {
         burst("bytes=1", 1, &format!("{FLAT}{table}")).assert_refused_at("platform.toml:9", cause);
@@ -256,4 +257,14 @@ fn a_study_varies_storage_and_notices_where_it_differs() {
         assert_within(number(&case["time"]["mean_s"]), 16.0 * 4.0 * MEBIBYTE / (4.0 * rate), 1e-3);
     }
     assert_eq!(Vec::from_iter(items(&found["differences"]).map(|it| &it["what"])), ["storage: stripe count"]);
+}
+
+#[test]
+fn check_finds_files_that_have_no_storage() {
+    let check = with_recording_of_version(3, Run::of("check --trace run").platform(FLAT), &["write 1 0 8 8"]);
+    let output = check.with("--json").output();
+    assert_contains(&sentences(&report_of(&output, 2)["problems"]), &["the platform has no storage servers"]);
+    for cure in ["--waive storage", "--set storage.servers=1 --set storage.bandwidth=1GB/s"] {
+        assert_eq!(check.with(cure).report()["problems"], json!([]));
+    }
 }

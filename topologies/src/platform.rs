@@ -195,8 +195,7 @@ impl Platform {
         };
         let hosts =
             hostlist::expand(list)?.into_iter().map(|name| self.host_named(&name).ok_or_else(|| unknown(&name)));
-        let hosts = hosts.process_results(|hosts| hosts.sorted_unstable().dedup().collect_vec())?;
-        Error::unless(!hosts.is_empty(), "the list of hosts is empty").map(|()| hosts)
+        hosts.process_results(|hosts| hosts.sorted_unstable().dedup().collect())
     }
 
     /// [`describe`](Self::describe), with the routing, the servers and the faults unless those are as by default.

@@ -75,7 +75,12 @@ impl Findings {
         });
         // One rank fits anywhere, and still has the host file read.
         let ranks = self.trace.as_ref().map_or(1, |trace| trace.ranks);
-        self.note(setup::place(job, ranks, &platform, &parameters));
+        let mapping = self.note(setup::place(job, ranks, &platform, &parameters));
+        let needs_storage = self.trace.as_ref().is_some_and(|trace| trace.file_bytes > 0) && !parameters.waives_storage;
+        let lack = mapping.filter(|_| needs_storage).and_then(|mapping| {
+            (0..mapping.occupied()).find_map(|host| platform.lack_of_storage(mapping.host(host), false))
+        });
+        self.problems.extend(lack.map(|lack| format!("the trace uses {lack}; or give --waive storage")));
         self.platform = Some(PlatformReport::of(&platform));
     }
 

@@ -136,9 +136,16 @@ fn the_saved_layout_of_congestion_is_that_of_its_revision() {
     check_revisions("congestion", 2, REPLAY_REVISION, |execution| digest(&scenario, execution));
 }
 
+/// Requests wait at the servers, and their bytes are in the network, for nearly all of the run.
+fn burst(network: NetworkName) -> Scenario {
+    let text = format!("{PLATFORM_TEXT}[storage]\nservers = 2\nbandwidth = '1 GB/s'\nmetadata_rate = '100 k/s'");
+    let job = Job::workload("checkpoint:bytes=8MiB,steps=6", 8);
+    Scenario { network: Some(network), ..Scenario::new(platform(&text), job) }
+}
+
 #[test]
-fn a_run_goes_on_from_every_stop_in_the_middle_of_congestion_on_either_executor() {
-    for scenario in ["none", "end-to-end"].map(congested) {
+fn a_run_goes_on_from_every_stop_in_the_middle_of_congestion_or_of_a_burst_on_either_executor() {
+    for scenario in [congested("none"), congested("end-to-end"), burst(NetworkName::Flow), burst(NetworkName::Packet)] {
         let folder = tempfile::tempdir().unwrap();
         let (path, whole, mut stops) = (&folder.path().join("saved"), scenario.run().unwrap(), 0);
         while matches!(digest(&scenario, &stopping(path)), Err(Failure::Stopped(_))) {
