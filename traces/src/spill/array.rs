@@ -249,7 +249,7 @@ impl<T: Debug> Debug for Array<T> {
 #[test]
 fn items_in_files_survive_growth_neighbours_and_sweeps() {
     let mut arrays = [(); 3].map(|()| Array::default());
-    let item = |array: usize, index: usize| (array as u32, index as u16, index % 3 == 0);
+    let item = |array: usize, index: usize| (array as u32, index as u16, index.is_multiple_of(3));
     arrays.iter_mut().for_each(|array| array.move_to_file(1));
     for index in 0..600_000 {
         arrays[index % 3].push(item(index % 3, index / 3));
