@@ -12,7 +12,7 @@ use crate::options::SetupArguments;
 #[derive(Args)]
 #[command(group = ArgGroup::new("inputs").args(["trace", "platform"]).required(true).multiple(true))]
 pub struct Arguments {
-    /// A trace: TiT, a recording, a packed trace, an OTF2 anchor file, a DUMPI .meta file, or the folder of one
+    /// A trace, or its folder: TiT, a recording, a packed trace, OTF2, DUMPI, GOAL, Chakra or Kineto
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
 
@@ -37,7 +37,7 @@ pub fn run(Arguments { trace, platform, setup, reading, json }: &Arguments) -> R
     trace.iter().for_each(|path| findings.add_trace(path, reading));
     match platform {
         Some(path) => {
-            findings.add_platform(&Scenario { reading: reading.clone(), ..setup.scenario(path.clone()) }, &job)
+            findings.add_platform(&Scenario { reading: reading.clone(), ..setup.scenario(Some(path.clone())) }, &job)
         }
         None => findings.add_options(&setup.cfg, &job.hosts),
     }

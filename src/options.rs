@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use simulator::{Application, Hosts, Job, ModelName, NetworkName, PlatformSource, Resolution, Scenario};
+use simulator::{Application, Hosts, Job, LogGops, ModelName, NetworkName, PlatformSource, Resolution, Scenario};
 use topologies::{Change, Setting};
 
 /// How the help shows a workload.
@@ -15,6 +15,7 @@ pub const MODELS: Choices<ModelName> = &[
     ("hpc", ModelName::Hpc, "MPI on an HPC fabric"),
     ("smpi", ModelName::Smpi, "SimGrid's default"),
     ("plain", ModelName::Plain, "SimGrid's CM02, without cross traffic or window"),
+    ("loggops", ModelName::LogGops, "LogGOPSim's, which has no links"),
 ];
 
 const NETWORKS: Choices<NetworkName> = &[
@@ -33,13 +34,17 @@ pub struct SetupArguments {
     #[arg(long, value_name = "POLICY", conflicts_with = "hostfile")]
     pub placement: Option<topologies::Placement>,
 
-    /// Ranks on each host [default: 1, or as few as make the ranks fit]
+    /// Ranks on each host [default: 1, as few as make the ranks fit, or one for each GPU]
     #[arg(long, value_name = "N")]
     pub ranks_per_host: Option<NonZeroU32>,
 
     /// How communication is timed [default: hpc for TOML, smpi for XML]
     #[arg(long, value_parser = one_of(MODELS))]
     pub model: Option<ModelName>,
+
+    /// The parameters of --model loggops, in nanoseconds and bytes [default: L=2500,o=1500,g=1000,G=6,O=0,S=65535]
+    #[arg(long, value_name = "NAME=VALUE,...")]
+    pub loggops: Option<LogGops>,
 
     /// What carries the bytes [default: packet for hpc, flow for the other models]
     #[arg(long, value_parser = one_of(NETWORKS))]
@@ -60,10 +65,11 @@ pub struct SetupArguments {
 
 impl SetupArguments {
     /// It has no job yet.
-    pub fn scenario(&self, platform: PathBuf) -> Scenario {
+    pub fn scenario(&self, platform: Option<PathBuf>) -> Scenario {
         let (changes, model, settings) = (self.set.clone(), self.model, self.cfg.clone());
         let (network, resolution) = (self.network, self.resolution);
-        Scenario { changes, model, network, resolution, settings, ..Scenario::on(PlatformSource::Named(platform)) }
+        let platform = platform.map_or(PlatformSource::None, PlatformSource::Named);
+        Scenario { changes, model, network, resolution, loggops: self.loggops, settings, ..Scenario::on(platform) }
     }
 
     pub fn job(&self, application: Application) -> Job {

@@ -14,17 +14,17 @@ use crate::output::{on_first, print};
 
 // Clap lists no members for a group with flattened parts, and tells by them whether the group is present.
 #[derive(Args)]
-#[group(args = ["platform"])]
+#[group(args = ["platform", "trace", "workload", "jobs"], multiple = true)]
 pub struct ReplayArguments {
-    /// A trace: TiT, a recording, a packed trace, an OTF2 anchor file, a DUMPI .meta file, or the folder of one
+    /// A trace, or its folder: TiT, a recording, a packed trace, OTF2, DUMPI, GOAL, Chakra or Kineto
     #[arg(long, value_name = "FILE", required_unless_present_any = ["workload", "jobs"], conflicts_with_all = ["workload", "ranks"])]
     pub trace: Option<PathBuf>,
 
-    /// A synthetic application instead: halo3d, sweep, permutation, incast, ring, uniform, shift, gpcnet, or a collective
-    #[arg(long, value_name = WORKLOAD, requires = "ranks")]
+    /// A synthetic application instead: halo3d, sweep, permutation, incast, ring, uniform, shift, gpcnet, checkpoint, llm, or a collective
+    #[arg(long, value_name = WORKLOAD)]
     pub workload: Option<String>,
 
-    /// The workload's number of ranks
+    /// The workload's number of ranks [default for llm: tp x pp x dp]
     #[arg(long, value_name = "N")]
     pub ranks: Option<u32>,
 
@@ -36,9 +36,9 @@ pub struct ReplayArguments {
     #[arg(long, value_name = "FILE")]
     pub jobs: Option<PathBuf>,
 
-    /// The machine: a file in TOML or in SimGrid's XML, or the name of a preset
-    #[arg(long, value_name = "FILE|PRESET")]
-    pub platform: PathBuf,
+    /// The machine: a file in TOML or in SimGrid's XML, or the name of a preset. --model loggops needs none
+    #[arg(long, value_name = "FILE|PRESET", required_unless_present_any = ["model", "loggops"])]
+    pub platform: Option<PathBuf>,
 
     /// Keep no account of where the time goes, which is a little faster
     #[arg(long, conflicts_with_all = ["output", "report", "perfetto", "paje"])]
@@ -60,7 +60,7 @@ pub struct ReplayArguments {
 impl ReplayArguments {
     pub fn scenario(&self) -> Result<Scenario, Failure> {
         let setup = &self.setup;
-        let workload = self.workload.clone().zip(self.ranks).map(|(spec, ranks)| Application::Workload { spec, ranks });
+        let workload = self.workload.clone().map(|spec| Application::workload(spec, self.ranks)).transpose()?;
         let application = self.trace.clone().map(Application::Trace).or(workload);
         let is_placed = setup.hostfile.is_some() || setup.placement.is_some() || setup.ranks_per_host.is_some();
         if application.is_none() && (is_placed || self.copies.is_some()) {

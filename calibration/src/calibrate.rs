@@ -24,7 +24,7 @@ const PLOT: Kind = Kind {
 /// What to read and what to write.
 #[cfg_attr(feature = "clap", derive(clap::Args))]
 pub struct Options {
-    /// Output of the Intel MPI Benchmarks, of OSU's or of HPC Challenge, run on neighbouring hosts.
+    /// Output of the Intel MPI Benchmarks, of OSU's, of HPC Challenge or of nccl-tests, run on neighbouring hosts.
     #[cfg_attr(feature = "clap", arg(value_name = "FILE"))]
     pub files: Vec<PathBuf>,
     /// Output of runs whose ranks were all on one host.
@@ -98,8 +98,10 @@ fn fit_and_compare(options: &Options) -> Result<(PlatformFile, Summary), Failure
     let hosts = measurements.series.iter().map(Series::hosts).fold(USUAL_HOSTS, u32::max);
     let cores = measurements.series.iter().map(|series| series.per_host).fold(1, u32::max);
     let mut file = base.unwrap_or_else(|| on_network(PlatformFile::flat(hosts, cores)));
+    let is_of_nccl = measurements.series.iter().all(|series| series.pattern.is_of_nccl());
     let unfitted = match options.compare {
         true => Vec::new(),
+        false if is_of_nccl => fit(&mut file, &measurements).map(|()| Vec::new())?,
         false => fit(&mut file, &measurements).and_then(|()| unfitted(&file))?,
     };
     let (comparison, fitted) = (compare(&file, &measurements)?, file.fitted.clone());

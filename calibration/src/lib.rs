@@ -1,6 +1,7 @@
 //! Fits a platform to the output of MPI benchmarks, and says how well it then predicts them.
 //!
-//! [`Measurements`] are read from what the Intel MPI Benchmarks, the OSU Micro-Benchmarks and HPC Challenge print.
+//! [`Measurements`] are read from what the Intel MPI Benchmarks, the OSU Micro-Benchmarks, HPC Challenge and
+//! nccl-tests print.
 //! [`fit`] edits a [`PlatformFile`]. [`compare`] replays each benchmark on that file with the simulator itself, so the
 //! residuals are those that a user of the file gets. [`calibrate`] does all of that, from files to files.
 //!

@@ -102,7 +102,7 @@ impl Measurements {
         let tables = output::tables(&encoding_rs::UTF_8.decode(&bytes).0).map_err(at_line)?;
         if tables.is_empty() {
             return Err(in_file(path)(
-                "no output of the Intel MPI Benchmarks or the OSU Micro-Benchmarks was found, nor a summary of HPC Challenge",
+                "no output of the Intel MPI Benchmarks or the OSU Micro-Benchmarks was found, nor a summary of HPC Challenge, nor a test of NCCL",
             ));
         }
         tables.into_iter().try_for_each(|table| self.add(table, &name, place, reading)).map_err(at_line)
@@ -117,7 +117,7 @@ impl Measurements {
                 return Ok(());
             }
         };
-        let Table { name, line, ranks, idle, stride, stops_at, rows, pairs, .. } = table;
+        let Table { name, line, ranks, idle, stride, stops_at, rows, pairs, per_host, .. } = table;
         let refusal = |cause: String| ParseError { line, cause };
         if rows.is_empty() {
             return Err(refusal(format!("{name} has no results; was the run cut short?")));
@@ -133,6 +133,7 @@ impl Measurements {
         }
         // A benchmark on part of a job takes the job's first ranks, which may well share a host.
         let per_host = match (place, stride, reading.ranks_per_host) {
+            _ if per_host.is_some() => per_host.unwrap_or(ranks),
             (Place::OneHost, ..) => ranks,
             (_, Some(stride), Some(per_host)) if per_host > stride => {
                 return Err(refusal(format!(
@@ -202,6 +203,7 @@ impl Measurements {
 fn usable(table: &Table, place: Place, reading: &ReadOptions) -> Result<Pattern, &'static str> {
     let pattern = table.pattern.ok_or("is not modelled")?;
     match (table.is_on_devices, reading.device_buffers) {
+        _ if pattern.is_of_nccl() => Ok(pattern),
         (true, false) => Err("ran on device buffers, which only --device-buffers reads"),
         (false, true) => Err("did not run on device buffers"),
         _ if table.stride.is_some() && table.ranks != Some(2) && place != Place::OneHost => {

@@ -17,9 +17,15 @@ pub(crate) enum Pattern {
     Stream { window: u32, both_ways: bool },
     /// It prints the time of the slowest rank if `is_slowest`, and else the mean over all ranks.
     Collective { kind: CollectiveKind, is_slowest: bool },
+    /// A test of NCCL. Its size is that of the whole vector, or of all that a rank sends in an all-to-all.
+    Nccl(CollectiveKind),
 }
 
 impl Pattern {
+    pub fn is_of_nccl(self) -> bool {
+        matches!(self, Pattern::Nccl(_))
+    }
+
     pub fn collective(self) -> Option<CollectiveKind> {
         if let Pattern::Collective { kind, .. } = self { Some(kind) } else { None }
     }

@@ -95,6 +95,15 @@ impl PlatformFile {
         self.write(path, value, "fitted");
     }
 
+    /// Leaves the key at a dotted `path` to its default.
+    pub(crate) fn remove(&mut self, path: &str) {
+        let (tables, key) = path.rsplit_once('.').expect("every key is in a table");
+        let table = tables
+            .split('.')
+            .try_fold(self.document.as_item_mut(), |item, step| item.as_table_like_mut()?.get_mut(step));
+        table.and_then(Item::as_table_like_mut).map(|table| table.remove(key));
+    }
+
     fn write(&mut self, path: &str, mut value: Value, remark: &str) {
         let (tables, key) = path.rsplit_once('.').expect("every key is in a table");
         let mut item = self.document.as_item_mut();

@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU32;
 
-use models::{ModelName, Parameters};
+use models::collectives::Selector;
+use models::{ModelName, Parameters, Users};
 use pdes_core::Solo;
 use simulator::{Accounts, Application, Execution, Executor, Failure, Hosts, Job, PlatformSource, Report, Scenario};
 use topologies::Platform;
@@ -21,6 +22,7 @@ const REPETITIONS_BOTH_WAYS: usize = 4;
 const BYTE: u8 = 6;
 
 /// A platform file, read, with the network in force and its defaults.
+#[derive(Clone)]
 pub(crate) struct Model {
     pub platform: Platform,
     pub name: ModelName,
@@ -56,7 +58,26 @@ impl Model {
                 let report = replay(Job::workload(format!("{}{size}", kind.name()), series.ranks))?;
                 if is_slowest { report.seconds() } else { report.mean_end_s }
             }
+            Pattern::Nccl(kind) => {
+                let is_in_blocks = matches!(
+                    kind,
+                    CollectiveKind::Allgather | CollectiveKind::ReduceScatter | CollectiveKind::Alltoall
+                );
+                let bytes = if is_in_blocks { bytes / u64::from(series.ranks) } else { bytes };
+                let job = Job::workload(format!("{}:bytes={bytes}", kind.name()), series.ranks);
+                self.clone().with_nccl()?.replay(series, job).map_err(blame)?.seconds()
+            }
         })
+    }
+
+    /// The same, with the ranks on its GPUs.
+    pub fn with_nccl(mut self) -> Result<Model, Failure> {
+        if self.platform.gpus.is_none() {
+            return Err(Failure::input("the tests of NCCL need a --platform with a [host.gpu] table, such as selene"));
+        }
+        self.parameters.collectives.selector = Selector::Nccl;
+        self.parameters.choose_gpus(&mut self.platform, Users::OfGpus).map_err(Failure::input)?;
+        Ok(self)
     }
 
     /// The bytes that a link carries for each byte of a long message.
@@ -78,7 +99,10 @@ impl Model {
         if let (true, Some(first), Some(last)) = (series.is_far, hosts.next(), hosts.next_back()) {
             job.hosts = Hosts::Listed(vec![first, last]);
         }
-        let (platform, parameters) = (self.platform.clone().into(), Some(self.parameters.clone().into()));
+        let mut parameters = Box::new(self.parameters.clone());
+        // A benchmark of MPI must not be taken for one of NCCL.
+        parameters.fix_collectives();
+        let (platform, parameters) = (self.platform.clone().into(), Some(parameters));
         let scenario = Scenario {
             accounts: Accounts::None,
             model: Some(self.name),
@@ -115,7 +139,7 @@ fn script(pattern: Pattern, order: &[u32], bytes: u64, repetitions: usize) -> St
                     false => format!("{receives}{wait}{rank} send {peer} 1 4 {BYTE}\n"),
                 }
             }
-            Pattern::Collective { .. } => unreachable!("a collective is a workload"),
+            Pattern::Collective { .. } | Pattern::Nccl(_) => unreachable!("a collective is a workload"),
         };
         text += &step.repeat(repetitions);
     }

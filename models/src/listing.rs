@@ -5,7 +5,7 @@ use pdes_core::time;
 use serde::Serialize;
 use traces::CollectiveKind;
 
-use crate::collectives::{Algorithms, Thresholds};
+use crate::collectives::{Algorithms, Nccl, Selector, Thresholds};
 use crate::parameters::LOOPBACK;
 use crate::staging::Table;
 use crate::{Overhead, Overheads, Parameters};
@@ -46,6 +46,7 @@ impl Parameters {
         let Parameters {
             network: _,
             packets: _,
+            loggops,
             stated: _,
             unstated: _,
             needs_flows_for: _,
@@ -124,6 +125,8 @@ impl Parameters {
             (*loopback != LOOPBACK).then_some(("loopback.bandwidth", Value::Number(loopback.bandwidth), "B/s")),
             (*loopback != LOOPBACK).then_some(("loopback.latency", Value::Number(loopback.latency), "s")),
             link_energy.then_some(("link_energy", Value::Switch(true), "")),
+            loggops.map(|it| ("loggops", Value::Text(it.to_string()), "ns and B")),
+            collectives.nccl.hardware.switches_reduce.then_some(("switch_reduction", Value::Switch(true), "")),
             (!polls_grow).then_some(("polls_grow", Value::Switch(false), "")),
         ];
         let rows = rows.into_iter().chain(changed.into_iter().flatten());
@@ -145,8 +148,16 @@ impl Parameters {
                 row(format!("staging.{}.times", kind.name()), column(rows, |row| Value::Number(row.times)), "times"),
             ]
         });
+        let of_nccl = (collectives.selector == Selector::Nccl).then(|| nccl(&collectives.nccl)).into_iter().flatten();
         let of_packets = self.packets_in_force().into_iter().flat_map(packets);
-        of_packets.chain(rows).chain(overheads).chain(by_kind).chain(staging).chain(algorithms(collectives)).collect()
+        of_packets
+            .chain(rows)
+            .chain(overheads)
+            .chain(by_kind)
+            .chain(staging)
+            .chain(algorithms(collectives))
+            .chain(of_nccl)
+            .collect()
     }
 }
 
@@ -167,6 +178,28 @@ fn packets(settings: &packet::Settings) -> Vec<Listed> {
     ];
     rows.extend(buffer.map(|bytes| row("buffer", Value::Whole(bytes), "B")));
     rows
+}
+
+fn nccl(settings: &Nccl) -> [Listed; 7] {
+    let &Nccl {
+        link_efficiency,
+        port_efficiency,
+        tree_efficiency,
+        link_step_factor,
+        port_step_factor,
+        ref protocols,
+        fold,
+        hardware: _,
+    } = settings;
+    [
+        row("nccl.link_efficiency", Value::Number(link_efficiency), "of the bandwidth"),
+        row("nccl.port_efficiency", Value::Number(port_efficiency), "of the bandwidth"),
+        row("nccl.tree_efficiency", Value::Number(tree_efficiency), "of a ring's"),
+        row("nccl.link_step_factor", Value::Number(link_step_factor), "times"),
+        row("nccl.port_step_factor", Value::Number(port_step_factor), "times"),
+        row("nccl.protocols", column(protocols, |protocol| Value::Name(protocol.name())), ""),
+        row("nccl.fold", Value::Switch(fold), ""),
+    ]
 }
 
 fn row(name: impl Into<String>, value: Value, unit: &'static str) -> Listed {

@@ -32,6 +32,8 @@ pub struct Machine {
     /// In the order of their ranks, which run these in place of their programs.
     pub open_jobs: Vec<OpenJob>,
     pub(crate) groups: Vec<Group>,
+    /// Where GPUs are linked across hosts, collectives take each domain for one host.
+    pub(crate) by_domain: Option<Mapping>,
     /// `None` on a platform without servers, like the next.
     pub(crate) striping: Option<Striping>,
     with_servers: Option<Mapping>,
@@ -53,9 +55,14 @@ impl Machine {
             computing: Computing::default(),
             open_jobs: Vec::new(),
             groups: Vec::new(),
+            by_domain: None,
             for_network,
             lps,
         };
+        if machine.platform.has_domains() {
+            let domains = (0..machine.mapping.ranks()).map(|rank| machine.domain_of_rank(rank));
+            machine.by_domain = Some(Mapping::from_hosts(domains.collect()));
+        }
         if machine.has_leaders_by_port() {
             let mut mapping = machine.mapping.clone();
             mapping.note_ports(|rank| machine.port_of_rank(rank));
@@ -106,7 +113,7 @@ impl Machine {
     /// Adds the communicators that the application's collectives name, each as a list of ranks.
     pub fn add_groups(&mut self, groups: impl IntoIterator<Item = Vec<u32>>) {
         for ranks in groups {
-            let mut mapping = Mapping::from_hosts(ranks.iter().map(|&rank| self.host_of_rank(rank)).collect());
+            let mut mapping = Mapping::from_hosts(ranks.iter().map(|&rank| self.domain_of_rank(rank)).collect());
             if self.has_leaders_by_port() && mapping.occupied() < mapping.ranks() {
                 mapping.note_ports(|member| self.port_of_rank(ranks[member as usize]));
             }
@@ -187,6 +194,11 @@ impl Machine {
     #[inline]
     pub(crate) fn host_of_rank(&self, rank: u32) -> u32 {
         self.for_network().host_of_rank(rank)
+    }
+
+    /// The ranks that have the same reach one another without the network.
+    pub fn domain_of_rank(&self, rank: u32) -> u32 {
+        self.platform.domain_of(self.host_of_rank(rank))
     }
 
     /// How many consecutive ranks share a row and a column of the explanation's matrix.

@@ -14,10 +14,16 @@ const MESSAGE_RATE: f64 = 100e6;
 /// An allreduce of fewer bytes has one leader on each host, unless the platform says.
 const ONE_LEADER_BELOW: u64 = 64 << 10;
 
-/// Packets were asked for, with a setting that only flows have.
+/// The network that was asked for does not go with the rest of the model.
 #[derive(Debug, thiserror::Error)]
-#[error("the packet network cannot honour {0}; leave that out, or give --network flow")]
-pub struct NeedsFlows(&'static str);
+pub enum NoNetwork {
+    /// Packets were asked for, with this setting that only flows have.
+    #[error("the packet network cannot honour {0}; leave that out, or give --network flow")]
+    NeedsFlows(&'static str),
+    /// LogGOPS is a model and a network in one.
+    #[error("the model loggops has a network of its own, which no other model has; leave the network out")]
+    OfLogGops,
+}
 
 /// As a platform would write it.
 fn size(bytes: u64) -> String {
@@ -32,9 +38,15 @@ impl Parameters {
 
     /// Settles the [network](Self::network), once all settings are in. Packets bring defaults for hosts and for
     /// routing, some of which belong to the platform. Flows keep their own.
-    pub fn choose_network(&mut self, model: ModelName, platform: &mut Platform) -> Result<(), NeedsFlows> {
+    pub fn choose_network(&mut self, model: ModelName, platform: &mut Platform) -> Result<(), NoNetwork> {
+        if self.network.is_some_and(|stated| (stated == NetworkName::LogGops) != self.loggops.is_some()) {
+            return Err(NoNetwork::OfLogGops);
+        } else if self.loggops.is_some() {
+            self.network = Some(NetworkName::LogGops);
+            return Ok(());
+        }
         let network = match (self.network, self.setting_of_flows(model)) {
-            (Some(NetworkName::Packet), Some(setting)) => return Err(NeedsFlows(setting)),
+            (Some(NetworkName::Packet), Some(setting)) => return Err(NoNetwork::NeedsFlows(setting)),
             (Some(stated), _) => stated,
             (None, None) if model == ModelName::Hpc => NetworkName::Packet,
             (None, Some(setting)) if model == ModelName::Hpc => {

@@ -1,6 +1,7 @@
-//! The parameters of a model. There are three named sets of them, and a platform file can change any value.
+//! The parameters of a model. There are four named sets of them, and a platform file can change any value.
 
 use fastrand::Rng;
+use network::LogGops;
 use network::by_size::{Factors, Overhead};
 use network::packet::{self, Resolution};
 use pdes_core::time::{self, Time};
@@ -26,6 +27,8 @@ pub enum ModelName {
     Smpi,
     /// SimGrid's CM02, without cross traffic or window.
     Plain,
+    /// LogGOPSim's, which has no links.
+    LogGops,
 }
 
 /// What carries the bytes between hosts.
@@ -37,6 +40,8 @@ pub enum NetworkName {
     /// Flows, which share links by max-min fairness. Every result from before there was a choice is of these.
     #[default]
     Flow,
+    /// That of [`ModelName::LogGops`], and of no other model.
+    LogGops,
 }
 
 impl NetworkName {
@@ -45,6 +50,7 @@ impl NetworkName {
         match self {
             NetworkName::Packet => "packet",
             NetworkName::Flow => "flow",
+            NetworkName::LogGops => "loggops",
         }
     }
 
@@ -114,6 +120,8 @@ pub struct Parameters {
     pub network: Option<NetworkName>,
     /// They count only if that is the packet network.
     pub packets: packet::Settings,
+    /// Those of LogGOPS, if that is the model.
+    pub loggops: Option<LogGops>,
     /// The keys that the platform has stated, of those whose values do not show that.
     pub(crate) stated: Vec<&'static str>,
     /// On packets, the defaults that are in force because the platform states nothing else.
@@ -199,6 +207,7 @@ impl Parameters {
         let plain = Parameters {
             network: None,
             packets: packet::Settings::default(),
+            loggops: None,
             stated: Vec::new(),
             unstated: Vec::new(),
             needs_flows_for: None,
@@ -240,6 +249,9 @@ impl Parameters {
         };
         match name {
             ModelName::Plain => plain,
+            ModelName::LogGops => {
+                Parameters { loggops: Some(LogGops::default()), collectives: Selector::Scalable.into(), ..plain }
+            }
             ModelName::Smpi => Parameters {
                 cross_traffic: 0.05,
                 window: 4 << 20,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use traces::CollectiveKind;
 use units::{Bytes, Fraction, Seconds};
 
-use crate::collectives::{Choices, Thresholds};
+use crate::collectives::{Choices, Nccl, Thresholds};
 use crate::noise::Noise;
 use crate::staging::Staging;
 use crate::{Factors, ModelName, NetworkName, Overhead, Overheads, Parameters};
@@ -60,6 +60,9 @@ pub struct Settings {
     test: Option<Seconds>,
     probe: Option<Seconds>,
     collectives: Option<Choices>,
+    switch_reduction: bool,
+    nccl: Option<Nccl>,
+    loggops: Option<network::LogGops>,
     tolerance: Option<Fraction>,
 }
 
@@ -77,8 +80,11 @@ impl Settings {
             ("envelope", self.envelope.is_some()),
             ("noise", self.noise.is_some()),
             ("collectives", self.collectives.is_some()),
+            ("nccl", self.nccl.is_some()),
         ];
         let mut collectives = self.collectives.unwrap_or_default().applied_to(base.collectives);
+        collectives.nccl = self.nccl.unwrap_or_default();
+        collectives.nccl.hardware.switches_reduce = self.switch_reduction;
         let mut collective_overhead = base.collective_overhead;
         for (KindIndex(kind), cost) in self.collective_overhead {
             collective_overhead[kind] = time::from_seconds(cost.0);
@@ -102,6 +108,7 @@ impl Settings {
         Parameters {
             network: self.network,
             packets,
+            loggops: base.loggops.map(|usual| self.loggops.unwrap_or(usual)),
             stated: stated.into_iter().filter(|key| key.1).map(|key| key.0).collect(),
             eager_below: bytes(self.eager_below, base.eager_below),
             detached_below: bytes(self.detached_below, base.detached_below),

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use topologies::{Hop, Mapping, Platform};
 
 use crate::machine::{Lps, Machine};
-use crate::messages::{Alone, FlowId, Forecast, Message, Queueing, Receipt, RouteCode, Stint, Token};
+use crate::messages::{Alone, FlowId, Forecast, Handover, Message, Queueing, Receipt, RouteCode, Stint, Token};
 
 /// The room for the [`Network::State`] of an LP. It is small because it is saved at every step.
 pub type StateWords = [u32; 15];
@@ -40,6 +40,16 @@ pub trait Network: Sync {
     /// deliver all messages between hosts by [`at_host`](Self::at_host), and mark what it tells a sender inside a host as
     /// [`FlowId::ACKNOWLEDGED`].
     const HAS_PACKETS: bool = false;
+
+    /// Whether processors hand messages to ports and take them over, as in LogP. A message then costs its ends what
+    /// [`handover`](Self::handover) says, and arrives whole the [`latency`](Self::latency) after its send has started.
+    /// [`send`](Self::send) is never called, and every rank runs as a graph of tasks.
+    const HAS_HANDOVERS: bool = false;
+
+    /// What a message of so many bytes costs, if the network has handovers.
+    fn handover(&self, bytes: u64) -> Handover {
+        Handover::default()
+    }
 
     /// As [`Model::lookahead`](pdes_core::Model::lookahead), for its own events and for [`latency`](Self::latency)
     /// between two hosts.

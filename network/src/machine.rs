@@ -158,7 +158,7 @@ impl Machine<'_> {
             return trip;
         }
         let port = |end: usize| ports.of_rank(seats[end].index, self.mapping.ranks_on(seats[end].occupied));
-        Trip { ports: [port(0), port(1)], ..trip }
+        Trip { ports: ports.in_one_plane([port(0), port(1)]), ..trip }
     }
 
     /// The network's first LP in the block of `host`.

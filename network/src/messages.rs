@@ -38,6 +38,21 @@ pub struct Forecast {
     pub rate: f64,
 }
 
+/// What a message costs its two ends, on a network with [handovers](crate::Network::HAS_HANDOVERS).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Handover {
+    /// For how long it holds the sender's processor.
+    pub sending: Time,
+    /// For how long it holds the receiver's.
+    pub receiving: Time,
+    /// For the accounts: the part of each of those that does not depend on its size.
+    pub overhead: Time,
+    /// For how long it holds the port at each end.
+    pub gap: Time,
+    /// Whether its send is complete without a receive.
+    pub is_eager: bool,
+}
+
 /// A flow's time on one unchanged route. Most flows have one; a fault or a change of bandwidth starts another.
 #[derive(Clone, Copy, Debug)]
 pub struct Stint {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use models::{Latencies, Traffic};
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
-use simulator::{JobTimes, Report};
+use simulator::{JobTimes, Report, StepReport};
 
 use crate::explanation::ExplanationReport;
 
@@ -17,6 +17,8 @@ struct Job<'a> {
     message_latency: Option<&'a Latencies>,
     #[serde(skip_serializing_if = "Option::is_none")]
     traffic: Option<&'a Traffic>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    training: Option<&'a StepReport>,
 }
 
 /// One JSON object, on one line.
@@ -44,6 +46,7 @@ fn serialize<S: Serializer>(report: &Report, serializer: S) -> Result<S::Ok, S::
     report.energy.iter().try_for_each(|energy| object.serialize_entry("energy", energy))?;
     report.link_energy.iter().try_for_each(|energy| object.serialize_entry("link_energy", energy))?;
     report.traffic.values().take(1).try_for_each(|traffic| object.serialize_entry("traffic", traffic))?;
+    report.training.values().take(1).try_for_each(|step| object.serialize_entry("training", step))?;
     if report.jobs.is_empty() {
         report.latencies.values().try_for_each(|latencies| object.serialize_entry("message_latency", latencies))?;
     } else {
@@ -51,6 +54,7 @@ fn serialize<S: Serializer>(report: &Report, serializer: S) -> Result<S::Ok, S::
             times,
             message_latency: report.latencies.get(&index),
             traffic: report.traffic.get(&index),
+            training: report.training.get(&index),
         };
         object.serialize_entry("jobs", &Vec::from_iter(report.jobs.iter().enumerate().map(job)))?;
     }

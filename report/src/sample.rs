@@ -69,6 +69,20 @@ pub fn sample() -> Report {
         traffic: [(0, Some(6.9)), (1, None)]
             .map(|(job, latency_mean_s)| (job, Traffic { offered_load: 0.71, accepted_load: 0.72, latency_mean_s }))
             .into(),
+        training: [(
+            0,
+            simulator::StepReport {
+                step_s: 8.1,
+                tokens_per_s: 8.2,
+                utilisation: 0.83,
+                flops_per_s_per_gpu: 8.4,
+                parameters: 8.5,
+                memory_bytes: 86,
+                recompute: simulator::Recompute::Selective,
+                exposed_s: simulator::Exposed { tensor: 0.87, pipeline: 0.88, data: 0.89, expert: 0.9 },
+            },
+        )]
+        .into(),
         storage: vec![StorageUse {
             tier: Tier::Drives,
             devices_used: 73,

@@ -2,7 +2,7 @@
 
 use models::explain::Queues;
 use models::{Energy, Latencies, LinkEnergy, StorageUse, Traffic};
-use simulator::{Emulated, EngineReport, Executor, JobTimes, Report, phold};
+use simulator::{Emulated, EngineReport, Executor, JobTimes, Report, StepReport, phold};
 use units::{counted, duration, grouped, percent, si};
 
 use crate::explanation::ExplanationReport;
@@ -46,6 +46,12 @@ fn findings(report: &Report) -> Vec<(&'static str, String)> {
         |&job: &usize| report.name_of_job(job).map_or(String::new(), |name| format!("{}: ", name.escape_debug()));
     let mut rows = Vec::from_iter(report.traffic.iter().map(|(job, it)| ("load", of_job(job) + &describe_load(it))));
     rows.extend(report.latencies.iter().map(|(job, it)| ("message latency", of_job(job) + &describe_latencies(it))));
+    rows.extend(
+        report
+            .training
+            .iter()
+            .flat_map(|(job, it)| describe_step(it).map(|(label, text)| (label, of_job(job) + &text))),
+    );
     rows.extend(report.storage.iter().map(|used| ("storage", describe_storage(used))));
     rows.extend(report.waived.iter().map(|lack| ("waived", lack.clone())));
     rows.extend(ExplanationReport::of(report).iter().flat_map(ExplanationReport::rows));
@@ -65,6 +71,34 @@ fn describe_job(job: &JobTimes) -> String {
         _ => "in the background".to_owned(),
     };
     format!("{}: {copies}{}, {times}", job.name.escape_debug(), counted(job.ranks, "rank"))
+}
+
+/// The lines on a training step, each with its label.
+pub(crate) fn describe_step(step: &StepReport) -> [(&'static str, String); 4] {
+    let share = |seconds: f64| percent(if seconds > 0.0 { seconds / step.step_s } else { 0.0 });
+    let exposed = step.exposed_s.named().into_iter().filter(|kind| kind.1 > 0.0);
+    let exposed =
+        Vec::from_iter(exposed.map(|(name, seconds)| format!("{name} {} ({})", duration(seconds), share(seconds))));
+    let (parameters, recompute) = (units::rounded(step.parameters / 1e9, 4), <&str>::from(step.recompute));
+    [
+        ("training step", format!("{}, {} tokens a second", duration(step.step_s), grouped(step.tokens_per_s.round()))),
+        (
+            "utilisation",
+            format!(
+                "{} of the peak; with what is recomputed, {} a GPU",
+                percent(step.utilisation),
+                si(step.flops_per_s_per_gpu, "flop/s")
+            ),
+        ),
+        ("exposed", if exposed.is_empty() { "no communication".into() } else { exposed.join(", ") }),
+        (
+            "GPU memory",
+            format!(
+                "{} at most, for {parameters} billion parameters and recompute={recompute}",
+                units::size(step.memory_bytes)
+            ),
+        ),
+    ]
 }
 
 fn describe_storage(used: &StorageUse) -> String {

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use pdes_core::{Failure, Processes, agree, agree_on_first};
-use traces::{Extrapolated, Jobs, Op, OpenLoop, Outline, Programs, Survey, Trace, Workload};
+use traces::{
+    Extrapolated, Graphs, Jobs, Lowered, Op, OpenLoop, Outline, Programs, Survey, TaskGraph, Trace, Training,
+    TrainingStep, Workload,
+};
 
 use crate::{Application, Job, Reading, survey_trace};
 
@@ -21,6 +24,8 @@ pub struct Surveyed {
 pub enum Unloaded {
     Trace(Box<Survey>),
     Workload(Workload),
+    /// The workload `llm`, once the machine is known.
+    Training(Arc<TrainingStep>),
     /// A trace that has been loaded, and the state of its files then. It is surveyed anew if other ranks are needed.
     Spent(Vec<Stamp>),
 }
@@ -50,12 +55,19 @@ pub enum Loaded {
     Extrapolated(Arc<Extrapolated>),
     Workload(Workload),
     Jobs(Jobs<Loaded>),
+    Graphs(Graphs),
+    Training(Arc<TrainingStep>),
+    Lowered(Box<Lowered<Loaded>>),
 }
 
 /// Every process must call it, and all get the same.
 pub fn survey(jobs: Vec<Job>, reading: &Reading, processes: &dyn Processes) -> Result<Vec<Surveyed>, Failure> {
     let of_trace = |survey: Survey| (survey.ranks(), survey.outline().clone(), Unloaded::Trace(survey.into()));
-    let of_workload = |workload: Workload| (workload.ranks(), Outline::default(), Unloaded::Workload(workload));
+    let of_workload = |workload: Workload| {
+        let outline =
+            Outline { groups: workload.training().map_or(Vec::new(), Training::groups), ..Outline::default() };
+        (workload.ranks(), outline, Unloaded::Workload(workload))
+    };
     let survey = |job: Job| {
         let (options, request) = (reading.options(), job.extrapolation_under(reading));
         let found = match &job.application {
@@ -79,12 +91,17 @@ impl Unloaded {
         match self {
             Unloaded::Trace(survey) => survey.load(rank),
             Unloaded::Workload(workload) => workload.load(rank),
+            Unloaded::Training(step) => step.load(rank),
             Unloaded::Spent(_) => unreachable!("the ranks are split before they are loaded"),
         }
     }
 
     pub fn open_loop(&self) -> Option<&OpenLoop> {
         if let Unloaded::Workload(workload) = self { workload.open_loop() } else { None }
+    }
+
+    pub fn training(&self) -> Option<&Training> {
+        if let Unloaded::Workload(workload) = self { workload.training() } else { None }
     }
 
     /// Loads the ranks that are `mine`. Every process must call it.
@@ -98,8 +115,11 @@ impl Unloaded {
             return Ok(Loaded::Extrapolated(programs));
         }
         match std::mem::replace(self, Unloaded::Spent(Vec::new())) {
-            Unloaded::Trace(survey) => {
+            Unloaded::Trace(mut survey) => {
                 *self = Unloaded::Spent(Stamp::of_share(job, &survey, processes));
+                if let Some(graphs) = survey.take_graphs(mine) {
+                    return Ok(Loaded::Graphs(graphs));
+                }
                 let trace = survey
                     .into_trace_among(processes, mine)
                     .map_err(|error| (error.rank().unwrap_or(0), Failure::input(error)));
@@ -112,6 +132,10 @@ impl Unloaded {
             Unloaded::Workload(workload) => {
                 *self = Unloaded::Workload(workload.clone());
                 Ok(Loaded::Workload(workload))
+            }
+            Unloaded::Training(step) => {
+                *self = Unloaded::Training(step.clone());
+                Ok(Loaded::Training(step))
             }
             Unloaded::Spent(before) => {
                 *self = survey(vec![job.clone()], reading, processes)?.remove(0).programs;
@@ -132,6 +156,9 @@ macro_rules! dispatch {
             Loaded::Extrapolated(programs) => programs.$method($($argument),*),
             Loaded::Workload(workload) => workload.$method($($argument),*),
             Loaded::Jobs(jobs) => jobs.$method($($argument),*),
+            Loaded::Graphs(graphs) => graphs.$method($($argument),*),
+            Loaded::Training(step) => step.$method($($argument),*),
+            Loaded::Lowered(lowered) => lowered.$method($($argument),*),
         }
     };
 }
@@ -144,6 +171,11 @@ impl Programs for Loaded {
     #[inline]
     fn op(&self, rank: u32, cursor: u64) -> Option<(Op<'_>, u64)> {
         dispatch!(self, op(rank, cursor))
+    }
+
+    #[inline]
+    fn graph(&self, rank: u32) -> Option<(&TaskGraph, u64)> {
+        dispatch!(self, graph(rank))
     }
 
     fn end(&self, rank: u32) -> u64 {

@@ -1,11 +1,13 @@
 //! What a replay's result rests on, as sentences for the user.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use models::collectives::Selector;
 use models::{AlgorithmUse, Machine, ModelName, Results, Tier, Timing, Topic};
 use network::packet::Resolution;
 use topologies::{Change, Device, Storage};
-use traces::Outline;
+use traces::{Outline, TrainingStep};
 use units::{binary_size, counted, duration, si};
 
 use crate::{Application, Job, Scenario};
@@ -17,12 +19,18 @@ pub struct Basis<'a> {
     pub jobs: &'a [(Job, Outline)],
     pub algorithms: &'a [AlgorithmUse],
     pub results: &'a Results,
+    pub steps: &'a BTreeMap<usize, Arc<TrainingStep>>,
 }
 
 impl Basis<'_> {
     pub fn sentences(&self) -> Vec<String> {
         let mut sentences = self.of_each_job(|outline| vec![self.computing(outline)]);
-        sentences.extend([self.placement(), self.routing()]);
+        if self.steps.len() == self.jobs.len()
+            && self.scenario.computing.timing(&Outline::default()) == (Timing::Flops { speedup: 1.0 })
+        {
+            sentences.clear();
+        }
+        sentences.extend(self.training().into_iter().chain([self.placement(), self.routing()]).chain(self.nccl()));
         let on_flows = |setting| format!("The network is one of flows, since packets cannot honour {setting}.");
         sentences.extend(self.machine.parameters.needs_flows_for.map(on_flows));
         if self.machine.parameters.packets_in_force().is_some() {
@@ -106,6 +114,33 @@ impl Basis<'_> {
         }
     }
 
+    fn training(&self) -> Vec<String> {
+        let gpu = self.machine.platform.gpus.map_or_else(
+            || {
+                "`host.gpu` is not stated, so each core stands for a GPU at its peak speed, and memory is no limit."
+                    .into()
+            },
+            |gpus| {
+                let [speed, bandwidth] = [gpus.speed_efficiency, gpus.memory_efficiency].map(units::percent);
+                let peaks = (si(gpus.speed, "flop/s"), si(gpus.memory_bandwidth, "B/s"));
+                format!(
+                    "A GPU computes at {speed} of {}, and moves data at {bandwidth} of {}; the two times add up.",
+                    peaks.0, peaks.1
+                )
+            },
+        );
+        let folded = "Collectives among the GPUs of one host take the time that they would alone; \
+                      --set model.nccl.fold=false simulates each.";
+        let is_folded = self.steps.values().any(|step| step.is_folded);
+        [(!self.steps.is_empty()).then_some(gpu), is_folded.then(|| folded.into())].into_iter().flatten().collect()
+    }
+
+    fn nccl(&self) -> Option<String> {
+        let parameters = &self.machine.parameters;
+        let is_guessed = parameters.collectives.selector == Selector::Nccl && !parameters.is_tuned_for_nccl();
+        is_guessed.then(|| "`model.nccl` is not stated, so NCCL has its usual latencies and efficiencies; `pdes-sim calibrate` fits them.".into())
+    }
+
     fn placement(&self) -> String {
         let Machine { platform, mapping, .. } = self.machine;
         let counts = |range: (f64, f64), noun| match (range.0 as u32, range.1 as u32) {
@@ -115,13 +150,19 @@ impl Basis<'_> {
         format!(
             "The ranks are on {} of {}, with {} a host.",
             counted(mapping.occupied(), "host"),
-            counts(self.range(|host| platform.host(mapping.host(host)).cores.into()), "core"),
+            counts(
+                self.range(|host| platform.host(mapping.host(host)).cores.into()),
+                if platform.gpus_in_use().is_some() { "GPU" } else { "core" }
+            ),
             counts(self.range(|host| mapping.ranks_on(host).into()), "rank"),
         )
     }
 
     fn routing(&self) -> String {
-        if self.machine.parameters.constant {
+        if self.machine.parameters.loggops.is_some() {
+            return "Messages take the times of LogGOPS and meet on no link, and a dependency always carries its time."
+                .into();
+        } else if self.machine.parameters.constant {
             return "Every message takes the same time, so routing plays no part.".into();
         }
         let routing = self.machine.platform.network.routing_name().unwrap_or("fixed by the platform");
@@ -157,7 +198,7 @@ impl Basis<'_> {
             self.algorithms.iter().any(reduces).then(|| "reducing takes no time".to_owned()),
         ];
         let effects = Vec::from_iter(effects.into_iter().flatten());
-        let matters = platform.details()[0].memory.is_none() && !effects.is_empty();
+        let matters = platform.details()[0].memory.is_none() && platform.gpus_in_use().is_none() && !effects.is_empty();
         matters.then(|| format!("`host.memory` is not stated, so {}.", listed(&effects)))
     }
 

@@ -7,7 +7,7 @@ use pdes_core::Failure;
 use serde::Deserialize;
 use toml::Spanned;
 use topologies::Placement;
-use traces::{Boundary, Extrapolation, Sides};
+use traces::{Boundary, Extrapolation, Sides, Workload};
 use units::Seconds;
 
 use crate::{Extrapolating, Reading};
@@ -26,6 +26,14 @@ pub enum Application {
         /// Its number of ranks.
         ranks: u32,
     },
+}
+
+impl Application {
+    /// A workload on so many `ranks`, which one that says itself how many it has does not need.
+    pub fn workload(spec: String, ranks: Option<u32>) -> Result<Application, Failure> {
+        let ranks = ranks.map_or_else(|| Workload::own_ranks(&spec), Ok).map_err(Failure::input)?;
+        Ok(Application::Workload { spec, ranks })
+    }
 }
 
 /// Which hosts a job gets.
@@ -145,6 +153,9 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Job>, Failure> {
         let application = match (table.trace, table.workload, table.ranks) {
             (Some(trace), None, None) => Application::Trace(beside(trace)),
             (None, Some(spec), Some(ranks)) => Application::Workload { spec, ranks },
+            (None, Some(spec), None) if spec.starts_with("llm") => {
+                Application::workload(spec, None).map_err(|failure| at(offset, failure.message()))?
+            }
             _ => return Err(at(offset, "a job needs a `trace`, or a `workload` and its `ranks`")),
         };
         let JobTable { name, extrapolate, grid, boundaries, ranks_per_host, copies, start, background, class, .. } =

@@ -50,8 +50,10 @@ impl Sources {
             PlatformSource::Named(path) => file("platform", path),
             PlatformSource::Text { name, text: content } => text("platform", name, content),
             PlatformSource::Built { .. } => ("platform", Source::Built(platform.describe())),
+            PlatformSource::None => text("platform", "none", ""),
         })];
-        inputs.extend(platform.profile_files.iter().map(|path| file("profile", path)));
+        let role = if platform.format == Format::Toml { "cables" } else { "profile" };
+        inputs.extend(platform.other_files.iter().map(|path| file(role, path)));
         inputs.extend(scenario.jobs_file.iter().map(|path| file("jobs", path)));
         let mut options = options(scenario);
         // In the first release, what adaptive routing knew of the load on these topologies depended on how the network

@@ -1,18 +1,19 @@
 //! One run of the engine: split the ranks over the workers, load their programs, and replay them.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
 
 use models::explain::Explanation;
 use models::{AlgorithmUse, Ending, Machine, OpenJob, Parameters, Replay, Results, Scope, Stuck};
 use network::{FlowModel, Network, PacketNetwork};
 use pdes_core::driver::{Checkpoints, Engine, EngineReport, Execution, Gauges, Loads, Ran};
 use pdes_core::time::{self, Time};
-use pdes_core::{Failure, Processes, Run};
+use pdes_core::{Failure, Processes, Run, agree_on_first};
 use topologies::{Mapping, Platform};
-use traces::{JobTable, Jobs};
+use traces::{JobTable, Jobs, TrainingStep};
 
-use crate::application::{Loaded, Surveyed};
-use crate::{Scenario, setup};
+use crate::application::{Loaded, Surveyed, Unloaded};
+use crate::{Scenario, setup, training};
 
 /// Hosts with ranks, and messages, that a worker needs to be worth its synchronisation.
 const HOSTS_PER_WORKER: u64 = 1024;
@@ -44,6 +45,8 @@ pub struct Replayed {
     pub results: Result<Results, Stuck>,
     pub explanation: Option<Explanation>,
     pub algorithms: Vec<AlgorithmUse>,
+    /// By the number of each job that trains.
+    pub steps: BTreeMap<usize, Arc<TrainingStep>>,
     pub engine: EngineReport,
 }
 
@@ -58,12 +61,30 @@ impl<N: Network> AnyNetwork for N {
     }
 }
 
+/// Gives each `llm` among the `jobs` its programs.
+fn train(machine: &Machine, jobs: &mut [Surveyed]) -> Result<BTreeMap<usize, Arc<TrainingStep>>, Failure> {
+    let (mut steps, mut first) = (BTreeMap::new(), 0);
+    for (index, Surveyed { job, ranks, programs, .. }) in jobs.iter_mut().enumerate() {
+        if let Some(training) = programs.training() {
+            let first_ranks = Vec::from_iter((0..job.copies.get()).map(|copy| first + copy * *ranks));
+            let step = Arc::new(training::step(machine, training, &first_ranks)?);
+            steps.insert(index, step.clone());
+            *programs = Unloaded::Training(step);
+        }
+        first += job.copies.get() * *ranks;
+    }
+    Ok(steps)
+}
+
 impl Replayer<'_> {
     /// Runs until the simulated time `end` at the latest. Every process must call it.
     pub fn replay(&self, inputs: Inputs, end: Time) -> Result<Replayed, Failure> {
         let Inputs { platform, parameters, jobs, mapping } = &inputs;
         match (self.network, parameters.packets_in_force()) {
             (Some(own), _) => own.replay(self, inputs, end),
+            (None, None) if parameters.loggops.is_some() => {
+                self.replay_on(&parameters.loggops.unwrap_or_default(), inputs, end)
+            }
             (None, None) => self.replay_on(&FlowModel, inputs, end),
             (None, Some(settings)) => {
                 let (mut classes, mut first_rank) = (Vec::new(), 0);
@@ -106,6 +127,7 @@ impl Replayer<'_> {
             }
         }
         machine.add_groups(if is_lone { &jobs[0].outline.groups[..] } else { table.groups() }.iter().cloned());
+        let steps = train(&machine, &mut jobs)?;
         let role_of = |rank| if is_lone { (0, rank) } else { table.role_of(rank) };
 
         let by_lp = machine.loads(|rank| match machine.open_job_of(rank) {
@@ -118,6 +140,7 @@ impl Replayer<'_> {
         let loads = Loads { by_lp, seams: machine.seams(), worthy_workers: worthy_workers as usize };
         let mut engine = Engine::choose(self.execution, self.processes, self.checkpoints, loads)?;
         engine.admit(machine.least_bytes(engine.lps()))?;
+        let has_collectives = matches!(&jobs[0].programs, Unloaded::Trace(survey) if survey.is_of_gpus());
         let mut from = None;
         loop {
             let lps = engine.lps();
@@ -133,6 +156,15 @@ impl Replayer<'_> {
                 my_ranks().map(role_of).for_each(|(job, rank)| needed[job][rank as usize] = true);
                 let loaded = jobs.iter_mut().zip(needed).map(|(job, needed)| load(job, &|rank| needed[rank as usize]));
                 Loaded::Jobs(Jobs { table: table.clone(), applications: loaded.collect::<Result<_, _>>()? })
+            };
+            let programs = match programs {
+                Loaded::Graphs(_) if !has_collectives => programs,
+                _ if N::HAS_HANDOVERS => {
+                    let lowered =
+                        models::lower(&machine, programs, my_ranks()).map_err(|it| (it.rank, Failure::input(it)));
+                    Loaded::Lowered(agree_on_first(self.processes, lowered)?.into())
+                }
+                _ => programs,
             };
 
             let model = Replay { machine: &machine, network, programs: &programs };
@@ -153,7 +185,7 @@ impl Replayer<'_> {
                 results.as_ref().ok().and_then(|it| model.explanation(outcome, self.processes, &scope, it.time));
             drop(work);
             let algorithms = model.algorithms(&mine, self.processes);
-            return Ok(Replayed { machine, results, explanation, algorithms, engine });
+            return Ok(Replayed { machine, results, explanation, algorithms, steps, engine });
         }
     }
 }

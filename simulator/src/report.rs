@@ -9,6 +9,8 @@ use pdes_core::driver::EngineReport;
 use pdes_core::time::{self, Time};
 use serde::{Deserialize, Serialize};
 
+use crate::StepReport;
+
 /// A simulation's results, and what they came from. Only `engine` depends on the layout of workers.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
@@ -65,6 +67,8 @@ pub struct Report {
     pub latencies: BTreeMap<usize, Latencies>,
     /// Likewise, the load of each open-loop job.
     pub traffic: BTreeMap<usize, Traffic>,
+    /// Likewise, the step of each `llm` that is not in the background.
+    pub training: BTreeMap<usize, StepReport>,
     /// Where the time went, unless no accounts were kept.
     pub explanation: Option<Explanation>,
     /// A hash of every rank's finish time.
@@ -114,7 +118,7 @@ impl Report {
 /// Enough of a topology to place its switches by their names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arrangement {
-    /// `dragonfly`, `fat-tree`, `grid`, `flat`, or `other` where links have no named ends.
+    /// That of [`topologies::Network::arrangement`], or `other` where links have no named ends.
     pub kind: String,
     /// For a dragonfly, its groups and the routers of each. For a fat-tree, the switches of each level from the leaves
     /// up. For a grid, the size of each axis.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use models::explain::Accounts;
 use models::{ModelName, NetworkName, Parameters};
+use network::LogGops;
 use network::packet::Resolution;
 use topologies::{Change, Platform, Setting};
 
@@ -28,6 +29,8 @@ pub enum PlatformSource {
         /// They take the place of the named model's.
         parameters: Option<Box<Parameters>>,
     },
+    /// No machine, which suits only [`ModelName::LogGops`]: each rank has a host, which does a flop in a nanosecond.
+    None,
 }
 
 impl PlatformSource {
@@ -37,6 +40,7 @@ impl PlatformSource {
             PlatformSource::Named(path) => path.display().to_string(),
             PlatformSource::Text { name, .. } => name.clone(),
             PlatformSource::Built { platform, .. } => platform.describe(),
+            PlatformSource::None => "none".into(),
         }
     }
 
@@ -77,6 +81,8 @@ pub struct Scenario {
     pub network: Option<NetworkName>,
     /// How finely packets are simulated, in place of the platform's choice.
     pub resolution: Option<Resolution>,
+    /// The parameters of LogGOPS. They also choose that model.
+    pub loggops: Option<LogGops>,
     /// SimGrid's settings, which override those of the platform.
     pub settings: Vec<Setting>,
     /// How traces are read.
@@ -103,6 +109,7 @@ impl Scenario {
             model: None,
             network: None,
             resolution: None,
+            loggops: None,
             settings: Vec::new(),
             reading: Reading::default(),
             computing: Computing::default(),

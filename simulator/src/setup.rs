@@ -1,33 +1,42 @@
 //! What a scenario makes of its platform: the model's parameters, and where the ranks run.
 
-use models::{ModelName, Parameters, Settings};
+use models::{ModelName, Parameters, Settings, Users};
 use pdes_core::Failure;
 use topologies::{Allocator, Error, Format, Mapping, Platform, Setting};
 
-use crate::application::Surveyed;
+use crate::application::{Surveyed, Unloaded};
 use crate::{Hosts, Job, PlatformSource, Scenario, waiver};
 
 /// The most ranks that several jobs may have together.
 const MAX_RANKS: u128 = 1 << 24;
 
 /// The platform with its changes, the model that is in force, and its parameters before SimGrid's [`settings`].
-pub fn platform(scenario: &Scenario) -> Result<(Platform, ModelName, Parameters), Error> {
+/// If the scenario has no platform, one is made for so many `ranks`.
+pub fn platform(scenario: &Scenario, ranks: u32) -> Result<(Platform, ModelName, Parameters), Error> {
     let ((platform, table), given): ((_, Settings), _) = match &scenario.platform {
         PlatformSource::Named(path) => (topologies::load_with(path, &scenario.changes)?, None),
         PlatformSource::Text { name, text } => (topologies::parse(name, text, &scenario.changes)?, None),
         PlatformSource::Built { platform, parameters } => {
             (((**platform).clone(), Settings::default()), parameters.clone())
         }
+        PlatformSource::None => {
+            let injection = "{ bandwidth = '1 GB/s', latency = '0 s' }";
+            let text = format!(
+                "host.speed = '1 Gflop/s'\n[network]\ntopology = 'flat'\nhosts = {ranks}\ninjection = {injection}"
+            );
+            (topologies::parse("no platform", &text, &scenario.changes)?, None)
+        }
     };
     let usual =
         if platform.format == Format::SimGrid && !platform.asks_for_hpc { ModelName::Smpi } else { ModelName::Hpc };
-    let model = scenario.model.or(table.base).unwrap_or(usual);
+    let model = scenario.model.or(scenario.loggops.map(|_| ModelName::LogGops)).or(table.base).unwrap_or(usual);
     Ok((platform, model, with_options(scenario, given.map_or_else(|| table.applied_to(model), |given| *given))))
 }
 
 /// `parameters` with the network, the resolution and the waiver that the scenario states.
 pub(crate) fn with_options(scenario: &Scenario, mut parameters: Parameters) -> Parameters {
     parameters.network = scenario.network.or(parameters.network);
+    parameters.loggops = parameters.loggops.map(|own| scenario.loggops.unwrap_or(own));
     parameters.waives_storage = waiver::covers(&scenario.reading.waive, waiver::STORAGE);
     parameters.packets.resolution = scenario.resolution.unwrap_or(parameters.packets.resolution);
     parameters
@@ -56,10 +65,60 @@ pub fn place(job: &Job, ranks: u32, platform: &Platform, parameters: &Parameters
     if_usable(mapping_of(job, ranks, platform)?, platform, parameters)
 }
 
+fn gpus_per_host(platform: &Platform) -> Option<u32> {
+    platform.gpus_in_use().map(|gpus| gpus.count)
+}
+
+/// What the `jobs` are, for [`Parameters::choose_gpus`].
+pub(crate) fn users(jobs: &[Surveyed]) -> Users {
+    let is_benchmark = |it: &Surveyed| matches!(&it.programs, Unloaded::Workload(workload) if workload.is_collective());
+    let is_of_gpus = |it: &Surveyed| {
+        it.programs.training().is_some() || matches!(&it.programs, Unloaded::Trace(it) if it.is_of_gpus())
+    };
+    match () {
+        _ if jobs.iter().any(is_of_gpus) => Users::OfGpus,
+        _ if jobs.iter().all(is_benchmark) => Users::Benchmarks,
+        _ => Users::OfMpi,
+    }
+}
+
+/// Refuses what a run cannot do with GPUs, with graphs of tasks or with LogGOPS.
+pub(crate) fn check_tasks(
+    jobs: &[Surveyed],
+    platform: &Platform,
+    parameters: &Parameters,
+    mapping: &Mapping,
+) -> Result<(), Failure> {
+    let is_loggops = parameters.loggops.is_some();
+    let is_graph =
+        |it: &&Surveyed| is_loggops || matches!(&it.programs, Unloaded::Trace(survey) if survey.is_of_graphs());
+    let mut crowded =
+        (0..mapping.occupied()).map(|host| (mapping.ranks_on(host), platform.host(mapping.host(host)).cores));
+    let (graph, crowded) = (jobs.iter().find(is_graph), crowded.find(|(ranks, cores)| ranks > cores));
+    let cause = match (graph, crowded) {
+        (_, Some((ranks, gpus))) if platform.gpus_in_use().is_some() => {
+            format!("each rank needs a GPU, but a host has {ranks} ranks and {gpus}")
+        }
+        (None, _) => return Ok(()),
+        (_, Some((ranks, cores))) => {
+            format!("each rank that is a graph of tasks needs a core, but a host has {ranks} ranks and {cores}")
+        }
+        _ if parameters.energy => "the energy of ranks that are graphs of tasks cannot be counted".into(),
+        _ if jobs.iter().filter(is_graph).any(|it| it.job.background) => {
+            "a graph of tasks cannot repeat in the background".into()
+        }
+        _ if is_loggops && jobs.iter().any(|it| it.programs.open_loop().is_some()) => {
+            "the model loggops has no links to load".into()
+        }
+        _ => return Ok(()),
+    };
+    Err(Failure::Input(cause))
+}
+
 fn mapping_of(job: &Job, ranks: u32, platform: &Platform) -> Result<Mapping, Error> {
     let per_host = job.ranks_per_host.map(u32::from);
     match &job.hosts {
-        Hosts::Free(placement) => placement.apply(&platform.network, ranks, per_host),
+        Hosts::Free(placement) => placement.apply(&platform.network, ranks, per_host.or(gpus_per_host(platform))),
         Hosts::File(path) => Mapping::read(path, platform, ranks, per_host),
         Hosts::Listed(hosts) => Mapping::listed(hosts, ranks, platform.network.hosts()),
         Hosts::Alphabetical => {
@@ -73,7 +132,11 @@ fn mapping_of(job: &Job, ranks: u32, platform: &Platform) -> Result<Mapping, Err
 /// Refuses a mapping with a rank on a server, or in which two hosts have no route between them and the model needs one.
 fn if_usable(mapping: Mapping, platform: &Platform, parameters: &Parameters) -> Result<Mapping, Error> {
     platform.check_servers(&mapping)?;
-    if parameters.constant { Ok(mapping) } else { platform.check_routes(&mapping).map(|()| mapping) }
+    if parameters.constant || parameters.loggops.is_some() {
+        Ok(mapping)
+    } else {
+        platform.check_routes(&mapping).map(|()| mapping)
+    }
 }
 
 /// Places several jobs. A job that names its hosts gets those; the others, in order, get free ones of their own.
@@ -100,7 +163,8 @@ pub fn place_jobs(jobs: &[Surveyed], platform: &Platform, parameters: &Parameter
         free.iter().map(|(_, job, ranks, _)| job.copies.get() * ranks.div_ceil(per_host(job, usual))).sum::<u32>()
     };
     let most = free.iter().map(|job| job.2).max().unwrap_or(1);
-    let usual = (1..most).find(|&usual| needed(usual) <= allocator.free()).unwrap_or(most);
+    let fewest = || (1..most).find(|&usual| needed(usual) <= allocator.free()).unwrap_or(most);
+    let usual = gpus_per_host(platform).unwrap_or_else(fewest);
     for (index, job, ranks, placement) in free {
         for _ in 0..job.copies.get() {
             let placed = allocator.place(placement, ranks, per_host(job, usual));

@@ -1,6 +1,7 @@
 //! From a scenario to its report: read the inputs, place the ranks, replay, and gather the results.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use models::explain::Accounts;
@@ -9,13 +10,15 @@ use network::Network;
 use pdes_core::driver::{Checkpoints, EngineReport, Execution, Identity, peak_memory};
 use pdes_core::{Failure, Processes, Solo, agree, time};
 use topologies::{Format, Mapping, Platform};
+use traces::TrainingStep;
 
 use crate::application::{Surveyed, survey};
 use crate::assumptions::Basis;
 use crate::provenance::{Sources, agreement, hashes};
 use crate::replay::{AnyNetwork, Inputs, Replayed, Replayer};
 use crate::{
-    Arrangement, Job, PlatformSource, Provenance, Report, Scenario, gpcnet, jobs, resuming, setup, slowdown, waiver,
+    Arrangement, Job, PlatformSource, Provenance, Report, Scenario, gpcnet, jobs, resuming, setup, slowdown, training,
+    waiver,
 };
 
 /// A scenario whose inputs have been surveyed and found good, ready to run.
@@ -38,7 +41,7 @@ impl Scenario {
     /// Reads the platform, surveys the traces and places the ranks. All `processes` must call it, with equal scenarios.
     pub fn prepare<'a>(&'a self, processes: &'a dyn Processes) -> Result<Simulation<'a>, Failure> {
         let started = SystemTime::now();
-        let (platform, model, parameters) = self.configured_platform(processes)?;
+        let (mut platform, model, mut parameters) = self.configured_platform(processes, 1)?;
 
         let jobs = survey(agree(processes, self.all_jobs())?, &self.reading, processes)?;
         jobs.iter().try_for_each(|it| setup::class_of(&it.job, &parameters).map(drop))?;
@@ -46,15 +49,35 @@ impl Scenario {
         let waived = waived.collect::<Result<Vec<_>, _>>()?.concat();
         self.computing.check(jobs.iter().any(|job| job.outline.core_speed.is_some()))?;
 
+        if matches!(self.platform, PlatformSource::None) {
+            let ranks = jobs.iter().map(|it| it.ranks.saturating_mul(it.job.copies.get())).fold(0, u32::saturating_add);
+            (platform, _, parameters) = self.configured_platform(processes, ranks)?;
+        }
+        parameters.choose_gpus(&mut platform, setup::users(&jobs)).map_err(Failure::input)?;
+
         let jobs = agree(processes, gpcnet::expand(jobs, |jobs| self.place(jobs, &platform, &parameters)))?;
         let mapping = agree(processes, self.place(&jobs, &platform, &parameters))?;
+        setup::check_tasks(&jobs, &platform, &parameters, &mapping)?;
+        parameters.note_hardware(&platform, &mapping);
+        training::coarsen(&mut parameters, &jobs);
         let sources = (processes.index() == 0).then(|| Sources::of(self, &platform, &jobs, started));
         let inputs = Inputs { platform, parameters, jobs, mapping };
         Ok(Simulation { scenario: self, processes, model, inputs, waived, sources })
     }
 
-    fn configured_platform(&self, processes: &dyn Processes) -> Result<(Platform, ModelName, Parameters), Failure> {
-        let (mut platform, model, mut parameters) = agree(processes, setup::platform(self).map_err(Failure::input))?;
+    /// If the scenario has no platform, one is made for so many `ranks`.
+    fn configured_platform(
+        &self,
+        processes: &dyn Processes,
+        ranks: u32,
+    ) -> Result<(Platform, ModelName, Parameters), Failure> {
+        let (mut platform, model, mut parameters) =
+            agree(processes, setup::platform(self, ranks).map_err(Failure::input))?;
+        if model != ModelName::LogGops && self.loggops.is_some() {
+            return Err(Failure::input("--loggops gives the parameters of --model loggops, and of no other"));
+        } else if model != ModelName::LogGops && matches!(self.platform, PlatformSource::None) {
+            return Err(Failure::input("--platform is needed, unless the model is loggops"));
+        }
         parameters.configure(&setup::settings(self, &platform)).map_err(Failure::input)?;
         parameters.choose_network(model, &mut platform).map_err(Failure::input)?;
         parameters.fit_hosts(&platform).map_err(Failure::input)?;
@@ -132,15 +155,29 @@ impl<'a> Simulation<'a> {
             [Accounts::None, Accounts::Summary, Accounts::Details][usize::from(checkpoints.accounts().min(2))];
         let jobs: Vec<_> = inputs.jobs.iter().map(|it| (it.job.clone(), it.outline.clone())).collect();
         let replayer = Replayer { scenario, network, execution, processes, checkpoints: &checkpoints };
-        let (Replayed { machine, results, explanation, algorithms, engine }, times) =
+        let (Replayed { machine, results, explanation, algorithms, steps, engine }, times) =
             match scenario.has_one_job(&inputs.jobs) {
                 true => (replayer.replay(inputs, time::NEVER)?, Vec::new()),
                 false => slowdown::run(&replayer, inputs)?,
             };
         let results = results.map_err(|stuck| Failure::Program(stuck.0))?;
 
-        let assumptions =
-            Basis { machine: &machine, scenario, jobs: &jobs, algorithms: &algorithms, results: &results }.sentences();
+        let assumptions = Basis {
+            machine: &machine,
+            scenario,
+            jobs: &jobs,
+            algorithms: &algorithms,
+            results: &results,
+            steps: &steps,
+        }
+        .sentences();
+        let of_step = |(&index, step): (&usize, &Arc<TrainingStep>)| {
+            let job = &jobs[index].0;
+            let step_s = times.get(index).map_or(Some(time::to_seconds(results.time) - job.start.0), |it| it.time_s)?;
+            let exposed = results.exposed.get(&index).copied().unwrap_or_default();
+            Some((index, training::report(&machine, step, step_s, (exposed, job.copies.get()))))
+        };
+        let training = steps.iter().filter_map(of_step).collect();
         let Machine { platform, mapping, parameters, .. } = &machine;
         let seats =
             || (0..mapping.occupied()).map(|host| (mapping.ranks_on(host), platform.host(mapping.host(host)).cores));
@@ -151,7 +188,7 @@ impl<'a> Simulation<'a> {
         Ok(Report {
             application: jobs.iter().map(|(job, _)| job.title()).collect::<Vec<_>>().join(", "),
             platform: scenario.platform.name(),
-            description: platform.describe_in_full(),
+            description: parameters.loggops.map_or_else(|| platform.describe_in_full(), |it| format!("LogGOPS, {it}")),
             arrangement: Arrangement { kind: kind.into(), sizes },
             model,
             network: parameters.network.unwrap_or_default(),
@@ -175,6 +212,7 @@ impl<'a> Simulation<'a> {
             jobs: times,
             latencies: results.latencies,
             traffic: results.traffic,
+            training,
             explanation: explanation.filter(|_| scenario.accounts != Accounts::None),
             digest: results.digest.to_string(),
             provenance,
@@ -185,6 +223,9 @@ impl<'a> Simulation<'a> {
     /// Goes back to the preset that the run was `saved` with, if this release has changed it, and to its network, unless
     /// the user now states one.
     pub(crate) fn restore_platform(&mut self, saved: &Identity) -> Result<(), Failure> {
+        if self.model == ModelName::LogGops {
+            return Ok(());
+        }
         let network = Some(self.scenario.network.unwrap_or_else(|| resuming::network_of(saved)));
         if network != Some(resuming::network_of(saved)) {
             let cause = "the checkpoint is of a run on the other network; leave out --network";
@@ -198,7 +239,7 @@ impl<'a> Simulation<'a> {
             return Ok(());
         }
         // Settings that do not fit the saved platform or network are not the saved ones, and are refused as such later.
-        let Ok(configured) = earlier.configured_platform(self.processes) else { return Ok(()) };
+        let Ok(configured) = earlier.configured_platform(self.processes, 1) else { return Ok(()) };
         self.sources.iter_mut().zip(preset).for_each(|(sources, text)| sources.set_preset(&name, text));
         let Inputs { platform, parameters, jobs, mapping } = &mut self.inputs;
         (*platform, self.model, *parameters) = configured;

@@ -34,6 +34,7 @@ fn a_trace_and_a_platform_are_summed_up() {
         "links": 16, "link_classes": [injection], "diameter_links": { "is": "exactly", "value": 2 },
         "bisection_bytes_per_s": { "is": "exactly", "value": 8e9 }, "routing": null, "memory": null,
         "ports": { "count": 1, "rule": "block", "messages_per_s": 100e6 }, "faulty_links": null,
+        "kinds": [], "drive": null, "storage": null,
     });
     assert_eq!((&report["platform"], &report["problems"]), (&platform, &json!([])));
 }

@@ -37,7 +37,8 @@ fn report_within(budget: &str, run: &Run) -> Value {
 fn memory_does_not_grow_with_the_length_in_any_form() {
     // Each line takes ten bytes in memory, and no event.
     let sleeps = |steps| write(32, steps, |rank, _, _| format!("{rank} sleep .1\n").repeat(256));
-    let (short, long) = (sleeps(6), sleeps(96));
+    // Even the short one fills the buffers of the threads that read it.
+    let (short, long) = (sleeps(48), sleeps(138));
     let peak = |budget, run: &Run, form| {
         number(
             &report_within(budget, &run.with("--trace").with(form).on(Layout::Sequential))["engine"]["peak_memory_bytes"],

@@ -12,6 +12,7 @@ use crate::{Error, Network};
 pub struct Mapping {
     ranks: u32,
     seating: Seating,
+    fewest_and_most: [u32; 2],
     common_ports: u32,
     /// For each occupied host, that many places among its ranks.
     firsts_on_ports: Vec<u32>,
@@ -95,7 +96,18 @@ impl Mapping {
     }
 
     fn new(ranks: u32, seating: Seating) -> Mapping {
-        Mapping { ranks, seating, common_ports: 0, firsts_on_ports: Vec::new() }
+        let mapping = Mapping { ranks, seating, fewest_and_most: [0; 2], common_ports: 0, firsts_on_ports: Vec::new() };
+        let last = mapping.occupied().saturating_sub(1) as usize;
+        // Only the last of the hosts that are filled can differ from the first.
+        let step = if matches!(mapping.seating, Seating::Filled { .. }) { last.max(1) } else { 1 };
+        let counts = || (0..mapping.occupied()).step_by(step).map(|host| mapping.ranks_on(host));
+        Mapping { fewest_and_most: [counts().min(), counts().max()].map(|count| count.unwrap_or(0)), ..mapping }
+    }
+
+    /// The fewest ranks on an occupied host, and the most.
+    #[inline]
+    pub fn fewest_and_most(&self) -> [u32; 2] {
+        self.fewest_and_most
     }
 
     /// Takes note of the port that each rank uses.

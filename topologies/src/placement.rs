@@ -67,12 +67,14 @@ impl Placement {
     /// All hosts, in the order in which they are taken.
     fn order(self, network: &Network) -> Result<Box<dyn Iterator<Item = u32>>, Error> {
         let (hosts, graph) = (network.hosts(), network.graph());
+        let is_regular = network.arrangement().is_none_or(|(kind, _)| kind != "graph");
         let (size, what) = match self {
             Placement::Block | Placement::Cyclic => return Ok(Box::new(0..hosts)),
             Placement::Random(seed) => return Ok(Box::new(shuffled(hosts, seed))),
             Placement::Switch => (graph.map(|graph| graph.hosts_on(0).end), "regular switches"),
             Placement::Group => (graph.and_then(|graph| graph.hosts_per_group()), "groups or pods"),
         };
+        let size = size.filter(|&size| size > 0 && hosts % size == 0 && (self != Placement::Switch || is_regular));
         let size = size.ok_or_else(|| cause!("the platform has no {what} to place ranks by"))?;
         Ok(Box::new((0..hosts).map(move |turn| turn % (hosts / size) * size + turn / (hosts / size))))
     }

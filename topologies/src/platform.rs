@@ -10,7 +10,7 @@ use units::notation::Limits;
 use crate::error::cause;
 use crate::names::{Names, Numbered};
 use crate::variation::Variations;
-use crate::{Details, Drive, Error, Host, Mapping, Network, Routing, Setting, Storage, hostlist};
+use crate::{Details, Drive, Error, Gpus, Host, Mapping, Network, Routing, Setting, Storage, hostlist};
 
 /// What the names of hosts start with, unless the platform says otherwise.
 pub(crate) const NAME_PREFIX: &str = "node-";
@@ -56,6 +56,8 @@ pub struct Platform {
     pub asks_for_hpc: bool,
     /// Links and routes.
     pub network: Network,
+    /// The GPUs of each host.
+    pub gpus: Option<Gpus>,
     /// Its parallel file system.
     pub storage: Option<Storage>,
     /// The hosts of a TOML platform that differ from its `[host]`, which is kind 0.
@@ -67,8 +69,9 @@ pub struct Platform {
     /// The links that state their power, in order of their class, which each has to itself. A bad statement
     /// matters only if their energy is asked for.
     pub link_power: Vec<(u32, Result<LinkPower, Error>)>,
-    /// The files that its profiles were read from, in order of name.
-    pub profile_files: Vec<PathBuf>,
+    /// The files that its profiles or its cables were read from, in order of name.
+    pub other_files: Vec<PathBuf>,
+    pub(crate) gpus_in_use: Option<Gpus>,
     pub(crate) names: Names,
     pub(crate) kinds: Vec<Host>,
     /// The details of each of `kinds`.
@@ -98,12 +101,14 @@ impl Platform {
             format,
             asks_for_hpc: false,
             network,
+            gpus: None,
+            gpus_in_use: None,
             storage: None,
             named_kinds: Vec::new(),
             config: Vec::new(),
             ignored: Vec::new(),
             link_power: Vec::new(),
-            profile_files: Vec::new(),
+            other_files: Vec::new(),
             names,
             kinds,
             details,

@@ -13,7 +13,7 @@ fn random_platform(rng: &mut Rng) -> String {
     let [x, y, z] = [(); 3].map(|()| link("cables", rng.u32(1..=3)));
     let routing = if rng.bool() { "routing = 'adaptive'" } else { "" };
     let injection = format!("injection = {}", link("ports", ports));
-    let network = match rng.u8(..7) {
+    let network = match rng.u8(..12) {
         0 => format!("'flat'\nhosts = {}\n{injection}", a * b),
         1 | 2 => {
             let (sizes, wrap) = ([(); 3].map(|()| rng.u32(1..=4)), [(); 3].map(|()| rng.bool()));
@@ -25,6 +25,27 @@ fn random_platform(rng: &mut Rng) -> String {
                 |link| format!("{{ children = {}, parents = {}, link = {link} }}", rng.u8(1..=3), rng.u8(1..=3));
             let levels = [x, y, z].map(level)[..b as usize].join(", ");
             format!("'fat-tree'\n{routing}\nhosts_per_leaf = {a}\n{injection}\nlevel = [{levels}]")
+        }
+        7 => {
+            let level = |link| format!("{{ children = {c}, parents = {d}, link = {link} }}");
+            let (levels, meeting) = ([x, y].map(level).join(", "), rng.u8(2..=3));
+            format!(
+                "'rails'\n{routing}\nhosts_per_leaf = {a}\nrails_meet_at = {meeting}\n{injection}\nlevel = [{levels}]"
+            )
+        }
+        8 => format!(
+            "'megafly'\n{routing}\ngroups = {}\nleaves_per_group = {a}\nspines_per_group = {b}\nhosts_per_leaf = {c}\n\
+             {injection}\nlocal = {x}\nglobal = {y}",
+            2 * d
+        ),
+        9 => format!(
+            "'hyperx'\n{routing}\ndimensions = [{a}, {b}, {c}]\nhosts_per_router = {d}\n{injection}\nlink = {x}"
+        ),
+        10 => format!("'slim-fly'\n{routing}\nq = {}\nhosts_per_router = {b}\n{injection}\nlink = {x}", a + 2),
+        11 => {
+            // A tree, and some more cables.
+            let edges = (1..4 * a).chain(1..b * c).map(|far| format!("{} {far}", rng.u32(..far))).join("\n");
+            format!("'graph'\n{routing}\nhosts_per_switch = {d}\n{injection}\nlink = {x}\nedges = '''{edges}'''")
         }
         _ => {
             let spread = if a * b % ports == 0 && rng.bool() { ports } else { 1 };
@@ -247,8 +268,10 @@ fn way_of_packet(network: &Network, switching: &dyn Switching, trip: Trip, rng: 
 fn random_routed_platform(rng: &mut Rng) -> String {
     let text = random_platform(rng);
     let others: &[_] = match () {
-        _ if text.contains("dragonfly") => &["adaptive", "valiant"],
-        _ if text.contains("fat-tree") => &["adaptive", "hashed", "sprayed"],
+        _ if ["dragonfly", "megafly", "hyperx", "slim-fly", "graph"].iter().any(|kind| text.contains(kind)) => {
+            &["adaptive", "valiant"]
+        }
+        _ if text.contains("fat-tree") || text.contains("rails") => &["adaptive", "hashed", "sprayed"],
         _ => &["adaptive"],
     };
     text.replace("adaptive", rng.choice(others).unwrap())

@@ -9,7 +9,7 @@ use pdes_core::Processes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{CollectiveKind, Dialect, Error, Extrapolated, Outline, Trace};
+use crate::{CollectiveKind, Dialect, Error, Extrapolated, Graphs, Outline, Trace};
 
 /// The ranks that a collective of a trace is taken to have while it is read. With fewer, no run is worth splitting.
 pub(crate) const LIKELY_RANKS: u32 = 64;
@@ -35,6 +35,11 @@ pub(crate) trait Format: Debug + Send + Sync {
 
     /// See [`Survey::extrapolated`].
     fn extrapolated(&self) -> Option<Arc<Extrapolated>> {
+        None
+    }
+
+    /// See [`Survey::take_graphs`].
+    fn take_graphs(&mut self, _mine: Wanted) -> Option<Graphs> {
         None
     }
 
@@ -76,6 +81,21 @@ impl Survey {
     /// The expected work of simulating `rank`: about the messages that it sends and receives, and at least 1.
     pub fn load(&self, rank: u32) -> u64 {
         self.loads[rank as usize]
+    }
+
+    /// Whether its ranks are graphs of tasks.
+    pub fn is_of_graphs(&self) -> bool {
+        self.is_of_gpus() || self.format_name == "goal"
+    }
+
+    /// Whether its ranks are GPUs.
+    pub fn is_of_gpus(&self) -> bool {
+        ["chakra", "kineto"].contains(&self.format_name.as_str())
+    }
+
+    /// If it [is of graphs](Self::is_of_graphs), takes those of the ranks that are `mine`, and drops the others.
+    pub fn take_graphs(&mut self, mine: &(dyn Fn(u32) -> bool + Sync)) -> Option<Graphs> {
+        self.format.take_graphs(mine)
     }
 
     /// Loads the ranks that are `mine`, without communication. An error is that of the lowest such rank.

@@ -1,7 +1,7 @@
 //! Several applications side by side, as one.
 
 use crate::workload::BARRIER;
-use crate::{Collective, Communicator, FileAccess, Op, Outline, Pattern, Programs, Remote, Request};
+use crate::{Collective, Communicator, FileAccess, Op, Outline, Pattern, Programs, Remote, Request, TaskGraph};
 
 /// In seconds, between two rounds of a job that repeats, so that even an empty one lets time pass.
 const PAUSE: f64 = 1e-6;
@@ -121,9 +121,16 @@ impl<P: Programs> Programs for Jobs<P> {
             Op::File(access, request) => {
                 Op::File(FileAccess { file: access.file.wrapping_add(first_rank.into()), ..access }, request)
             }
+            Op::Training(_) => op,
             Op::Compute(_) | Op::Sleep(_) | Op::Wait(_) | Op::Test(_) | Op::WaitAll | Op::WaitAny | Op::TestAll => op,
         };
         Some((op, next + 1))
+    }
+
+    #[inline(never)]
+    fn graph(&self, rank: u32) -> Option<(&TaskGraph, u64)> {
+        let (application, rank) = self.table.role_of(rank);
+        self.applications[application].graph(rank).map(|(graph, first)| (graph, first + 1))
     }
 
     fn end(&self, rank: u32) -> u64 {

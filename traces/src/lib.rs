@@ -18,7 +18,8 @@
 //! # Adding a format
 //!
 //! Each format is a folder, and `survey.rs` lists them. `tit/`, `recording/` and `packed/` give [`Op`]s; `otf2/` and
-//! `dumpi/` are translated into the lines of a recording. `text/` has decompression, lines and words, and `check/` the
+//! `dumpi/` are translated into the lines of a recording. `graph/` has GOAL, Chakra and Kineto, whose ranks are
+//! [`TaskGraph`]s. `text/` has decompression, lines and words, and `check/` the
 //! checks that hold for any format. The project's `CONTRIBUTING.md` has the steps.
 //!
 //! # Example
@@ -34,6 +35,7 @@ mod dumpi;
 mod error;
 mod extrapolation;
 mod format;
+mod graph;
 mod jobs;
 mod limits;
 mod op;
@@ -56,10 +58,11 @@ pub use dialect::{Dialect, UnknownDialect};
 pub use error::Error;
 pub use extrapolation::{BadGrid, Boundary, Extrapolated, Extrapolation, Sides};
 pub use format::Survey;
+pub use graph::{Edge, GraphBuilder, Graphs, Lowered, Task, TaskGraph, TaskKind};
 pub use jobs::{JobTable, Jobs};
 pub use op::{
-    Collective, CollectiveKind, Communicator, FileAccess, FileAccessKind, MAX_TAG, ONLY_LOOKS, Op, Pattern, Programs,
-    Remote, RemoteKind, Request, SendMode, Sizes,
+    Collective, CollectiveKind, Communicator, FileAccess, FileAccessKind, Folded, MAX_TAG, ONLY_LOOKS, Op, Parallelism,
+    Pattern, Programs, Remote, RemoteKind, Request, SendMode, Sizes, TrainingOp,
 };
 pub use options::Options;
 pub use otf2::NO_WILDCARDS;
@@ -68,4 +71,4 @@ pub use packed::{Packer, is_packed};
 pub use recording::RecordedLine;
 pub use survey::check;
 pub use trace::Trace;
-pub use workload::{Destinations, Gpcnet, OpenLoop, Workload};
+pub use workload::{Accelerator, Destinations, Gpcnet, OpenLoop, Recompute, Training, TrainingStep, Workload};

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
+use crate::TaskGraph;
+
 /// The largest tag that an operation carries. Models keep the values above it for themselves.
 pub const MAX_TAG: u32 = i32::MAX as u32;
 
@@ -53,6 +55,44 @@ pub enum Op<'a> {
     Remote(Remote, Request),
     /// Asks the storage for something. It is complete with the answer.
     File(FileAccess, Request),
+    /// Only the workload `llm` has these, and no stored trace.
+    Training(TrainingOp),
+}
+
+/// What a training step does beside computing and communicating.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TrainingOp {
+    /// From here, the rank's time is exposed communication of this kind.
+    Expose(Parallelism),
+    /// Up to here.
+    Resume(Parallelism),
+    /// Collectives whose time is known without simulating them. It is all exposed.
+    Folded(Folded),
+}
+
+/// What a training step communicates for.
+#[allow(missing_docs, reason = "the field's own names")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parallelism {
+    Tensor,
+    Pipeline,
+    Data,
+    Expert,
+}
+
+/// Some collectives of one kind among the GPUs of one host, as one of them sees them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Folded {
+    /// What they are for.
+    pub purpose: Parallelism,
+    /// What they are.
+    pub kind: CollectiveKind,
+    /// How many they are. Each counts as one message.
+    pub calls: u32,
+    /// What they take together.
+    pub seconds: f64,
+    /// What the rank sends in them.
+    pub bytes: u64,
 }
 
 /// One round trip of one-sided communication.
@@ -287,6 +327,12 @@ pub trait Programs: Sync {
 
     /// The operation at `cursor` and the cursor after it, or `None` at the end.
     fn op(&self, rank: u32, cursor: u64) -> Option<(Op<'_>, u64)>;
+
+    /// If the rank is a graph of tasks, that graph and the cursor of its first task. The others have the next cursors, and
+    /// run in the order of their dependencies.
+    fn graph(&self, _rank: u32) -> Option<(&TaskGraph, u64)> {
+        None
+    }
 
     /// All operations of `rank`, each with its cursor.
     fn ops(&self, rank: u32) -> impl Iterator<Item = (Op<'_>, u64)>

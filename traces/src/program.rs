@@ -315,6 +315,7 @@ impl Writer {
             Op::File(FileAccess { kind, file, offset, bytes, is_local }, request) => {
                 self.access(if is_local { FILE | IS_LOCAL } else { FILE }, request, kind as u8, &[file, offset, bytes])
             }
+            Op::Training(_) => unreachable!("no trace has such an operation"),
         }
     }
 

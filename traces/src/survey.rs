@@ -5,14 +5,14 @@ use std::path::Path;
 use pdes_core::{Processes, Solo};
 
 use crate::recording::Folder;
-use crate::{Checked, Error, Options, Survey, Trace, dumpi, otf2, packed, recording, tit};
+use crate::{Checked, Error, Options, Survey, Trace, dumpi, graph, otf2, packed, recording, tit};
 
 /// Reads the trace, index or folder at `path`, and reports all that is wrong with it short of simulating.
 /// If there is no problem, [`Survey`] loads it.
 pub fn check(path: &Path, options: &Options) -> Checked {
     packed::check(path, options).unwrap_or_else(|| match find_folder(path, options) {
         Ok(Some(folder)) => recording::check(folder, options),
-        Ok(None) => tit::check(path, options),
+        Ok(None) => graph::reading::check(path).unwrap_or_else(|| tit::check(path, options)),
         Err(error) => Checked::unreadable(error),
     })
 }
@@ -49,6 +49,9 @@ impl Survey {
             return Ok(survey);
         }
         if let Some(survey) = recording::survey(path, find_folder(path, options), options, processes, held_bytes)? {
+            return Ok(survey);
+        }
+        if let Some(survey) = graph::reading::survey(path, processes)? {
             return Ok(survey);
         }
         // TiT has no header to be recognised by, so it comes last.

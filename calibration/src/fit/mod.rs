@@ -4,6 +4,7 @@
 mod contention;
 mod curve;
 mod line_rate;
+mod nccl;
 mod paths;
 mod staging;
 mod unfitted;
@@ -19,11 +20,15 @@ pub use unfitted::{Unfitted, unfitted};
 /// Sets the figures of `file` that `measurements` can tell, and leaves the rest. Collectives and exchanges on several
 /// hosts set nothing, so they test the result.
 pub fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), Failure> {
-    paths::fit(file, measurements)?;
-    contention::fit(file, measurements)?;
-    staging::fit(file, measurements)?;
+    let series = measurements.series.iter().filter(|series| !series.pattern.is_of_nccl()).cloned().collect();
+    let of_mpi = Measurements { series, passed_over: Vec::new() };
+    paths::fit(file, &of_mpi)?;
+    contention::fit(file, &of_mpi)?;
+    staging::fit(file, &of_mpi)?;
+    nccl::fit(file, measurements)?;
     if file.fitted.is_empty() {
-        let needs = "that needs a ping-pong, a bandwidth test, or a benchmark inside one host";
+        let needs =
+            "that needs a ping-pong, a bandwidth test, a benchmark inside one host, or a test of NCCL on at most two";
         return Err(Failure::Input(format!("nothing can be fitted: {needs}. --compare only compares")));
     }
     Ok(())

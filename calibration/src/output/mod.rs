@@ -3,6 +3,7 @@
 mod hpcc;
 mod imb;
 mod label;
+mod nccl;
 mod osu;
 mod rows;
 
@@ -27,6 +28,8 @@ pub(crate) struct Table {
     /// `None` if the benchmark is not modelled. Its rows are then not read.
     pub pattern: Option<Pattern>,
     pub ranks: Option<u32>,
+    /// The ranks on each host, if the output says.
+    pub per_host: Option<u32>,
     /// Further ranks of the job, which took no part.
     pub idle: u32,
     /// How many of the job's ranks lie from one of the benchmark's to the next, if they are not consecutive.
@@ -71,7 +74,7 @@ impl Line {
 pub(crate) fn tables(log: &str) -> Result<Vec<Table>, ParseError> {
     let (log, mut tables) = (&plain(log), Vec::new());
     for label in labels(log)? {
-        let (lines, mut run) = (label.lines(log), imb::Run::default());
+        let (lines, mut run, mut title) = (label.lines(log), imb::Run::default(), None);
         let starts_section = |line: &Line| is_heading(&line.text) || imb::is_banner(&line.text);
         for section in lines.chunk_by(|_, next| !starts_section(next)) {
             let first = &section[0].text;
@@ -81,9 +84,12 @@ pub(crate) fn tables(log: &str) -> Result<Vec<Table>, ParseError> {
                 tables.push(imb::read(section, &run)?);
             } else if first.starts_with(hpcc::HEADING) {
                 tables.extend(hpcc::read(section)?);
+            } else if first.starts_with(nccl::HEADING) {
+                tables.push(nccl::read(section, title)?);
             } else if is_heading(first) {
                 tables.push(osu::read(section)?);
             }
+            title = section.iter().rev().find_map(|line| Some(line.text.strip_prefix(nccl::TITLE)?.trim()));
         }
     }
     tables.sort_by_key(|table| table.line);
@@ -96,7 +102,7 @@ fn plain(log: &str) -> String {
     colours.replace_all(log, "").replace('\u{a0}', " ").replace("\r\n", "\n").replace('\r', "\n")
 }
 
-const HEADINGS: [&str; 4] = [imb::HEADING, hpcc::HEADING, "# OSU ", "# OMB "];
+const HEADINGS: [&str; 5] = [imb::HEADING, hpcc::HEADING, nccl::HEADING, "# OSU ", "# OMB "];
 
 fn is_heading(line: &str) -> bool {
     HEADINGS.iter().any(|heading| line.starts_with(heading))

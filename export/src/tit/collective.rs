@@ -76,6 +76,7 @@ impl<'a> Lowering<'a> {
                         rank.post(Side::Receive, Channel::between(rank_of(from), me, tag), bytes, ending)?
                     }
                     Transfer::WaitFor { ticket } => ahead.remove(&ticket),
+                    Transfer::Pause { .. } | Transfer::Signal { .. } | Transfer::AwaitSignal { .. } => None,
                 };
                 match transfer {
                     Transfer::SendAhead { ticket, .. } | Transfer::RecvAhead { ticket, .. } => {

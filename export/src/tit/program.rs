@@ -59,6 +59,7 @@ impl Program<'_, '_> {
                 let posted = self.lowering.write(&mut self.rank, &call, ending)?;
                 self.hold(request, posted);
             }
+            Op::Training(_) => unreachable!("no trace has such an operation"),
             Op::Remote(_, request) | Op::File(_, request) => self.hold(request, Vec::new()),
             Op::Probe(_) | Op::Test(_) | Op::TestAll => self.rank.note(Change::Poll),
             Op::Wait(slot) => {

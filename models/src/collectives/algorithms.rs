@@ -8,7 +8,7 @@ use traces::CollectiveKind as Kind;
 
 use super::named::{self, COLLECTIVES};
 use super::scalable::{self, Thresholds};
-use super::{Algorithm, Call, Planner, Schedule, cray, mpich, ompi, simgrid};
+use super::{Algorithm, Call, Nccl, Planner, Schedule, cray, in_switches, mpich, nccl, ompi, simgrid};
 
 /// SimGrid's name for the option that sets the selector.
 const SELECTOR_KEY: &str = "coll-selector";
@@ -26,6 +26,8 @@ pub enum Selector {
     Ompi,
     /// As `Scalable`, with the allreduce, the allgather and the all-to-all of Cray MPICH.
     Cray,
+    /// NCCL's and RCCL's rings and trees, on GPUs. What those lack is as in `Scalable`.
+    Nccl,
 }
 
 /// A selector's first name is the one that results show.
@@ -36,12 +38,17 @@ const SELECTORS: &[(&str, Selector)] = &[
     ("mpich", Selector::Mpich),
     ("ompi", Selector::Ompi),
     ("cray", Selector::Cray),
+    ("nccl", Selector::Nccl),
+    ("rccl", Selector::Nccl),
 ];
 
 /// A selector, and for each collective optionally one named algorithm that overrides it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Algorithms {
-    selector: Selector,
+    /// What picks the algorithms that are not named.
+    pub selector: Selector,
+    /// The figures of [`Selector::Nccl`]. Its hardware also says whether the switches reduce for the others.
+    pub nccl: Nccl,
     /// The sizes at which the `scalable` selector changes algorithm.
     pub thresholds: Thresholds,
     /// For each kind of collective, the position of its named algorithm among its [`choices`].
@@ -69,7 +76,12 @@ pub enum AlgorithmError {
 
 impl From<Selector> for Algorithms {
     fn from(selector: Selector) -> Self {
-        Algorithms { selector, thresholds: Thresholds::default(), named: [None; Kind::ALL.len()] }
+        Algorithms {
+            selector,
+            nccl: Nccl::default(),
+            thresholds: Thresholds::default(),
+            named: [None; Kind::ALL.len()],
+        }
     }
 }
 
@@ -131,9 +143,14 @@ impl Algorithms {
 impl Planner for Algorithms {
     #[inline]
     fn plan(&self, schedule: &mut Schedule, call: &Call) {
+        let hardware = &self.nccl.hardware;
         match (self.named(call.args.kind), self.selector) {
+            (None, Selector::Nccl) if call.size() > 1 && nccl::plan(schedule, call, &self.nccl) => {}
+            (None, _)
+                if hardware.switches_reduce
+                    && in_switches::plan(schedule, call, &self.thresholds, hardware.latency) => {}
             (None, Selector::SimGrid) => simgrid::plan(schedule, call),
-            (None, Selector::Scalable) => scalable::plan(schedule, call, &self.thresholds),
+            (None, Selector::Scalable | Selector::Nccl) => scalable::plan(schedule, call, &self.thresholds),
             (None, Selector::Cray) => cray::plan(schedule, call, &self.thresholds),
             // With one rank there is nothing to send, and named algorithms may assume a peer.
             _ if call.size() == 1 => {}

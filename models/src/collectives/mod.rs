@@ -10,10 +10,12 @@ mod call;
 mod cray;
 mod doubling;
 mod group;
+mod in_switches;
 mod linear;
 mod mpich;
 mod named;
 mod naming;
+mod nccl;
 mod ompi;
 mod parts;
 mod payload;
@@ -33,8 +35,10 @@ use call::{Algorithm, Call, Planner};
 use doubling::Fold;
 use group::{Group, doublings};
 pub use naming::AlgorithmName;
+pub use nccl::{Hardware, Nccl, Protocol};
 use parts::Parts;
 use payload::{Direct, Payload, Piece};
+use pdes_core::time::Time;
 pub use scalable::Thresholds;
 use schedule::{Post, Schedule};
 use topologies::Mapping;
@@ -81,6 +85,27 @@ pub enum Transfer {
     WaitFor {
         /// That transfer's ticket.
         ticket: u32,
+    },
+    /// Makes this phase last at least as long as both times together. The accounts tell them apart.
+    Pause {
+        /// It does not depend on the bytes.
+        latency: Time,
+        /// It does.
+        streaming: Time,
+    },
+    /// Sends a signal, which has no bytes and costs neither end anything.
+    Signal {
+        /// The receiving rank.
+        to: u32,
+        /// No other signal of the call to that rank has the same.
+        ticket: u16,
+        /// How long it takes.
+        delay: Time,
+    },
+    /// Makes this phase wait for a signal.
+    AwaitSignal {
+        /// That signal's ticket.
+        ticket: u16,
     },
 }
 

@@ -196,7 +196,7 @@ fn one_level(schedule: &mut Schedule, kind: Kind, group: impl Group, vector: Vec
     }
 }
 
-fn bcast(schedule: &mut Schedule, group: impl Group, Vector { bytes, .. }: Vector) {
+pub fn bcast(schedule: &mut Schedule, group: impl Group, Vector { bytes, .. }: Vector) {
     if bytes < SCATTERED_BCAST_MIN || group.size() < SCATTERED_BCAST_MIN_MEMBERS {
         schedule.runs("binomial");
         return tree::down(schedule, group, blocks::whole(bytes));

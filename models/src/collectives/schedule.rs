@@ -1,5 +1,7 @@
 //! Lets an algorithm be written as straight-line code, although only one of its phases is wanted at a time.
 
+use pdes_core::time::Time;
+
 use super::naming::AlgorithmName;
 use super::{Group, Payload, Phase, Transfer};
 
@@ -185,6 +187,21 @@ impl<G: Group> Post<'_, G> {
     /// Waits for a transfer that was posted ahead, and that brings this rank `payload`: nothing, if it is a send.
     pub fn wait_for(&mut self, ticket: u32, payload: Payload) {
         self.take(Transfer::WaitFor { ticket }, payload);
+    }
+
+    /// See [`Transfer::Pause`].
+    pub fn pause(&mut self, latency: Time, streaming: Time) {
+        self.push(Transfer::Pause { latency, streaming }, Payload::default());
+    }
+
+    /// See [`Transfer::Signal`].
+    pub fn signal(&mut self, member: u32, ticket: u16, delay: Time) {
+        self.push(Transfer::Signal { to: self.group.rank(member), ticket, delay }, Payload::default());
+    }
+
+    /// See [`Transfer::AwaitSignal`].
+    pub fn await_signal(&mut self, ticket: u16) {
+        self.push(Transfer::AwaitSignal { ticket }, Payload::default());
     }
 
     /// A send to `member` and a receive from it, as by `MPI_Sendrecv`.

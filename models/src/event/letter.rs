@@ -58,4 +58,8 @@ impl Purpose {
     pub const CROSSED: Purpose = Purpose(11);
     /// From a host to itself: its device, which was idle, has work.
     pub const WAKE: Purpose = Purpose(12);
+    /// For these two, the argument is the time that the letter takes. The ticket of a pause is the token that waits for it.
+    pub const PAUSE: Purpose = Purpose(13);
+    /// Its ticket is the tag of its collective, and its turns are its own ticket there.
+    pub const SIGNAL: Purpose = Purpose(14);
 }

@@ -95,6 +95,17 @@ pub struct Chain {
 }
 
 impl Chain {
+    /// This chain, cut so that it is no longer than `time`. That of a graph may include what another stream has begun.
+    #[inline]
+    pub(crate) fn within(mut self, time: Time) -> Chain {
+        let (Path { latency, transfer, contention }, mut left) = (&mut self.path, time);
+        for part in [contention, latency, transfer] {
+            *part = left.min(*part);
+            left -= *part;
+        }
+        self
+    }
+
     /// The time by cause of a chain that ends at `end`, in a job that begins at `start`.
     pub(crate) fn split(self, start: Time, end: Time) -> Split {
         let (Path { latency, transfer, contention }, mut split) = (self.path, Split::default());

@@ -129,6 +129,18 @@ impl Call {
         Call(NAMES.len() as u8 + kind as u8)
     }
 
+    /// That of the operation of a task.
+    #[inline]
+    pub(crate) fn of_task(op: traces::Op) -> Call {
+        match op {
+            traces::Op::Sleep(_) => Call::SLEEP,
+            traces::Op::Send { request, .. } => Call::send(request),
+            traces::Op::Recv { request, .. } => Call::receive(request),
+            traces::Op::Collective(call, _) => Call::collective(call.kind),
+            _ => Call::COMPUTE,
+        }
+    }
+
     /// The cause that is recorded for the time that a rank spends in such a call without waiting for anyone.
     #[inline]
     pub(crate) fn own_cause(self) -> Cause {

@@ -38,7 +38,7 @@ impl Machine {
     pub(crate) fn members_of(&self, call: &Collective, rank: u32) -> (Option<&[u32]>, &Mapping, u32) {
         match call.on.group.checked_sub(1).map(|index| &self.groups[index as usize]) {
             Some(group) => (Some(&group.ranks), &group.mapping, call.on.member),
-            None => (None, &self.mapping, rank),
+            None => (None, self.by_domain.as_ref().unwrap_or(&self.mapping), rank),
         }
     }
 }
@@ -81,15 +81,19 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 return Ok(SLEEPING);
             }
             let request = self.open(rank, request);
-            let schedule =
-                Schedule { cursor: rank.cursor, call: rank.collectives, next_phase: 0, outstanding: 1, request };
-            let at = self.cx.arena.alloc(schedule);
-            self.in_background(|schedules, arena| schedules.insert(arena, [rank.id, schedule.call, 0], at));
             rank.stage = REDUCING;
-            rank.next_collective();
-            self.advance_background(rank, schedule.call, self.chain_of(rank))?;
+            self.begin_in_background(rank, request)?;
         }
         Ok(self.compute(rank, call.flops, REDUCING))
+    }
+
+    /// Starts the collective at the rank's cursor now, and tells `request` of its end.
+    pub(super) fn begin_in_background(&mut self, rank: &mut Rank, request: Token) -> Result<(), Fault> {
+        let schedule = Schedule { cursor: rank.cursor, call: rank.collectives, next_phase: 0, outstanding: 1, request };
+        let at = self.cx.arena.alloc(schedule);
+        self.in_background(|schedules, arena| schedules.insert(arena, [rank.id, schedule.call, 0], at));
+        rank.next_collective();
+        self.advance_background(rank, schedule.call, self.chain_of(rank).within(self.cx.now()))
     }
 
     fn in_background<T>(&mut self, change: impl FnOnce(&mut Map<Ptr<Schedule>>, &mut Arena) -> T) {
@@ -183,6 +187,15 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                         Some(0)
                     }
                     Transfer::WaitFor { ticket } => self.wait_for(rank.id, tag, ticket, token),
+                    Transfer::Pause { latency, streaming } => {
+                        self.pause(rank, clock, [latency, streaming], token);
+                        None
+                    }
+                    Transfer::Signal { to, ticket, delay } => {
+                        self.signal(rank, clock, (rank_of(to), tag, ticket), delay);
+                        Some(0)
+                    }
+                    Transfer::AwaitSignal { ticket } => self.meet_signal((rank.id, tag, ticket), token).map(|_| 0),
                 };
                 schedule.outstanding += u32::from(overhead.is_none());
                 collecting = collecting.saturating_add(overhead.unwrap_or(0));

@@ -10,7 +10,7 @@ use traces::Programs;
 use super::details::Details;
 use super::flights::{Course, Flight};
 use super::latencies::Counted;
-use super::rank::{Activity, Rank};
+use super::rank::{Account, Activity, Rank};
 use super::records::{Kind, Record};
 use super::sum::Sum;
 use super::{Host, HostState};
@@ -144,6 +144,20 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         }
     }
 
+    /// Puts a rank's time up to `end`, as far as it is not settled yet, down to latency, transfer or contention.
+    #[inline(always)]
+    pub(super) fn settle_network(&mut self, rank: &mut Rank, end: Time, cause: Cause) {
+        if EXPLAINS && end > rank.account.settled {
+            let Account { path, settled } = &mut rank.account;
+            *match cause {
+                Cause::Latency => &mut path.latency,
+                Cause::Transfer => &mut path.transfer,
+                _ => &mut path.contention,
+            } += end - *settled;
+            self.book(rank, [(end, cause)]);
+        }
+    }
+
     /// The parameters are in the cache, and the ledger seldom is.
     #[inline(always)]
     pub(super) fn details(&self) -> Option<Ptr<Details>> {
@@ -223,7 +237,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     }
 
     #[inline(never)]
-    fn settle_wait(&mut self, rank: &mut Rank) {
+    pub(super) fn settle_wait(&mut self, rank: &mut Rank) {
         let (now, (Chain { path, mut trail }, course)) = (self.cx.now(), self.chain_through_ended());
         if !trail.is_empty() && path.contention < now.saturating_sub(self.start_of(rank)) / LEAST_CONTENTION {
             trail = trail.without_link();

@@ -74,6 +74,8 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         if letter.payload > 0 {
             self.expect_payload(letter, (0, 1), Start::Eager(chain));
             return Ok(());
+        } else if matches!(letter.purpose, Purpose::PAUSE | Purpose::SIGNAL) {
+            return self.take_signal(letter, chain);
         }
         let ready = if EXPLAINS { now.saturating_sub(self.latency(letter.from, letter.to)) } else { now };
         self.act_on(letter, Course { chain, times: Timetable { ready, start: now, due: now } })

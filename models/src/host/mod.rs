@@ -6,6 +6,7 @@ mod details;
 mod device;
 mod files;
 mod flights;
+mod handovers;
 mod latencies;
 mod ledger;
 mod letters;
@@ -17,10 +18,13 @@ mod protocol;
 mod rank;
 mod records;
 mod requests;
+mod signals;
 mod stints;
 mod sum;
+mod tasks;
 #[cfg(test)]
 mod tests;
+mod training;
 mod upgrade;
 
 use bytemuck::{Pod, Zeroable};
@@ -39,6 +43,7 @@ use cores::{Cores, Processor};
 use details::Details;
 pub use details::RankDetails;
 use flights::{Course, Flights};
+pub use handovers::SIZE_BITS;
 #[cfg(test)]
 pub use latencies::Counted;
 pub use latencies::Histogram;
@@ -48,6 +53,7 @@ use matching::Matcher;
 pub use matching::is_collective;
 pub use rank::Rank;
 use rank::{Activity, Progress, Slot};
+use tasks::Tasks;
 
 /// The units in which a replay's progress is counted.
 pub const OPERATION_WORK: u64 = 1;
@@ -95,6 +101,12 @@ impl HostState {
             let id = mapping.rank_at(host, index);
             let slots = cx.arena.alloc_lasting(programs.slots(id), |_| Slot::PENDING);
             cx.arena[ranks.at(index)] = Rank::new(id, slots, parameters.init, programs.is_background(id));
+            if let Some((graph, _)) = programs.graph(id) {
+                let start = parameters.init.saturating_add(time::from_seconds(programs.start_time(id)));
+                let tasks = Tasks::new(graph, start, &mut cx.arena);
+                let tasks = cx.arena.alloc(tasks);
+                cx.arena[ranks.at(index)].become_graph(tasks);
+            }
         }
         cx.send(cx.lp(), parameters.init, Event::Begin);
         let kind = platform.kind_of(machine.host(host));
@@ -174,6 +186,10 @@ pub struct Scratch<S> {
     transfers: Vec<Transfer>,
     pub(crate) notes: Notes,
     woken: Vec<Ptr<Rank>>,
+    /// Graphs to which something has happened in this step. They go on at its end, when all of that is known.
+    stirred: Vec<Ptr<Rank>>,
+    /// The tasks of one rank that have just become ready.
+    ready: Vec<u32>,
 }
 
 /// With `EXPLAINS`, it also keeps its [`Ledger`].
@@ -194,6 +210,9 @@ pub struct Host<'a, P, N: Network, const EXPLAINS: bool> {
 impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     #[inline]
     pub fn step(&mut self, events: impl Iterator<Item = Event<N::Event>>) -> Result<(), Fault> {
+        // A speculative step may have been cut short.
+        self.scratch.stirred.clear();
+        self.scratch.ready.clear();
         if self.cx.timer_fired() {
             self.wake_ranks()?;
         }
@@ -203,10 +222,19 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 Event::Begin => self.state.ranks.iter().try_for_each(|at| self.resume(at, self.cx.arena[at]))?,
                 Event::Posted(envelope) => {
                     let chain = if EXPLAINS { self.scratch.notes.take_chain(bundled) } else { Default::default() };
-                    self.visit(envelope.to, Activity::PROBING, |host, rank| host.arrive(rank, envelope, chain))?;
+                    self.visit(envelope.to, Activity::PROBING, |host, rank| {
+                        if N::HAS_HANDOVERS {
+                            host.deliver(rank, envelope, chain);
+                            return Ok(());
+                        }
+                        host.arrive(rank, envelope, chain)
+                    })?;
                 }
                 Event::Path(path) if EXPLAINS => self.scratch.notes.announced.path = path,
                 Event::Trail(trail) if EXPLAINS => self.scratch.notes.announced.trail = trail,
+                Event::Fail => self.fail()?,
+                Event::Letter(letter) if N::HAS_HANDOVERS => self.end_rendezvous(letter)?,
+                _ if N::HAS_HANDOVERS => unreachable!("an event of flows"),
                 Event::Plan { flight, times } if EXPLAINS => {
                     let chain = self.scratch.notes.take_chain(bundled);
                     self.note_plan(flight, Course { chain, times });
@@ -231,10 +259,10 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                         self.end_transfer(stint.flow.to, receipt.receiver, stint)?;
                     }
                 }
-                Event::Fail => self.fail()?,
                 _ => unreachable!("an event for accounts that are not kept"),
             }
         }
+        (0..self.scratch.stirred.len()).try_for_each(|index| self.run_tasks(self.scratch.stirred[index]))?;
         let arena = &self.cx.arena;
         let waking = self.state.sleepers.first(arena).map_or(NEVER, |first| first.0);
         let computed = self
@@ -316,6 +344,8 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         change(self, &mut rank)?;
         if rank.activity == awaiting && rank.outstanding == 0 {
             return self.resume(at, rank);
+        } else if rank.activity == Activity::IN_TASKS && self.scratch.stirred.last() != Some(&at) {
+            self.scratch.stirred.push(at);
         }
         self.cx.arena[at] = rank;
         Ok(())
@@ -323,6 +353,11 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
 
     /// Runs `rank`, which is in no heap, and stores it at `at`.
     fn resume(&mut self, at: Ptr<Rank>, mut rank: Rank) -> Result<(), Fault> {
+        if N::HAS_HANDOVERS || rank.activity == Activity::IN_TASKS {
+            *self.cx.arena.field(at, |rank| &mut rank.stage) = rank.stage.min(Rank::HAS_BEGUN);
+            self.scratch.stirred.push(at);
+            return Ok(());
+        }
         let progress = match self.machine.open_job_of(rank.id) {
             Some(job) => self.make_messages(&mut rank, job),
             None => self.run(&mut rank)?,

@@ -14,6 +14,7 @@ use super::Host;
 use super::flights::{Course, Flight};
 use super::matching::{Receive, is_collective};
 use super::rank::{Activity, Rank};
+use crate::collectives::Selector;
 use crate::event::{Envelope, Event, Waiter};
 use crate::explain::{Chain, Timetable};
 
@@ -39,7 +40,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     ) -> bool {
         let (parameters, from, (to, tag, bytes)) = (&self.machine.parameters, rank.id, message);
         let detached = match mode {
-            SendMode::Standard => bytes < parameters.detached_below.max(parameters.eager_below),
+            SendMode::Standard => bytes < parameters.detached_below.max(parameters.eager_below) || self.is_of_nccl(tag),
             SendMode::Synchronous => false,
             SendMode::Buffered => true,
         };
@@ -184,7 +185,14 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
 
     #[inline]
     fn is_eager(&self, envelope: &Envelope) -> bool {
-        envelope.bytes < self.machine.parameters.eager_below && envelope.token == Token::NOBODY
+        envelope.token == Token::NOBODY
+            && (envelope.bytes < self.machine.parameters.eager_below || self.is_of_nccl(envelope.tag))
+    }
+
+    /// NCCL writes into buffers that its receivers keep ready, and so never asks first.
+    #[inline]
+    fn is_of_nccl(&self, tag: u32) -> bool {
+        is_collective(tag) && self.machine.parameters.collectives.selector == Selector::Nccl
     }
 
     /// See [`Message::company`]. The other ranks of its port are taken to do as `rank` does.

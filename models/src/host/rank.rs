@@ -6,11 +6,12 @@
 use bytemuck::{Pod, Zeroable};
 use network::{Network, Token};
 use pdes_core::Fault;
-use pdes_core::state::{Array, HeapItem};
+use pdes_core::state::{Array, HeapItem, Ptr};
 use pdes_core::time::{self, Time};
 use traces::{Op, Pattern, Programs, Request};
 
 use super::matching::Inbox;
+use super::tasks::Tasks;
 use super::{Host, OPERATION_WORK};
 use crate::Machine;
 use crate::event::Waiter;
@@ -76,6 +77,8 @@ impl Activity {
     /// It goes on when the shared cores have done its work.
     pub const COMPUTING: Activity = Activity(3);
     pub const FINISHED: Activity = Activity(4);
+    /// It is a graph, which anything may let go on.
+    pub const IN_TASKS: Activity = Activity(5);
 }
 
 /// A request that a wait will name: pending, or else the overhead that collecting it costs.
@@ -117,6 +120,20 @@ impl Rank {
     pub(super) fn new(id: u32, slots: Array<Slot>, start: Time, is_background: bool) -> Rank {
         let account = Account { settled: start, ..Account::zeroed() };
         Rank { id, slots, account, is_background: is_background.into(), ..Rank::zeroed() }
+    }
+
+    /// The stages of a graph after 0. With an alarm, it is among the host's sleepers.
+    pub(super) const HAS_BEGUN: u32 = 1;
+    pub(super) const HAS_ALARM: u32 = 2;
+
+    /// A graph needs no pool of complete requests, and keeps its tasks in that word.
+    pub(super) fn become_graph(&mut self, tasks: Ptr<Tasks>) {
+        (self.activity, self.pool_complete) = (Activity::IN_TASKS, bytemuck::cast(tasks));
+    }
+
+    #[inline]
+    pub(super) fn tasks(&self) -> Ptr<Tasks> {
+        bytemuck::cast(self.pool_complete)
     }
 
     pub fn finish_time(&self) -> Option<Time> {
@@ -288,6 +305,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 }
                 when(rank.outstanding == 0)
             }
+            Op::Training(op) => self.train(rank, op),
         })
     }
 
@@ -393,6 +411,9 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             Waiter::Pool => {
                 (rank.pool_pending, rank.pool_complete) = (one_less(rank.pool_pending), rank.pool_complete + 1);
                 rank.pool_debt = rank.pool_debt.saturating_add(overhead);
+            }
+            Waiter::Slot(task) if rank.activity == Activity::IN_TASKS => {
+                self.end_transfer_of_task(rank, task, overhead)
             }
             Waiter::Slot(slot) => self.cx.arena[rank.slots.at(slot)] = Slot::complete(overhead),
             Waiter::Background(call) => {

@@ -1,4 +1,4 @@
-//! What a host keeps only if it has to do with one-sided communication or files.
+//! What a host keeps only if it has to do with one-sided communication, files or training.
 //!
 //! These records lie in the map of early flows, under keys that start with no rank. So other hosts pay nothing for them.
 
@@ -21,6 +21,7 @@ pub enum Kind {
     Shortcuts,
     CallSums,
     InStorage,
+    Exposed,
 }
 
 /// Two numbers name each record of a type.

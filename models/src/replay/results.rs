@@ -45,6 +45,9 @@ pub struct Results {
     pub traffic: BTreeMap<usize, Traffic>,
     /// What the servers and the drives have done, as far as any was used.
     pub storage: Vec<StorageUse>,
+    /// By the number of each job that trains, the picoseconds for which all its ranks were in communication of each
+    /// [`Parallelism`](traces::Parallelism).
+    pub exposed: BTreeMap<usize, [u128; 4]>,
     /// If the stripes of any access were widened, the most that one was left with.
     pub widened_to: Option<u64>,
     /// The file operations for which the platform has no storage, if that is waived.
@@ -102,6 +105,10 @@ struct Part {
 }
 
 impl Part {
+    fn add_exposed(&mut self, job: usize, more: [u128; 4]) {
+        self.results.exposed.entry(job).or_default().iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+    }
+
     fn add(&mut self, other: Part) {
         self.results.ends.iter_mut().zip(other.results.ends).for_each(|(end, other)| *end = other.max(*end));
         self.results.messages += other.results.messages;
@@ -114,6 +121,7 @@ impl Part {
         self.computing += other.computing;
         self.arrivals.merge(other.arrivals);
         self.made += other.made;
+        other.results.exposed.into_iter().for_each(|(job, more)| self.add_exposed(job, more));
         self.storage.iter_mut().zip(other.storage).for_each(|(totals, more)| totals.add(more));
         self.results.widened_to = self.results.widened_to.or(other.results.widened_to);
         self.results.files_left_out += other.results.files_left_out;
@@ -225,6 +233,7 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
                 part.results.widened_to = self.machine.striping.as_ref().map(|striping| striping.most_stripes);
             }
             part.results.files_left_out += shortcuts.left_out;
+            host.exposed(memory).for_each(|(job, more)| part.add_exposed(job as usize, more.map(u128::from)));
             part.results.messages += host.messages;
             part.results.bytes += u128::from(host.bytes);
             for message in host.matcher.messages(memory).filter(|message| scope.ending_of(message.to) == Ending::Whole)

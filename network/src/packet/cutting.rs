@@ -43,7 +43,7 @@ impl Cutting {
         let burst = (Settings::BURST / settings.payload).max(1);
         let spreads = network.routing().spreads();
         let kind = network.arrangement().map(|(kind, _)| kind);
-        let is_dealt = spreads && kind == Some("fat-tree");
+        let is_dealt = spreads && matches!(kind, Some("fat-tree" | "rails"));
         Cutting {
             resolution: settings.resolution,
             packet_bytes: (settings.payload + settings.header) as f32,

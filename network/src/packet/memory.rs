@@ -1,6 +1,8 @@
 //! Copies and reductions inside a host. A core copies one message after the other. When all cores together ask for more
 //! than the bandwidth of the host's memory, all slow down alike. A core's next copy then starts when the last would have
 //! ended at full speed.
+//!
+//! A GPU's links take the place of its core: all of them if they lead to a switch, and otherwise those to the sender.
 
 use bytemuck::{Pod, Zeroable};
 use pdes_core::Context;
@@ -14,7 +16,7 @@ use crate::{Forecast, LinkNumber, Machine, Message, ReplayEvent, RouteCode, Stin
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct MemoryState {
-    /// By rank: until when its core is busy copying.
+    /// By rank, and with direct links by sender: until when its core is busy copying.
     copying: Array<Time>,
     /// The core time that a copy would have had by `at`, had it run ever since the memory was last idle.
     done: f64,
@@ -90,13 +92,16 @@ impl<E: ReplayEvent<Event>> Inside<'_, E> {
     #[inline]
     pub fn take_core(&mut self, transfer: Transfer) {
         let (now, seat, arena) = (self.cx.now(), self.machine.mapping.seat(transfer.flow.to), &mut self.cx.arena);
+        let direct = self.machine.platform.gpus_in_use().filter(|gpus| gpus.links.are_direct);
+        let senders = direct.map_or(1, |gpus| gpus.count);
         if self.state.is_null() {
-            let copying = arena.alloc_lasting(self.machine.mapping.ranks_on(seat.occupied), |_| 0);
+            let copying = arena.alloc_lasting(self.machine.mapping.ranks_on(seat.occupied) * senders, |_| 0);
             *self.state = arena.alloc(MemoryState { copying, ..MemoryState::zeroed() });
         }
         let mut start = now;
         if transfer.route_code() != RouteCode::REDUCTION {
-            let core = arena[*self.state].copying.at(seat.index);
+            let sender = direct.map_or(0, |_| self.machine.mapping.seat(transfer.receipt.from).index % senders);
+            let core = arena[*self.state].copying.at(seat.index * senders + sender);
             start = now.max(arena[core]);
             arena[core] = start.saturating_add(time::whole(transfer.core_time));
         }
@@ -156,6 +161,9 @@ impl<E: ReplayEvent<Event>> Inside<'_, E> {
     /// Tells the ranks of a transfer that it ends `delay` from now.
     fn end(&mut self, transfer: &Transfer, link: LinkNumber, delay: Time) {
         let (Transfer { flow, receipt, .. }, route_code) = (*transfer, transfer.route_code());
+        if receipt.sender != Token::NOBODY && self.machine.lp_of_rank(receipt.from) != self.cx.lp() {
+            return self.cx.send(self.cx.lp(), delay, Event::Copied { transfer: *transfer }.into());
+        }
         let stint = Stint { route_code, link, ..Stint::unhindered(flow) };
         self.cx.send(self.cx.lp(), delay, E::delivered(flow.to, receipt.receiver, stint));
         if receipt.sender != Token::NOBODY {

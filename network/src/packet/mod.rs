@@ -110,12 +110,14 @@ impl PacketNetwork {
         Heading { from, to, memo: Rng::with_seed(pair).u32(..), ..Heading::zeroed() }
     }
 
-    /// Those of two ranks, unless they are on one host.
+    /// Those of two ranks, unless they are on one host or in one domain of GPUs.
     #[inline]
     fn terminals(&self, machine: &Machine, from: u32, to: u32) -> Option<[u32; 2]> {
         let trip = machine.direct_trip(from, to);
         let terminal = |host, port| host * self.ports_per_host + u32::from(port);
-        (trip.from != trip.to).then(|| [terminal(trip.from, trip.ports[0]), terminal(trip.to, trip.ports[1])])
+        let is_apart =
+            trip.from != trip.to && machine.platform.domain_of(trip.from) != machine.platform.domain_of(trip.to);
+        is_apart.then(|| [terminal(trip.from, trip.ports[0]), terminal(trip.to, trip.ports[1])])
     }
 
     /// A message of more packets than a number holds is cut into that many equal parts.
@@ -164,6 +166,8 @@ impl Network for PacketNetwork {
     fn lookahead(&self, machine: &Machine) -> Time {
         let latencies =
             (0..machine.platform.network.classes().len() as u32).map(|class| self.fabric.link(class).latency);
+        let of_gpus = machine.platform.gpus_in_use().filter(|_| machine.platform.has_domains());
+        let latencies = latencies.chain(of_gpus.map(|gpus| pdes_core::time::from_seconds(gpus.links.latency)));
         latencies.min().filter(|_| self.fabric.has_entry_links && !self.links_vary).unwrap_or(0)
     }
 
@@ -252,6 +256,7 @@ impl Network for PacketNetwork {
         match event {
             Event::Copy { transfer, has_core: false } => inside.take_core(transfer),
             Event::Copy { transfer, has_core: true } => inside.share_memory(Some(transfer)),
+            Event::Copied { transfer } => return Some((transfer.receipt, Stint::unhindered(transfer.flow))),
             Event::CopyDue => inside.share_memory(None),
             _ => unreachable!("an event for a switch"),
         }

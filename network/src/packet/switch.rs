@@ -114,7 +114,9 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
                     self.take_grant((from, to), bytes, wanted_more, releases)?;
                 }
                 Event::GrantDue { port, class } => self.grant(port, class),
-                Event::Landed { .. } | Event::Copy { .. } | Event::CopyDue => unreachable!("an event for a host"),
+                Event::Landed { .. } | Event::Copy { .. } | Event::CopyDue | Event::Copied { .. } => {
+                    unreachable!("an event for a host")
+                }
             }
             while let Some(source) = self.scratch.reopened.pop() {
                 self.inject(source)?;

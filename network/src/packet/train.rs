@@ -166,6 +166,8 @@ pub enum Event {
     Copy { transfer: Transfer, has_core: bool },
     /// From a host to itself: a transfer through its memory may be through.
     CopyDue,
+    /// From a host to itself: a message from a GPU of another host in its domain is there, and its sender waits.
+    Copied { transfer: Transfer },
 }
 
 impl NetworkEvent for Event {}

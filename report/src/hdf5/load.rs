@@ -8,7 +8,10 @@ use models::explain::{
     Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, Queues, RankAccount, Segment, Split, StalledLink,
 };
 use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, StorageUse, Tier, Traffic};
-use simulator::{Arrangement, EngineReport, Input, JobTimes, ModelName, NetworkName, Provenance, Report, Resolution};
+use simulator::{
+    Arrangement, EngineReport, Exposed, Input, JobTimes, ModelName, NetworkName, Provenance, Report, Resolution,
+    StepReport,
+};
 
 use super::table::{Reader, has_table};
 
@@ -72,6 +75,7 @@ pub fn run(file: &File) -> Result<Report> {
         jobs: jobs(file)?,
         latencies: if_stored(file, "message_latency", || latencies(file))?,
         traffic: if_stored(file, "traffic", || traffic(file))?,
+        training: if_stored(file, "training", || training(file))?,
         explanation: Some(explanation),
         digest: text("digest")?,
         provenance: Some(provenance),
@@ -113,6 +117,33 @@ fn queues(file: &File) -> Result<Option<Queues>> {
         stalled_links: stalled[0],
         most_stalled,
     }))
+}
+
+fn training(file: &File) -> Result<BTreeMap<usize, StepReport>> {
+    let table = Reader::new(file, "training", "job")?;
+    let (jobs, memory) = (table.numbers::<u32>("job")?, table.numbers("memory")?);
+    let recompute = table.named("recompute", |name| serde_json::from_value(name.into()).ok())?;
+    let names = ["step", "tokens_per_second", "utilisation", "speed_per_gpu", "parameters"];
+    let names = names.into_iter().chain(["exposed_tensor", "exposed_pipeline", "exposed_data", "exposed_expert"]);
+    let columns = names.map(|name| table.numbers::<f64>(name)).collect::<Result<Vec<_>>>()?;
+    let steps = table.each(|row| {
+        let [step_s, tokens_per_s, utilisation, flops_per_s_per_gpu, parameters, tensor, pipeline, data, expert] =
+            std::array::from_fn(|column| columns[column][row]);
+        let (memory_bytes, recompute, exposed_s) =
+            (memory[row], recompute[row], Exposed { tensor, pipeline, data, expert });
+        let step = StepReport {
+            step_s,
+            tokens_per_s,
+            utilisation,
+            flops_per_s_per_gpu,
+            parameters,
+            memory_bytes,
+            recompute,
+            exposed_s,
+        };
+        (jobs[row] as usize, step)
+    });
+    Ok(steps.into_iter().collect())
 }
 
 fn storage(file: &File) -> Result<Vec<StorageUse>> {

@@ -81,6 +81,19 @@ pub fn run(file: &File, run: Detailed, rows: Rows) -> Result<()> {
         .numbers("mean_busy", "s", |used| used.mean_busy_s)?
         .numbers("peak_busy", "s", |used| used.peak_busy_s)?
         .numbers("peak_metadata", "s", |used| used.peak_metadata_s)?;
+    Writer::new(file, "training", "The step of each job that trains", &Vec::from_iter(&run.training))?
+        .numbers("job", ONE, |row| *row.0 as u32)?
+        .numbers("step", "s", |row| row.1.step_s)?
+        .numbers("tokens_per_second", "1/s", |row| row.1.tokens_per_s)?
+        .numbers("utilisation", ONE, |row| row.1.utilisation)?
+        .numbers("speed_per_gpu", "flop/s", |row| row.1.flops_per_s_per_gpu)?
+        .numbers("parameters", ONE, |row| row.1.parameters)?
+        .numbers("memory", "B", |row| row.1.memory_bytes)?
+        .texts("recompute", |row| row.1.recompute.into())?
+        .numbers("exposed_tensor", "s", |row| row.1.exposed_s.tensor)?
+        .numbers("exposed_pipeline", "s", |row| row.1.exposed_s.pipeline)?
+        .numbers("exposed_data", "s", |row| row.1.exposed_s.data)?
+        .numbers("exposed_expert", "s", |row| row.1.exposed_s.expert)?;
     Writer::new(file, "waived", "What the replay lacks, by the user's leave", &run.waived)?
         .texts("lack", |lack| lack)?;
     Writer::new(file, "assumptions", "What the result rests on", &run.assumptions)?.texts("sentence", |text| text)?;

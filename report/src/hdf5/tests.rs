@@ -27,7 +27,7 @@ fn a_run_is_read_back_equal() {
     let mut bare = sample();
     (bare.energy, bare.link_energy, bare.jobs, bare.waived, bare.ranks_sharing_cores) = Default::default();
     (bare.arrangement.sizes, bare.collectives, bare.algorithms, bare.storage) = Default::default();
-    (bare.network, bare.resolution, bare.latencies, bare.traffic) = Default::default();
+    (bare.network, bare.resolution, bare.latencies, bare.traffic, bare.training) = Default::default();
     let Explanation { links, classes, calls, timelines, findings, queues, .. } = bare.explanation.as_mut().unwrap();
     (*links, *classes, *calls, *timelines, *findings, *queues) = Default::default();
     let mut large = Report { model: ModelName::Smpi, ..sample() };
@@ -50,7 +50,7 @@ fn a_file_of_format_1_opens() {
     let Explanation { mean_rank, critical_path, findings, calls, ranks, queues, .. } =
         expected.explanation.as_mut().unwrap();
     (expected.network, expected.resolution, *queues) = (simulator::NetworkName::Flow, None, None);
-    (expected.latencies, expected.traffic, expected.storage) = Default::default();
+    (expected.latencies, expected.traffic, expected.storage, expected.training) = Default::default();
     let added = Cause::Sleep as usize..;
     calls.iter_mut().map(|call| &mut call.1).chain([mean_rank]).for_each(|times| times[added.clone()].fill(0.0));
     let splits = ranks.iter_mut().map(|rank| &mut rank.split).chain([critical_path]);

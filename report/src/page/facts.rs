@@ -78,6 +78,17 @@ pub fn messages(run: Detailed) -> Option<Markup> {
     })
 }
 
+pub fn training(run: Detailed) -> Option<Markup> {
+    (!run.training.is_empty()).then(|| {
+        html! {
+            @for (&job, step) in &run.training {
+                @if let Some(name) = run.name_of_job(job) { h3 { (name) } }
+                (figures(&crate::summary::describe_step(step)))
+            }
+        }
+    })
+}
+
 pub fn storage(run: Detailed) -> Option<Markup> {
     let rows = run.storage.iter().map(|used| {
         html! {

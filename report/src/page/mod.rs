@@ -29,6 +29,7 @@ pub fn page(run: Detailed) -> String {
         ("assumptions", "Assumptions", facts::assumptions(run)),
         ("breakdown", "Where the time goes", of_ranks.map(breakdown::of_ranks)),
         ("jobs", "Jobs", facts::jobs(run)),
+        ("training", "Training", facts::training(run)),
         ("messages", "Message latency", facts::messages(run)),
         ("storage", "Storage", facts::storage(run)),
         ("energy", "Energy", facts::energy(run)),

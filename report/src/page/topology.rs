@@ -1,5 +1,7 @@
 //! The utilisation of links, placed by the names of the switches at their ends.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 use models::explain::{Explanation, LinkUse};
 use simulator::Arrangement;
@@ -36,16 +38,17 @@ fn ends<const N: usize>(link: &LinkUse, prefix: &str) -> [Option<[usize; N]>; 2]
 pub fn heat(arrangement: &Arrangement, explanation: &Explanation) -> Markup {
     let sizes: Vec<_> = arrangement.sizes.iter().map(|&size| size.max(1) as usize).collect();
     // In these topologies every link has named ends, except a host's memory, which no map shows.
-    let is_placed = ["dragonfly", "fat-tree", "grid"].contains(&arrangement.kind.as_str());
+    let is_placed = !["flat", "other"].contains(&arrangement.kind.as_str());
     let links: Vec<_> = explanation.links.iter().filter(|link| !(is_placed && link.ends[1].is_empty())).collect();
     let Some(busiest) = links.first() else {
         return html! { p { "No link of the network carries anything." } };
     };
     let scale = Scale::linear(busiest.utilisation);
     let maps = match (arrangement.kind.as_str(), &sizes[..]) {
-        ("dragonfly", &[groups, routers]) => dragonfly([groups, routers], &links, &scale),
-        ("fat-tree", [_, ..]) => fat_tree(&sizes, &links, &scale),
-        ("grid", [_, ..]) => grid(&sizes, &links, &scale),
+        ("dragonfly" | "dragonfly+" | "slim-fly", &[groups, routers]) => dragonfly([groups, routers], &links, &scale),
+        ("fat-tree" | "rails", [_, ..]) => fat_tree(&sizes, &links, &scale),
+        ("grid" | "hyperx", [_, ..]) => grid(&sizes, &links, &scale),
+        ("graph", _) => graph(explanation, &links, &scale),
         _ => ranked(&links, &scale),
     };
     html! {
@@ -167,6 +170,24 @@ fn axis_between(sizes: &[usize], mut from: usize, mut to: usize) -> usize {
         differs
     };
     sizes.iter().position(differs).unwrap_or(sizes.len())
+}
+
+/// From switch to switch, and then every link in order. The switches are those that carry anything, in order of name.
+fn graph(explanation: &Explanation, links: &[&LinkUse], scale: &Scale) -> Markup {
+    let trunks = || links.iter().filter(|link| explanation.classes[link.class as usize].name != "injection");
+    let switches = Vec::from_iter(BTreeSet::from_iter(trunks().flat_map(|link| &link.ends).map(|it| (it.len(), it))));
+    let mut cells = Cells::new([switches.len(); 2], MOST_CELLS);
+    for link in trunks() {
+        let [from, to] = link.ends.each_ref().map(|end| switches.partition_point(|&it| it < (end.len(), end)));
+        cells.raise([to, from], link.utilisation);
+    }
+    html! {
+        @if let [(_, first), .., (_, last)] = switches[..] {
+            @let caption = format!("Links between the switches in use, which are numbered from {first} to {last}");
+            div.panels { (cells.map(&caption, HALF, ["to switch", "from switch"], scale)) }
+        }
+        (ranked(links, scale))
+    }
 }
 
 fn ranked(links: &[&LinkUse], scale: &Scale) -> Markup {

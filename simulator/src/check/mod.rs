@@ -6,7 +6,7 @@ mod platform;
 use std::path::Path;
 
 use models::listing::Listed;
-use models::{ModelName, NetworkName, Parameters};
+use models::{ModelName, NetworkName, Parameters, Users};
 use pdes_core::{Failure, Solo};
 use serde::Serialize;
 use topologies::{Error, Setting};
@@ -61,12 +61,16 @@ impl Findings {
     /// Checks the platform and the model of `scenario`, and that `job` can be placed with the ranks of the trace, if
     /// one has been added.
     pub fn add_platform(&mut self, scenario: &Scenario, job: &Job) {
-        let Some((mut platform, name, mut parameters)) = self.note(setup::platform(scenario)) else {
+        let Some((mut platform, name, mut parameters)) = self.note(setup::platform(scenario, 1)) else {
             return self.add_options(&scenario.settings, &job.hosts);
         };
         self.configure(&mut parameters, &setup::settings(scenario, &platform));
         self.problems.extend(parameters.choose_network(name, &mut platform).err().map(|error| error.to_string()));
         self.problems.extend(parameters.fit_hosts(&platform).err().map(|error| error.to_string()));
+        let is_of_gpus =
+            self.trace.as_ref().is_some_and(|trace| ["chakra", "kineto"].contains(&trace.dialect.as_str()));
+        let users = if is_of_gpus { Users::OfGpus } else { Users::OfMpi };
+        self.problems.extend(parameters.choose_gpus(&mut platform, users).err().map(|error| error.to_string()));
         self.ignored = [&platform.ignored[..], &parameters.ignored].concat();
         self.model = Some(ModelReport {
             name,

@@ -58,7 +58,7 @@ pub(crate) fn check_links(count: u64) -> Result<u32, NetworkError> {
     check("links", count, MAX_LINKS)
 }
 
-fn check(what: &'static str, count: u64, limit: u64) -> Result<u32, NetworkError> {
+pub(super) fn check(what: &'static str, count: u64, limit: u64) -> Result<u32, NetworkError> {
     match count {
         u64::MAX => Err(NetworkError::Overflow(what, limit)),
         _ if count > limit => Err(NetworkError::TooLarge { what, count, limit }),

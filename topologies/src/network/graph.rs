@@ -33,7 +33,7 @@ pub trait Graph {
     /// no such links.
     fn attachment(&self, host: u32, port: u16) -> (u32, Option<[Hop; 2]>);
 
-    /// The hosts that have a port on `switch`.
+    /// A range that has all the hosts with a port on `switch`. On a regular topology it has no others.
     fn hosts_on(&self, switch: u32) -> Range<u32>;
 
     /// A lower bound on the cables between two switches, which differs by at most 1 between neighbours and is the same

@@ -4,6 +4,7 @@ pub mod dragonfly;
 pub mod fat_tree;
 pub mod flat;
 pub mod grid;
+pub mod wired;
 pub(crate) mod zones;
 
 mod blocks;
@@ -119,6 +120,8 @@ impl Network {
             Limits::TIME.check(*latency, format_args!("the latency of `{name}`"))?;
         }
         let cables = self.injection.map_or(1, |class| self.classes[class as usize].cables);
+        let Ports { count, planes, .. } = *self.ports();
+        require(count.checked_rem(planes) == Some(0), "the planes must divide the ports of a host")?;
         let has_ports = (1..=cables).contains(&self.ports().count.into());
         require(has_ports, format_args!("a host must have from 1 to {cables} ports, one for each injection cable"))
     }
@@ -163,7 +166,8 @@ impl Network {
 
     /// The kind of a regular topology, and its sizes. Those of a `dragonfly` are its groups and the routers of each.
     /// Those of a `fat-tree` are the switches of each level, from the leaves up. Those of a `grid` are its axes that
-    /// are longer than 1; routers with consecutive numbers are neighbours along the first.
+    /// are longer than 1; routers with consecutive numbers are neighbours along the first. `dragonfly+` and `slim-fly`
+    /// are given as a dragonfly is, `rails` as a fat-tree and `hyperx` as a grid. A `graph` has no sizes.
     pub fn arrangement(&self) -> Option<(&'static str, Vec<u32>)> {
         self.topology.arrangement()
     }

@@ -15,6 +15,8 @@ use super::link::Hop;
 
 /// The most ports that a switch compares for one packet.
 const MOST_COMPARED: u32 = 64;
+/// A queue may be longer than another by so many trains without being any busier.
+const TRAINS_OF_CHANCE: f32 = 3.0;
 
 /// What a packet carries for its routing.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
@@ -93,19 +95,43 @@ impl dyn Sight + '_ {
     /// Of the `count` ports from `first` on, the place and the delay of that with the shortest queue. Ties are drawn.
     #[inline]
     pub(super) fn shortest_queue(&mut self, first: u32, count: u32) -> (u32, f32) {
+        self.shortest_of(count, |place| first + place)
+    }
+
+    /// Likewise, for any `count` ports.
+    #[inline]
+    pub(super) fn shortest_of(&mut self, count: u32, port_at: impl Fn(u32) -> u32) -> (u32, f32) {
         if count == 1 {
-            return (0, self.delay(first));
+            return (0, self.delay(port_at(0)));
         }
         let start = self.below(count);
-        let mut best = (start, self.delay(first + start));
+        let mut best = (start, self.delay(port_at(start)));
         for place in (start + 1..count).chain(0..start).take(MOST_COMPARED as usize - 1) {
             if best.1 == 0.0 {
                 break;
             }
-            let delay = self.delay(first + place);
+            let delay = self.delay(port_at(place));
             best = if delay < best.1 { (place, delay) } else { best };
         }
         best
+    }
+
+    /// The place, among `count` ports upwards, for a `train` of so many picoseconds. Its packets would have spread over all
+    /// of them, and so over all links down towards its `goal`. So the trains for each goal take the ports in turn, unless
+    /// a queue is longer than another by several trains.
+    #[inline]
+    pub(super) fn deal(
+        &mut self,
+        [switch, goal]: [u32; 2],
+        count: u32,
+        port_at: impl Fn(u32) -> u32,
+        train: f32,
+    ) -> u32 {
+        let start = fastrand::Rng::with_seed(u64::from(switch) << 32 | u64::from(goal)).u32(..count);
+        let own = (start + self.turn(!goal) % count) % count;
+        let excess = self.delay(port_at(own)) - TRAINS_OF_CHANCE * train;
+        let shorter = (excess > 0.0).then(|| self.shortest_of(count, port_at));
+        shorter.filter(|shorter| shorter.1 < excess).map_or(own, |shorter| shorter.0)
     }
 }
 

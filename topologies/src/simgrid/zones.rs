@@ -60,7 +60,7 @@ pub(super) fn read(root: Element, config: &[Setting], ignored: Ignored) -> Resul
     Error::unless_none(std::mem::take(&mut reader.errors))?;
     let connections = std::mem::take(&mut reader.connections);
     Error::unless_none(connections.into_iter().filter_map(|(zone, element)| reader.connect(zone, element).err()))?;
-    let profile_files = reader.profiles.finish()?;
+    let other_files = reader.profiles.finish()?;
     root.require(!reader.hosts.is_empty(), "the platform has no host")?;
     let network = Network::of_zones(reader.zones, reader.hosts, &reader.links);
     // The classes of `links` come after those of the clusters.
@@ -70,7 +70,7 @@ pub(super) fn read(root: Element, config: &[Setting], ignored: Ignored) -> Resul
     Ok(Platform {
         ignored: reader.ignored.sentences(root),
         link_power: reader.link_power.into_iter().map(|(link, power)| (class(link), power)).collect(),
-        profile_files,
+        other_files,
         variations: Variations { by_class, ..Variations::default() },
         kind_of_host: reader.kind_of_host,
         ..Platform::of_kinds(Format::SimGrid, reader.kinds, network, Names::listed(reader.host_names))

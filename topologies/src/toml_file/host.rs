@@ -3,11 +3,12 @@
 use serde::Deserialize;
 
 use super::count::Count;
+use super::gpu::GpuTable;
 use super::network::Channel;
 use super::storage::DriveTable;
 use crate::error::cause;
 use crate::platform::{HostKind, NAME_PREFIX};
-use crate::{Details, Error, Host, Loopback, Memory, NamedKind, Platform, Power};
+use crate::{Details, Error, Gpus, Host, Loopback, Memory, NamedKind, Platform, Power};
 use units::{Bandwidth, Bytes, Speed, Speedup, Watts};
 
 #[derive(Clone, Deserialize)]
@@ -23,6 +24,7 @@ struct HostTable {
     memory: Option<MemoryTable>,
     power: Option<PowerTable>,
     drive: Option<DriveTable>,
+    gpu: Option<GpuTable>,
     name_prefix: Option<String>,
 }
 
@@ -94,6 +96,7 @@ struct PowerTable {
 #[serde(try_from = "HostTable")]
 pub(super) struct Hosts {
     pub kind: HostKind,
+    pub gpus: Option<Gpus>,
     table: HostTable,
 }
 
@@ -128,6 +131,7 @@ impl TryFrom<HostTable> for Hosts {
         let compute_speedup = table.compute_speedup.map(|speedup| speedup.0);
         let details =
             Details { compute_speedup, memory, power, drive: table.drive.map(Into::into), ..Details::default() };
-        Ok(Hosts { kind: (Host { speed, cores: table.cores.0, loopback }, details.into()), table })
+        let gpus = table.gpu.map(GpuTable::gpus).transpose()?;
+        Ok(Hosts { kind: (Host { speed, cores: table.cores.0, loopback }, details.into()), gpus, table })
     }
 }

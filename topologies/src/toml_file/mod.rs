@@ -1,12 +1,15 @@
 //! Platforms in TOML.
 
 mod count;
+mod gpu;
 mod host;
 mod network;
 mod problems;
 mod storage;
+mod wired;
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer};
@@ -16,10 +19,11 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 use crate::faults::{Fault, Faults};
 use crate::names::{Names, Numbered};
 use crate::text::line_at;
-use crate::{Change, Error, Format, Network, NetworkError, Platform};
+use crate::{Change, Error, Format, Network, Platform};
 use host::{Hosts, KindTable};
 use network::{DragonflyTable, FatTreeTable, FlatTable, GridTable};
 use storage::StorageTable;
+use wired::{DragonflyPlusTable, GraphTable, HyperXTable, RailsTable, SlimFlyTable};
 
 /// A real platform takes a page. Parsing takes many times the memory of the text, and each problem costs a pass.
 const MAX_BYTES: usize = 1 << 20;
@@ -28,7 +32,7 @@ const MAX_BYTES: usize = 1 << 20;
 pub fn parse_toml<M: DeserializeOwned + Default>(name: &str, text: &str) -> Result<(Platform, M), Error> {
     check_length(name, text)?;
     let root = DeTable::parse(text).map_err(|error| problems::of_syntax(name, text, &error))?;
-    parse_document(text, root, &|offset, cause| Error::at_line(name, line_at(text, offset), cause))
+    parse_document(name, text, root, &|offset, cause| Error::at_line(name, line_at(text, offset), cause))
 }
 
 /// Like [`parse_toml`], after `changes`. A problem has no line then, since it may lie in a change or in the file.
@@ -43,7 +47,7 @@ pub(crate) fn parse_changed<M: DeserializeOwned + Default>(
     let mut document = table.into();
     changes.iter().try_for_each(|change| change.apply(&mut document)).map_err(|error| blame(0, &error.to_string()))?;
     let text = toml::to_string(&document).map_err(|error| blame(0, &error.to_string()))?;
-    parse_document(&text, DeTable::parse(&text).map_err(|error| blame(0, error.message()))?, &blame)
+    parse_document(name, &text, DeTable::parse(&text).map_err(|error| blame(0, error.message()))?, &blame)
 }
 
 fn check_length(name: &str, text: &str) -> Result<(), Error> {
@@ -57,6 +61,7 @@ fn check_length(name: &str, text: &str) -> Result<(), Error> {
 type Blame<'a> = &'a dyn Fn(usize, &str) -> Error;
 
 fn parse_document<M: DeserializeOwned + Default>(
+    name: &str,
     text: &str,
     root: Spanned<DeTable>,
     blame: Blame,
@@ -68,25 +73,48 @@ fn parse_document<M: DeserializeOwned + Default>(
         Ok(Kind::FatTree) => parse_as(blame, text, root, FatTreeTable::network),
         Ok(Kind::Torus | Kind::Mesh) => parse_as(blame, text, root, GridTable::network),
         Ok(Kind::Flat) => parse_as(blame, text, root, FlatTable::network),
-        // This meets the same problem again, and those of the other tables.
-        Err(error) => {
-            parse_as(blame, text, root, |_: &NetworkOutline| Err(NetworkError::Inconsistent(error.message().into())))
+        Ok(Kind::RailOptimised | Kind::MultiPlane) => parse_as(blame, text, root, RailsTable::network),
+        Ok(Kind::DragonflyPlus) => parse_as(blame, text, root, DragonflyPlusTable::network),
+        Ok(Kind::Hyperx) => parse_as(blame, text, root, HyperXTable::network),
+        Ok(Kind::SlimFly) => parse_as(blame, text, root, SlimFlyTable::network),
+        Ok(Kind::Graph) => {
+            let folder = Path::new(name).parent().unwrap_or(Path::new(""));
+            parse_as(blame, text, root, |table: &GraphTable| table.fabric(folder))
         }
+        // This meets the same problem again, and those of the other tables.
+        Err(error) => parse_as(blame, text, root, |_: &NetworkOutline| Err::<Network, _>(Error::new(error.message()))),
     }
 }
 
-fn parse_as<N: DeserializeOwned, M: DeserializeOwned + Default>(
+/// A network, and what the file of its cables says beside, if it has one.
+struct Fabric {
+    network: Network,
+    host_names: Option<Vec<String>>,
+    file: Option<PathBuf>,
+    left_out: Vec<String>,
+}
+
+impl From<Network> for Fabric {
+    fn from(network: Network) -> Fabric {
+        Fabric { network, host_names: None, file: None, left_out: Vec::new() }
+    }
+}
+
+fn parse_as<N: DeserializeOwned, M: DeserializeOwned + Default, F: Into<Fabric>, E: Into<Error>>(
     blame: Blame,
     text: &str,
     root: Spanned<DeValue>,
-    build: impl Fn(&N) -> Result<Network, NetworkError>,
+    build: impl Fn(&N) -> Result<F, E>,
 ) -> Result<(Platform, M), Error> {
     let File::<N, M> { host, kind, network: table, storage, fault, model } = problems::deserialize(blame, text, root)?;
     let at = |start, cause: Error| blame(start, &cause.to_string());
     let in_network = |cause| at(table.span().start, cause);
-    let network = build(table.get_ref()).map_err(|cause| in_network(cause.into()))?;
-    let names = Numbered::new(host.prefix(), "", &[0..=u32::MAX], network.hosts()).map_err(in_network)?;
-    let mut platform = Platform::of_kinds(Format::Toml, vec![host.kind.clone()], network, Names::Numbered(names));
+    let Fabric { network, host_names, file, left_out } =
+        build(table.get_ref()).map_err(|cause| in_network(cause.into()))?.into();
+    let numbered = Numbered::new(host.prefix(), "", &[0..=u32::MAX], network.hosts()).map_err(in_network)?;
+    let names = host_names.map_or(Names::Numbered(numbered), Names::listed);
+    let mut platform = Platform::of_kinds(Format::Toml, vec![host.kind.clone()], network, names);
+    (platform.other_files, platform.ignored, platform.gpus) = (Vec::from_iter(file), left_out, host.gpus);
     let add = |(name, table): (&String, &Spanned<KindTable>)| {
         let cause = table.get_ref().add_to(&mut platform, name, &host).err()?;
         Some(blame(table.span().start, &format!("the kind `{}`: {cause}", name.escape_debug())))
@@ -123,12 +151,24 @@ enum Kind {
     Torus,
     Mesh,
     Flat,
+    #[serde(alias = "rail-optimized", alias = "rails")]
+    RailOptimised,
+    MultiPlane,
+    #[serde(rename = "dragonfly+", alias = "dragonfly-plus", alias = "megafly")]
+    DragonflyPlus,
+    #[serde(alias = "hyper-x")]
+    Hyperx,
+    #[serde(alias = "slimfly")]
+    SlimFly,
+    Graph,
 }
 
 /// SimGrid's spellings, such as `FAT_TREE`, are read too.
 impl<'de> Deserialize<'de> for Kind {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Kind, D::Error> {
-        Kind::deserialize(String::deserialize(deserializer)?.to_lowercase().replace('_', "-").into_deserializer())
+        Kind::deserialize(
+            String::deserialize(deserializer)?.to_lowercase().replace(['_', ' '], "-").into_deserializer(),
+        )
     }
 }
 

@@ -1,4 +1,4 @@
-//! The `[network]` table of each topology.
+//! The `[network]` table of each topology whose routes follow from coordinates.
 
 use serde::Deserialize;
 
@@ -15,7 +15,7 @@ use units::{Bandwidth, Rate, Seconds};
 
 const MAX_PORTS: u32 = 256;
 
-fn options(routing: Routing, injection: Option<&Injection>) -> NetworkOptions {
+pub(super) fn options(routing: Routing, injection: Option<&Injection>) -> NetworkOptions {
     NetworkOptions { routing, ports: injection.map(Injection::ports).unwrap_or_default(), ..NetworkOptions::default() }
 }
 
@@ -28,7 +28,7 @@ pub(super) struct Channel {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `bandwidth`, `latency` and optionally `ports`")]
-struct Injection {
+pub(super) struct Injection {
     bandwidth: Bandwidth,
     latency: Seconds,
     #[serde(default)]
@@ -49,7 +49,7 @@ enum Rule {
 }
 
 impl Injection {
-    fn class(&self) -> Result<LinkClass, NetworkError> {
+    pub fn class(&self) -> Result<LinkClass, NetworkError> {
         let Count(ports) = self.ports;
         require(ports <= MAX_PORTS, format_args!("a host has {ports} ports, more than the limit of {MAX_PORTS}"))?;
         let cables = self.ports().count.into();
@@ -63,13 +63,14 @@ impl Injection {
             count: if self.port_rule == Rule::Striped { 1 } else { self.ports.0 as u16 },
             rule: if self.port_rule == Rule::Cyclic { PortRule::Cyclic } else { PortRule::Blocks },
             least_bytes: self.message_rate.map_or(0.0, |rate| self.bandwidth.0 / rate.0),
+            planes: 1,
         }
     }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `bandwidth`, `latency` and optionally `cables`")]
-struct Trunk {
+pub(super) struct Trunk {
     bandwidth: Bandwidth,
     latency: Seconds,
     #[serde(default)]
@@ -77,7 +78,7 @@ struct Trunk {
 }
 
 impl Trunk {
-    fn class(&self, name: &str) -> LinkClass {
+    pub fn class(&self, name: &str) -> LinkClass {
         LinkClass { cables: self.cables.0, ..LinkClass::new(name, self.bandwidth.0, self.latency.0) }
     }
 }
@@ -168,19 +169,24 @@ enum TreeRouting {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [[network.level]] table")]
-struct LevelTable {
+pub(super) struct LevelTable {
     children: Count,
     parents: Count,
     link: Trunk,
 }
 
+pub(super) fn levels(hosts: Count, injection: &Injection, above: &[LevelTable]) -> Result<Vec<Level>, NetworkError> {
+    let mut levels = vec![Level { children: hosts.0, parents: 1, link: injection.class()? }];
+    for (number, LevelTable { children, parents, link }) in (2..).zip(above) {
+        let link = link.class(&format!("level {number}"));
+        levels.push(Level { children: children.0, parents: parents.0, link });
+    }
+    Ok(levels)
+}
+
 impl FatTreeTable {
     pub fn network(&self) -> Result<Network, NetworkError> {
-        let mut levels = vec![Level { children: self.hosts_per_leaf.0, parents: 1, link: self.injection.class()? }];
-        for (number, LevelTable { children, parents, link }) in (2..).zip(&self.level) {
-            let link = link.class(&format!("level {number}"));
-            levels.push(Level { children: children.0, parents: parents.0, link });
-        }
+        let levels = levels(self.hosts_per_leaf, &self.injection, &self.level)?;
         let routing = match self.routing {
             TreeRouting::DModK => Routing::Fixed,
             TreeRouting::Hashed => Routing::Hashed,

@@ -114,5 +114,6 @@ fn name(op: Op) -> (&'static str, &'static str) {
         Op::Remote(Remote { kind: RemoteKind::Lock { .. }, .. }, _) => ("", "lock"),
         Op::Remote(Remote { kind: RemoteKind::Unlock, .. }, _) => ("", "unlock"),
         Op::File(access, request) => (prefix(request), access.kind.into()),
+        Op::Training(_) => ("", "training"),
     }
 }

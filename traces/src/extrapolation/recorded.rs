@@ -45,6 +45,7 @@ impl Recorded {
             Some(Op::Probe(pattern)) => format!("probes for {}", source(pattern)),
             Some(Op::Remote(remote, _)) => format!("accesses the window of rank {}", remote.target),
             Some(Op::Collective(call, _)) => format!("calls {}", call.kind.name()),
+            Some(Op::Training(_)) => "trains".into(),
             Some(Op::File(..)) => "uses a file".into(),
             Some(_) => "goes on".into(),
             None => "ends".into(),

@@ -110,6 +110,7 @@ impl Encoder<'_> {
                 self.sink.number(Column::Size, bytes);
                 self.file_position = offset + bytes;
             }
+            Op::Training(_) => unreachable!("no trace has such an operation"),
         }
     }
 

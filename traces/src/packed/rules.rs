@@ -58,7 +58,7 @@ impl<'a> Rules<'a> {
                 self.slots[slot as usize] = if matches!(op, Op::Test(_)) { Slot::Pending } else { Slot::Free };
                 Ok(())
             }
-            Op::WaitAll | Op::WaitAny | Op::TestAll => Ok(()),
+            Op::WaitAll | Op::WaitAny | Op::TestAll | Op::Training(_) => Ok(()),
             Op::Collective(call, request) => {
                 self.collective(&call)?;
                 self.post(request)

@@ -251,6 +251,7 @@ fn assert_safe_to_replay(trace: &Trace, groups: &[Vec<u32>], rank: u32) {
     let fits = |Pattern { from, tag }| from.is_none_or(|peer| world.contains(&peer)) && tag.unwrap_or(0) <= MAX_TAG;
     for (op, _) in trace.programs[rank as usize].lines() {
         let (is_sound, request) = match op {
+            Op::Training(_) => unreachable!("no trace has such an operation"),
             Op::Remote(remote, request) => (remote.target < trace.ranks(), Some(request)),
             Op::File(access, request) => (access.offset.checked_add(access.bytes).is_some(), Some(request)),
             Op::Compute(amount) | Op::Sleep(amount) => (is_amount(amount), None),

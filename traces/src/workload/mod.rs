@@ -7,6 +7,7 @@ mod permutation;
 mod random;
 mod spec;
 mod step;
+mod training;
 mod write;
 
 pub use self::gpcnet::Gpcnet;
@@ -14,6 +15,7 @@ pub use self::open_loop::{Destinations, OpenLoop};
 use self::spec::{Kind, Spec};
 pub(crate) use self::step::BARRIER;
 use self::step::Step;
+pub use self::training::{Accelerator, Recompute, Training, TrainingStep};
 use crate::error::{Cause, require};
 use crate::{Error, Op, Programs, Request};
 
@@ -46,15 +48,42 @@ enum Plan {
     Steps(Step),
     OpenLoop(OpenLoop),
     Gpcnet(Box<Gpcnet>),
+    Training(Box<Training>),
+}
+
+fn blame(spec: &str, cause: Cause) -> Error {
+    Error::in_file(format_args!("workload `{spec}`"), cause)
 }
 
 impl Workload {
     /// The workload that `spec` describes, as `NAME[:KEY=VALUE,...]`.
     pub fn new(spec: &str, ranks: u32) -> Result<Workload, Error> {
-        Self::build(spec, ranks).map_err(|cause| Error::in_file(format_args!("workload `{spec}`"), cause))
+        Self::build(spec, ranks).map_err(|cause| blame(spec, cause))
+    }
+
+    /// The ranks of a workload that says itself how many it has.
+    pub fn own_ranks(spec: &str) -> Result<u32, Error> {
+        let unknown = || Spec::parse(spec).and(Err("state its number of ranks, as with --ranks".into()));
+        Training::parse(spec).map_or_else(unknown, |it| it.map(|it| it.ranks())).map_err(|cause| blame(spec, cause))
+    }
+
+    /// Whether it is nothing but a collective, as a benchmark is.
+    pub fn is_collective(&self) -> bool {
+        crate::CollectiveKind::ALL.iter().any(|kind| kind.name() == self.name)
+    }
+
+    /// What it is, if it is `llm`. Its programs are then empty, since they depend on the GPUs.
+    pub fn training(&self) -> Option<&Training> {
+        if let Plan::Training(training) = &self.plan { Some(training) } else { None }
     }
 
     fn build(spec: &str, ranks: u32) -> Result<Workload, Cause> {
+        if let Some(training) = Training::parse(spec).transpose()? {
+            let own = training.ranks();
+            require(own == ranks, format_args!("tp x pp x dp is {own} ranks, not {ranks}"))?;
+            let plan = Plan::Training(training.into());
+            return Ok(Workload { name: training::NAME, ranks, steps: 1, sync: None, position_bits: 0, plan });
+        }
         let spec = Spec::parse(spec)?;
         let Spec { kind, steps, root, sync, .. } = spec;
         // With one rank, these would have no message at all.
@@ -94,6 +123,7 @@ impl Workload {
             Plan::Steps(_) => return Ok(()),
             Plan::OpenLoop(_) => "no trace can hold it, since its rate depends on the platform and it has no receives",
             Plan::Gpcnet(_) => "no trace can hold it, since it is several jobs",
+            Plan::Training(_) => "no trace can hold it, since its times depend on the platform's GPUs",
         };
         Err(Error::in_file(format_args!("workload `{}`", self.name), Cause::from(cause)))
     }

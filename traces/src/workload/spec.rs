@@ -111,21 +111,11 @@ impl Spec {
     pub fn parse(text: &str) -> Result<Self, Cause> {
         let (name, settings) = text.split_once(':').map_or((text, None), |(name, rest)| (name, Some(rest)));
         let kind = Kind::all().find(|kind| kind.name() == name.trim()).ok_or_else(|| {
-            let names: Vec<_> = Kind::all().map(Kind::name).collect();
+            let names: Vec<_> = Kind::all().map(Kind::name).chain([super::training::NAME]).collect();
             cause!("unknown name `{name}`; the workloads are {}", names.join(", "))
         })?;
-        let (mut spec, keys, mut given) = (Self::default_of(kind), kind.keys(), Vec::new());
-        for setting in settings.into_iter().flat_map(|settings| settings.split(',')) {
-            let (key, value) =
-                setting.split_once('=').ok_or_else(|| cause!("expected KEY=VALUE, found `{setting}`"))?;
-            let (key, value) = (key.trim(), value.trim());
-            if !keys.contains(&key) {
-                return Err(cause!("unknown key `{key}`; {} takes {}", kind.name(), keys.join(", ")));
-            }
-            require(!given.contains(&key), format_args!("`{key}` is given twice"))?;
-            given.push(key);
-            spec.set(key, value).map_err(|expected| cause!("`{key}` must be {expected}, not `{value}`"))?;
-        }
+        let mut spec = Self::default_of(kind);
+        read_settings(kind.name(), settings, &kind.keys(), |key, value| spec.set(key, value))?;
         Ok(spec)
     }
 
@@ -248,8 +238,27 @@ impl Spec {
     }
 }
 
+/// Calls `set` for each `KEY=VALUE` of the workload `name`. Its error says what the value must be.
+pub(super) fn read_settings(
+    name: &str,
+    settings: Option<&str>,
+    keys: &[&str],
+    mut set: impl FnMut(&str, &str) -> Result<(), Cause>,
+) -> Result<(), Cause> {
+    let mut given = Vec::new();
+    for setting in settings.into_iter().flat_map(|settings| settings.split(',')) {
+        let (key, value) = setting.split_once('=').ok_or_else(|| cause!("expected KEY=VALUE, found `{setting}`"))?;
+        let (key, value) = (key.trim(), value.trim());
+        require(keys.contains(&key), format_args!("unknown key `{key}`; {name} takes {}", keys.join(", ")))?;
+        require(!given.contains(&key), format_args!("`{key}` is given twice"))?;
+        given.push(key);
+        set(key, value).map_err(|expected| cause!("`{key}` must be {expected}, not `{value}`"))?;
+    }
+    Ok(())
+}
+
 /// A whole number, which may be written as a float.
-fn whole(text: &str, range: RangeInclusive<u64>) -> Result<u64, Cause> {
+pub(super) fn whole(text: &str, range: RangeInclusive<u64>) -> Result<u64, Cause> {
     let is_exact = |number: &f64| number.fract() == 0.0 && (0.0..=MAX_EXACT as f64).contains(number);
     let number = text.parse().ok().or_else(|| text.parse().ok().filter(is_exact).map(|number| number as u64));
     let number = number.filter(|number| range.contains(number));

@@ -84,6 +84,7 @@ pub fn assert_sound(programs: &dyn Programs, rank: u32) {
             Op::Wait(slot) | Op::Test(slot) => is_slot(Request::Slot(slot)),
             Op::Collective(call, request) => call.root < ranks && call.element > 0 && is_slot(request),
             Op::Remote(remote, request) => remote.target < ranks && is_slot(request),
+            Op::Training(_) => false,
             Op::File(access, request) => access.offset.checked_add(access.bytes).is_some() && is_slot(request),
             _ => true,
         };

@@ -77,6 +77,7 @@ fn outline(trace: &Trace) -> String {
         Op::Remote(Remote { kind: RemoteKind::Access, .. }, request) => post('a', request),
         Op::Remote(Remote { kind: RemoteKind::Lock { .. }, .. }, request) => post('l', request),
         Op::Remote(Remote { kind: RemoteKind::Unlock, .. }, request) => post('u', request),
+        Op::Training(_) => unreachable!("no trace has such an operation"),
         Op::File(_, request) => post('f', request),
         other => format!("{other:?}"),
     };

@@ -18,7 +18,7 @@ fn on_all_ports() -> Algorithms {
 
 fn port_of(world: &Mapping, count: u16, rule: PortRule, rank: u32) -> u16 {
     let seat = world.seat(rank);
-    Ports { count, rule, least_bytes: 0.0 }.of_rank(seat.index, world.ranks_on(seat.occupied))
+    Ports { count, rule, ..Ports::default() }.of_rank(seat.index, world.ranks_on(seat.occupied))
 }
 
 /// The communicator of `ranks`, on hosts with `count` ports.

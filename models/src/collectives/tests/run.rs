@@ -120,6 +120,7 @@ impl Run<'_> {
                 let open = ahead.iter().position(|open| open.0 == ticket).and_then(|at| ahead.remove(at));
                 open.unwrap_or_else(|| panic!("rank {rank} waits for ticket {ticket}, which is not open")).1
             }
+            _ => unreachable!("the data of pauses and signals cannot be followed"),
         };
         let me = &mut self.ranks[rank];
         if let Transfer::SendAhead { ticket, .. } | Transfer::RecvAhead { ticket, .. } = transfer {

@@ -11,9 +11,6 @@ use crate::network::link::Hop;
 use crate::network::switching::{Exit, Heading, Home, Sight, Switching};
 use crate::network::trip::Routing;
 
-/// A queue may be longer than another by so many trains without being any busier.
-const TRAINS_OF_CHANCE: f32 = 3.0;
-
 /// A switch's ports are the cables to each of its children in turn, and then those to each of its parents.
 #[derive(Debug)]
 pub(super) struct Switches {
@@ -113,21 +110,6 @@ impl Switches {
             Routing::Hashed | Routing::Valiant => heading.draw(switch, count),
         }
     }
-
-    /// The link upwards for a train that takes so many picoseconds. Its packets would have spread over all of them, and so
-    /// over all links down into the `subtree` that it is bound for. So the trains for each subtree take the links in turn.
-    fn deal(
-        &self,
-        (switch, first, count): (u32, u32, u32),
-        (subtree, train): (u32, f32),
-        sight: &mut dyn Sight,
-    ) -> u32 {
-        let start = fastrand::Rng::with_seed(u64::from(switch) << 32 | u64::from(subtree)).u32(..count);
-        let own = (start + sight.turn(!subtree) % count) % count;
-        let excess = sight.delay(first + own) - TRAINS_OF_CHANCE * train;
-        let shorter = (self.routing == Routing::Adaptive && excess > 0.0).then(|| sight.shortest_queue(first, count));
-        shorter.filter(|shorter| shorter.1 < excess).map_or(own, |shorter| shorter.0)
-    }
 }
 
 impl Switching for Switches {
@@ -178,7 +160,8 @@ impl Switching for Switches {
             let is_dealt = train > 0.0 && self.routing.spreads();
             tier.ports_down
                 + if is_dealt {
-                    self.deal(uplinks, (subtree, train), sight)
+                    let patience = if self.routing == Routing::Adaptive { train } else { f32::INFINITY };
+                    sight.deal([switch, subtree], tier.ports_up, |place| tier.ports_down + place, patience)
                 } else {
                     self.pick(uplinks, heading, sight, fixed)
                 }

@@ -1,0 +1,328 @@
+//! GOAL, the text in which LogGOPSim, Schedgen and ATLAHS write schedules.
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
+use super::reading::{Files, Read};
+use super::{GraphBuilder, TaskGraph};
+use crate::error::{Cause, cause, require};
+use crate::limits::MAX_RANKS;
+use crate::text::blocks::{Blocks, NOT_TEXT, cannot_read_on};
+use crate::text::compression::{Text, open_regular};
+use crate::{Error, MAX_TAG, Pattern, SendMode};
+
+/// Of a message, in bytes.
+const MAX_BYTES: u64 = (1 << 40) - 1;
+/// In nanoseconds: eleven days.
+const MAX_CALC: u64 = 1_000_000_000_000_000;
+/// Every rank keeps a clock for each.
+const MAX_CPU: u64 = 4095;
+const UNDEFINED: u32 = u32::MAX;
+
+/// Whether a file that starts with `text` is GOAL.
+pub(super) fn starts_like_goal(text: &[u8]) -> bool {
+    let mut scanner = Scanner { text, at: 0, line: 0, is_in_comment: false };
+    scanner.skip_to_statement() && scanner.word() == b"num_ranks"
+}
+
+struct Scanner<'t> {
+    text: &'t [u8],
+    at: usize,
+    line: u64,
+    /// Whether a `/*` is still open where the text ends.
+    is_in_comment: bool,
+}
+
+const IS_OF_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 256 {
+        table[byte] = (byte as u8).is_ascii_alphanumeric() || matches!(byte as u8, b'_' | b'-' | b'.');
+        byte += 1;
+    }
+    table
+};
+
+impl<'t> Scanner<'t> {
+    #[inline(always)]
+    fn peek(&self) -> u8 {
+        self.text.get(self.at).copied().unwrap_or(b'\n')
+    }
+
+    #[inline(always)]
+    fn skip_blanks(&mut self) {
+        while matches!(self.peek(), b' ' | b'\t' | b'\r') {
+            self.at += 1;
+        }
+    }
+
+    /// Passes over space and comments. Gives whether any text is left.
+    #[inline(always)]
+    fn skip_to_statement(&mut self) -> bool {
+        loop {
+            match &self.text[self.at..] {
+                [] => return false,
+                [b'\n', ..] => self.line += 1,
+                [b'*', b'/', ..] if self.is_in_comment => (self.at, self.is_in_comment) = (self.at + 1, false),
+                _ if self.is_in_comment => {}
+                [b' ' | b'\t' | b'\r', ..] => {}
+                [b'/', b'*', ..] => (self.at, self.is_in_comment) = (self.at + 1, true),
+                rest @ [b'/', b'/', ..] => self.at += memchr::memchr(b'\n', rest).unwrap_or(rest.len()) - 1,
+                _ => return true,
+            }
+            self.at += 1;
+        }
+    }
+
+    /// Empty if the line has no further word here.
+    #[inline(always)]
+    fn word(&mut self) -> &'t [u8] {
+        self.skip_blanks();
+        let start = self.at;
+        while IS_OF_WORD[usize::from(self.peek())] {
+            self.at += 1;
+        }
+        &self.text[start..self.at]
+    }
+
+    /// Passes over `text` if it comes next.
+    #[inline(always)]
+    fn takes<const N: usize>(&mut self, text: &[u8; N]) -> bool {
+        let is_next = self.text[self.at..].first_chunk() == Some(text);
+        self.at += if is_next { N } else { 0 };
+        is_next
+    }
+
+    /// The digits that come next, of which there must be 1 to 18.
+    #[inline(always)]
+    fn digits(&mut self) -> Option<u64> {
+        let (start, mut value) = (self.at, 0u64);
+        while let digit @ 0..=9 = self.peek().wrapping_sub(b'0') {
+            (value, self.at) = (value.wrapping_mul(10).wrapping_add(digit.into()), self.at + 1);
+        }
+        (1..=18).contains(&(self.at - start)).then_some(value)
+    }
+
+    /// A whole number up to `most`, with the `unit` if it has one.
+    #[inline(always)]
+    fn number(&mut self, what: &str, most: u64, unit: Option<u8>) -> Result<u64, Cause> {
+        self.skip_blanks();
+        let (start, value) = (self.at, self.digits());
+        self.at += usize::from(unit == Some(self.peek()));
+        match value {
+            Some(value) if value <= most && !IS_OF_WORD[usize::from(self.peek())] => Ok(value),
+            _ => Err(self.unexpected(start, format_args!("{what} from 0 to {most}"))),
+        }
+    }
+
+    /// Likewise, or -1 for any.
+    #[inline(always)]
+    fn number_or_any(&mut self, what: &str, most: u32, may_be_any: bool) -> Result<Option<u32>, Cause> {
+        self.skip_blanks();
+        if may_be_any && self.takes(b"-1") { Ok(None) } else { Ok(Some(self.number(what, most.into(), None)? as u32)) }
+    }
+
+    #[inline(always)]
+    fn label(&mut self) -> Label<'t> {
+        self.skip_blanks();
+        let start = self.at;
+        let number = (self.takes(b"l") && self.peek() != b'0').then(|| self.digits()).flatten();
+        let is_whole = !IS_OF_WORD[usize::from(self.peek())];
+        if !is_whole {
+            self.word();
+        }
+        Label { text: &self.text[start..self.at], number: number.filter(|_| is_whole).unwrap_or(u64::MAX) as usize }
+    }
+
+    #[cold]
+    fn unexpected(&self, start: usize, expected: impl std::fmt::Display) -> Cause {
+        let rest = self.text[start..].split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
+        match rest {
+            [] => cause!("expected {expected}, but the line ends"),
+            _ if rest.contains(&0) => NOT_TEXT.into(),
+            _ => cause!("expected {expected}, found `{:.40}`", String::from_utf8_lossy(rest)),
+        }
+    }
+}
+
+/// Nearly all labels are `l` and a number, and are looked up by that.
+#[derive(Clone, Copy)]
+struct Label<'t> {
+    text: &'t [u8],
+    number: usize,
+}
+
+#[derive(Default)]
+struct Reader {
+    /// Empty before `num_ranks`.
+    graphs: Vec<Option<TaskGraph>>,
+    /// The rank whose block is being read, and whether its brace has come.
+    open: Option<(u32, bool)>,
+    builder: GraphBuilder,
+    numbered: Vec<u32>,
+    named: FxHashMap<Box<[u8]>, u32>,
+}
+
+impl Reader {
+    #[inline(always)]
+    fn find(&self, label: Label) -> Option<u32> {
+        match self.numbered.get(label.number) {
+            Some(&task) if task != UNDEFINED => Some(task),
+            _ if self.named.is_empty() => None,
+            _ => self.named.get(label.text).copied(),
+        }
+    }
+
+    #[inline(always)]
+    fn task_of(&self, label: Label) -> Result<u32, Cause> {
+        self.find(label)
+            .ok_or_else(|| cause!("no task above has the label `{:.40}`", String::from_utf8_lossy(label.text)))
+    }
+
+    #[inline(always)]
+    fn define(&mut self, label: Label, task: u32) -> Result<(), Cause> {
+        if self.find(label).is_some() {
+            return Err(cause!("this rank has the label `{:.40}` already", String::from_utf8_lossy(label.text)));
+        } else if label.number > 4 * task as usize + 1024 {
+            self.named.insert(label.text.into(), task);
+            return Ok(());
+        } else if label.number >= self.numbered.len() {
+            self.numbered.resize(2 * label.number, UNDEFINED);
+        }
+        self.numbered[label.number] = task;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn statement(&mut self, scanner: &mut Scanner) -> Result<(), Cause> {
+        let Some((rank, true)) = self.open else { return self.frame(scanner) };
+        let (start, first) = (scanner.at, scanner.label());
+        if scanner.takes(b" requires ") {
+            return self.dependency(first, scanner, false);
+        }
+        scanner.skip_blanks();
+        if first.text.is_empty() {
+            return match scanner.takes(b"}") {
+                true => self.close(rank, scanner),
+                false => Err(scanner.unexpected(start, "a task, a dependency or `}`")),
+            };
+        } else if scanner.takes(b":") {
+            let (verb, label) = (scanner.word(), first);
+            let task = self.task(verb, scanner)?;
+            return self.define(label, task);
+        } else if matches!(first.text, b"send" | b"recv" | b"calc") {
+            return self.task(first.text, scanner).map(drop);
+        }
+        match scanner.word() {
+            b"requires" => self.dependency(first, scanner, false),
+            b"irequires" => self.dependency(first, scanner, true),
+            _ => Err(scanner.unexpected(start, "a task, a dependency or `}`")),
+        }
+    }
+
+    #[inline(always)]
+    fn dependency(&mut self, task: Label, scanner: &mut Scanner, on_start: bool) -> Result<(), Cause> {
+        let (task, other) = (self.task_of(task)?, self.task_of(scanner.label())?);
+        self.builder.require(task, other, on_start);
+        Ok(())
+    }
+
+    #[inline]
+    fn task(&mut self, verb: &[u8], scanner: &mut Scanner) -> Result<u32, Cause> {
+        let (is_send, is_recv) = (verb == b"send", verb == b"recv");
+        let (mut peer, mut tag) = (None, Some(0));
+        let amount = if is_send || is_recv {
+            let bytes = scanner.number("a size in bytes", MAX_BYTES, Some(b'b'))?;
+            let (start, expected) = (scanner.at, if is_send { "to" } else { "from" });
+            if scanner.word() != expected.as_bytes() {
+                return Err(scanner.unexpected(start, format_args!("`{expected}`")));
+            }
+            peer = scanner.number_or_any("a rank", self.graphs.len() as u32 - 1, is_recv)?;
+            bytes
+        } else if verb == b"calc" {
+            scanner.number("whole nanoseconds", MAX_CALC, None)?
+        } else {
+            let verb = String::from_utf8_lossy(verb);
+            let is_portals = ["put", "get", "append", "tput", "tget", "tappend", "test", "gem"].contains(&&*verb);
+            let note = if is_portals { ", which belongs to the Portals model of LogGOPSim2" } else { "" };
+            return Err(cause!("expected `send`, `recv` or `calc`, found `{verb:.40}`{note}"));
+        };
+        let builder = &mut self.builder;
+        (builder.origin, builder.stream, builder.port) = (scanner.line.min(u32::MAX.into()) as u32, 0, 0);
+        while scanner.peek() != b'\n' {
+            let start = scanner.at;
+            match scanner.word() {
+                b"" => break,
+                b"tag" if is_send || is_recv => tag = scanner.number_or_any("a tag", MAX_TAG, is_recv)?,
+                b"cpu" => builder.stream = scanner.number("a processor", MAX_CPU, None)? as u16,
+                b"nic" => builder.port = scanner.number("a port", u8::MAX.into(), None)? as u8,
+                _ => return Err(scanner.unexpected(start, "`tag`, `cpu`, `nic` or the line's end")),
+            }
+        }
+        Ok(match peer.zip(tag) {
+            Some((to, tag)) if is_send => builder.send(to, tag, amount, SendMode::Standard),
+            _ if is_recv => builder.receive(Pattern { from: peer, tag }),
+            _ => builder.compute(amount as f64),
+        })
+    }
+
+    /// What stands outside the blocks of the ranks.
+    #[inline(never)]
+    fn frame(&mut self, scanner: &mut Scanner) -> Result<(), Cause> {
+        let start = scanner.at;
+        match (self.open, self.graphs.len() as u64, scanner.word()) {
+            (Some((rank, _)), _, b"") if scanner.takes(b"{") => self.open = Some((rank, true)),
+            (Some(_), ..) => return Err(scanner.unexpected(start, "`{`")),
+            (None, 0, b"num_ranks") => {
+                self.graphs.resize_with(scanner.number("the ranks", MAX_RANKS.into(), None)? as usize, || None);
+                require(!self.graphs.is_empty(), "a schedule needs at least one rank")?;
+            }
+            (None, 0, _) => return Err(scanner.unexpected(start, "`num_ranks`")),
+            (None, ranks, b"rank") => {
+                let rank = scanner.number("a rank", ranks - 1, None)?;
+                require(self.graphs[rank as usize].is_none(), format_args!("rank {rank} has a block already"))?;
+                self.open = Some((rank as u32, false));
+            }
+            _ => return Err(scanner.unexpected(start, "`rank`")),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn close(&mut self, rank: u32, scanner: &mut Scanner) -> Result<(), Cause> {
+        self.numbered.clear();
+        (self.open, self.named) = (None, FxHashMap::default());
+        let graph = self.builder.finish(0).inspect_err(|(line, _)| scanner.line = (*line).into());
+        self.graphs[rank as usize] = Some(graph.map_err(|(_, cause)| cause)?);
+        Ok(())
+    }
+}
+
+pub(super) fn read(path: &Path) -> Result<Read, Error> {
+    let name = path.display();
+    let text = open_regular(path)
+        .and_then(Text::of)
+        .map_err(|error| Error::in_file(&name, format_args!("cannot read: {error}")))?;
+    let (mut blocks, mut buffer, mut reader) = (Blocks::new(text.reader, true), Vec::new(), Reader::default());
+    let (mut line, mut is_in_comment) = (1, false);
+    while let Some(text) = blocks.next(&mut buffer).map_err(|error| Error::at(&name, line, cannot_read_on(error)))? {
+        let mut scanner = Scanner { text, at: 0, line, is_in_comment };
+        while scanner.skip_to_statement() {
+            reader.statement(&mut scanner).map_err(|cause| Error::at(&name, scanner.line, cause))?;
+        }
+        (line, is_in_comment) = (scanner.line, scanner.is_in_comment);
+    }
+    let cause = match (reader.open, reader.graphs.iter().position(Option::is_none)) {
+        (Some((rank, _)), _) => cause!("the block of rank {rank} has no `}}`; was the file cut short?"),
+        (_, Some(rank)) => cause!("rank {rank} of {} has no block; was the file cut short?", reader.graphs.len()),
+        _ if reader.graphs.is_empty() => "it has no `num_ranks`".into(),
+        _ => {
+            // A message takes the processor and the port that its send names at its receiver too.
+            let mut graphs = Vec::from_iter(reader.graphs.into_iter().flatten());
+            let most = graphs.iter().fold((0, 0), |most, graph| (graph.streams.max(most.0), graph.ports.max(most.1)));
+            graphs.iter_mut().for_each(|graph| (graph.streams, graph.ports) = most);
+            return Ok(Read::new("goal", Files::one(path), graphs));
+        }
+    };
+    Err(Error::in_file(name, cause))
+}
