@@ -33,6 +33,10 @@ pub struct Options {
     #[arg(long, value_name = "PATH")]
     pub smpirun: Option<PathBuf>,
 
+    /// The folder with the programs `LogGOPSim` and `txt2bin`
+    #[arg(long, value_name = "FOLDER")]
+    pub loggopsim: Option<PathBuf>,
+
     /// Another build of pdes-sim, such as an earlier release, to run beside this one in packet-runs
     #[arg(long, value_name = "PATH")]
     pub baseline: Option<PathBuf>,
@@ -45,7 +49,7 @@ pub struct Options {
     #[arg(long, value_name = "PATH", num_args = 1..)]
     pub traces: Vec<PathBuf>,
 
-    /// Where the section scaling draws its figures, as SVG
+    /// Where the section scaling or megatron draws its figures, as SVG
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
 
@@ -119,6 +123,14 @@ pub enum Section {
     Extrapolation,
     /// A recording of LAMMPS, extrapolated to all of Frontier, once
     WholeMachine,
+    /// A ring allreduce as GOAL text, beside --loggopsim
+    Goal,
+    /// Steps of the largest language models
+    Training,
+    /// The error of simulating only a few times what NCCL and a training step repeat
+    Folding,
+    /// Training steps against the times that are published for Megatron
+    Megatron,
 }
 
 #[derive(Clone)]

@@ -54,6 +54,10 @@ pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
+pub fn signed(share: f64) -> String {
+    format!("{:+.1}%", 100.0 * share)
+}
+
 pub fn mean_and_least(ratios: &[f64]) -> String {
     let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
     let least = ratios.iter().copied().fold(f64::INFINITY, f64::min);

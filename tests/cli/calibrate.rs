@@ -2,6 +2,7 @@
 
 mod hpcc;
 mod layouts;
+mod nccl;
 
 use std::fmt::Write;
 

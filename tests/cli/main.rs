@@ -1,6 +1,7 @@
 //! Tests of the `pdes-sim` command, as a user runs it.
 
 mod assumptions;
+mod cabled;
 mod calibrate;
 mod changes;
 mod check;
@@ -17,6 +18,7 @@ mod extrapolation;
 mod faults;
 mod faulty_programs;
 mod generated;
+mod graphs;
 mod hosts;
 mod inputs;
 mod jobs;
@@ -29,6 +31,7 @@ mod memory;
 mod messages;
 #[cfg(feature = "mpi")]
 mod mpirun;
+mod nccl;
 mod noise;
 mod one_sided;
 mod outputs;
@@ -64,6 +67,7 @@ mod storage;
 mod study;
 mod support;
 mod traffic;
+mod training;
 mod translated;
 mod verify;
 mod verify_replay;

@@ -48,6 +48,21 @@ injection = { bandwidth = "1 GB/s", latency = "1 us", ports = 2, port_rule = "st
 level = [{ children = 4, parents = 2, link = { bandwidth = "1 GB/s", latency = "1 us", cables = 2 } }]
 "#;
 
+const GRAPH: &str = r#"host = { speed = "1 Gflop/s" }
+[network]
+topology = "graph"
+injection = { bandwidth = "1 GB/s", latency = "1 us" }
+link = { bandwidth = "1 GB/s", latency = "1 us" }
+edges = """
+n1 a
+n2 a
+n3 b
+a c
+b c 400Gb/s 2us
+a b
+"""
+"#;
+
 const NESTED: &str = r#"<platform version="4.1">
 <zone id="top" routing="Full">
 <zone id="left" routing="Dijkstra">
@@ -166,7 +181,8 @@ fn toml_platforms() {
     let mut seeds: Vec<_> =
         samples("examples", "toml").iter().map(uncommented).flat_map(|text| [text.clone() + MODEL, text]).collect();
     seeds.extend(
-        [include_str!("../data/everything.toml"), FAULTY_TORUS, FAULTY_TREE].map(|text| uncommented(&text.into())),
+        [include_str!("../data/everything.toml"), FAULTY_TORUS, FAULTY_TREE, GRAPH]
+            .map(|text| uncommented(&text.into())),
     );
     fuzz(seeds, |text, rng| {
         let Some((platform, table)) = accepted(parse_toml::<Settings>("p", text), "p:") else { return false };

@@ -10,7 +10,7 @@ use crate::options::Options;
 use crate::process::Line;
 use crate::race::median;
 use crate::run::{self, Layout, Run};
-use crate::table::{Table, mebibytes, percent, seconds};
+use crate::table::{Table, mebibytes, percent, seconds, signed};
 
 const GRIDS: &str = include_str!("../../../tests/programs/grids.c");
 const LAMMPS: &str = include_str!("../../../examples/weak.lammps");
@@ -90,10 +90,6 @@ pub fn whole_machine(options: &Options, scratch: &Path) -> Result<Table> {
 /// The median, over pairs of an extrapolated and a real run, of the first one's relative error.
 fn error(pairs: &[[Run; 2]], figure: impl Fn(&Run) -> f64) -> f64 {
     median(pairs, |[found, real]| figure(found) / figure(real) - 1.0)
-}
-
-fn signed(share: f64) -> String {
-    format!("{:+.1}%", 100.0 * share)
 }
 
 /// Records the applications, each time into a new folder.

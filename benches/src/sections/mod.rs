@@ -4,6 +4,7 @@ mod emulation;
 mod explain;
 mod extrapolation;
 mod features;
+mod goal;
 mod hostile;
 mod length;
 mod memory;
@@ -15,6 +16,7 @@ mod processes;
 mod routing;
 mod scale;
 mod simgrid;
+mod training;
 mod trains;
 
 use std::path::Path;
@@ -48,6 +50,10 @@ impl Section {
             Section::Scaling => emulation::scaling(options),
             Section::LargeAlltoall => emulation::large_alltoall(options),
             Section::Extrapolation => extrapolation::accuracy(options, scratch),
+            Section::Goal => goal::measure(options, scratch),
+            Section::Training => training::speed(options),
+            Section::Folding => training::folding(options),
+            Section::Megatron => training::megatron(options),
             Section::WholeMachine => extrapolation::whole_machine(options, scratch),
         }
     }
@@ -63,6 +69,8 @@ impl Section {
                 | Section::Scaling
                 | Section::LargeAlltoall
                 | Section::WholeMachine
+                | Section::Folding
+                | Section::Megatron
         )
     }
 }

@@ -1,5 +1,7 @@
 //! The applications of a study, each at one or more sizes.
 
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pdes_core::{Failure, Solo};
@@ -76,7 +78,7 @@ impl Program {
     }
 
     /// Reads all of it, given the names that the user waives. A trace is packed to be hashed: that reads every line, and
-    /// covers all the files of an index or a folder.
+    /// covers all the files of an index or a folder. Graphs cannot be packed, so their files are hashed as they are.
     pub(super) fn examine(self, waive: &[String]) -> Result<Facts, Failure> {
         let path = match &self {
             Program::Trace(path) => path,
@@ -100,8 +102,15 @@ impl Program {
         let waived = waiver::check(survey.outline(), waive)
             .map_err(|failure| Failure::Input(failure.message().replace("give --waive", "list in `waive`:")))?;
         let (ranks, is_recorded) = (survey.ranks(), survey.outline().core_speed.is_some());
-        let packer = Packer::new(survey).map_err(Failure::input)?;
-        let fingerprint = fingerprint(|hasher| packer.write(hasher)).map_err(Failure::input)?;
+        let fingerprint = if survey.is_of_graphs() {
+            let files = [path.clone()].into_iter().filter(|path| path.is_file()).chain(survey.members());
+            let hash = |file: PathBuf, hasher: &mut dyn Write| io::copy(&mut File::open(file)?, hasher).map(drop);
+            fingerprint(|hasher| files.into_iter().try_for_each(|file| hash(file, hasher)))
+        } else {
+            let packer = Packer::new(survey).map_err(Failure::input)?;
+            fingerprint(|hasher| packer.write(hasher))
+        };
+        let fingerprint = fingerprint.map_err(Failure::input)?;
         Ok(Facts { program: self, ranks, fingerprint, is_recorded, waived })
     }
 }

@@ -81,6 +81,24 @@ fn a_run_that_is_stopped_on_every_layout_in_turn_ends_with_the_same_results() {
     NETWORKS.into_iter().for_each(|network| assert_goes_on_after_a_stop_on_every_layout(halo(200).over(network)));
 }
 
+#[test]
+fn graphs_of_tasks_and_training_steps_go_on_from_a_checkpoint() {
+    let goal = Run::of("--trace ring.goal").file("ring.goal", crate::graphs::ring(64, 300));
+    let step = "--workload llm:layers=48,hidden=1024,heads=16,sequence=512,vocabulary=1000,batch=256,tp=4,pp=4,dp=4";
+    let runs = [
+        goal.with("--model loggops"),
+        goal.with("--platform archer2"),
+        Run::of(step).with("--platform selene --set model.nccl.fold=false"),
+    ];
+    for replay in runs.map(|run| run.on(Layout::Sequential)) {
+        message_of(&stop(&replay, Signal::TERM), 3);
+        let (whole, resumed) = (replay.report(), replay.on(Layout::Optimistic(2, 1)).with(RESUME).report());
+        assert!(events_committed(&resumed) < events_committed(&whole));
+        assert_eq!(results(resumed), results(whole));
+        std::fs::remove_file(replay.path("saved")).unwrap();
+    }
+}
+
 fn assert_goes_on_after_a_stop_on_every_layout(replay: Run) {
     let whole = replay.with("--report whole.html").report();
     let (replay, mut times) = (replay.with("--report resumed.html"), Vec::new());

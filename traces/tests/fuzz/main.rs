@@ -6,6 +6,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod graphs;
 mod layouts;
 mod mutate;
 mod specs;
@@ -23,13 +24,16 @@ const MOST_BYTES: u64 = 128 << 20;
 
 /// Whether the input was accepted.
 type Target = fn(&mut Rng) -> bool;
-const TARGETS: [(&str, Target); 6] = [
+const TARGETS: [(&str, Target); 9] = [
     ("single file", layouts::single_file),
     ("index", layouts::index),
     ("folder", layouts::folder),
     ("compressed", layouts::compressed),
     ("recording", layouts::recording),
     ("workload", specs::workload),
+    ("GOAL", graphs::goal),
+    ("Chakra", graphs::chakra),
+    ("Kineto", graphs::kineto),
 ];
 
 fn setting(name: &str, default: usize) -> usize {
@@ -38,7 +42,7 @@ fn setting(name: &str, default: usize) -> usize {
 
 #[test]
 fn mutated_inputs_are_read_or_refused_with_a_place() {
-    let (first, cases) = (setting("FUZZ_SEED", 0), setting("FUZZ_CASES", 5_000));
+    let (first, cases) = (setting("FUZZ_SEED", 0), setting("FUZZ_CASES", 7_500));
     let seeds = first..first + cases;
     let ((seed_sender, seed_receiver), (sender, outcomes)) = (mpsc::channel::<usize>(), mpsc::channel());
     // On a thread of its own, so that this one outlives a panic or a hang and can name the seed.
