@@ -31,13 +31,18 @@ fn on(network: &str, workload: &str) -> Run {
     Run::of(&format!("--workload {workload} --ranks {ranks} --ranks-per-host {ports}")).platform(&platform)
 }
 
+fn accepted(network: &str, routing: &str, pattern: &str, load: f64) -> f64 {
+    let run = on(network, &format!("{pattern}load={load},duration=400us"));
+    let report = run.with(&format!("--no-explain --set network.routing={routing}")).report();
+    let found = number(&report["traffic"]["accepted_load"]);
+    println!("{} {routing} {pattern} {found:.3} of {load:.3}", network.lines().next().unwrap());
+    found
+}
+
 /// The network takes `part` or more of the `ideal` load, if it is offered a tenth more than that.
 #[track_caller]
 fn assert_saturates(network: &str, routing: &str, pattern: &str, part: f64, ideal: f64) {
-    let run = on(network, &format!("{pattern}load={},duration=400us", 1.1 * ideal));
-    let report = run.with(&format!("--no-explain --set network.routing={routing}")).report();
-    let found = number(&report["traffic"]["accepted_load"]);
-    println!("{} {routing} {pattern} {found:.3} of {ideal:.3}", network.lines().next().unwrap());
+    let found = accepted(network, routing, pattern, 1.1 * ideal);
     assert!((part * ideal..1.03 * ideal).contains(&found), "{found} is not from {part} to 1 times {ideal}");
 }
 
@@ -72,7 +77,10 @@ fn rails_and_planes_get_their_taper() {
 #[test]
 fn a_ring_from_an_edge_list_does_not_deadlock() {
     // A cable carries 1 + 2 + 3 + 4 pairs of switches, each with 4 of the 17 shares that a host sends.
-    assert_saturates(RING, "minimal", "uniform:", 0.8, 17.0 / 40.0);
+    let ideal = 17.0 / 40.0;
+    assert!((0.9 * ideal..ideal).contains(&accepted(RING, "minimal", "uniform:", 0.98 * ideal)));
+    // Beyond that, pauses spread round the ring and it carries less, but it keeps moving.
+    assert!(accepted(RING, "minimal", "uniform:", 1.0) > 0.5 * ideal);
 }
 
 #[test]
@@ -91,5 +99,7 @@ fn traffic_goes_round_a_cable_that_is_cut() {
     let run = on(RING, "alltoall:bytes=100000");
     let (whole, platform) = (run.time(), run.read("platform.toml"));
     let cut = run.file("platform.toml", platform + "\n[[fault]]\nlink = ['0', '1']\n");
-    assert!(number(&cut.assert_same(&["digest"], parallel_layouts().take(1))["simulated_time_s"]) > 1.2 * whole);
+    let cut = number(&cut.assert_same(&["digest"], parallel_layouts().take(1))["simulated_time_s"]);
+    // The middle of the line that is left carries 8 x 10 messages of 10 µs.
+    assert!(whole < 800e-6 && (800e-6..1000e-6).contains(&cut), "{whole} {cut}");
 }

@@ -105,7 +105,6 @@ fn times_are_those_of_loggopsim_where_ties_and_lost_dependencies_do_not_matter()
 #[test]
 fn public_traces_have_their_counts_or_are_refused_for_what_they_lack() {
     let lacking = [
-        ("goal/lgs2-schedule.goal", "receives"),
         ("goal/lgs2-test.goal", "`put`"),
         ("chakra/feeder-rank0", "the files of the other ranks are missing"),
         ("kineto/ddp-rank0-of-2", "rank 1 is missing"),
@@ -135,6 +134,10 @@ fn public_traces_have_their_counts_or_are_refused_for_what_they_lack() {
         let is_goal = row["trace"].starts_with("goal");
         let replay =
             Run::of(if is_goal { "--model loggops" } else { "--platform alps" }).with("--trace").argument(&path);
+        if row["notes"].contains("unmatched messages") {
+            assert_contains(&replay.failure(1), &["deadlock"]);
+            continue;
+        }
         let time = number(&replay.assert_same(&["digest"], parallel_layouts().take(1))["simulated_time_s"]);
         if is_goal || row["ranks"] == "1" {
             let last_digit = if is_goal { 1e-9 } else { 1e-6 };
