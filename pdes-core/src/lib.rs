@@ -60,6 +60,7 @@ pub use pause::{Paused, Progress};
 #[cfg(feature = "mpi")]
 pub use processes::MpiProcesses;
 pub use processes::{Processes, Solo};
+pub use raw::prefetch;
 pub use run::{Awaited, Position, Run};
 pub use sequential::{advance_sequential, run_sequential};
 pub use stepper::{LpState, Stepper};

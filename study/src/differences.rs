@@ -7,7 +7,7 @@ use pdes_core::Failure;
 use serde::Serialize;
 
 use crate::file::Several;
-use crate::plan::features::{OF_DRIVE, OF_MODEL, ROUTING};
+use crate::plan::features::{OF_DRIVE, OF_GPU, OF_MODEL, ROUTING};
 use crate::plan::{Machine, Plan};
 use crate::source::Place;
 
@@ -54,6 +54,7 @@ pub fn is_of_model(what: &str) -> bool {
 pub fn between(plan: &Plan, machines: [usize; 2], names: &Names) -> Vec<Difference> {
     let [machine, baseline] =
         machines.map(|index| &plan.machines[plan.first_machine_of(&plan.machines[index].platform)]);
+    let uses_gpus = plan.sizes.iter().any(|size| size.facts.is_of_gpus);
     let difference = |what: &String| {
         let [own, other] = [machine, baseline].map(|of| of.features.iter().find(|found| found.name == *what));
         // A topology with one route between two hosts has no routing that could have been chosen alike.
@@ -61,7 +62,8 @@ pub fn between(plan: &Plan, machines: [usize; 2], names: &Names) -> Vec<Differen
         let is_chosen = machine.states_routing() || baseline.states_routing();
         // If only one platform has drives, an application that uses them fails on the other.
         let is_of_one = own.and(other).is_none();
-        let is_moot = what == ROUTING && (is_of_one || !is_chosen) || what.contains(OF_DRIVE) && is_of_one;
+        let is_unused = what.contains(OF_DRIVE) || what.starts_with(OF_GPU) && !uses_gpus;
+        let is_moot = what == ROUTING && (is_of_one || !is_chosen) || is_unused && is_of_one;
         let [own_values, other_values] = [machine, baseline].map(|of| {
             let varied = plan.machines.iter().filter(|it| it.platform == of.platform);
             let values = varied.map(|it| it.features.iter().find(|found| found.name == *what));

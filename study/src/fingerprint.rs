@@ -1,6 +1,8 @@
 //! Short names for content.
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
@@ -22,6 +24,10 @@ pub fn fingerprint<T>(write: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io
     let mut hasher = Hasher(Sha256::new());
     write(&mut hasher)?;
     Ok(hasher.0.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+pub fn of_files(files: impl IntoIterator<Item = PathBuf>) -> io::Result<String> {
+    fingerprint(|hasher| files.into_iter().try_for_each(|file| io::copy(&mut File::open(file)?, hasher).map(drop)))
 }
 
 pub fn of_text(text: &str) -> String {

@@ -117,7 +117,8 @@ pub fn of(plan: &Plan, build: &str) -> (Vec<Point>, BTreeMap<String, String>) {
             jobs: condition.jobs(seed).map(|text| named("jobs", text)),
             waive: size.waive.iter().chain(others.flat_map(|other| &other.job.waive)).unique().cloned().collect(),
         };
-        let contents: Vec<_> = jobs.iter().map(|job| &job.fingerprint).collect();
+        let contents =
+            jobs.iter().map(|job| job.fingerprint.as_str()).chain([condition.fabric(case.machine)]).collect_vec();
         points.push(Point { key: of_text(&format!("{:?}", (build, point.arguments(), contents))), ..point });
     }
     (points, inputs)

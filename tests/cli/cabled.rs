@@ -103,3 +103,14 @@ fn traffic_goes_round_a_cable_that_is_cut() {
     // The middle of the line that is left carries 8 x 10 messages of 10 µs.
     assert!(whole < 800e-6 && (800e-6..1000e-6).contains(&cut), "{whole} {cut}");
 }
+
+#[test]
+fn a_study_finds_the_file_of_a_graph_and_notices_when_it_changes() {
+    let platform = format!(
+        "host.speed = '1 f'\n[network]\ntopology = 'graph'\nfile = 'cables'\ninjection = {LINK}\nlink = {LINK}"
+    );
+    let study = "application = [{ name = 'a', workload = 'ring', ranks = 2 }]\nplatform = [{ name = 'p', file = 'site/p.toml' }]";
+    let run = Run::of("study in/s.toml").file("in/s.toml", study).file("in/site/p.toml", platform);
+    let time = |cables: &str| number(&run.file("in/site/cables", cables).report()["cases"][0]["time"]["mean_s"]);
+    assert!(time("n1 a\nn2 a") < time("n1 a\nn2 b\na b"));
+}

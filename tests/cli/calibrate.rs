@@ -91,7 +91,7 @@ fn a_fit_on_flows_has_no_headers_or_overhead_and_stays_on_flows() {
     assert_eq!(report["fitted"]["network.injection.bandwidth"], "\"10 GB/s\"");
     assert_meets_every_point(&report, 0.01);
     assert_eq!(run.then("--workload barrier --ranks 2 --platform fit.toml").report()["network"], "flow");
-    assert_exits(&calibrate_log("").with("--network fluid").output(), 2, "expected `packet` or `flow`");
+    assert_exits(&calibrate_log("").with("--network fluid").output(), 2, "expected one of `packet`, `flow`");
 }
 
 #[test]

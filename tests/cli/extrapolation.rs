@@ -293,3 +293,25 @@ fn other_sizes_give_the_laws_of_strong_scaling() {
 fn every_layout_gives_one_digest() {
     replay(&[3, 3], &halo).with("--extrapolate 100").assert_same(&["digest"], parallel_layouts());
 }
+
+/// Sixty steps, each with an allreduce, of which every fifth is long. In one of `rarity` steps a rank takes twice its time.
+fn jittery(rank: &mut Rank, rarity: u32) {
+    let mut random = fastrand::Rng::with_seed((rank.ranks() << 16 | rank.rank).into());
+    for step in 0..60 {
+        shifts(rank, 100, true);
+        let flops = if step % 5 == 0 { 3e6 } else { 1e6 };
+        rank.line(format!("compute {}", if random.u32(..rarity) == 0 { 2.0 * flops } else { flops }));
+        rank.line("allreduce 0 0 8 8 8");
+    }
+}
+
+#[test]
+fn the_slowest_of_more_ranks_is_slower_but_steps_that_are_long_for_all_stay_together() {
+    assert_becomes(&[3, 3], &[9, 9], "", &|rank| jittery(rank, u32::MAX));
+    let application = |rank: &mut Rank| jittery(rank, 40);
+    let run = replay(&[3, 3], &application);
+    record(&run, "large", &[9, 9], &application);
+    let real = run.then("--trace large --platform platform.toml").time();
+    assert!(real > 1.4 * run.time());
+    assert_within(run.with("--extrapolate 81").time(), real, 0.1);
+}

@@ -182,5 +182,5 @@ fn a_study_takes_a_schedule_and_a_training_step() {
     let study = "[[platform]]\nname = 'alps'\nfile = 'alps'\n[[application]]\nname = 'ring'\ntrace = 'app.goal'\n[[application]]\n\
                  name = 'llm'\nranks = 8\nworkload = 'llm:layers=2,hidden=512,heads=8,sequence=64,vocabulary=99,batch=8,dp=8'";
     let run = goal(&ring(4, 2)).file("s.toml", study);
-    assert_contains(&run.then("study s.toml").summary(), &["ring", "llm"]);
+    assert_contains(&run.then("study s.toml").summary(), &["ring, 4 ranks", "llm, 8 ranks on 2 hosts"]);
 }

@@ -224,7 +224,7 @@ fn a_study_runs_on_the_network_that_it_states_and_reuses_no_point_of_another() {
 
 #[test]
 fn a_study_refuses_a_network_a_resolution_or_a_class_that_there_is_not() {
-    study("network = 'fluid'").assert_refused_at("study.toml:1", "`packet` or `flow`");
+    study("network = 'fluid'").assert_refused_at("study.toml:1", "one of `packet`, `flow`");
     study("resolution = 0").assert_refused_at("study.toml:1", "the most trains of a message");
     let other = "condition = [{ name = 'busy', job = [{ workload = 'incast', ranks = 2, class = 'bulk' }] }]";
     study(other).assert_refused_at("study.toml:1", "has no traffic class `bulk`");

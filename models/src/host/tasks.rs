@@ -293,6 +293,8 @@ impl<'a, P: Programs, N: Network, const EXPLAINS: bool> Host<'a, P, N, EXPLAINS>
             self.take_over(rank, needs, message);
             return Ok(());
         }
+        graph.prefetch_after(task);
+        self.cx.arena.prefetch(tasks.met.at((task + 16).min(tasks.met.len() - 1)));
         graph.edges(task).iter().filter(|edge| edge.is_on_start()).for_each(|edge| self.meet(&tasks, graph, edge.to()));
         let (op, _) = self.programs.op(rank.id, first + u64::from(task)).expect("each task has an operation");
         let (clock, token) = (tasks.clock_of_stream(needs.stream), Waiter::Slot(task).token());

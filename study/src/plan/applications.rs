@@ -1,7 +1,5 @@
 //! The applications of a study, each at one or more sizes.
 
-use std::fs::File;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pdes_core::{Failure, Solo};
@@ -11,8 +9,9 @@ use topologies::Placement;
 use traces::{Extrapolation, Options, Packer, Sides, Survey, Workload};
 use units::Speedup;
 
+use super::Machine;
 use crate::file::{Application, Scaling};
-use crate::fingerprint::fingerprint;
+use crate::fingerprint::{fingerprint, of_files};
 use crate::source::Place;
 
 /// What a job replays.
@@ -34,6 +33,8 @@ pub struct Facts {
     pub fingerprint: String,
     /// Whether it holds measured times, and not just flops.
     pub is_recorded: bool,
+    /// Whether its ranks are GPUs, on a platform that has some.
+    pub is_of_gpus: bool,
     /// What the trace lacks and the user has waived, as sentences.
     pub waived: Vec<String>,
 }
@@ -93,25 +94,31 @@ impl Program {
                 return Ok(Facts { program: self, ranks, fingerprint, ..facts });
             }
             Program::Workload(spec, ranks) => {
-                Workload::new(spec, *ranks).map_err(Failure::input)?;
+                let is_of_gpus = Workload::new(spec, *ranks).map_err(Failure::input)?.training().is_some();
                 let (ranks, fingerprint) = (*ranks, spec.clone());
-                return Ok(Facts { program: self, ranks, fingerprint, is_recorded: false, waived: Vec::new() });
+                return Ok(Facts {
+                    program: self,
+                    ranks,
+                    fingerprint,
+                    is_recorded: false,
+                    is_of_gpus,
+                    waived: Vec::new(),
+                });
             }
         };
         let survey = Survey::take(path, &Options::default(), &Solo).map_err(Failure::input)?;
         let waived = waiver::check(survey.outline(), waive)
             .map_err(|failure| Failure::Input(failure.message().replace("give --waive", "list in `waive`:")))?;
-        let (ranks, is_recorded) = (survey.ranks(), survey.outline().core_speed.is_some());
+        let (ranks, is_recorded, is_of_gpus) =
+            (survey.ranks(), survey.outline().core_speed.is_some(), survey.is_of_gpus());
         let fingerprint = if survey.is_of_graphs() {
-            let files = [path.clone()].into_iter().filter(|path| path.is_file()).chain(survey.members());
-            let hash = |file: PathBuf, hasher: &mut dyn Write| io::copy(&mut File::open(file)?, hasher).map(drop);
-            fingerprint(|hasher| files.into_iter().try_for_each(|file| hash(file, hasher)))
+            of_files([path.clone()].into_iter().filter(|path| path.is_file()).chain(survey.members()))
         } else {
             let packer = Packer::new(survey).map_err(Failure::input)?;
             fingerprint(|hasher| packer.write(hasher))
         };
         let fingerprint = fingerprint.map_err(Failure::input)?;
-        Ok(Facts { program: self, ranks, fingerprint, is_recorded, waived })
+        Ok(Facts { program: self, ranks, fingerprint, is_recorded, is_of_gpus, waived })
     }
 }
 
@@ -184,8 +191,12 @@ pub fn programs(application: &Application, place: &Place) -> Result<Vec<(Program
     Err(place.at("scaling").refuse(cause))
 }
 
-/// Reads the programs, and sorts them by their ranks. `hosts` are those of the smallest machine.
-pub fn sizes(application: &Application, programs: Vec<(Program, Place)>, hosts: u32) -> Result<Vec<Size>, Failure> {
+/// Reads the programs, and sorts them by their ranks.
+pub fn sizes(
+    application: &Application,
+    programs: Vec<(Program, Place)>,
+    machines: &[Machine],
+) -> Result<Vec<Size>, Failure> {
     let mut examined = Vec::<Facts>::new();
     for (program, place) in programs {
         let facts = program.examine(&application.waive).map_err(|cause| place.refuse(cause))?;
@@ -198,12 +209,15 @@ pub fn sizes(application: &Application, programs: Vec<(Program, Place)>, hosts: 
         examined.push(facts);
     }
     examined.sort_by_key(|facts| facts.ranks);
-    let fewest = examined.last().map_or(1, |largest| largest.ranks.div_ceil(hosts));
+    let hosts = machines.iter().map(|machine| machine.hosts).min().unwrap_or(1);
+    let gpus = machines.iter().filter_map(|machine| machine.gpus_per_host).min();
+    let usual = |largest: &Facts| gpus.filter(|_| largest.is_of_gpus).unwrap_or(largest.ranks.div_ceil(hosts));
+    let usual = examined.last().map_or(1, usual);
     let size = |facts| Size {
         name: application.name.clone(),
         facts,
         scaling: application.scaling,
-        ranks_per_host: application.ranks_per_host.map_or(fewest, u32::from),
+        ranks_per_host: application.ranks_per_host.map_or(usual, u32::from),
         waive: application.waive.clone(),
         compute: application.compute,
         compute_speedup: application.compute_speedup,

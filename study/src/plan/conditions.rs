@@ -13,6 +13,7 @@ use super::applications::{Facts, Program};
 use super::keys;
 use super::machines::{self, Machine};
 use crate::file::{self, Job, Several};
+use crate::fingerprint;
 use crate::source::Place;
 
 pub const NORMAL: &str = "normal";
@@ -30,6 +31,8 @@ pub struct Condition {
 /// A machine under a condition.
 struct Site {
     document: Value,
+    /// The fingerprint of the file of its cables, if it has one.
+    fabric: String,
     model_seed: u64,
     /// The names of its traffic classes. Flows have none.
     classes: Vec<String>,
@@ -88,7 +91,8 @@ impl Condition {
         let checked = |machine: &Machine| {
             let document = document(machine)?;
             let refuse = |cause| place.refuse(format!("platform `{}`, {name}: {cause}", machine.name));
-            let (Platform { network, .. }, parameters) = machines::parse(&document).map_err(refuse)?;
+            let (Platform { network, other_files, .. }, parameters) = machines::parse(&document).map_err(refuse)?;
+            let fabric = fingerprint::of_files(other_files).map_err(Failure::input)?;
             let refusal = |rule: Placement| Some((rule, rule.apply(&network, 1, None).err()?.to_string()));
             let refusals = [Placement::Switch, Placement::Group].into_iter().filter_map(refusal).collect();
             let validation =
@@ -97,6 +101,7 @@ impl Condition {
             let classes = classes.map(|class| class.name.clone()).collect();
             Ok(Site {
                 document,
+                fabric,
                 validation,
                 model_seed: parameters.seed,
                 hosts: network.compute_host_count(),
@@ -119,6 +124,11 @@ impl Condition {
         let drawn = faults.filter_map(Value::as_table_mut).filter(|fault| fault.contains_key("class"));
         drawn.for_each(|fault| keys::advance_seed(fault, 0, seed));
         root.to_string()
+    }
+
+    /// What changes with the files that the platform of a machine names.
+    pub fn fabric(&self, machine: usize) -> &str {
+        &self.sites[machine].fabric
     }
 
     /// A sentence on how far a machine was validated, if it is made from a preset.

@@ -1,13 +1,15 @@
 //! What a platform has beside its topology and its links: its hosts, their ports, its storage, its routing and its model.
 
 use models::Parameters;
-use topologies::{Device, Drive, NamedKind, Platform, Storage};
+use topologies::{Device, Drive, Gpus, NamedKind, Platform, Storage};
 use units::{duration, si};
 
 /// How the name of a parameter of the model starts.
 pub const OF_MODEL: &str = "model: ";
 /// What comes before the name of a figure of a drive.
 pub const OF_DRIVE: &str = "drive: ";
+/// Likewise, of a GPU.
+pub const OF_GPU: &str = "gpu: ";
 pub const ROUTING: &str = "routing";
 
 /// One thing in which two platforms can differ.
@@ -64,6 +66,24 @@ fn of_storage(storage: Storage) -> Vec<Figure> {
     [named("storage: ", figures), of_device("storage: ", storage.device)].concat()
 }
 
+fn of_gpus(gpus: Gpus) -> Vec<Figure> {
+    let if_set = |is_set: bool| is_set.then_some(1.0);
+    let figures = [
+        ("count", Some(gpus.count.into()), ""),
+        ("speed", Some(gpus.speed), "flop/s"),
+        ("speed efficiency", Some(gpus.speed_efficiency), ""),
+        ("memory", Some(gpus.memory as f64), "B"),
+        ("memory bandwidth", Some(gpus.memory_bandwidth), "B/s"),
+        ("memory efficiency", Some(gpus.memory_efficiency), ""),
+        ("link bandwidth", Some(gpus.links.bandwidth), "B/s"),
+        ("link latency", Some(gpus.links.latency), "s"),
+        ("direct links", if_set(gpus.links.are_direct), ""),
+        ("links that reduce", if_set(gpus.links.reduces), ""),
+        ("hosts of a domain", Some(gpus.links.hosts.into()), ""),
+    ];
+    named(OF_GPU, figures)
+}
+
 fn figures(platform: &Platform) -> Vec<Figure> {
     let (memory, ports, damage) =
         (platform.details()[0].memory, platform.network.ports(), platform.damage().unwrap_or_default());
@@ -89,6 +109,7 @@ fn figures(platform: &Platform) -> Vec<Figure> {
         figures.extend(named(&prefix, [("hosts", Some((*hosts).into()), "")]));
         figures.extend(of_kind(&prefix, platform, *index));
     }
+    figures.extend(platform.gpus.into_iter().flat_map(of_gpus));
     figures.extend(platform.storage.into_iter().flat_map(of_storage));
     figures
 }

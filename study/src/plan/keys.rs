@@ -1,5 +1,7 @@
 //! Changes to a platform's TOML, by dotted keys.
 
+use std::path::Path;
+
 use pdes_core::Failure;
 use serde::Deserialize;
 use toml::{Table, Value};
@@ -7,6 +9,13 @@ use topologies::Change;
 use units::{Bandwidth, Seconds};
 
 use crate::source::Place;
+
+/// The one key that names a file. Points read their platform in another folder, so it is made [`absolute`].
+const FABRIC: &str = "network.file";
+
+pub fn absolute(file: &Path) -> Value {
+    std::path::absolute(file).unwrap_or_else(|_| file.into()).display().to_string().into()
+}
 
 #[derive(Clone)]
 pub struct Setting {
@@ -41,7 +50,9 @@ pub fn axes(table: &Table, place: &Place) -> Result<Vec<Vec<Setting>>, Failure> 
 
 impl Setting {
     pub fn apply(&self, document: &mut Value) -> Result<(), Failure> {
-        let change = Change { key: self.key.clone(), value: Some(self.value.clone()) };
+        let fabric = self.value.as_str().filter(|_| self.key == FABRIC).map(|file| self.place.beside(file.as_ref()));
+        let value = fabric.map_or_else(|| self.value.clone(), |file| absolute(&file));
+        let change = Change { key: self.key.clone(), value: Some(value) };
         change.apply(document).map_err(|error| self.place.refuse(error))
     }
 

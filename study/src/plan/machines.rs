@@ -27,6 +27,8 @@ pub struct Machine {
     pub routing: Option<&'static str>,
     /// Without the storage servers.
     pub hosts: u32,
+    #[serde(skip)]
+    pub gpus_per_host: Option<u32>,
     pub switches: u64,
     pub host_cables: u64,
     pub switch_cables: u64,
@@ -119,6 +121,7 @@ pub fn of(
             resolution: parameters.packets_in_force().map(|packets| packets.resolution),
             routing: built.network.routing_name(),
             hosts: built.network.compute_host_count(),
+            gpus_per_host: built.gpus.map(|gpus| gpus.count),
             switches: measures.switches,
             host_cables: cables(true),
             switch_cables: cables(false),
@@ -143,6 +146,9 @@ fn read(platform: &file::Platform, place: &Place) -> Result<(Value, Option<Strin
         return Err(place.refuse(format!("{}: a study needs its platforms in TOML", path.display())));
     }
     topologies::parse_toml::<Settings>(&path.display().to_string(), &text).map_err(|error| place.refuse(error))?;
-    let document = text.parse::<Table>().map_err(|error| place.refuse(error))?;
+    let mut document = text.parse::<Table>().map_err(|error| place.refuse(error))?;
+    if let Some(fabric) = document["network"].get_mut("file") {
+        *fabric = keys::absolute(&path.with_file_name(fabric.as_str().expect("it was checked")));
+    }
     Ok((document.into(), preset.map(|_| path.display().to_string())))
 }

@@ -80,9 +80,9 @@ impl Plan {
         for (index, (platform, axes)) in file.platform.iter().zip(&axes).enumerate() {
             machines.extend(machines::of(platform, &at("platform", index), &of_model, axes)?);
         }
-        let (hosts, mut sizes) = (machines.iter().map(|machine| machine.hosts).min().unwrap_or(1), Vec::new());
+        let mut sizes = Vec::new();
         for (application, programs) in file.application.iter().zip(programs) {
-            sizes.extend(applications::sizes(application, programs, hosts)?);
+            sizes.extend(applications::sizes(application, programs, &machines)?);
         }
         let place = source.at("sensitivity");
         let mut conditions = vec![Condition::of(NORMAL, &machines, &place, |machine| Ok(machine.document.clone()))?];

@@ -16,7 +16,7 @@ use crate::{Communicator, Op, Programs, Trace};
 #[derive(Debug)]
 pub struct Extrapolated {
     pub(super) grid: Grid,
-    /// By recorded rank.
+    /// One for each recorded rank, and then their [variants](super::jitter).
     pub(super) templates: Vec<Template>,
     /// The template of each new rank.
     pub(super) template_of: Vec<u32>,
@@ -72,7 +72,7 @@ impl Extrapolated {
                 };
                 call.on = Communicator { group, member, ..call.on };
             }
-            Op::File(access, _) => *access = self.files.moved(*access, self.template_of[rank as usize], rank),
+            Op::File(access, _) => *access = self.files.moved(*access, self.template(rank).recorded, rank),
             op => {
                 if let (Some(peer), _) = peer_and_tag(op) {
                     let neighbour = || self.grid.neighbour(rank, Offset(*peer)).expect("its class has that neighbour");
@@ -87,7 +87,7 @@ impl Extrapolated {
     pub(super) fn written_out(&self, mine: &dyn Fn(u32) -> bool) -> Trace {
         let (mut writer, mut alternatives) = (Writer::default(), self.alternatives.clone());
         let mut write_out = |rank| {
-            let Template { program, open_ends } = self.template(rank);
+            let Template { program, open_ends, .. } = self.template(rank);
             let (file, first_line) = program.start().expect("a template is loaded");
             writer.start(first_line);
             program.lines().for_each(|(op, line)| writer.push(self.placed(op, rank), line));

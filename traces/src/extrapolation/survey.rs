@@ -14,7 +14,7 @@ use super::recorded::Recorded;
 use super::request::Extrapolation;
 use super::scaling::Scaling;
 use super::templates::Rewriter;
-use super::{findings, rings};
+use super::{findings, jitter, rings};
 use crate::format::{Format, Wanted};
 use crate::program::Writer;
 use crate::trace::Alternatives;
@@ -71,8 +71,9 @@ impl Survey {
             Rewriter { recorded: &recorded, pattern: &pattern, scaling: &scaling, target: &target, keeps_capacities };
         let mut writer = Writer::default();
         let templates = (0..pattern.grid.ranks()).map(|rank| rewriter.template(rank, &mut writer));
-        let (templates, files) = (templates.collect::<Result<_, _>>()?, Files::of(&recorded, scaling.files.factor)?);
-        let template_of = programs::choose_templates(&pattern.grid, &target);
+        let (mut templates, files) =
+            (templates.collect::<Result<_, _>>()?, Files::of(&recorded, scaling.files.factor)?);
+        let mut template_of = programs::choose_templates(&pattern.grid, &target);
         if !pattern.peers.fans.turns.is_empty() && template_of[1..].contains(&0) {
             return Err(recorded.refusal("only the root shows what its class does, and it has work of its own"));
         }
@@ -86,6 +87,7 @@ impl Survey {
         let (groups, first_groups) = programs::groups(&target, pattern.collectives.calls.keys().copied());
         let outline = Outline { groups, grids: Vec::new(), ..outline };
         let loads = template_of.iter().map(|&template| loads[template as usize]).collect();
+        jitter::spread(&mut templates, &mut template_of, &mut writer);
         let (sources, own_tags) = (trace.sources.into(), outline.own_tags.clone());
         let programs =
             Extrapolated { grid: target, templates, template_of, first_groups, files, sources, own_tags, alternatives };

@@ -20,6 +20,8 @@ const SERIALS: u32 = 1 << 21;
 
 #[derive(Debug)]
 pub struct Template {
+    /// The rank that it is made of.
+    pub recorded: u32,
     pub program: Program,
     /// The operations, by their number, that are [open-ended](Programs::is_open_ended).
     pub open_ends: Vec<usize>,
@@ -74,7 +76,7 @@ impl<'a> Rewriter<'a> {
         })?;
         let mut program = writer.finish(file, original.slots());
         program.hold();
-        Ok(Template { program, open_ends })
+        Ok(Template { recorded: rank, program, open_ends })
     }
 
     /// `calls` counts the collectives of each family.

@@ -116,6 +116,15 @@ impl TaskGraph {
         &self.edges[start as usize..self.tasks[task as usize].edges_end as usize]
     }
 
+    /// Starts to load the tasks that follow `task`, and their edges. Most schedules are written in the order in which
+    /// they run, but ranks take turns too often for the processor to see that.
+    #[inline]
+    pub fn prefetch_after(&self, task: u32) {
+        let task = task as usize;
+        pdes_core::prefetch(self.tasks.as_ptr().wrapping_add(task + 6));
+        pdes_core::prefetch(self.edges.as_ptr().wrapping_add(self.tasks[task].edges_end as usize + 16));
+    }
+
     #[inline]
     fn op(&self, &Task { amount, peer, tag, kind, .. }: &Task) -> Op<'_> {
         let (request, stated) = (Request::Blocking, |value| (value != ANY).then_some(value));

@@ -39,8 +39,11 @@ pub(super) fn natural(name: &str) -> Vec<(usize, String)> {
     runs.into_iter().map(|(is_number, run)| key((is_number, run.collect()))).collect()
 }
 
-/// A line has two names, and then perhaps a bandwidth and a latency. Commas and semicolons count as blanks.
-fn cable(line: &str) -> Result<Option<([String; 2], Option<f64>, Option<f64>)>, Error> {
+/// Two names, and then perhaps a bandwidth and a latency.
+type Line = ([String; 2], Option<f64>, Option<f64>);
+
+/// Commas and semicolons count as blanks.
+fn cable(line: &str) -> Result<Option<Line>, Error> {
     let words = line.split('#').next().unwrap_or_default().split(|it: char| it.is_whitespace() || ",;".contains(it));
     // NetworkX ends each line with the edge's attributes.
     let mut words = words.map(|word| word.trim_matches('"')).filter(|word| !["", "{}"].contains(word)).peekable();
