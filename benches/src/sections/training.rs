@@ -64,7 +64,7 @@ pub fn speed(options: &Options) -> Result<Table> {
 }
 
 pub fn folding(options: &Options) -> Result<Table> {
-    let headings = ["workload", "plain run", "error", "CPU time saved"];
+    let headings = ["workload", "plain run", "error", "CPU time over the default's"];
     let mut table = Table::new("The default against `model.nccl.fold=false`", headings);
     let lone = |name: &str, ranks: u32| (format!("{name} on {ranks}"), format!("--workload {name} --ranks {ranks}"));
     let experts = "layers=16,hidden=2048,heads=16,batch=256,tp=2,pp=2,dp=32,experts=16,ep=16";
@@ -76,7 +76,7 @@ pub fn folding(options: &Options) -> Result<Table> {
             [("experts on 128", experts), ("sharded parameters on 128", sharded)]
                 .map(|it| (it.0.into(), step([it.1, FULL]))),
         );
-        cases.extend([1, 4, 5, 7].map(|row| MEGATRON[row]).map(|row| (format!("{} on {}", row.0, row.1), step(row.2))));
+        cases.extend([1, 4, 5].map(|row| MEGATRON[row]).map(|row| (format!("{} on {}", row.0, row.1), step(row.2))));
     }
     for (name, arguments) in cases {
         let folded = on_selene(options, &arguments)?;
