@@ -15,5 +15,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { options, json }: &Arguments) -> Result<(), Failure> {
-    crate::output::print_report(&calibration::calibrate(options)?, *json, |summary| summary.text())
+    let summary = calibration::calibrate(options)?;
+    crate::output::print_report(&summary, *json, |summary| summary.text())?;
+    summary.acceptance.and_then(|it| it.refusal()).map_or(Ok(()), |cause| Err(Failure::Program(cause)))
 }

@@ -6,6 +6,7 @@ use pdes_core::Failure;
 use pdes_core::output_file::{Existing, Kind, OutputFile, check_distinct};
 use simulator::{NetworkName, Resolution};
 
+use crate::acceptance::Acceptance;
 use crate::compare::compare;
 use crate::fit::{fit, unfitted};
 use crate::measurement::{Measurements, Place, ReadOptions, Series};
@@ -42,6 +43,9 @@ pub struct Options {
     /// Fit nothing: only compare the platform with the benchmarks.
     #[cfg_attr(feature = "clap", arg(long, requires = "platform", conflicts_with = "output"))]
     pub compare: bool,
+    /// Accept a machine: list where it is more than this much slower than predicted, such as 10%, and exit with 1 if it is.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PERCENT", requires = "compare", value_parser = percentage))]
+    pub tolerance: Option<f64>,
     /// What carries the bytes [default: the platform's choice, or packet].
     #[cfg_attr(feature = "clap", arg(long, value_name = "packet|flow", value_parser = network))]
     pub network: Option<NetworkName>,
@@ -59,6 +63,11 @@ pub struct Options {
 #[cfg(feature = "clap")]
 fn network(name: &str) -> Result<NetworkName, serde::de::value::Error> {
     serde::Deserialize::deserialize(serde::de::IntoDeserializer::into_deserializer(name))
+}
+
+#[cfg(feature = "clap")]
+fn percentage(text: &str) -> Result<f64, units::Error> {
+    text.parse().map(|units::Percent(part)| part)
 }
 
 impl Options {
@@ -105,5 +114,6 @@ fn fit_and_compare(options: &Options) -> Result<(PlatformFile, Summary), Failure
         false => fit(&mut file, &measurements).and_then(|()| unfitted(&file))?,
     };
     let (comparison, fitted) = (compare(&file, &measurements)?, file.fitted.clone());
-    Ok((file, Summary { fitted, unfitted, passed_over: measurements.passed_over, comparison }))
+    let acceptance = options.tolerance.map(|tolerance| Acceptance::of(&comparison, tolerance));
+    Ok((file, Summary { acceptance, fitted, unfitted, passed_over: measurements.passed_over, comparison }))
 }

@@ -22,6 +22,8 @@ pub struct Comparison {
 pub struct Residuals {
     /// Its name and its ranks.
     pub title: String,
+    /// Those that it ran on.
+    pub hosts: u32,
     /// The median of its points' absolute errors.
     pub median_error: f64,
     /// Its points, in order of size.
@@ -53,7 +55,7 @@ pub fn compare(file: &PlatformFile, measurements: &Measurements) -> Result<Compa
     let model = file.model()?;
     let residuals = |series: &Series| {
         let points = points(&model, series)?;
-        Ok(Residuals { title: series.title(), median_error: median_error(&points), points })
+        Ok(Residuals { title: series.title(), hosts: series.hosts(), median_error: median_error(&points), points })
     };
     let benchmarks: Vec<_> = measurements.series.iter().map(residuals).collect::<Result<_, Failure>>()?;
     Ok(Comparison { median_error: median_error(benchmarks.iter().flat_map(|benchmark| &benchmark.points)), benchmarks })

@@ -11,6 +11,7 @@
 #![doc = include_str!("../examples/fit_a_ping_pong.rs")]
 //! ```
 
+mod acceptance;
 mod calibrate;
 mod compare;
 mod fit;
@@ -22,6 +23,7 @@ mod plot;
 mod predict;
 mod summary;
 
+pub use acceptance::{Acceptance, Shortfall};
 pub use calibrate::{Options, calibrate};
 pub use compare::{Comparison, Point, Residuals, compare};
 pub use fit::{Unfitted, fit, unfitted};

@@ -59,6 +59,19 @@ impl Chart {
         Some(Chart { title: String::new(), axes: [x, y], series: series.collect() })
     }
 
+    /// Both axes are linear, from 0, and have the titles `x` and `y`.
+    pub fn linear([x, y]: [&str; 2], mut series: Vec<Series>) -> Chart {
+        let points = || series.iter().flat_map(|series| &series.points);
+        let (right, top) = points()
+            .fold((1e-12, 1e-12), |ends, point| (f64::max(ends.0, 1.1 * point.0), f64::max(ends.1, 1.1 * point.1)));
+        series
+            .iter_mut()
+            .flat_map(|series| &mut series.points)
+            .for_each(|point| *point = (point.0 / right, point.1 / top));
+        let axes = [(x, right), (y, top)].map(|(title, end)| Axis::linear(title.into(), end, MOST_TICKS as u32));
+        Chart { title: String::new(), axes, series }
+    }
+
     /// Both axes are logarithmic, and have the titles `x` and `y`.
     pub fn log_log(title: &str, [x, y]: [&str; 2], mut series: Vec<Series>) -> Chart {
         let points: Vec<_> = series.iter().flat_map(|series| series.points.clone()).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use models::explain::{BUSIEST_LINKS, Cause, Explanation, LinkUse};
+use models::explain::{BUSIEST_LINKS, Cause, Explanation, LinkUse, Outlier};
 use pdes_core::time;
 use serde::Serialize;
 use simulator::Report;
@@ -20,6 +20,7 @@ type ByCause<T> = BTreeMap<&'static str, T>;
 pub struct ExplanationReport {
     #[serde(skip)]
     is_open_loop: bool,
+    outliers: Vec<Outlier>,
     verdict: String,
     mean_rank_s: ByCause<f64>,
     critical_path_s: ByCause<f64>,
@@ -85,6 +86,7 @@ impl ExplanationReport {
         });
         Some(ExplanationReport {
             is_open_loop: report.open_loop().is_some(),
+            outliers: explanation.outliers(),
             verdict: report.verdict()?,
             mean_rank_s: by_cause(*mean_rank),
             critical_path_s: by_cause(critical_path.0.map(time::to_seconds)),
@@ -113,8 +115,9 @@ impl ExplanationReport {
         ];
         let of_links = [("busiest links", few(links.collect())), ("link classes", few(classes.collect()))];
         let of_ranks = of_ranks.into_iter().filter(|_| !self.is_open_loop);
-        [("verdict", self.verdict.clone())]
-            .into_iter()
+        let outliers = self.outliers.iter().map(|it| ("stands out", describe_outlier(it)));
+        outliers
+            .chain([("verdict", self.verdict.clone())])
             .chain(of_ranks)
             .chain(of_links)
             .filter(|row| !row.1.is_empty())
@@ -132,6 +135,14 @@ impl ExplanationReport {
             words += &format!("; from its job's start at {}", duration(start));
         }
         words
+    }
+}
+
+pub(crate) fn describe_outlier(Outlier { name, class, rank, busy_s, others_s }: &Outlier) -> String {
+    let (name, [busy, others]) = (name.escape_debug(), [*busy_s, *others_s].map(duration));
+    match rank {
+        Some(rank) => format!("{name}: its rank {rank} computes for {busy}, against {others} on other hosts"),
+        None => format!("{name} ({class}) is busy for {busy}, against {others} for other such links"),
     }
 }
 

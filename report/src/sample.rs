@@ -105,6 +105,7 @@ pub fn sample() -> Report {
                 call: Some("wait".into()),
                 mean_computing: 4.4,
                 most_computing: 4.5,
+                busiest_hosts: vec![models::explain::BusyHost { name: AWKWARD.into(), rank: 2, seconds: 4.5 }],
             },
             calls: vec![
                 ("wait".into(), [1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7, 1.8]),

@@ -1,6 +1,6 @@
 //! Acceptance criteria: which cases each covers, and whether they meet it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::{Itertools, chain};
 use pdes_core::Failure;
@@ -42,6 +42,9 @@ pub struct Verdict {
     pub passed: bool,
     pub cases: usize,
     pub cases_failed: usize,
+    /// Those of the cases that failed.
+    #[serde(skip)]
+    pub machines_failed: BTreeSet<usize>,
     /// A slowdown, an efficiency or seconds; none if a point failed.
     pub worst_value: Option<f64>,
     pub worst: String,
@@ -67,7 +70,7 @@ impl Criterion {
             return Err(place.at("than").refuse("`than` goes with `slower_at_most` or `faster_at_least`"));
         }
 
-        let applications = plan.sizes.iter().map(|size| size.name.as_str()).collect_vec();
+        let applications = plan.sizes.iter().map(|size| size.application.as_str()).collect_vec();
         let platforms = plan.machines.iter().map(|machine| machine.platform.as_str()).collect_vec();
         let placements = plan.placements.iter().map(String::as_str).collect_vec();
         let conditions = plan.conditions[..plan.stated].iter().map(|it| it.name.as_str()).collect_vec();
@@ -143,7 +146,8 @@ impl Criterion {
         let excess = |found: &Result<(f64, Case), Case>| found.map_or(f64::INFINITY, |it| self.limit.excess(it.0));
         let is_alike = |case: &Case| self.unnamed[&case.machine].is_empty();
         let judged = found.iter().zip(&self.cases);
-        let cases_failed = judged.filter(|(found, (case, ..))| excess(found) > ROUNDING || !is_alike(case)).count();
+        let failed = judged.filter(|(found, (case, ..))| excess(found) > ROUNDING || !is_alike(case));
+        let (cases_failed, machines_failed) = (failed.clone().count(), failed.map(|it| it.1.0.machine).collect());
         let worst = *found.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).expect("there is a case");
         let (Limit::Slowdown(limit) | Limit::Efficiency(limit) | Limit::Time(limit)) = self.limit;
         let bound = if matches!(self.limit, Limit::Efficiency(_)) { "at least" } else { "at most" };
@@ -153,6 +157,7 @@ impl Criterion {
             passed: cases_failed == 0,
             cases: found.len(),
             cases_failed,
+            machines_failed,
             worst_value: worst.ok().map(|worst| worst.0),
             worst: worst.map_or("failed".into(), |worst| self.limit.show(worst.0)),
             worst_case: plan.describe(worst.map_or_else(|failed| failed, |worst| worst.1)),

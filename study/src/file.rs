@@ -8,7 +8,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use simulator::Compute;
 use toml::{Table, Value};
 use traces::{Boundary, Sides};
-use units::{Seconds, Speedup};
+use units::{Percent, Seconds, Speedup, Watts};
+
+use crate::plan::{PerPart, Price};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +27,8 @@ pub struct File {
     compute: Option<Compute>,
     compute_speedup: Option<Speedup>,
     waive: Vec<String>,
+    pub prices: Option<PerPart<Price>>,
+    pub watts: Option<PerPart<Watts>>,
     pub vary: Table,
     pub application: Vec<Application>,
     pub platform: Vec<Platform>,
@@ -33,6 +37,15 @@ pub struct File {
 }
 
 impl File {
+    /// Whether it asks for scores.
+    pub fn is_ranked(&self) -> bool {
+        let is_priced =
+            self.prices.is_some() || self.platform.iter().any(|it| it.prices.is_some() || it.watts.is_some());
+        let is_weighted = self.application.iter().any(|it| it.weight.is_some())
+            || self.condition.iter().any(|it| it.weight.is_some());
+        is_priced || is_weighted || self.watts.is_some()
+    }
+
     /// Gives each application and job what is stated for the whole study, unless it has a value of its own.
     pub fn with_defaults(mut self) -> File {
         for application in &mut self.application {
@@ -47,10 +60,15 @@ impl File {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an [[application]] table")]
 pub struct Application {
     pub name: String,
+    pub weight: Option<Weight>,
+    pub copies: Option<Copies>,
+    /// For keys of its workload, the values to try.
+    #[serde(default)]
+    pub vary: Table,
     pub trace: Option<Several<PathBuf>>,
     pub workload: Option<Several<String>>,
     pub ranks: Option<Several<u32>>,
@@ -80,6 +98,8 @@ pub enum Scaling {
 pub struct Platform {
     pub name: String,
     pub file: PathBuf,
+    pub prices: Option<PerPart<Price>>,
+    pub watts: Option<PerPart<Watts>>,
     #[serde(default)]
     pub set: Table,
     #[serde(default)]
@@ -90,6 +110,7 @@ pub struct Platform {
 #[serde(deny_unknown_fields, expecting = "a [[condition]] table")]
 pub struct Condition {
     pub name: String,
+    pub weight: Option<Weight>,
     #[serde(default)]
     pub set: Table,
     /// Left to the platform's reader, but for the key `platform`.
@@ -146,6 +167,7 @@ pub struct Than {
 }
 
 /// One value, or a list of at least one.
+#[derive(Clone)]
 pub struct Several<T>(pub Vec<T>);
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Several<T> {
@@ -160,15 +182,28 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Several<T> {
     }
 }
 
-/// A percentage, held as a fraction of 1. The `%` is required, since a bare 5 could mean 5% or five times.
+/// How much something counts in the score, beside the others of its kind.
 #[derive(Clone, Copy)]
-pub struct Percent(pub f64);
+pub struct Weight(pub f64);
 
-impl<'de> Deserialize<'de> for Percent {
+impl<'de> Deserialize<'de> for Weight {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(deserializer)?;
-        let number = value.as_str().and_then(|text| text.trim().strip_suffix('%')?.trim().parse::<f64>().ok());
-        let percent = number.filter(|number| number.is_finite() && *number >= 0.0).map(|it| Percent(it / 100.0));
-        percent.ok_or_else(|| de::Error::custom(format!("expected a percentage such as \"2.5%\", found {value}")))
+        let weight = Some(f64::deserialize(deserializer)?).filter(|weight| (0.0..=1e9).contains(weight));
+        weight.map(Weight).ok_or_else(|| de::Error::custom("expected a weight from 0 to 1e9"))
     }
+}
+
+/// How often an application runs side by side.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "expected a number of copies, or \"full\"")]
+pub enum Copies {
+    Stated(NonZeroU32),
+    Full(Full),
+}
+
+/// As many as there is room for.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Full {
+    Full,
 }

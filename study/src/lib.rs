@@ -21,6 +21,7 @@ mod process;
 mod results;
 mod run;
 mod runner;
+mod scores;
 pub mod show;
 mod source;
 mod store;

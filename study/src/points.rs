@@ -26,6 +26,9 @@ pub struct Point {
     platform: String,
     placement: String,
     ranks_per_host: u32,
+    copies: u32,
+    /// Whether it finds out what limits it.
+    explains: bool,
     compute: Option<Compute>,
     compute_speedup: Option<f64>,
     jobs: Option<String>,
@@ -42,6 +45,8 @@ pub enum Outcome {
         time_s: f64,
         /// What the replay says that this rests on.
         assumptions: Vec<String>,
+        /// The cause that takes most of the critical path, if that was asked for.
+        limited_by: Option<String>,
     },
     /// The simulated program failed, as it would again.
     Failed(String),
@@ -59,11 +64,12 @@ impl Point {
         };
         job.hosts = Hosts::Free(self.placement.parse().map_err(Failure::input)?);
         job.ranks_per_host = NonZeroU32::new(self.ranks_per_host);
+        job.copies = NonZeroU32::new(self.copies).unwrap_or(NonZeroU32::MIN);
         Ok(Scenario {
             jobs_file: self.jobs.as_ref().map(PathBuf::from),
             reading: Reading { waive: self.waive.clone(), ..Reading::default() },
             computing: Computing { compute: self.compute, speedup: self.compute_speedup.map(Speedup) },
-            accounts: Accounts::None,
+            accounts: if self.explains { Accounts::Summary } else { Accounts::None },
             ..Scenario::new(self.platform.as_str(), job)
         })
     }
@@ -84,6 +90,7 @@ impl Point {
         arguments.push(format!("--platform={}", self.platform));
         arguments.push(format!("--placement={}", self.placement));
         arguments.push(format!("--ranks-per-host={}", self.ranks_per_host));
+        arguments.extend((self.copies > 1).then(|| format!("--copies={}", self.copies)));
         arguments.extend(self.compute.map(|how| format!("--compute={how:?}").to_lowercase()));
         arguments.extend(self.compute_speedup.map(|speedup| format!("--compute-speedup={speedup}")));
         arguments.extend(self.jobs.iter().map(|file| format!("--jobs={file}")));
@@ -112,6 +119,8 @@ pub fn of(plan: &Plan, build: &str) -> (Vec<Point>, BTreeMap<String, String>) {
             platform: named("platform", condition.platform(case.machine, seed)),
             placement: seeded_placement(&plan.placements[case.placement], seed),
             ranks_per_host: size.ranks_per_host,
+            copies: plan.copies(case),
+            explains: plan.is_ranked,
             compute: size.compute,
             compute_speedup: size.compute_speedup.map(|speedup| speedup.0),
             jobs: condition.jobs(seed).map(|text| named("jobs", text)),
@@ -119,7 +128,10 @@ pub fn of(plan: &Plan, build: &str) -> (Vec<Point>, BTreeMap<String, String>) {
         };
         let contents =
             jobs.iter().map(|job| job.fingerprint.as_str()).chain([condition.fabric(case.machine)]).collect_vec();
-        points.push(Point { key: of_text(&format!("{:?}", (build, point.arguments(), contents))), ..point });
+        points.push(Point {
+            key: of_text(&format!("{:?}", (build, point.arguments(), point.explains, contents))),
+            ..point
+        });
     }
     (points, inputs)
 }

@@ -60,5 +60,7 @@ fn simulate(execution: Execution) -> Result<Outcome, Failure> {
     // Among several jobs the application is the first, and others may end after it.
     let time_s = report.jobs.first().and_then(|job| job.time_s).unwrap_or(report.seconds());
     let assumptions = report.assumptions.iter().map(|sentence| sentence.replace(char::is_control, " ")).collect();
-    Ok(Outcome::Finished { time_s, assumptions })
+    let is_last = report.jobs.iter().filter(|job| job.time_s.is_some()).count() < 2;
+    let path = report.explanation.as_ref().filter(|_| is_last).map(|explanation| explanation.critical_path);
+    Ok(Outcome::Finished { time_s, assumptions, limited_by: path.map(|path| path.leading_cause().name().into()) })
 }

@@ -8,9 +8,10 @@ use units::counted;
 use crate::assumptions::{self, Assumption};
 use crate::criteria::Verdict;
 use crate::differences::{self, Difference};
-use crate::figures::{Row, Spread, ratio};
+use crate::figures::{Change, Row, Spread, ratio};
 use crate::plan::{Case, Machine, Plan};
 use crate::points::{Outcome, Point};
+use crate::scores::{self, Score};
 use crate::study::Study;
 
 /// What a study has found. Nothing in it depends on where or in how many invocations the points ran.
@@ -21,6 +22,8 @@ pub struct Results<'p> {
     pub(crate) seeds: u32,
     pub(crate) points: usize,
     pub(crate) criteria: Vec<Verdict>,
+    /// Empty unless the study has weights, prices or watts.
+    pub(crate) scores: Vec<Score<'p>>,
     pub(crate) platforms: &'p [Machine],
     pub(crate) differences: Vec<Difference>,
     pub(crate) assumptions: Vec<Assumption>,
@@ -49,7 +52,8 @@ impl<'p> Results<'p> {
         // The mean of the seeds that survived would flatter the machine.
         let times = |case| of_case(case).iter().map(|outcome| outcome.time().ok()).collect::<Option<Vec<_>>>();
         let spread = |case| times(case).map(|times| Spread::of(&times));
-        let change = |case, other| spread(case).zip(spread(other)).filter(|_| case != other).map(|(a, b)| a.against(b));
+        let change =
+            |case, other| times(case).zip(times(other)).filter(|_| case != other).map(|(a, b)| Change::of(&a, &b));
         let row = |case: Case| {
             let size = &plan.sizes[case.size];
             let probe = |condition| {
@@ -66,7 +70,13 @@ impl<'p> Results<'p> {
                 platform: &plan.machines[case.machine].name,
                 placement: &plan.placements[case.placement],
                 condition: &plan.conditions[case.condition].name,
+                copies: plan.copies(case),
                 time: spread(case),
+                limited_by: if let Outcome::Finished { limited_by, .. } = &of_case(case)[0] {
+                    limited_by.clone()
+                } else {
+                    None
+                },
                 versus_baseline: change(case, Case { machine: plan.baseline, ..case }),
                 versus_normal: change(case, Case { condition: 0, ..case }),
                 latency_doubled: probe(plan.stated),
@@ -84,12 +94,14 @@ impl<'p> Results<'p> {
         let neighbours = plan.conditions.iter().flat_map(|condition| &condition.neighbours);
         let facts = plan.sizes.iter().map(|size| &size.facts).chain(neighbours.map(|neighbour| &neighbour.facts));
         let cases = plan.cases().filter(|case| case.condition < plan.stated).map(row).collect_vec();
+        let criteria = study.criteria.iter().map(|criterion| criterion.judge(plan, times)).collect_vec();
         Results {
             title: &plan.title,
             baseline: &plan.machines[plan.baseline].name,
             seeds: plan.seeds,
             points: study.points.len(),
-            criteria: study.criteria.iter().map(|criterion| criterion.judge(plan, times)).collect(),
+            scores: if plan.is_ranked { scores::of(plan, &criteria, times) } else { Vec::new() },
+            criteria,
             platforms: &plan.machines,
             differences: differences::of(plan, &study.differs_in),
             assumptions: assumptions::of(plan, &cases),

@@ -257,3 +257,26 @@ fn only_earlier_outputs_are_replaced() {
     run.assert_refused_at("fit.toml", "not overwritten");
     calibrate_log(&ping_pong()).with("--plot ./fit.toml").assert_refused_at("./fit.toml", "two outputs");
 }
+
+#[test]
+fn a_delivered_machine_is_accepted_or_its_slow_sizes_are_listed() {
+    let fitted = calibrate_log(&ping_pong());
+    fitted.summary();
+    let delivered = |slowdown: f64| {
+        let time = |bytes| one_way(2e-6, 10e9)(bytes) * if bytes >= 1 << 21 { slowdown } else { 0.7 };
+        let accept = fitted.then("calibrate --compare --tolerance 10% --platform fit.toml new.txt");
+        accept.file("new.txt", imb("PingPong", 2, sizes(), time))
+    };
+    assert_contains(&delivered(1.05).summary(), &["PASS"]);
+    let slow = delivered(1.2);
+    assert_exits(&slow.output(), 1, "over 10% slower than predicted at 2 of 23 points");
+    assert_contains(&crate::support::stdout(&slow.output()), &["PingPong, 2 ranks on 2 hosts falls short", "4194304"]);
+    let report = crate::support::report_of(&slow.with("--json").output(), 1);
+    let found = items(&report["acceptance"]["shortfalls"]).map(|it| [number(&it["hosts"]), number(&it["bytes"])]);
+    assert_eq!(Vec::from_iter(found), [[2.0, 2_097_152.0], [2.0, 4_194_304.0]]);
+    assert_exits(
+        &slow.then("calibrate --compare --tolerance 10 --platform fit.toml new.txt").output(),
+        2,
+        "a percentage",
+    );
+}

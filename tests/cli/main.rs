@@ -34,6 +34,7 @@ mod mpirun;
 mod nccl;
 mod noise;
 mod one_sided;
+mod outliers;
 mod outputs;
 mod pack;
 mod packet_explanation;

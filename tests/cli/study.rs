@@ -4,6 +4,7 @@ mod basis;
 mod figures;
 mod files;
 mod resuming;
+mod scores;
 
 use serde_json::Value;
 

@@ -31,6 +31,10 @@ pub struct Watts(pub f64);
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Fraction(pub f64);
 
+/// A part of something, from `"2.5%"`. The `%` is required, since a bare 5 could mean 5% or five times.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Percent(pub f64);
+
 /// How many times faster something is, from `2.5` or `"2.5x"`. Positive.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Speedup(pub f64);
@@ -77,6 +81,12 @@ const FRACTION: Notation = Notation {
     expected: "a number from 0 to 1, or a percentage such as \"25%\"",
     unit: |unit| power(100.0, &["", "%"], unit).map(f64::recip),
     limits: Limits(0.0..=1.0, "0 and 1"),
+};
+
+const PERCENT: Notation = Notation {
+    expected: "a percentage such as \"2.5%\"",
+    unit: |unit| (unit == "%").then_some(0.01),
+    limits: Limits(0.0..=f64::MAX, "0% and any finite percentage"),
 };
 
 const SPEEDUP: Notation = Notation {
@@ -159,6 +169,7 @@ written_in!(Speed, SPEED, text);
 written_in!(Rate, RATE, text);
 written_in!(Watts, POWER, text);
 written_in!(Fraction, FRACTION, number_or_text);
+written_in!(Percent, PERCENT, text);
 written_in!(Speedup, SPEEDUP, number_or_text);
 
 impl Bytes {

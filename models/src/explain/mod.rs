@@ -5,6 +5,7 @@
 //! chain that leads to it, and a rank that waits for a message continues that message's chain.
 
 mod chain;
+mod outliers;
 mod rows;
 mod split;
 pub(crate) mod timeline;
@@ -14,6 +15,7 @@ mod verdict;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use chain::{Chain, Path, Timetable, Trail};
+pub use outliers::{BusyHost, MOST_OUTLIERS, Outlier};
 use pdes_core::time::Time;
 pub(crate) use rows::busiest_first;
 pub use rows::{Rows, Share};
@@ -81,6 +83,8 @@ pub struct Findings {
     pub mean_computing: f64,
     /// The same for the rank that computes most.
     pub most_computing: f64,
+    /// The hosts whose ranks compute most, in that order: one more than [`MOST_OUTLIERS`], if the job has so many.
+    pub busiest_hosts: Vec<BusyHost>,
 }
 
 /// One rank's totals.

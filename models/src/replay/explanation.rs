@@ -1,5 +1,6 @@
 //! Adds up the accounts of all hosts and of the network.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use network::Network;
@@ -13,7 +14,8 @@ use super::link_use::{LinkSums, Queued};
 use super::{Ending, Replay, Role, Scope, State};
 use crate::explain::traffic::{BINS, Bins, shift_for};
 use crate::explain::{
-    Accounts, Call, Cause, Chain, Explanation, Findings, Matrix, RankAccount, Seconds, Segment, Share,
+    Accounts, BusyHost, Call, Cause, Chain, Explanation, Findings, MOST_OUTLIERS, Matrix, RankAccount, Seconds,
+    Segment, Share,
 };
 use crate::host::{HostState, Rank, RankDetails, RankNotes};
 
@@ -37,7 +39,8 @@ struct Totals {
     calls: Calls,
     before_start: u128,
     computing: u128,
-    most_computing: Time,
+    /// For each of the few hosts that compute most, the time and the number of its busiest rank.
+    busiest: Vec<(Reverse<Time>, u32)>,
 }
 
 impl Totals {
@@ -46,7 +49,12 @@ impl Totals {
         self.calls.as_flattened_mut().iter_mut().zip(other.calls.as_flattened()).for_each(|(sum, more)| *sum += more);
         self.before_start += other.before_start;
         self.computing += other.computing;
-        self.most_computing = self.most_computing.max(other.most_computing);
+        other.busiest.iter().for_each(|&host| self.rank_host(host));
+    }
+
+    fn rank_host(&mut self, host: (Reverse<Time>, u32)) {
+        self.busiest.insert(self.busiest.partition_point(|&other| other < host), host);
+        self.busiest.truncate(MOST_OUTLIERS + 1);
     }
 
     /// In seconds.
@@ -139,13 +147,17 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             _ => Share { ranks: Vec::new(), links: all.links.busiest(self.machine) },
         };
         let link = all.links.wanted(self.machine).map(|link| [link.name(), classes[link.class as usize].name.clone()]);
-        let computing = [all.last_job.mean(all.last_job.computing), time::to_seconds(all.last_job.most_computing)];
+        let busiest_hosts = Vec::from_iter(all.last_job.busiest.iter().map(|&(Reverse(computed), rank)| {
+            let name = self.machine.platform.host_name(self.machine.host_of_rank(rank));
+            BusyHost { name, rank, seconds: time::to_seconds(computed) }
+        }));
+        let computing = [all.last_job.mean(all.last_job.computing), busiest_hosts.first().map_or(0.0, |it| it.seconds)];
         let findings = Findings::of_ranks(&critical_path, &all.last_job.by_call(), computing);
         Some(Explanation {
             time,
             mean_rank: all.all_jobs.mean_rank(),
             critical_path,
-            findings: Findings { window: trail.in_window(), link, ..findings },
+            findings: Findings { window: trail.in_window(), link, busiest_hosts, ..findings },
             calls: all.all_jobs.by_call(),
             ranks,
             links: links.into_iter().map(|link| link.1).collect(),
@@ -196,16 +208,15 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
         for (host, memory, ranks) in self.foreground_ranks(outcome, scope) {
             let ledger = &memory[host.ledger];
             let details = ledger.details.non_null().map(|details| &memory[details]);
-            let (mut of_host, mut has_last_job) = (Totals::default(), false);
+            let (mut of_host, mut busiest) = (Totals::default(), None);
             for (index, rank, notes) in ranks {
                 let start = self.start_of(rank);
                 part.all_jobs.ranks += 1;
                 of_host.before_start += u128::from(start);
                 if (scope.job_of)(rank.id) == last_job {
-                    has_last_job = true;
                     part.last_job.ranks += 1;
                     part.last_job.computing += u128::from(notes.computed);
-                    part.last_job.most_computing = part.last_job.most_computing.max(notes.computed);
+                    busiest = busiest.into_iter().chain([(Reverse(notes.computed), rank.id)]).min();
                 }
                 let Some(details) = details else { continue };
                 let (own, rank) = (memory[details.ranks.at(index)], rank.id);
@@ -223,7 +234,8 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             let slept = &mut of_host.calls[usize::from(Call::SLEEP.0)][Cause::Sleep as usize];
             *slept = slept.saturating_sub(of_host.before_start);
             part.all_jobs.add(&of_host);
-            if has_last_job {
+            if let Some(busiest) = busiest {
+                part.last_job.rank_host(busiest);
                 part.last_job.add(&of_host);
             }
             let Some(details) = details else { continue };
@@ -249,7 +261,7 @@ fn rebinned(bins: &Bins, shift: u64) -> Vec<u64> {
 
 /// The finish that comes last. A tie goes to the lowest rank.
 fn latest(finishes: impl Iterator<Item = Finish>) -> Option<Finish> {
-    finishes.max_by_key(|finish| (finish.time, std::cmp::Reverse(finish.rank)))
+    finishes.max_by_key(|finish| (finish.time, Reverse(finish.rank)))
 }
 
 fn add(sum: &mut u64, more: u64) {

@@ -5,7 +5,8 @@ use std::mem::take;
 
 use hdf5::{File, Result};
 use models::explain::{
-    Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, Queues, RankAccount, Segment, Split, StalledLink,
+    BusyHost, Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, Queues, RankAccount, Segment, Split,
+    StalledLink,
 };
 use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, StorageUse, Tier, Traffic};
 use simulator::{
@@ -203,7 +204,14 @@ fn findings(file: &File) -> Result<Option<Findings>> {
         call: text("call")?,
         mean_computing: table.number("mean_computing")?,
         most_computing: table.number("most_computing")?,
+        busiest_hosts: if_stored(file, "busiest_hosts", || busiest_hosts(file))?,
     }))
+}
+
+fn busiest_hosts(file: &File) -> Result<Vec<BusyHost>> {
+    let table = Reader::new(file, "busiest_hosts", "name")?;
+    let rows = table.texts("name")?.into_iter().zip(table.numbers("rank")?).zip(table.numbers("computing")?);
+    Ok(rows.map(|((name, rank), seconds)| BusyHost { name, rank, seconds }).collect())
 }
 
 fn energy(file: &File) -> Result<Option<Energy>> {

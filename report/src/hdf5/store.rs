@@ -116,6 +116,15 @@ fn times(file: &File, explanation: &Explanation) -> Result<()> {
         .texts("call", |found| found.call.as_deref().unwrap_or_default())?
         .numbers("mean_computing", "s", |found| found.mean_computing)?
         .numbers("most_computing", "s", |found| found.most_computing)?;
+    Writer::new(
+        file,
+        "busiest_hosts",
+        "The hosts that compute most, each with its busiest rank",
+        &findings.busiest_hosts,
+    )?
+    .texts("name", |host| &host.name)?
+    .numbers("rank", ONE, |host| host.rank)?
+    .numbers("computing", "s", |host| host.seconds)?;
     Writer::new(file, "calls", "The mean rank's time in each call, by cause", calls)?
         .texts("name", |call| &call.0)?
         .causes("s", |call| call.1)?;

@@ -7,6 +7,7 @@ use units::{grouped, percent, quantity};
 
 use super::table::{MOST_ROWS, bar, table};
 use crate::Detailed;
+use crate::explanation::describe_outlier;
 use crate::plot::part;
 
 pub fn figures(facts: &[(&str, String)]) -> Markup {
@@ -16,6 +17,7 @@ pub fn figures(facts: &[(&str, String)]) -> Markup {
 pub fn verdict(run: Detailed) -> Markup {
     html! {
         p.verdict { (run.verdict().unwrap_or_default()) }
+        @for outlier in run.explanation.outliers() { p.note { "Stands out: " (describe_outlier(&outlier)) } }
         @if !run.waived.is_empty() {
             p.warning { "This replay lacks a part of the application: see " a href="#waived" { "what was waived" } "." }
         }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use pdes_core::{Failure, Solo};
 use serde::{Deserialize, Serialize};
 use simulator::{Compute, survey_trace, waiver};
@@ -9,8 +10,8 @@ use topologies::Placement;
 use traces::{Extrapolation, Options, Packer, Sides, Survey, Workload};
 use units::Speedup;
 
-use super::Machine;
-use crate::file::{Application, Scaling};
+use super::{Machine, keys};
+use crate::file::{Application, Copies, Scaling, Several, Weight};
 use crate::fingerprint::{fingerprint, of_files};
 use crate::source::Place;
 
@@ -41,7 +42,11 @@ pub struct Facts {
 
 /// An application at one number of ranks.
 pub struct Size {
+    /// That of the application, followed by the values of its varied keys.
     pub name: String,
+    pub application: String,
+    pub weight: f64,
+    pub copies: Option<Copies>,
     pub facts: Facts,
     pub scaling: Option<Scaling>,
     /// The same on all machines, or their times would differ for that reason.
@@ -152,6 +157,31 @@ fn extrapolations(application: &Application, sizes: &[Sides], place: &Place) -> 
     Ok(sizes.iter().map(at).collect())
 }
 
+/// One application for each combination of the values that it varies, but at `most` so many. They share its weight.
+pub fn variants(application: &Application, place: &Place, most: usize) -> Result<Vec<Application>, Failure> {
+    let (axes, place) = (keys::axes(&application.vary, &place.at("vary"))?, place.at("vary"));
+    let count = axes.iter().map(Vec::len).fold(1, usize::saturating_mul);
+    let Some(Several(specs)) = application.workload.as_ref().filter(|_| !axes.is_empty()) else {
+        let only = axes.is_empty().then(|| vec![application.clone()]);
+        return only.ok_or_else(|| place.refuse("only the keys of a `workload` can be varied"));
+    };
+    if count > most {
+        return Err(place.refuse(format!("{count} combinations are more than a study can have")));
+    }
+    let variant = |values: Vec<&keys::Setting>| {
+        let written = |equals, comma| values.iter().map(|it| format!("{}{equals}{}", it.key, it.shown())).join(comma);
+        let extended =
+            |spec: &String| format!("{spec}{}{}", if spec.contains(':') { ',' } else { ':' }, written("=", ","));
+        Application {
+            name: format!("{} ({})", application.name, written(" = ", ", ")),
+            workload: Some(Several(specs.iter().map(extended).collect())),
+            weight: Some(Weight(application.weight.map_or(1.0, |weight| weight.0) / count as f64)),
+            ..application.clone()
+        }
+    };
+    Ok(axes.iter().multi_cartesian_product().map(variant).collect())
+}
+
 /// The programs of an application, each with its place in the file. No trace is read yet.
 pub fn programs(application: &Application, place: &Place) -> Result<Vec<(Program, Place)>, Failure> {
     if application.compute == Some(Compute::None) && application.compute_speedup.is_some() {
@@ -194,6 +224,7 @@ pub fn programs(application: &Application, place: &Place) -> Result<Vec<(Program
 /// Reads the programs, and sorts them by their ranks.
 pub fn sizes(
     application: &Application,
+    base_name: &str,
     programs: Vec<(Program, Place)>,
     machines: &[Machine],
 ) -> Result<Vec<Size>, Failure> {
@@ -215,6 +246,9 @@ pub fn sizes(
     let usual = examined.last().map_or(1, usual);
     let size = |facts| Size {
         name: application.name.clone(),
+        application: base_name.into(),
+        weight: application.weight.map_or(1.0, |weight| weight.0),
+        copies: application.copies,
         facts,
         scaling: application.scaling,
         ranks_per_host: application.ranks_per_host.map_or(usual, u32::from),

@@ -23,6 +23,8 @@ pub const PROBES: [(&str, f64, f64); 2] = [("latency doubled", 2.0, 1.0), ("band
 
 pub struct Condition {
     pub name: String,
+    /// In the score, where the normal condition has 1.
+    pub weight: f64,
     /// One for each machine.
     sites: Vec<Site>,
     pub neighbours: Vec<Neighbour>,
@@ -78,7 +80,7 @@ impl Condition {
         }
         let neighbour = |(index, job)| Neighbour::of(job, &place.at("job").at(index));
         condition.neighbours = stated.job.iter().enumerate().map(neighbour).collect::<Result<_, _>>()?;
-        Ok(condition)
+        Ok(Condition { weight: stated.weight.map_or(0.0, |weight| weight.0), ..condition })
     }
 
     /// A condition without other jobs. `document` gives the platform file of a machine under it.
@@ -110,7 +112,7 @@ impl Condition {
             })
         };
         let sites = machines.iter().map(checked).collect::<Result<_, Failure>>()?;
-        Ok(Condition { name: name.into(), sites, neighbours: Vec::new() })
+        Ok(Condition { name: name.into(), weight: 0.0, sites, neighbours: Vec::new() })
     }
 
     /// The platform file of a machine, with `seed` added to its seeds.
@@ -146,19 +148,28 @@ impl Condition {
         (!jobs.is_empty()).then(|| toml::to_string(&BTreeMap::from([("job", jobs)])).expect("it was read from TOML"))
     }
 
+    fn hosts_of_others(&self) -> u64 {
+        let count = |stated: Option<NonZeroU32>| u64::from(stated.map_or(1, u32::from));
+        let hosts = |Neighbour { job, facts }: &Neighbour| {
+            count(job.copies) * u64::from(facts.ranks).div_ceil(count(job.ranks_per_host))
+        };
+        self.neighbours.iter().map(hosts).fold(0, u64::saturating_add)
+    }
+
+    /// Those of a machine that the other jobs leave.
+    pub fn free_hosts(&self, machine: usize) -> u32 {
+        u64::from(self.sites[machine].hosts).saturating_sub(self.hosts_of_others()) as u32
+    }
+
     /// Fails unless an application of `own` hosts can be placed on a machine, and the other jobs beside it.
-    pub fn check_room(&self, machine: usize, own: u32, placement: &str) -> Result<(), Failure> {
+    pub fn check_room(&self, machine: usize, own: u64, placement: &str) -> Result<(), Failure> {
         let Site { hosts: available, refusals, .. } = &self.sites[machine];
         let others = self.neighbours.iter().filter_map(|neighbour| neighbour.job.placement.as_deref());
         let rules: Vec<Placement> = others.chain([placement]).filter_map(|rule| rule.parse().ok()).collect();
         if let Some((_, cause)) = refusals.iter().find(|refusal| rules.contains(&refusal.0)) {
             return Err(Failure::input(cause));
         }
-        let count = |stated: Option<NonZeroU32>| u64::from(stated.map_or(1, u32::from));
-        let hosts = |Neighbour { job, facts }: &Neighbour| {
-            count(job.copies) * u64::from(facts.ranks).div_ceil(count(job.ranks_per_host))
-        };
-        let needed = self.neighbours.iter().map(hosts).fold(own.into(), u64::saturating_add);
+        let needed = self.hosts_of_others().saturating_add(own);
         let cause = || format!("{needed} hosts are needed, and there are {available}; raise `ranks_per_host`");
         if needed <= (*available).into() { Ok(()) } else { Err(Failure::Input(cause())) }
     }

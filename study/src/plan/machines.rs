@@ -7,9 +7,11 @@ use serde::{Serialize, Serializer};
 use simulator::Resolution;
 use toml::{Table, Value};
 use topologies::{Figure, Platform};
+use units::Watts;
 
 use super::features::{self, Feature};
 use super::keys::{self, Setting};
+use super::prices::{Parts, PerPart, Price};
 use crate::file;
 use crate::source::Place;
 
@@ -30,9 +32,16 @@ pub struct Machine {
     #[serde(skip)]
     pub gpus_per_host: Option<u32>,
     pub switches: u64,
+    /// Those of switches that are in use.
+    pub ports: u64,
     pub host_cables: u64,
     pub switch_cables: u64,
     pub bisection_bytes_per_s: Figure<f64>,
+    /// These two are absent unless the study has figures for the parts.
+    pub cost: Option<f64>,
+    pub watts: Option<f64>,
+    #[serde(skip)]
+    parts: Parts,
     #[serde(skip)]
     pub features: Vec<Feature>,
     #[serde(skip)]
@@ -89,6 +98,7 @@ pub fn changed(name: &str, document: &Value, settings: &[Setting]) -> Result<Val
 /// One machine for each combination of the values of `axes`. The settings of the `study` are for all platforms, and
 /// give way to those of one.
 pub fn of(
+    file: &file::File,
     platform: &file::Platform,
     place: &Place,
     study: &[Setting],
@@ -106,10 +116,7 @@ pub fn of(
         let document = changed(&platform.name, &base, &[study, &fixed, &values].concat())?;
         let (built, parameters) = parse(&document).map_err(|cause| place.refuse(cause))?;
         let measures = built.network.measures();
-        let cables = |of_hosts| {
-            let classes = measures.links.iter().filter(|class| (class.0.name == "injection") == of_hosts);
-            classes.map(|class| class.1).sum()
-        };
+        let parts = Parts::of(&built, &measures);
         let values: Vec<_> = values.iter().map(|setting| (setting.key.clone(), setting.shown())).collect();
         let listed = values.iter().map(|(key, value)| format!("{key} = {value}")).join(", ");
         Ok(Machine {
@@ -123,8 +130,12 @@ pub fn of(
             hosts: built.network.compute_host_count(),
             gpus_per_host: built.gpus.map(|gpus| gpus.count),
             switches: measures.switches,
-            host_cables: cables(true),
-            switch_cables: cables(false),
+            ports: parts.ports(),
+            host_cables: parts.cables(true),
+            switch_cables: parts.cables(false),
+            cost: parts.total([platform.prices.as_ref(), file.prices.as_ref()], |price| price.0),
+            watts: parts.total([platform.watts.as_ref(), file.watts.as_ref()], |watts| watts.0),
+            parts,
             bisection_bytes_per_s: measures.bisection,
             features: features::of(&built, &parameters),
             document,
@@ -132,6 +143,18 @@ pub fn of(
         })
     };
     axes.iter().map(|axis| axis.iter().cloned()).multi_cartesian_product().map(machine).collect()
+}
+
+/// Fails if the tables of `prices` and `watts` at a place name a class of links that none of its `machines` has.
+pub fn check_classes(
+    prices: &Option<PerPart<Price>>,
+    watts: &Option<PerPart<Watts>>,
+    machines: &[Machine],
+    place: &Place,
+) -> Result<(), Failure> {
+    let parts = || machines.iter().map(|machine| &machine.parts);
+    prices.iter().try_for_each(|table| table.check(parts(), &place.at("prices")))?;
+    watts.iter().try_for_each(|table| table.check(parts(), &place.at("watts")))
 }
 
 /// The document, and its name if it is a preset.

@@ -5,18 +5,20 @@ mod conditions;
 pub mod features;
 mod keys;
 mod machines;
+mod prices;
 
 use itertools::{Itertools, iproduct};
 use pdes_core::{Failure, in_file};
 use topologies::Placement;
 
-use crate::file::{File, Scaling};
+use crate::file::{Copies, File, Scaling};
 use crate::source::Place;
 pub use applications::Program;
 use applications::Size;
 pub use conditions::seeded_placement;
 use conditions::{Condition, NORMAL, PROBES};
 pub use machines::Machine;
+pub use prices::{PerPart, Price};
 
 const MAX_POINTS: usize = 100_000;
 
@@ -33,6 +35,8 @@ pub struct Plan {
     /// How many of the conditions are not probes.
     pub stated: usize,
     pub seeds: u32,
+    /// Whether the machines get scores.
+    pub is_ranked: bool,
 }
 
 /// The points that differ in their seed alone. Each field is an index into a list of the [`Plan`].
@@ -56,8 +60,14 @@ impl Plan {
         for (index, platform) in file.platform.iter().enumerate() {
             axes.push([common.clone(), keys::axes(&platform.vary, &at("platform", index).at("vary"))?].concat());
         }
-        let programs = |(index, application)| applications::programs(application, &at("application", index));
-        let programs: Vec<_> = file.application.iter().enumerate().map(programs).try_collect()?;
+        let (mut variants, mut programs) = (Vec::new(), Vec::new());
+        for (index, application) in file.application.iter().enumerate() {
+            for variant in applications::variants(application, &at("application", index), MAX_POINTS - variants.len())?
+            {
+                programs.push(applications::programs(&variant, &at("application", index))?);
+                variants.push((index, variant));
+            }
+        }
         let probes = if file.sensitivity.unwrap_or(true) { &PROBES[..] } else { &[] };
         let (seeds, stated) = (file.seeds.map_or(1, u32::from), 1 + file.condition.len());
         let combinations = axes.iter().map(|axes| axes.iter().map(Vec::len).fold(1, usize::saturating_mul));
@@ -78,14 +88,21 @@ impl Plan {
         });
         let (of_model, mut machines) = (of_model.into_iter().flatten().collect_vec(), Vec::new());
         for (index, (platform, axes)) in file.platform.iter().zip(&axes).enumerate() {
-            machines.extend(machines::of(platform, &at("platform", index), &of_model, axes)?);
+            let (own, place) = (machines.len(), at("platform", index));
+            machines.extend(machines::of(file, platform, &place, &of_model, axes)?);
+            machines::check_classes(&platform.prices, &platform.watts, &machines[own..], &place)?;
         }
+        machines::check_classes(&file.prices, &file.watts, &machines, source)?;
         let mut sizes = Vec::new();
-        for (application, programs) in file.application.iter().zip(programs) {
-            sizes.extend(applications::sizes(application, programs, &machines)?);
+        for ((index, variant), programs) in variants.iter().zip(programs) {
+            sizes.extend(applications::sizes(variant, &file.application[*index].name, programs, &machines)?);
+        }
+        if sizes.iter().all(|size| size.weight == 0.0) {
+            return Err(at("application", 0).at("weight").refuse("some application needs a weight above 0"));
         }
         let place = source.at("sensitivity");
         let mut conditions = vec![Condition::of(NORMAL, &machines, &place, |machine| Ok(machine.document.clone()))?];
+        conditions[0].weight = 1.0;
         for (index, condition) in file.condition.iter().enumerate() {
             conditions.push(Condition::stated(condition, &machines, &at("condition", index))?);
         }
@@ -95,7 +112,8 @@ impl Plan {
 
         let file_name = source.path.file_name().unwrap_or_default().to_string_lossy();
         let title = file.title.as_deref().unwrap_or(&file_name).replace(char::is_control, " ");
-        let mut plan = Plan { title, sizes, machines, baseline: 0, placements, conditions, stated, seeds };
+        let is_ranked = file.is_ranked();
+        let mut plan = Plan { is_ranked, title, sizes, machines, baseline: 0, placements, conditions, stated, seeds };
         if let Some(name) = &file.baseline {
             source.at("baseline").find("platform", name, &platforms)?;
             plan.baseline = plan.first_machine_of(name);
@@ -129,6 +147,16 @@ impl Plan {
         Some((Case { size, ..case }, part))
     }
 
+    /// How often the application of a case runs side by side.
+    pub fn copies(&self, case: Case) -> u32 {
+        let size = &self.sizes[case.size];
+        match size.copies {
+            None => 1,
+            Some(Copies::Stated(copies)) => copies.get(),
+            Some(Copies::Full(_)) => (self.conditions[case.condition].free_hosts(case.machine) / size.hosts()).max(1),
+        }
+    }
+
     pub fn describe(&self, case: Case) -> String {
         let (size, machine) = (&self.sizes[case.size], &self.machines[case.machine].name);
         let (placement, condition) = (&self.placements[case.placement], &self.conditions[case.condition].name);
@@ -138,8 +166,12 @@ impl Plan {
     fn check_room(&self, source: &Place, file: &File) -> Result<(), Failure> {
         for case in self.cases() {
             let (size, placement) = (&self.sizes[case.size], &self.placements[case.placement]);
-            if let Err(cause) = self.conditions[case.condition].check_room(case.machine, size.hosts(), placement) {
-                let application = file.application.iter().take_while(|other| other.name != size.name).count();
+            if let Err(cause) = self.conditions[case.condition].check_room(
+                case.machine,
+                u64::from(size.hosts()) * u64::from(self.copies(case)),
+                placement,
+            ) {
+                let application = file.application.iter().take_while(|other| other.name != size.application).count();
                 let place = match case.condition {
                     0 => source.at("application").at(application),
                     stated => source.at("condition").at(stated - 1),

@@ -1,6 +1,7 @@
 //! Results for people and for spreadsheets.
 
 mod page;
+mod ranking;
 mod sheets;
 mod tables;
 mod text;

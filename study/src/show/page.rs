@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use report::chart::{self, Chart};
+use report::chart::{self, Chart, Series};
 use units::duration;
 
+use super::ranking::decision;
 use super::tables::{self, Cell, Kind, Table};
 use crate::Results;
 use crate::figures::Row;
@@ -22,6 +23,7 @@ pub fn page(results: &Results) -> String {
     let class = verdict_class(results.shortfall().is_none());
     let body = html! {
         h1 { (results.title) }
+        @if let Some(decision) = decision(results) { div.verdict { (decision) } }
         @if let Some(verdict) = results.verdict() { div class={ "verdict " (class) } { (verdict) } }
         p { (tables::legend(results)) @if results.seeds > 1 { " A bar is a mean, and its whisker the range." } }
         @for table in tables::all(results) { (section(&table, results)) }
@@ -38,7 +40,7 @@ fn section(table: &Table, results: &Results) -> Markup {
     let grouped = match table.kind {
         Kind::Grouped(columns) => columns,
         Kind::Scaling(_) => 2,
-        Kind::Plain | Kind::Warning => 0,
+        Kind::Plain | Kind::Warning | Kind::Ranking => 0,
     };
     // The first cells of a row that only repeat the row above.
     let repeated = |index: usize| {
@@ -70,8 +72,25 @@ fn section(table: &Table, results: &Results) -> Markup {
                     }
                 }
             }
+            @if table.kind == Kind::Ranking { (score_against_cost(results)) }
         }
     }
+}
+
+/// A dot for each machine that has both, and a line through those that are best at their cost.
+fn score_against_cost(results: &Results) -> Markup {
+    let placed = results.scores.iter().filter_map(|it| Some((it, (it.cost?, it.score?)))).collect_vec();
+    let most = placed.iter().map(|it| it.1.0).fold(0.0, f64::max);
+    let (unit, size) =
+        [("billions", 1e9), ("millions", 1e6), ("thousands", 1e3)].into_iter().find(|it| most >= it.1).unzip();
+    let series = |colour, [line_width, dot_radius]: [usize; 2], points: Vec<(f64, f64)>| {
+        let points = points.into_iter().map(|(cost, score)| (cost / size.unwrap_or(1.0), score)).collect();
+        Series { label: String::new(), colour, line_width, dot_radius, points }
+    };
+    let best = series("#999", [1, 0], placed.iter().filter(|it| it.0.is_best_for_its_cost).map(|it| it.1).collect());
+    let dots = placed.iter().map(|(it, point)| series(chart::colour(it.machine), [0, 6], vec![*point]));
+    let title = unit.map_or("cost".into(), |unit| format!("cost, {unit}"));
+    html! { @if placed.len() > 1 { figure { (Chart::linear([&title, "score"], [best].into_iter().chain(dots).collect()).markup()) } } }
 }
 
 fn background(machine: usize) -> String {
@@ -83,7 +102,7 @@ fn cell(cell: &Cell, results: &Results) -> Markup {
     match *cell {
         Cell::Verdict(passed) => html! { span class=(verdict_class(passed)) { (text) } },
         Cell::Machine(machine) => html! { span.machine { span.key style=(background(machine)) {} (text) } },
-        Cell::Change(Some(change)) if change.beyond_spread == Some(false) => html! { span.within { (text) } },
+        Cell::Change(Some(change)) if change.is_uncertain() => html! { span.within { (text) } },
         Cell::Bar(Some(time), machine, longest) if longest > 0.0 => {
             let part = |seconds: f64| format!("{:.1}%", seconds / longest * 100.0);
             html! {

@@ -4,6 +4,7 @@ use itertools::{Itertools, chain};
 use topologies::Figure;
 use units::{duration, si, signed_percent};
 
+use super::ranking::{mix, ranking};
 use crate::Results;
 use crate::differences::{Difference, is_of_model};
 use crate::figures::{Change, Row, Spread};
@@ -26,6 +27,7 @@ pub struct Table {
 pub enum Kind {
     Plain,
     Warning,
+    Ranking,
     /// So many of its first columns repeat from row to row.
     Grouped(usize),
     /// The scaling of an application, by the index of its smallest size.
@@ -48,18 +50,18 @@ impl Cell {
             Cell::Text(text) | Cell::Number(text) => text.clone(),
             Cell::Verdict(passed) => if *passed { "pass" } else { "FAIL" }.into(),
             Cell::Machine(machine) => results.platforms[*machine].name.clone(),
-            Cell::Change(Some(Change { by, beyond_spread: Some(false) })) => format!("({})", signed_percent(*by)),
+            Cell::Change(Some(change)) if change.is_uncertain() => format!("({})", signed_percent(change.by)),
             Cell::Change(Some(change)) => signed_percent(change.by),
             Cell::Change(None) | Cell::Bar(..) => String::new(),
         }
     }
 }
 
-fn text(text: &str) -> Cell {
+pub fn text(text: &str) -> Cell {
     Cell::Text(text.into())
 }
 
-fn number(number: impl ToString) -> Cell {
+pub fn number(number: impl ToString) -> Cell {
     Cell::Number(number.to_string())
 }
 
@@ -67,13 +69,19 @@ fn time(row: &Row) -> Cell {
     number(row.time.map_or("failed".into(), |time| duration(time.mean_s)))
 }
 
-fn table(kind: Kind, title: &str, note: &str, header: &[&'static str], rows: impl Iterator<Item = Vec<Cell>>) -> Table {
+pub fn table(
+    kind: Kind,
+    title: &str,
+    note: &str,
+    header: &[&'static str],
+    rows: impl Iterator<Item = Vec<Cell>>,
+) -> Table {
     Table { kind, title: title.into(), note: note.into(), header: header.into(), rows: rows.collect() }
 }
 
-/// All tables that have rows. The criteria come first.
+/// All tables that have rows. The ranking and the criteria come first.
 pub fn all(results: &Results) -> Vec<Table> {
-    let overview = chain!([criteria(results)], warnings(results), [platforms(results)]);
+    let overview = chain!([ranking(results), criteria(results)], warnings(results), [mix(results), platforms(results)]);
     let times = results.cases.chunk_by(|a, b| a.case.size == b.case.size).map(times);
     let scaling = results.cases.chunk_by(|a, b| a.application == b.application).filter_map(scaling);
     let tables = chain!(overview, times, [sensitivity(results)], scaling, [assumptions(results)]);
@@ -85,7 +93,7 @@ pub fn legend(results: &Results) -> String {
     let seeds = match results.seeds {
         1 => "With one seed, the spread is unknown.".into(),
         seeds => format!(
-            "Times are means of {seeds} seeds. A change in (brackets) is within the spread: the two ranges overlap."
+            "Times are means of {seeds} seeds. A change in (brackets) may be chance: its 95% confidence interval includes 0."
         ),
     };
     format!("The baseline is {}. A change with + is slower. {seeds}", results.baseline)
@@ -172,8 +180,8 @@ fn platforms(results: &Results) -> Table {
 fn times(rows: &[Row]) -> Table {
     let longest = rows.iter().filter_map(|row| row.time).map(|time| time.max_s).fold(0.0, f64::max);
     let cells = rows.iter().map(|row| {
-        let range = row.time.filter(|time| time.min_s < time.max_s);
-        let range = range.map_or(String::new(), |time| format!("{} to {}", duration(time.min_s), duration(time.max_s)));
+        let interval = row.time.filter(|time| time.min_s < time.max_s).and_then(|time| time.interval_s);
+        let range = interval.map_or(String::new(), |[low, high]| format!("± {}", duration((high - low) / 2.0)));
         vec![
             text(row.placement),
             text(row.condition),
@@ -183,9 +191,22 @@ fn times(rows: &[Row]) -> Table {
             number(range),
             Cell::Change(row.versus_baseline),
             Cell::Change(row.versus_normal),
+            number(if row.copies > 1 { row.copies.to_string() } else { String::new() }),
+            text(row.limited_by.as_deref().unwrap_or_default()),
         ]
     });
-    let header = ["placement", "condition", "platform", "", "time", "range of seeds", "vs baseline", "vs normal"];
+    let header = [
+        "placement",
+        "condition",
+        "platform",
+        "",
+        "time",
+        "95% interval",
+        "vs baseline",
+        "vs normal",
+        "copies",
+        "limited by",
+    ];
     let Row { application, ranks, hosts_used: hosts, .. } = rows[0];
     let most = rows.iter().map(|row| row.ranks_per_host).max().unwrap_or(1);
     let (plural, up_to) = (if hosts == 1 { "" } else { "s" }, if ranks / hosts == most { "" } else { "up to " });

@@ -5,15 +5,21 @@ use std::io::Write;
 use itertools::Itertools;
 use tabwriter::TabWriter;
 
+use super::ranking::decision;
 use super::tables::{self, Table};
 use crate::Results;
 
 /// Every table, and the verdict last, where it stays in view.
 pub fn text(results: &Results) -> String {
     let mut tables = tables::all(results);
-    tables.rotate_left(usize::from(!results.criteria.is_empty()));
+    tables.rotate_left(usize::from(!results.criteria.is_empty()) + usize::from(!results.scores.is_empty()));
     let head = format!("{}\n{}", results.title, tables::legend(results));
-    [head].into_iter().chain(tables.iter().map(|table| aligned(table, results))).chain(results.verdict()).join("\n\n")
+    [head]
+        .into_iter()
+        .chain(tables.iter().map(|table| aligned(table, results)))
+        .chain(decision(results))
+        .chain(results.verdict())
+        .join("\n\n")
 }
 
 /// Aligns the cells of `text`, which tabs separate.

@@ -18,6 +18,7 @@ const ARGUMENTS: &str = "_arguments";
 
 impl Lack {
     /// The name for a call of which the trace has nothing but its times.
+    #[cfg(feature = "otf2")]
     pub fn arguments_of(function: &str) -> String {
         format!("{function}{ARGUMENTS}")
     }

@@ -124,6 +124,7 @@ impl<'a> Script<'a> {
     }
 
     /// The time until the next call does not count.
+    #[cfg(feature = "otf2")]
     pub fn pause(&mut self) {
         self.clock = None;
     }
