@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{NETWORKS, Run, example, parallel_layouts, read};
+use crate::support::{NETWORKS, Run, assert_time, example, number, parallel_layouts, read};
 
 /// On 128 hosts.
 fn planted(platform: &str, workload: &str, fault: &str) -> Run {
@@ -56,6 +56,11 @@ fn the_largest_excess_comes_first_on_every_layout() {
     let faults = "host = 'node-100'\nslow_to = 0.25\n[[fault]]\nhost = 'node-3'\nslow_to = 0.5";
     let run = planted("fat-tree.toml", "halo3d:noise=0", faults);
     let outliers = &run.assert_same(&["explanation"], parallel_layouts())["explanation"]["outliers"];
-    let slowest = json!({ "name": "node-100", "class": "host", "rank": 100, "busy_s": 0.003, "others_s": 0.00075 });
-    assert_eq!((&outliers[0], &outliers[1]["name"], &outliers[2]), (&slowest, &json!("node-3"), &json!(null)));
+    assert_eq!(
+        [&outliers[0]["name"], &outliers[1]["name"], &outliers[2]],
+        [&json!("node-100"), &json!("node-3"), &json!(null)]
+    );
+    assert_eq!((&outliers[0]["class"], &outliers[0]["rank"]), (&json!("host"), &json!(100)));
+    // Three steps of 5e6 flops, at 20 Gflop/s and at a quarter of that.
+    [("others_s", 0.75e-3), ("busy_s", 3e-3)].into_iter().for_each(|it| assert_time(number(&outliers[0][it.0]), it.1));
 }

@@ -60,11 +60,12 @@ impl Explanation {
             let (busy_s, others_s) = (link.utilisation * time, others * time);
             Outlier { name: link.name(), class: class.name.clone(), rank: None, busy_s, others_s }
         };
+        let has_peers = |link: &&&LinkUse| self.classes[link.class as usize].links_used > 2 * MOST_OUTLIERS as u64;
         let excess = |it: &Outlier| it.busy_s - it.others_s;
         let stands_out = |it: &Outlier| {
             it.busy_s > FACTORS[usize::from(it.rank.is_none())] * it.others_s && excess(it) > LEAST_EXCESS * time
         };
-        let all = hosts.iter().map(of_host).chain(cables.iter().map(of_link)).filter(stands_out);
+        let all = hosts.iter().map(of_host).chain(cables.iter().filter(has_peers).map(of_link)).filter(stands_out);
         all.sorted_by(|a, b| excess(b).total_cmp(&excess(a))).take(MOST_OUTLIERS).collect()
     }
 }

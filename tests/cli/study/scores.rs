@@ -7,7 +7,8 @@ use crate::support::{assert_contains, example, number, read, with_backbone};
 
 /// Only `ping` is slower on `slow`, and it has a quarter of the weight.
 fn weighted(before: &str, after: &str) -> String {
-    let idle = "[[application]]\nname = 'idle'\nweight = 3\nworkload = 'sweep:steps=1'\nranks = 1\n";
+    let idle =
+        "[[application]]\nname = 'idle'\nweight = 3\nworkload = 'sweep:steps=1'\nranks = 2\nranks_per_host = 2\n";
     format!("sensitivity = false\ndiffers_in = ['injection bandwidth', 'hosts']\n{before}\n{TABLES}{after}\n{idle}")
 }
 
