@@ -6,11 +6,11 @@
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=HDF5_DIR");
-    #[cfg(feature = "hdf5")]
+    #[cfg(all(feature = "hdf5", not(feature = "bundled")))]
     archive::prefer();
 }
 
-#[cfg(feature = "hdf5")]
+#[cfg(all(feature = "hdf5", not(feature = "bundled")))]
 mod archive {
     use std::path::{Path, PathBuf};
     use std::{env, fs};

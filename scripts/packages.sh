@@ -26,6 +26,7 @@ provided() {
     libhdf5-dev) [[ -n ${HDF5_DIR-} ]] || pkg-config --exists hdf5 ;;
     libopen-trace-format2-dev) pkg-config --atleast-version 3.0 otf2 ;;
     python3-h5py) python3 -c 'import h5py' || /usr/bin/python3 -c 'import h5py' ;;
+    python3-venv) python3 -c 'import ensurepip' ;;
     libudev-dev)
         # Only linked because hwloc was built with it.
         pkg-config --exists libudev || { provided libhwloc-dev && [[ $(pkg-config --static --libs hwloc) != *-ludev* ]]; }

@@ -11,3 +11,11 @@ workspace() {
 quick_build_options() {
     workspace '"--config=profile.dev.package.\(.packages[].name).opt-level=0"'
 }
+
+# Makes a bare repository at this path, whose one commit is the checkout as it is.
+snapshot() {
+    git init --quiet --bare --initial-branch main "$1"
+    local git=(git --git-dir "$1" --work-tree . -c user.name=check -c user.email=check@localhost)
+    "${git[@]}" add --all
+    "${git[@]}" commit --quiet --no-gpg-sign --message "The checkout as it is"
+}

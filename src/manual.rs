@@ -10,7 +10,7 @@ use clap_mangen::Man;
 use pdes_core::output_file::{self, Kind};
 use pdes_core::{Failure, in_file};
 
-const PROGRAM: &str = env!("CARGO_BIN_NAME");
+const PROGRAM: &str = env!("CARGO_PKG_NAME");
 const PAGE: Kind = Kind { name: "a man page of pdes-sim", recognises: &|old| old.start.contains(".TH PDES-SIM") };
 
 #[derive(Subcommand)]

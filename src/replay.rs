@@ -1,10 +1,11 @@
 //! The main command, a replay, and `pdes-sim report`, which explains and draws a stored one.
 
+use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use clap::Args;
-use pdes_core::{Failure, Processes};
+use clap::{Args, Parser};
+use pdes_core::{Failure, Processes, Solo};
 use report::{Drawings, Outputs, summary};
 use simulator::{Accounts, Application, Computing, Control, Job, Reading, Report, Scenario};
 
@@ -40,8 +41,12 @@ pub struct ReplayArguments {
     #[arg(long, value_name = "FILE|PRESET", required_unless_present_any = ["model", "loggops"])]
     pub platform: Option<PathBuf>,
 
+    /// Name the ranks, calls and links of the critical path, as a run that writes any file does
+    #[arg(long)]
+    pub critical_path: bool,
+
     /// Keep no account of where the time goes, which is a little faster
-    #[arg(long, conflicts_with_all = ["output", "report", "perfetto", "paje"])]
+    #[arg(long, conflicts_with_all = ["critical_path", "output", "report", "perfetto", "paje"])]
     pub no_explain: bool,
 
     #[command(flatten)]
@@ -72,7 +77,7 @@ impl ReplayArguments {
         let (mut reading, copies) = (self.reading.clone(), self.copies.unwrap_or(NonZeroU32::MIN));
         let extrapolation = std::mem::take(&mut reading.extrapolating).request();
         let job = application.map(|it| Job { copies, extrapolation, ..setup.job(it) });
-        let accounts = match self.outputs.paths().next().is_some() {
+        let accounts = match self.critical_path || self.outputs.paths().next().is_some() {
             true => Accounts::Details,
             false if self.no_explain => Accounts::None,
             false => Accounts::Summary,
@@ -86,6 +91,39 @@ impl ReplayArguments {
     pub fn run(&self, execution: &Execution, processes: &dyn Processes, control: Control) -> Result<(), Failure> {
         let report = self.outputs.run(self.scenario()?.prepare(processes)?, &execution.options(processes, control))?;
         on_first(processes, || print_result(&report, execution.json))
+    }
+}
+
+/// A replay that another program asks for with the command's options.
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+pub struct Replay {
+    #[command(flatten)]
+    arguments: ReplayArguments,
+
+    #[command(flatten)]
+    execution: Execution,
+}
+
+impl Replay {
+    /// Fails with the first paragraph of what the command would say.
+    pub fn of(options: Vec<OsString>) -> Result<Replay, Failure> {
+        Replay::try_parse_from(options).map_err(|error| {
+            let text = error.to_string();
+            Failure::input(text.trim_start_matches("error: ").split("\n\nUsage:").next().unwrap_or_default().trim_end())
+        })
+    }
+
+    /// Whether it saves itself when it is cancelled.
+    pub fn keeps_checkpoints(&self) -> bool {
+        self.execution.checkpoint.is_some()
+    }
+
+    /// Runs it in this process and writes its files, once `adjust` has changed its scenario.
+    pub fn run(&self, adjust: impl FnOnce(&mut Scenario), control: Control) -> Result<Report, Failure> {
+        let mut scenario = self.arguments.scenario()?;
+        adjust(&mut scenario);
+        self.arguments.outputs.run(scenario.prepare(&Solo)?, &self.execution.options(&Solo, control))
     }
 }
 

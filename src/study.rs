@@ -1,7 +1,7 @@
 //! `pdes-sim study`.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use ::study::{Options, Outcome, Progress, Results, Study, show};
 use clap::{Args, value_parser};
 use indicatif::ProgressBar;
-use pdes_core::{Failure, Processes, agree};
+use pdes_core::{Failure, Processes, Program, agree};
 use simulator::Execution;
 use units::counted;
 
@@ -38,7 +38,7 @@ pub struct Arguments {
     #[arg(long, value_name = "I/N", value_parser = share, conflicts_with = "json")]
     share: Option<(usize, usize)>,
 
-    /// Points that each process runs at a time [default: one for each core that it may use]
+    /// Points that each process runs at a time, or its workers for a large one [default: one for each core that it may use]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
     threads: Option<u32>,
 
@@ -59,7 +59,8 @@ impl Files {
     }
 
     /// Checks the study and makes its folder. Gives the number of different points.
-    pub fn prepare(&self, simulator: &Path) -> Result<usize, Failure> {
+    pub fn prepare(&self) -> Result<usize, Failure> {
+        let simulator = &Program::own().map_err(Failure::input)?;
         Ok(::study::prepare(&self.study, simulator, &self.folder())?.distinct_points().count())
     }
 }
@@ -74,9 +75,11 @@ pub fn serve_point() -> Option<ExitCode> {
 
 pub fn run(arguments: &Arguments, processes: &dyn Processes) -> Result<(), Failure> {
     let (file, folder) = (&arguments.files.study, &arguments.files.folder());
-    let simulator = &agree(processes, std::env::current_exe().map_err(Failure::input))?;
+    let simulator = &agree(processes, Program::own().map_err(Failure::input))?;
     let workers = arguments.threads.map(|threads| threads as usize);
-    let options = Options { file, folder, simulator, share: arguments.share, workers };
+    let (allocation, release_memory) = (slurm::allocation(), allocator::give_back);
+    let execution = &Execution { threads: arguments.threads, allocation, release_memory, ..Execution::default() };
+    let options = Options { file, folder, simulator, execution, share: arguments.share, workers };
     let report = |(study, outcomes): (Study, Vec<Outcome>)| {
         let results = Results::of(&study, &outcomes);
         crate::output::print_report(&results, arguments.json, show::text)?;

@@ -38,6 +38,7 @@ pub mod output_file;
 pub mod output_folder;
 mod pause;
 mod processes;
+mod program;
 mod queue;
 mod raw;
 mod run;
@@ -60,6 +61,7 @@ pub use pause::{Paused, Progress};
 #[cfg(feature = "mpi")]
 pub use processes::MpiProcesses;
 pub use processes::{Processes, Solo};
+pub use program::Program;
 pub use raw::prefetch;
 pub use run::{Awaited, Position, Run};
 pub use sequential::{advance_sequential, run_sequential};

@@ -8,6 +8,7 @@ use serde::Serialize;
 use simulator::Report;
 use units::duration;
 
+use crate::path::PathReport;
 use crate::timeline::busiest_classes;
 
 const CLASSES_SHOWN: usize = 16;
@@ -29,6 +30,8 @@ pub struct ExplanationReport {
     /// The part of the path's transfer in which the window set the rate.
     critical_path_window_s: f64,
     critical_link: Option<NamedLink>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traced_path: Option<PathReport>,
     calls: Vec<CallReport>,
     busiest_links: Vec<LinkReport>,
     link_classes: Vec<ClassReport>,
@@ -93,6 +96,7 @@ impl ExplanationReport {
             critical_path_ps: by_cause(critical_path.0),
             critical_path_window_s: time::to_seconds(findings.window),
             critical_link: findings.link.clone().map(|[name, class]| NamedLink { name, class }),
+            traced_path: PathReport::of(explanation),
             calls: calls.iter().map(call).collect(),
             busiest_links: links.iter().take(BUSIEST_LINKS).map(link).collect(),
             link_classes: link_classes.collect(),
@@ -108,13 +112,12 @@ impl ExplanationReport {
             self.link_classes.iter().map(|ClassReport { name, mean_utilisation, peak_utilisation, .. }| {
                 format!("{name} {:.0}% (up to {:.0}%)", mean_utilisation * 100.0, peak_utilisation * 100.0)
             });
-        let of_ranks = [
-            ("critical path", self.path_in_words()),
-            ("mean rank", shares(&self.mean_rank_s)),
-            ("longest calls", few(calls.collect())),
-        ];
+        let of_ranks = [("critical path", self.path_in_words())]
+            .into_iter()
+            .chain(self.traced_path.iter().flat_map(|path| path.rows(FEW)))
+            .chain([("mean rank", shares(&self.mean_rank_s)), ("longest calls", few(calls.collect()))]);
         let of_links = [("busiest links", few(links.collect())), ("link classes", few(classes.collect()))];
-        let of_ranks = of_ranks.into_iter().filter(|_| !self.is_open_loop);
+        let of_ranks = of_ranks.filter(|_| !self.is_open_loop);
         let outliers = self.outliers.iter().map(|it| ("stands out", describe_outlier(it)));
         outliers
             .chain([("verdict", self.verdict.clone())])

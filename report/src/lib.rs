@@ -20,6 +20,7 @@ pub mod hdf5;
 mod json;
 mod outputs;
 mod page;
+mod path;
 mod plot;
 #[cfg(test)]
 mod sample;

@@ -1,7 +1,8 @@
 //! A made-up report for tests, in which every part is filled.
 
 use models::explain::{
-    Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, Queues, RankAccount, Segment, Split, StalledLink,
+    Arrow, Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, PathLink, PathRank, Queues, RankAccount,
+    Segment, Split, StalledLink, TracedPath,
 };
 use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, StorageUse, Tier, Traffic};
 use simulator::{Arrangement, Input, JobTimes, ModelName, Provenance, Report};
@@ -123,6 +124,14 @@ pub fn sample() -> Report {
                 most_stalled: vec![StalledLink { name: AWKWARD.into(), class: "local".into(), stalled_share: 0.64 }],
             }),
             matrix: Matrix { ranks_per_bin: 2, bins: 2, bytes: vec![31, 32, 33, 34] },
+            path: Some(TracedPath {
+                length: 91,
+                in_messages: 92,
+                ranks: vec![PathRank { rank: 2, host: AWKWARD.into(), time: 93, timeline_start: 9 }],
+                calls: vec![("wait".into(), 94)],
+                links: vec![PathLink { name: AWKWARD.into(), class: "global".into(), time: 95 }],
+            }),
+            arrows: vec![Arrow { start: 4, end: 96, from: 0, to: 2, is_critical: true }],
             timelines: vec![
                 (0, vec![segment(5, Cause::Compute, "compute"), segment(15, Cause::LatePeer, "allreduce")]),
                 (1, Vec::new()),

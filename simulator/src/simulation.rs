@@ -65,6 +65,11 @@ impl Scenario {
         Ok(Simulation { scenario: self, processes, model, inputs, waived, sources })
     }
 
+    /// The platform, the model and its parameters, as they are before any job is known.
+    pub fn machine(&self) -> Result<(Platform, ModelName, Parameters), Failure> {
+        self.configured_platform(&Solo, 1)
+    }
+
     /// If the scenario has no platform, one is made for so many `ranks`.
     fn configured_platform(
         &self,

@@ -45,7 +45,7 @@ impl Submission {
     ) -> Result<Submission, Failure> {
         options.iter().try_for_each(|option| batch::check_option(option))?;
         let batch = Batch {
-            simulator: std::env::current_exe().map_err(Failure::input)?,
+            simulator: pdes_core::Program::own().map_err(Failure::input)?.path,
             working_folder: std::env::current_dir().map_err(Failure::input)?,
             folder: absolute(folder).map_err(in_file(folder))?,
             threads,
@@ -67,16 +67,16 @@ impl Submission {
     }
 
     /// Delivers an array of at most `elements` that runs the study in `file`, and a job that judges it afterwards.
-    /// `prepare` is given the path of the simulator. It must make the study's folder, and count its points.
+    /// `prepare` must make the study's folder, and count its points.
     pub fn study(
         &self,
         file: &Path,
         elements: u32,
-        prepare: impl FnOnce(&Path) -> Result<usize, Failure>,
+        prepare: impl FnOnce() -> Result<usize, Failure>,
     ) -> Result<(), Failure> {
         let study = absolute(file).map_err(in_file(file))?;
         let verdict = self.batch.study_verdict(&study)?;
-        let points = prepare(&self.batch.simulator)?;
+        let points = prepare()?;
         let shares = self.batch.study_shares(&study, points.clamp(1, elements as usize) as u32)?;
         let array = self.deliver("shares", &shares, None)?;
         self.deliver("verdict", &verdict, array.as_deref()).map(drop)

@@ -28,8 +28,9 @@ pub fn supervise(step: String, tell: fn(&str)) -> Option<io::Result<ExitCode>> {
 }
 
 fn run_again(step: &str, tell: fn(&str)) -> io::Result<ExitCode> {
-    let (mut command, mut signals) = (Command::new(std::env::current_exe()?), Signals::new(heeded())?);
-    let mut worker = command.args(std::env::args_os().skip(1)).env(SUPERVISED, "1").stdin(Stdio::piped()).spawn()?;
+    let (program, mut signals) = (pdes_core::Program::own()?, Signals::new(heeded())?);
+    let mut worker =
+        Command::new(program.path).args(program.arguments).env(SUPERVISED, "1").stdin(Stdio::piped()).spawn()?;
     let _open_until_this_process_dies = worker.stdin.take();
     let id = Pid::from_child(&worker);
     // Signals are passed on, and the worker decides what they mean. It may get the same ones from Slurm too.

@@ -97,7 +97,7 @@ pub fn run(command: Command, parse: Parse) -> Result<(), Failure> {
             }
         }
         Command::Study { files, elements, submission } => {
-            submission.in_folder(&files.folder())?.study(&files.study, elements, |simulator| files.prepare(simulator))
+            submission.in_folder(&files.folder())?.study(&files.study, elements, || files.prepare())
         }
         Command::Scaling { folder, nodes, weak, submission, simulation } => {
             let (submission, step) = (submission.in_folder(&folder)?, simulation.step(1));

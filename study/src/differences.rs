@@ -59,7 +59,7 @@ pub fn between(plan: &Plan, machines: [usize; 2], names: &Names) -> Vec<Differen
         let [own, other] = [machine, baseline].map(|of| of.features.iter().find(|found| found.name == *what));
         // A topology with one route between two hosts has no routing that could have been chosen alike.
         // Where neither platform states one, each routes as is usual for its topology.
-        let is_chosen = machine.states_routing() || baseline.states_routing();
+        let is_chosen = machine.document.states_routing() || baseline.document.states_routing();
         // If only one platform has drives, an application that uses them fails on the other.
         let is_of_one = own.and(other).is_none();
         let is_unused = what.contains(OF_DRIVE) || what.starts_with(OF_GPU) && !uses_gpus;

@@ -66,6 +66,8 @@ pub struct Application {
     pub name: String,
     pub weight: Option<Weight>,
     pub copies: Option<Copies>,
+    #[serde(default)]
+    pub large: bool,
     /// For keys of its workload, the values to try.
     #[serde(default)]
     pub vary: Table,
@@ -98,6 +100,7 @@ pub enum Scaling {
 pub struct Platform {
     pub name: String,
     pub file: PathBuf,
+    pub hostfile: Option<PathBuf>,
     pub prices: Option<PerPart<Price>>,
     pub watts: Option<PerPart<Watts>>,
     #[serde(default)]

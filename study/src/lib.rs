@@ -1,6 +1,6 @@
 //! Studies: applications x machines x placements x conditions x seeds.
 //!
-//! A study file becomes a checked [`Study`] of [`Point`]s. [`run`] replays those that the [`Store`] lacks, each in a
+//! A study file becomes a checked [`Study`] of [`Point`]s. [`run`] replays those that the [`Store`] lacks, most in a
 //! process of its own, and their [`Outcome`]s make the [`Results`], which [`show`] writes as text, CSV and a page.
 //!
 //! # Example

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use simulator::{Accounts, Compute, Computing, Failure, Hosts, Job, Reading, Scenario};
+use simulator::{Accounts, Compute, Computing, Failure, Hosts, Job, PlatformSource, Reading, Report, Scenario};
 use units::Speedup;
 
 use crate::fingerprint::of_text;
-use crate::plan::{Plan, Program, seeded_placement};
+use crate::plan::{Document, Plan, Program, SimGrid, seeded_placement};
 
 /// The folder, within the study's, of the platforms and the files of jobs that points read.
 pub const INPUTS: &str = "inputs";
@@ -21,10 +21,14 @@ pub struct Point {
     /// Equal keys mean equal results.
     pub key: String,
     /// The user's files that the replay reads.
-    pub(crate) traces: Vec<PathBuf>,
+    pub(crate) files: Vec<PathBuf>,
+    /// Whether it takes all cores and processes.
+    pub(crate) is_large: bool,
     program: Program,
-    platform: String,
+    platform: Platform,
     placement: String,
+    /// It takes the place of the placement.
+    hostfile: Option<PathBuf>,
     ranks_per_host: u32,
     copies: u32,
     /// Whether it finds out what limits it.
@@ -33,6 +37,13 @@ pub struct Point {
     compute_speedup: Option<f64>,
     jobs: Option<String>,
     waive: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Platform {
+    /// A file among the inputs.
+    Written(String),
+    SimGrid(SimGrid),
 }
 
 /// How a point ended.
@@ -54,23 +65,50 @@ pub enum Outcome {
     NotRun(String),
 }
 
+impl Outcome {
+    pub(crate) fn of(result: Result<Report, Failure>) -> Outcome {
+        result.map_or_else(Outcome::of_failure, |report| {
+            // Among several jobs the application is the first, and others may end after it.
+            let time_s = report.jobs.first().and_then(|job| job.time_s).unwrap_or(report.seconds());
+            let assumptions = report.assumptions.iter().map(|it| it.replace(char::is_control, " ")).collect();
+            let is_last = report.jobs.iter().filter(|job| job.time_s.is_some()).count() < 2;
+            let path = report.explanation.as_ref().filter(|_| is_last).map(|explanation| explanation.critical_path);
+            Outcome::Finished { time_s, assumptions, limited_by: path.map(|path| path.leading_cause().name().into()) }
+        })
+    }
+
+    /// A cell of a table has one line. The further lines of a message are details, such as where each rank is blocked.
+    pub(crate) fn of_failure(failure: Failure) -> Outcome {
+        let cause = failure.message().lines().next().unwrap_or_default().replace(char::is_control, " ");
+        if let Failure::Program(_) = failure { Outcome::Failed(cause) } else { Outcome::NotRun(cause) }
+    }
+}
+
 impl Point {
-    /// What it simulates.
-    pub fn scenario(&self) -> Result<Scenario, Failure> {
+    /// What it simulates, in a study that has this `folder`.
+    pub fn scenario(&self, folder: &Path) -> Result<Scenario, Failure> {
         let mut job = match &self.program {
             Program::Trace(path) => Job::trace(path),
             Program::Extrapolated(path, how) => Job { extrapolation: Some(how.clone()), ..Job::trace(path) },
             Program::Workload(spec, ranks) => Job::workload(spec, *ranks),
         };
-        job.hosts = Hosts::Free(self.placement.parse().map_err(Failure::input)?);
+        job.hosts = match &self.hostfile {
+            Some(path) => Hosts::File(path.clone()),
+            None => Hosts::Free(self.placement.parse().map_err(Failure::input)?),
+        };
+        let on_platform = match &self.platform {
+            Platform::Written(name) => Scenario::on(PlatformSource::Named(folder.join(name))),
+            Platform::SimGrid(file) => file.scenario(),
+        };
         job.ranks_per_host = NonZeroU32::new(self.ranks_per_host);
         job.copies = NonZeroU32::new(self.copies).unwrap_or(NonZeroU32::MIN);
         Ok(Scenario {
-            jobs_file: self.jobs.as_ref().map(PathBuf::from),
+            jobs: vec![job],
+            jobs_file: self.jobs.as_ref().map(|name| folder.join(name)),
             reading: Reading { waive: self.waive.clone(), ..Reading::default() },
             computing: Computing { compute: self.compute, speedup: self.compute_speedup.map(Speedup) },
             accounts: if self.explains { Accounts::Summary } else { Accounts::None },
-            ..Scenario::new(self.platform.as_str(), job)
+            ..on_platform
         })
     }
 
@@ -87,8 +125,14 @@ impl Point {
             }
             Program::Workload(spec, ranks) => vec![format!("--workload={spec}"), format!("--ranks={ranks}")],
         };
-        arguments.push(format!("--platform={}", self.platform));
-        arguments.push(format!("--placement={}", self.placement));
+        arguments.extend(match &self.platform {
+            Platform::Written(name) => vec![format!("--platform={name}")],
+            Platform::SimGrid(file) => file.arguments(),
+        });
+        arguments.push(match &self.hostfile {
+            Some(path) => format!("--hostfile={}", path.display()),
+            None => format!("--placement={}", self.placement),
+        });
         arguments.push(format!("--ranks-per-host={}", self.ranks_per_host));
         arguments.extend((self.copies > 1).then(|| format!("--copies={}", self.copies)));
         arguments.extend(self.compute.map(|how| format!("--compute={how:?}").to_lowercase()));
@@ -112,11 +156,19 @@ pub fn of(plan: &Plan, build: &str) -> (Vec<Point>, BTreeMap<String, String>) {
         let (size, condition) = (&plan.sizes[case.size], &plan.conditions[case.condition]);
         let others = condition.neighbours.iter();
         let jobs = [&size.facts].into_iter().chain(others.clone().map(|other| &other.facts)).collect_vec();
+        let (of_machine, fingerprint) = condition.files(case.machine);
         let point = Point {
             key: String::new(),
-            traces: jobs.iter().flat_map(|job| job.program.files()).collect(),
+            files: jobs.iter().flat_map(|job| job.program.files()).chain(of_machine.iter().cloned()).collect(),
+            is_large: size.is_large,
             program: size.facts.program.clone(),
-            platform: named("platform", condition.platform(case.machine, seed)),
+            platform: match condition.document(case.machine, seed) {
+                Document::Toml(root) => {
+                    Platform::Written(named("platform", toml::to_string(&root).expect("it is TOML")))
+                }
+                Document::SimGrid(file) => Platform::SimGrid(file),
+            },
+            hostfile: plan.hostfile(case).map(Path::to_owned),
             placement: seeded_placement(&plan.placements[case.placement], seed),
             ranks_per_host: size.ranks_per_host,
             copies: plan.copies(case),
@@ -126,8 +178,7 @@ pub fn of(plan: &Plan, build: &str) -> (Vec<Point>, BTreeMap<String, String>) {
             jobs: condition.jobs(seed).map(|text| named("jobs", text)),
             waive: size.waive.iter().chain(others.flat_map(|other| &other.job.waive)).unique().cloned().collect(),
         };
-        let contents =
-            jobs.iter().map(|job| job.fingerprint.as_str()).chain([condition.fabric(case.machine)]).collect_vec();
+        let contents = jobs.iter().map(|job| job.fingerprint.as_str()).chain([fingerprint]).collect_vec();
         points.push(Point {
             key: of_text(&format!("{:?}", (build, point.arguments(), point.explains, contents))),
             ..point

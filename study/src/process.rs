@@ -1,4 +1,4 @@
-//! A point runs in a process of its own, so that one that runs out of memory takes no other with it.
+//! A point that is not large runs in a process of its own, so that one that runs out of memory takes no other with it.
 //!
 //! The study writes the point to the child's standard input as one line of JSON, and keeps that pipe open. The child
 //! answers in JSON on its standard output. If the pipe closes first, the study has been killed, and the child ends too.
@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use pdes_core::{Solo, in_file};
-use simulator::{Execution, Executor, Failure};
+use simulator::{Execution, Executor, Failure, Report};
 
 use crate::points::{Outcome, Point};
 
@@ -17,13 +17,7 @@ const IN_STUDY: &str = "PDES_SIM_IN_STUDY";
 
 /// Runs `point` in a new process of the program `simulator`, in the study's `folder`.
 pub fn run(point: &Point, simulator: &Path, folder: &Path) -> Outcome {
-    ask(point, simulator, folder).map_err(in_file(simulator)).unwrap_or_else(outcome_of_failure)
-}
-
-/// A cell of a table has one line. The further lines of a message are details, such as where each rank is blocked.
-fn outcome_of_failure(failure: Failure) -> Outcome {
-    let cause = failure.message().lines().next().unwrap_or_default().replace(char::is_control, " ");
-    if let Failure::Program(_) = failure { Outcome::Failed(cause) } else { Outcome::NotRun(cause) }
+    ask(point, simulator, folder).map_err(in_file(simulator)).unwrap_or_else(Outcome::of_failure)
 }
 
 fn ask(point: &Point, simulator: &Path, folder: &Path) -> io::Result<Outcome> {
@@ -43,12 +37,11 @@ fn ask(point: &Point, simulator: &Path, folder: &Path) -> io::Result<Outcome> {
 /// to exit with. The program that a study names as its simulator must call this before it reads its arguments.
 pub fn serve_point(execution: impl FnOnce() -> Execution) -> Option<ExitCode> {
     std::env::var_os(IN_STUDY)?;
-    let answer =
-        simulate(Execution { executor: Executor::Sequential, ..execution() }).unwrap_or_else(outcome_of_failure);
+    let answer = Outcome::of(simulate(Execution { executor: Executor::Sequential, ..execution() }));
     Some(serde_json::to_writer(io::stdout(), &answer).map_or(ExitCode::from(2), |()| ExitCode::SUCCESS))
 }
 
-fn simulate(execution: Execution) -> Result<Outcome, Failure> {
+fn simulate(execution: Execution) -> Result<Report, Failure> {
     let mut line = String::new();
     io::stdin().read_line(&mut line).map_err(Failure::input)?;
     let point: Point = serde_json::from_str(&line).map_err(Failure::input)?;
@@ -56,11 +49,5 @@ fn simulate(execution: Execution) -> Result<Outcome, Failure> {
         io::copy(&mut io::stdin(), &mut io::sink()).ok();
         std::process::exit(2);
     });
-    let report = point.scenario()?.prepare(&Solo)?.run(&execution)?;
-    // Among several jobs the application is the first, and others may end after it.
-    let time_s = report.jobs.first().and_then(|job| job.time_s).unwrap_or(report.seconds());
-    let assumptions = report.assumptions.iter().map(|sentence| sentence.replace(char::is_control, " ")).collect();
-    let is_last = report.jobs.iter().filter(|job| job.time_s.is_some()).count() < 2;
-    let path = report.explanation.as_ref().filter(|_| is_last).map(|explanation| explanation.critical_path);
-    Ok(Outcome::Finished { time_s, assumptions, limited_by: path.map(|path| path.leading_cause().name().into()) })
+    point.scenario(Path::new(""))?.prepare(&Solo)?.run(&execution)
 }

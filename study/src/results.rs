@@ -56,17 +56,15 @@ impl<'p> Results<'p> {
             |case, other| times(case).zip(times(other)).filter(|_| case != other).map(|(a, b)| Change::of(&a, &b));
         let row = |case: Case| {
             let size = &plan.sizes[case.size];
-            let probe = |condition| {
-                let is_probed = case.condition == 0 && condition < plan.conditions.len();
-                is_probed.then(|| change(Case { condition, ..case }, case)).flatten()
-            };
+            let probe = |condition| plan.is_probed(case).then(|| change(Case { condition, ..case }, case)).flatten();
+            let [hosts_used, ranks_per_host] = plan.seats(case);
             let efficiency = |(smallest, part)| Some(ratio(spread(smallest)?.mean_s * part, spread(case)?.mean_s));
             Row {
                 case,
                 application: &size.name,
                 ranks: size.facts.ranks,
-                hosts_used: size.hosts(),
-                ranks_per_host: size.most_on_a_host(&plan.placements[case.placement]),
+                hosts_used,
+                ranks_per_host,
                 platform: &plan.machines[case.machine].name,
                 placement: &plan.placements[case.placement],
                 condition: &plan.conditions[case.condition].name,

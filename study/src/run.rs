@@ -1,18 +1,18 @@
 //! A whole study on one or more processes: the first plans and gathers, and all run their part of the points.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use pdes_core::{Failure, Layout, Processes, agree, in_file};
+use pdes_core::{Failure, Layout, Processes, Program, agree, in_file};
+use simulator::Execution;
 
-use crate::fingerprint::fingerprint;
+use crate::fingerprint::of_files;
 use crate::points::{Outcome, Point};
+use crate::runner::Runner;
+use crate::show;
 use crate::store::Store;
 use crate::study::Study;
-use crate::{runner, show};
 
 /// Which study to run, and how.
 pub struct Options<'a> {
@@ -21,7 +21,9 @@ pub struct Options<'a> {
     /// Where outcomes are stored, and found again to resume.
     pub folder: &'a Path,
     /// The program that is started for each point. It must call [`serve_point`](crate::serve_point).
-    pub simulator: &'a Path,
+    pub simulator: &'a Program,
+    /// How a large point is run.
+    pub execution: &'a Execution,
     /// `(i, n)` runs only the `i`th of `n` shares of the points, counted from 1.
     pub share: Option<(usize, usize)>,
     /// The points that each process runs at a time. By default there is one for each core that it may use.
@@ -47,9 +49,9 @@ pub enum Progress {
 }
 
 /// Checks the study in `file` and makes its `folder`, but runs nothing.
-pub fn prepare(file: &Path, simulator: &Path, folder: &Path) -> Result<Study, Failure> {
+pub fn prepare(file: &Path, simulator: &Program, folder: &Path) -> Result<Study, Failure> {
     // Two builds of one version may well differ in their results.
-    let build = fingerprint(|hasher| io::copy(&mut File::open(simulator)?, hasher)).map_err(in_file(simulator))?;
+    let build = of_files([simulator.code.clone()]).map_err(in_file(&simulator.code))?;
     let study = Study::read(file, &build)?;
     // A file that is in the way of the results is better found before the points have run.
     if folder.is_dir() {
@@ -83,14 +85,17 @@ pub fn run(
     // Points are dealt to the workers of all processes in turn. Neighbours in the list cost about the same.
     let workers = processes.share(&options.workers.unwrap_or(Layout::cores_of(processes).count()));
     let owners = workers.iter().enumerate().flat_map(|(process, &count)| std::iter::repeat_n(process, count)).cycle();
-    let mine: Vec<_> = pending.iter().zip(owners).filter(|it| it.1 == processes.index()).map(|it| it.0).collect();
-    let (done, of) = (AtomicUsize::new(0), mine.len());
+    let (large, small): (Vec<_>, Vec<_>) = pending.iter().partition(|point| point.is_large);
+    let mine: Vec<_> = small.into_iter().zip(owners).filter(|it| it.1 == processes.index()).map(|it| it.0).collect();
+    let (done, of) = (AtomicUsize::new(0), mine.len() + large.len());
     let finished = || {
         if is_first {
             progress(Progress::Ran { done: done.fetch_add(1, Ordering::Relaxed) + 1, of });
         }
     };
-    let outcomes = runner::run(&mine, simulator, &store, workers[processes.index()], &finished);
+    let runner = Runner::new(&pending, &simulator.path, &store, &finished);
+    let mut outcomes = runner.side_by_side(&mine, workers[processes.index()]);
+    outcomes.extend(runner.together(&large, processes, options.execution));
     known.extend(processes.share(&outcomes).concat());
 
     if options.share.is_some() {

@@ -9,6 +9,7 @@ mod check;
 mod checkpoints;
 mod collectives;
 mod computing;
+mod critical_path;
 mod differential;
 mod emulating;
 mod energy;

@@ -174,3 +174,38 @@ fn pajeng_reads_the_states_of_each_rank() {
     }
     assert!(dump.contains("State, rank 0, Call, ") && dump.contains("Variable, class injection, "), "{dump}");
 }
+
+/// Each rank sends to the next, and the last to the first.
+fn ring(ranks: u32) -> Run {
+    let lines = |rank| {
+        let [from, to] = [ranks - 1, 1].map(|step| (rank + step) % ranks);
+        format!("{rank} irecv {from} 1 1e5; {rank} isend {to} 1 1e5; {rank} waitall 2; ")
+    };
+    drawn(Run::replay(&(0..ranks).map(lines).collect::<String>(), FLAT))
+}
+
+#[test]
+fn each_message_is_a_flow_between_two_slices_in_perfetto() {
+    let replay = ring(4);
+    let (starts, ends, slices) = (events(&replay, "s"), events(&replay, "f"), events(&replay, "X"));
+    assert_eq!([starts.len(), ends.len()], [4, 4]);
+    let is_in_slice = |end: &Value| {
+        let mut own = slices.iter().filter(|slice| slice["tid"] == end["tid"]);
+        own.any(|it| (number(&it["ts"])..number(&it["ts"]) + number(&it["dur"])).contains(&number(&end["ts"])))
+    };
+    for (start, end) in starts.iter().zip(&ends) {
+        assert!(start["id"] == end["id"] && is_in_slice(start) && is_in_slice(end), "{start} {end}");
+        assert_eq!((number(&end["tid"]) - number(&start["tid"])).rem_euclid(4.0), 1.0);
+        assert!(number(&end["ts"]) - number(&start["ts"]) > Packet.wire(100_000) * 1e6);
+    }
+}
+
+#[test]
+fn pajeng_reads_each_message_as_a_link() {
+    let Some(dump) = output_of(&ring(4), "pj_dump", &["run.paje"]) else { return };
+    let links = Vec::from_iter(dump.lines().filter(|line| line.starts_with("Link, ")));
+    assert_eq!(links.len(), 4, "{dump}");
+    for rank in 0..4 {
+        assert!(links.iter().any(|link| link.contains(&format!(", rank {rank}, rank {}, ", (rank + 1) % 4))), "{dump}");
+    }
+}

@@ -3,6 +3,7 @@
 mod basis;
 mod figures;
 mod files;
+mod platforms;
 mod resuming;
 mod scores;
 

@@ -1,11 +1,13 @@
 //! Where the time of a replay went.
 //!
 //! Each host keeps accounts for its ranks in its own state, so a rollback undoes them too. A rank's wait is blamed on
-//! the message that ended it. The critical path needs no log: every message carries the time by cause of the longest
-//! chain that leads to it, and a rank that waits for a message continues that message's chain.
+//! the message that ended it. The causes of the critical path need no log: every message carries the time by cause of the
+//! longest chain that leads to it, and a rank that waits for a message continues that message's chain. Its ranks, calls
+//! and links do need one, and so are among the details.
 
 mod chain;
 mod outliers;
+pub(crate) mod path;
 mod rows;
 mod split;
 pub(crate) mod timeline;
@@ -16,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use chain::{Chain, Path, Timetable, Trail};
 pub use outliers::{BusyHost, MOST_OUTLIERS, Outlier};
+pub use path::{Arrow, PathLink, PathRank, TracedPath};
 use pdes_core::time::Time;
 pub(crate) use rows::busiest_first;
 pub use rows::{Rows, Share};
@@ -32,7 +35,7 @@ pub enum Accounts {
     None,
     /// The totals, the critical path, the calls, the classes of links and the [`BUSIEST_LINKS`].
     Summary,
-    /// Also every rank and link, the matrix, the timelines and the use of links over time.
+    /// Also every rank and link, the matrix, the timelines, the use of links over time, and the [`TracedPath`].
     Details,
 }
 
@@ -65,8 +68,12 @@ pub struct Explanation {
     pub queues: Option<Queues>,
     /// Bytes from rank to rank.
     pub matrix: Matrix,
-    /// What a sample of the ranks did when, in order of rank.
+    /// Who holds the critical path, if any of it could be traced.
+    pub path: Option<TracedPath>,
+    /// What a sample of the ranks and those of the [`path`](Self::path) did when, in order of rank.
     pub timelines: Vec<(u32, Vec<Segment>)>,
+    /// The last messages between the sampled ranks, and those of the path between any that have a timeline, in order.
+    pub arrows: Vec<Arrow>,
 }
 
 /// Further facts about the critical path, and about the job that it belongs to.

@@ -5,6 +5,7 @@ use pdes_core::state::{Arena, Array, Memory};
 use pdes_core::time::Time;
 use serde::{Deserialize, Serialize};
 
+use super::path::Entry;
 use super::{Call, Cause};
 
 /// How many ranks keep a timeline, and how many stretches each keeps at most.
@@ -59,12 +60,26 @@ pub(crate) struct Timeline {
     grain: Time,
 }
 
+/// Whether one of so many `ranks` keeps a timeline. The stride is odd, so that the sample has all places on a host.
+pub(crate) fn is_sampled(rank: u32, ranks: u32) -> bool {
+    rank.is_multiple_of(ranks.div_ceil(SAMPLED_RANKS) | u32::from(ranks > SAMPLED_RANKS))
+}
+
 impl Timeline {
-    pub fn new(arena: &mut Arena, rank: u32, ranks: u32) -> Timeline {
-        let is_sampled = rank.is_multiple_of(ranks.div_ceil(SAMPLED_RANKS) | u32::from(ranks > SAMPLED_RANKS));
+    pub fn new(arena: &mut Arena, is_sampled: bool) -> Timeline {
         let stretches =
             if is_sampled { arena.alloc_lasting(STRETCHES, |_| Stretch::zeroed()) } else { Array::zeroed() };
         Timeline { stretches, ..Timeline::zeroed() }
+    }
+
+    /// The [segments](Self::segments) of a rank that has logged these `spans`.
+    pub fn of_log(spans: &[Entry], origin: Time, start: Time) -> Vec<Segment> {
+        let mut arena = Arena::default();
+        let mut timeline = Timeline::new(&mut arena, true);
+        for span in spans {
+            timeline.add(&mut arena, (span.start, span.end), Cause::ALL[usize::from(span.cause)], span.call);
+        }
+        timeline.segments(&arena, origin, start).unwrap_or_default()
     }
 
     pub fn add(&mut self, arena: &mut Arena, (start, end): (Time, Time), cause: Cause, call: Call) {

@@ -6,7 +6,7 @@ use pdes_core::time::Time;
 
 use crate::Machine;
 use crate::event::Envelope;
-use crate::explain::timeline::Timeline;
+use crate::explain::timeline::{Timeline, is_sampled};
 use crate::explain::traffic::{Bins, shift_for};
 use crate::explain::{Call, Cause, Split};
 
@@ -64,7 +64,7 @@ impl Details {
         let mapping = &machine.mapping;
         let ranks = arena.alloc_lasting(machine.ranks_on(host), |_| RankDetails::zeroed());
         for (index, at) in (0..).zip(ranks.iter()) {
-            arena[at].timeline = Timeline::new(arena, mapping.rank_at(host, index), mapping.ranks());
+            arena[at].timeline = Timeline::new(arena, is_sampled(mapping.rank_at(host, index), mapping.ranks()));
         }
         arena.alloc(Details { ranks, ..Details::zeroed() })
     }

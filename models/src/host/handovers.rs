@@ -13,6 +13,7 @@ use traces::{Op, Programs, SendMode};
 use super::details::Details;
 use super::flights::Course;
 use super::ledger::Ended;
+use super::log::Ends;
 use super::matching::Receive;
 use super::rank::{Activity, Rank};
 use super::tasks::{Entry, Needs};
@@ -98,19 +99,22 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             return self.state.matcher.keep_message(&mut self.cx.arena, &mut rank.inbox, envelope, 0);
         }
         let since = self.cx.now() - self.latency(envelope.from, envelope.to);
-        self.note_wait(rank, Call::receive(traces::Request::Blocking), chain, since);
+        if EXPLAINS && self.details().is_some() {
+            self.log_arrival(envelope.from, envelope.to, since);
+        }
+        self.note_wait(rank, Call::receive(traces::Request::Blocking), chain, (envelope.from, since));
         let entry = Entry { since, message: self.cx.arena.alloc(envelope), ..Entry::zeroed() };
         self.queue(rank.tasks(), Needs { stream: (lane >> 8) as u16, port: lane as u8, kind: Needs::DELIVERY }, entry);
     }
 
-    /// If the rank was idle, it has waited for what left another at `ready`.
+    /// If the rank was idle, it has waited for what left the rank `from` at `ready`.
     #[inline]
-    fn note_wait(&mut self, rank: &mut Rank, call: Call, chain: Chain, ready: Time) {
+    fn note_wait(&mut self, rank: &mut Rank, call: Call, chain: Chain, (from, ready): (u32, Time)) {
         let now = self.cx.now();
         if EXPLAINS && rank.account.settled < now {
             self.scratch.notes.ended =
                 Ended::Message(Course { chain, times: Timetable { ready, start: now, due: now } });
-            rank.call = call;
+            (self.scratch.notes.ends, rank.call) = (Ends::of(from, rank.id), call);
             self.settle_wait(rank);
         }
     }
@@ -158,10 +162,10 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
 
     /// A send that waited is complete. Its stream and its port are free no sooner than now.
     #[inline(never)]
-    pub(super) fn end_rendezvous(&mut self, Letter { to, ticket: task, .. }: Letter) -> Result<(), Fault> {
+    pub(super) fn end_rendezvous(&mut self, Letter { from, to, ticket: task, .. }: Letter) -> Result<(), Fault> {
         let (chain, now) = (self.scratch.notes.take_chain(None), self.cx.now());
         self.visit(to, Activity::WAITING, |host, rank| {
-            host.note_wait(rank, Call::send(traces::Request::Blocking), chain, now);
+            host.note_wait(rank, Call::send(traces::Request::Blocking), chain, (from, now));
             let (tasks, own) = (host.cx.arena[rank.tasks()], host.graph(rank).0.tasks()[task as usize]);
             let port = tasks.clock_of_port(Needs { stream: own.stream, port: own.port, kind: Needs::SEND });
             [tasks.clock_of_stream(own.stream), port]

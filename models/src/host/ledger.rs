@@ -10,11 +10,13 @@ use traces::Programs;
 use super::details::Details;
 use super::flights::{Course, Flight};
 use super::latencies::Counted;
+use super::log::Ends;
 use super::rank::{Account, Activity, Rank};
 use super::records::{Kind, Record};
 use super::sum::Sum;
 use super::{Host, HostState};
 use crate::event::{Envelope, Event};
+use crate::explain::path::Fact;
 use crate::explain::{Accounts, Call, Cause, Chain, Timetable, Trail};
 
 /// A chain forgets the link at which it waited while contention is less than one part in so many of it. Contention
@@ -84,7 +86,8 @@ pub enum Ended {
     Message(Course),
     /// A message whose last stint has not been looked at. Nobody waits for most, so that is put off.
     Flow(Flight, Stint),
-    Reduction(Chain),
+    /// It has begun at this time.
+    Reduction(Chain, Time),
     /// A file operation of this kind.
     File(Chain, Call),
 }
@@ -101,6 +104,7 @@ pub struct Notes {
     /// From the last [`Event::Path`] and [`Event::Trail`], until the event that they belong to takes it.
     pub announced: Chain,
     pub ended: Ended,
+    pub ends: Ends,
     /// While a non-blocking collective posts, the chain that leads to it. It goes on beside its rank.
     pub background: Option<Chain>,
 }
@@ -226,7 +230,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     #[inline(always)]
     pub(super) fn chain_through_ended(&mut self) -> (Chain, Option<Course>) {
         let course = match self.scratch.notes.ended {
-            Ended::Reduction(chain) | Ended::File(chain, _) => return (chain, None),
+            Ended::Reduction(chain, _) | Ended::File(chain, _) => return (chain, None),
             Ended::Message(course) => course,
             Ended::Flow(mut flight, stint) => {
                 self.end_stint(&mut flight, stint);
@@ -252,6 +256,18 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             self.note_own_time(rank, rank.account.settled, now);
             self.book(rank, [(now, Cause::Compute)]);
         }
+        if self.details().is_some() {
+            self.log_transfer(rank, Fact::WAIT, course);
+        }
+    }
+
+    /// The chain through a transfer of a non-blocking collective that has just ended.
+    pub(super) fn chain_beside(&mut self, rank: &Rank) -> Chain {
+        let (chain, course) = self.chain_through_ended();
+        if self.details().is_some() {
+            self.log_transfer(rank, Fact::BESIDE, course);
+        }
+        chain
     }
 
     /// The wait goes down to the file operation, even if the rank is in another call.
@@ -295,21 +311,16 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 at
             }
         };
-        let (details, arena) = (self.cx.arena[ledger].details, &mut self.cx.arena);
+        let details = self.cx.arena[ledger].details;
         for &(end, cause) in stages {
             let start = rank.account.settled;
             rank.account.settled = end.max(start);
             if end > start && rank.is_background == 0 {
-                arena.field(of_call, |sums| &mut sums[cause as usize]).add(end - start);
+                self.cx.arena.field(of_call, |sums| &mut sums[cause as usize]).add(end - start);
                 if !details.is_null() {
-                    Details::book(
-                        details,
-                        arena,
-                        self.machine.mapping.seat(rank.id).index,
-                        (start, end),
-                        cause,
-                        rank.call,
-                    );
+                    let index = self.machine.mapping.seat(rank.id).index;
+                    Details::book(details, &mut self.cx.arena, index, (start, end), cause, rank.call);
+                    self.log_span(rank.id, (start, end), cause, rank.call);
                 }
             }
         }
@@ -320,6 +331,9 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     pub(super) fn chain_at(&mut self, rank: &mut Rank, clock: Time) -> Chain {
         if let Some(mut chain) = self.scratch.notes.background {
             chain.path.latency += clock - self.cx.now();
+            if self.details().is_some() {
+                self.log_relay(rank.id, clock);
+            }
             return chain;
         }
         self.settle(rank, clock, Cause::Latency);
@@ -362,8 +376,9 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
     }
 
     /// An envelope that was sent at `ready` may end a probe.
-    pub(super) fn note_probed(&mut self, chain: Chain, ready: Time) {
+    pub(super) fn note_probed(&mut self, envelope: &Envelope, chain: Chain, ready: Time) {
         let now = self.cx.now();
+        self.scratch.notes.ends = Ends::of(envelope.from, envelope.to);
         self.scratch.notes.ended = Ended::Message(Course { chain, times: Timetable { ready, start: now, due: now } });
     }
 
@@ -422,8 +437,13 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             self.latencies.add(&mut self.cx.arena, (job, Counted::LATENCY), latency);
         }
         let is_reduction = stint.route_code == RouteCode::REDUCTION && flight.from == stint.flow.to;
+        let ready = flight.course.times.ready;
+        if self.details().is_some() && flight.is_received {
+            self.log_arrival(flight.from, stint.flow.to, ready);
+        }
+        self.scratch.notes.ends.from = flight.from;
         self.scratch.notes.ended =
-            if is_reduction { Ended::Reduction(flight.course.chain) } else { Ended::Flow(flight, stint) };
+            if is_reduction { Ended::Reduction(flight.course.chain, ready) } else { Ended::Flow(flight, stint) };
         flight.token
     }
 }

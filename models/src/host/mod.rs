@@ -11,6 +11,7 @@ mod latencies;
 mod ledger;
 mod letters;
 mod locks;
+mod log;
 pub mod matching;
 mod memory;
 mod open_loop;
@@ -49,6 +50,7 @@ pub use latencies::Counted;
 pub use latencies::Histogram;
 use ledger::Ledger;
 pub use ledger::{Notes, RankNotes};
+use log::Ends;
 use matching::Matcher;
 pub use matching::is_collective;
 pub use rank::Rank;
@@ -286,6 +288,9 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             return Ok(());
         }
         let has_flight = stint.flow.serial != FlowId::ACKNOWLEDGED || !self.is_acknowledged(stint.flow.to);
+        if EXPLAINS {
+            self.scratch.notes.ends = Ends { from: rank, to: stint.flow.to, link: stint.link };
+        }
         let token = if EXPLAINS && has_flight { self.note_done(token, stint) } else { token };
         let is_message = stint.route_code != RouteCode::REDUCTION && stint.flow.serial != FlowId::ACKNOWLEDGED;
         let is_received = is_message && rank == stint.flow.to;

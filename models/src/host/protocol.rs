@@ -138,7 +138,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         let eager = self.is_eager(&envelope);
         if EXPLAINS && rank.activity == Activity::PROBING {
             let sent_at = self.cx.now() - self.handshake(envelope.from, envelope.to);
-            self.note_probed(chain, sent_at);
+            self.note_probed(&envelope, chain, sent_at);
         }
         let Some(receive) = self.state.matcher.take_receive(&mut self.cx.arena, &mut rank.inbox, &envelope) else {
             let serial = rank.flows;
@@ -273,6 +273,9 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 Start::AfterSend(chain) => (chain, now - self.handshake(envelope.from, envelope.to)),
                 Start::AfterReceive(chain, posted_at) => (chain, posted_at),
             };
+            if self.details().is_some() && matches!(start, Start::AfterReceive(..)) {
+                self.log_late_receive(envelope.from, envelope.to, ready);
+            }
             let (leaves, alone) =
                 (now.saturating_add(leaves_in), if volume > 0.0 { network::duration(volume / rate) } else { 0 });
             let course = Course { chain, times: Timetable { ready, start: leaves, due: leaves.saturating_add(alone) } };

@@ -417,7 +417,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             }
             Waiter::Slot(slot) => self.cx.arena[rank.slots.at(slot)] = Slot::complete(overhead),
             Waiter::Background(call) => {
-                let chain = if EXPLAINS { self.chain_through_ended().0 } else { Default::default() };
+                let chain = if EXPLAINS { self.chain_beside(rank) } else { Default::default() };
                 return self.advance_background(rank, call, chain);
             }
             Waiter::Early(serial) => return self.land_early(rank, serial, overhead),

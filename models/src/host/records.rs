@@ -1,4 +1,4 @@
-//! What a host keeps only if it has to do with one-sided communication, files or training.
+//! What a host keeps only if it has to do with one-sided communication, files or training, or if it keeps logs.
 //!
 //! These records lie in the map of early flows, under keys that start with no rank. So other hosts pay nothing for them.
 
@@ -22,6 +22,7 @@ pub enum Kind {
     CallSums,
     InStorage,
     Exposed,
+    Log,
 }
 
 /// Two numbers name each record of a type.

@@ -9,6 +9,7 @@ use traces::{Programs, Remote, RemoteKind, Request};
 use super::Host;
 use super::flights::Course;
 use super::ledger::Ended;
+use super::log::Ends;
 use super::rank::{Activity, Rank};
 use super::records::{Kind, Record};
 use crate::event::{Letter, Purpose};
@@ -67,6 +68,9 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         }
         let pending: Pending = self.discard(letter.ticket);
         if EXPLAINS {
+            // A request and its answer are one transfer, which its own rank has begun.
+            let from = if letter.purpose == Purpose::HANDOVER { letter.from } else { letter.to };
+            self.scratch.notes.ends = Ends::of(from, letter.to);
             self.scratch.notes.ended = match letter.purpose {
                 Purpose::HANDOVER => Ended::Message(course),
                 _ => pending.ended(course, self.cx.now()),

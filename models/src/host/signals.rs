@@ -8,6 +8,7 @@ use traces::Programs;
 use super::Host;
 use super::flights::Course;
 use super::ledger::Ended;
+use super::log::Ends;
 use super::rank::{Activity, Rank};
 use crate::event::{Event, Letter, Purpose};
 use crate::explain::{Chain, Timetable};
@@ -68,6 +69,7 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             _ => (self.meet_signal((to, ticket, turns), Token::NOBODY), 0),
         };
         let times = Timetable { ready: now - argument, start: now - streaming, due: now };
+        self.scratch.notes.ends = Ends::of(letter.from, to);
         self.scratch.notes.ended = Ended::Message(Course { chain, times });
         token.map_or(Ok(()), |token| self.visit(to, Activity::WAITING, |host, rank| host.complete(rank, token, 0)))
     }

@@ -11,11 +11,13 @@ use serde::{Deserialize, Serialize};
 use traces::Programs;
 
 use super::link_use::{LinkSums, Queued};
+use super::path::{Traced, drawn};
 use super::{Ending, Replay, Role, Scope, State};
+use crate::explain::path::Entry;
 use crate::explain::traffic::{BINS, Bins, shift_for};
 use crate::explain::{
-    Accounts, BusyHost, Call, Cause, Chain, Explanation, Findings, MOST_OUTLIERS, Matrix, RankAccount, Seconds,
-    Segment, Share,
+    Accounts, Arrow, BusyHost, Call, Cause, Chain, Explanation, Findings, MOST_OUTLIERS, Matrix, PathLink, RankAccount,
+    Seconds, Segment, Share, TracedPath,
 };
 use crate::host::{HostState, Rank, RankDetails, RankNotes};
 
@@ -88,6 +90,7 @@ struct Part {
     /// The job that ends last. Its calls include those of other jobs on the same hosts.
     last_job: Totals,
     timelines: Vec<(u32, Vec<Segment>)>,
+    arrows: Vec<Arrow>,
     matrix: BTreeMap<(u32, u32), u64>,
     by_class: BTreeMap<u32, Vec<u64>>,
     links: LinkSums,
@@ -99,6 +102,7 @@ impl Part {
         self.all_jobs.add(&other.all_jobs);
         self.last_job.add(&other.last_job);
         self.timelines.extend(other.timelines);
+        self.arrows.extend(other.arrows);
         other.matrix.into_iter().for_each(|(cell, bytes)| add(self.matrix.entry(cell).or_default(), bytes));
         other.by_class.into_iter().for_each(|(class, bytes)| add_bins(&mut self.by_class, class, &bytes));
         self.links.add(other.links);
@@ -125,13 +129,20 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
         let later = |last: &mut Option<Finish>, other| *last = latest(last.iter().copied().chain(other));
         let last = processes.reduce(latest(self.finishes(&outcome, scope)), later).unwrap_or_default();
         let (mut part, mut ranks) = self.accounts(&outcome, scope, (scope.job_of)(last.rank), end);
+        let traced = match accounts {
+            Accounts::Details => self.trace(self.logs(&outcome, scope), processes, last.rank, (last.start, end)),
+            _ => Traced::default(),
+        };
+        let wanted = Vec::from_iter(traced.links.iter().map(|link| link.0).chain([last.chain.trail.link]));
         let mut links = Vec::new();
         self.carried(&outcome, |hop, bytes| {
-            let link = part.links.count(self.machine, (hop, bytes), origin..end, last.chain.trail.link);
+            let link = part.links.count(self.machine, (hop, bytes), origin..end, &wanted);
             links.extend((accounts == Accounts::Details).then_some(link));
         });
         drop(outcome);
         let mut all = processes.reduce(part, Part::add);
+        all.timelines.extend(traced.timelines);
+        all.arrows.extend(traced.arrows);
         all.timelines.sort_unstable_by_key(|timeline| timeline.0);
         ranks.sort_unstable_by_key(|account| account.rank);
 
@@ -146,7 +157,14 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             1 if accounts == Accounts::Details => std::mem::take(&mut share),
             _ => Share { ranks: Vec::new(), links: all.links.busiest(self.machine) },
         };
-        let link = all.links.wanted(self.machine).map(|link| [link.name(), classes[link.class as usize].name.clone()]);
+        let wanted = all.links.wanted(self.machine);
+        let name_of = |number| {
+            let (_, link) = wanted.iter().find(|link| link.0 == number)?;
+            Some([link.name(), classes[link.class as usize].name.clone()])
+        };
+        let on_path = |&(number, time)| name_of(number).map(|[name, class]| PathLink { name, class, time });
+        let path = TracedPath { links: traced.links.iter().filter_map(on_path).collect(), ..traced.path };
+        let link = name_of(trail.link);
         let busiest_hosts = Vec::from_iter(all.last_job.busiest.iter().map(|&(Reverse(computed), rank)| {
             let name = self.machine.platform.host_name(self.machine.host_of_rank(rank));
             BusyHost { name, rank, seconds: time::to_seconds(computed) }
@@ -165,7 +183,9 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             classes,
             queues: N::HAS_PACKETS.then(|| self.machine.queues(all.queued, &all.links, time)),
             matrix,
+            path: (path.length > 0).then_some(path),
             timelines: all.timelines,
+            arrows: drawn(all.arrows, origin),
         })
     }
 
@@ -182,6 +202,12 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             let ranks = (0..).zip(host.ranks(memory)).filter(|(_, rank)| scope.ending_of(rank.id) != Ending::Never);
             (host, memory, ranks.map(move |(index, rank)| (index, rank, notes_at(index))))
         })
+    }
+
+    fn logs(&self, outcome: &Outcome<State>, scope: &Scope) -> Vec<(u32, Vec<Entry>)> {
+        let hosts = self.foreground_ranks(outcome, scope);
+        let logs = hosts.flat_map(|(host, memory, ranks)| ranks.map(|(_, it, _)| (it.id, host.log(memory, it.id))));
+        logs.filter(|log| !log.1.is_empty()).collect()
     }
 
     fn start_of(&self, rank: &Rank) -> Time {
@@ -224,6 +250,9 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
                     (own.split(notes.slept, start, host.in_storage(memory, rank)), own);
                 accounts.push(RankAccount { rank, host: self.machine.host_of_rank(rank), split, messages, bytes });
                 part.timelines.extend(own.timeline.segments(memory, origin, start).map(|segments| (rank, segments)));
+                let arrow =
+                    |it: Entry| Arrow { start: it.start, end: it.end, from: it.peer, to: rank, is_critical: false };
+                part.arrows.extend(host.arrivals(memory, rank).into_iter().map(arrow));
             }
             for (call, sums) in host.calls(memory) {
                 for (cause, sum) in Cause::ALL.into_iter().zip(sums) {

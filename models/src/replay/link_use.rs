@@ -113,17 +113,17 @@ struct ClassSums {
 pub(super) struct LinkSums {
     classes: BTreeMap<u32, ClassSums>,
     busiest: Vec<Used>,
-    wanted: Option<Used>,
+    wanted: Vec<(LinkNumber, Used)>,
 }
 
 impl LinkSums {
-    /// Adds a link that has carried so many bytes during `span`, and keeps it if it is the `wanted` one.
+    /// Adds a link that has carried so many bytes during `span`, and keeps it if it is `wanted`.
     pub fn count(
         &mut self,
         machine: &Machine,
         (hop, bytes): (Hop, f64),
         span: Range<Time>,
-        wanted: LinkNumber,
+        wanted: &[LinkNumber],
     ) -> Used {
         let capacity = match machine.for_network().parameters.memory.filter(|_| hop.class == MEMORY_CLASS) {
             Some(memory) => memory.bandwidth * time::to_seconds(span.end - span.start).max(1e-12),
@@ -136,8 +136,9 @@ impl LinkSums {
         let utilisation = (peak * PARTS_OF_ONE) as u128;
         self.add_class(hop.class, ClassSums { first: place, links: 1, bytes, capacity, utilisation, peak });
         self.rank(link);
-        if LinkNumber::of(&machine.platform.network, hop.block, hop.link) == wanted {
-            self.wanted = Some(link);
+        let number = LinkNumber::of(&machine.platform.network, hop.block, hop.link);
+        if wanted.contains(&number) {
+            self.wanted.push((number, link));
         }
         link
     }
@@ -145,7 +146,7 @@ impl LinkSums {
     pub fn add(&mut self, other: LinkSums) {
         other.classes.into_iter().for_each(|(class, sums)| self.add_class(class, sums));
         other.busiest.into_iter().for_each(|link| self.rank(link));
-        self.wanted = self.wanted.or(other.wanted);
+        self.wanted.extend(other.wanted);
     }
 
     fn add_class(&mut self, class: u32, more: ClassSums) {
@@ -206,8 +207,11 @@ impl LinkSums {
         self.named(machine, self.busiest.clone())
     }
 
-    pub fn wanted(&self, machine: &Machine) -> Option<LinkUse> {
-        self.named(machine, vec![self.wanted?]).pop().map(|link| link.1)
+    /// Those of the wanted links that have carried anything.
+    pub fn wanted(&self, machine: &Machine) -> Vec<(LinkNumber, LinkUse)> {
+        let number = |place| self.wanted.iter().find(|it| it.1.place == place).expect("it is one of them").0;
+        let named = self.named(machine, self.wanted.iter().map(|it| it.1).collect());
+        named.into_iter().map(|(place, link)| (number(place), link)).collect()
     }
 
     /// Some of the links that were counted, the busiest first, each with its place.

@@ -10,6 +10,7 @@ mod latency;
 mod link_energy;
 mod link_use;
 mod mismatch;
+mod path;
 mod progress;
 mod results;
 

@@ -5,8 +5,8 @@ use std::mem::take;
 
 use hdf5::{File, Result};
 use models::explain::{
-    BusyHost, Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, Queues, RankAccount, Segment, Split,
-    StalledLink,
+    Arrow, BusyHost, Call, Cause, ClassUse, Explanation, Findings, LinkUse, Matrix, PathLink, PathRank, Queues,
+    RankAccount, Segment, Split, StalledLink, TracedPath,
 };
 use models::{AlgorithmUse, Energy, Latencies, LinkEnergy, StorageUse, Tier, Traffic};
 use simulator::{
@@ -37,7 +37,9 @@ pub fn run(file: &File) -> Result<Report> {
         classes,
         queues: if_stored(file, "queues", || queues(file))?,
         matrix: matrix(file, run.number("ranks_per_bin")?)?,
+        path: if_stored(file, "path", || path(file))?,
         timelines: timelines(file)?,
+        arrows: if_stored(file, "arrows", || arrows(file))?,
     };
     let provenance = Provenance {
         version: text("version")?,
@@ -212,6 +214,43 @@ fn busiest_hosts(file: &File) -> Result<Vec<BusyHost>> {
     let table = Reader::new(file, "busiest_hosts", "name")?;
     let rows = table.texts("name")?.into_iter().zip(table.numbers("rank")?).zip(table.numbers("computing")?);
     Ok(rows.map(|((name, rank), seconds)| BusyHost { name, rank, seconds }).collect())
+}
+
+fn path(file: &File) -> Result<Option<TracedPath>> {
+    let table = Reader::new(file, "path_ranks", "rank")?;
+    let (rank, mut host) = (table.numbers("rank")?, table.texts("host")?);
+    let (time, start) = (table.numbers("time")?, table.numbers("timeline_start")?);
+    let ranks = table.each(|row| PathRank {
+        rank: rank[row],
+        host: take(&mut host[row]),
+        time: time[row],
+        timeline_start: start[row],
+    });
+    let table = Reader::new(file, "path_calls", "name")?;
+    let calls = table.texts("name")?.into_iter().zip(table.numbers("time")?).collect();
+    let table = Reader::new(file, "path_links", "name")?;
+    let rows = table.texts("name")?.into_iter().zip(table.texts("class")?).zip(table.numbers("time")?);
+    let links = rows.map(|((name, class), time)| PathLink { name, class, time }).collect();
+    let table = Reader::new(file, "path", "length")?;
+    let whole = table.numbers("length")?.into_iter().zip(table.numbers("in_messages")?).next();
+    Ok(whole.map(|(length, in_messages)| TracedPath { length, in_messages, ranks, calls, links }))
+}
+
+fn arrows(file: &File) -> Result<Vec<Arrow>> {
+    let table = Reader::new(file, "arrows", "from")?;
+    let (from, to, critical) = (table.numbers("from")?, table.numbers("to")?, table.numbers::<u8>("critical")?);
+    let (start, end) = (table.numbers("start")?, table.numbers("end")?);
+    if start.iter().zip(&end).any(|(start, end)| start > end) {
+        return Err("/arrows: a message ends before it starts".into());
+    }
+    let arrow = |row: usize| Arrow {
+        start: start[row],
+        end: end[row],
+        from: from[row],
+        to: to[row],
+        is_critical: critical[row] != 0,
+    };
+    Ok(table.each(arrow))
 }
 
 fn energy(file: &File) -> Result<Option<Energy>> {

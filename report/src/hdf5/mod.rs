@@ -7,6 +7,7 @@
 //! No file is locked, because some parallel file systems refuse `flock`. A lock would guard nothing, since a result is
 //! written under another name and never changes once it has its own.
 
+mod columns;
 mod load;
 mod store;
 mod table;
@@ -24,6 +25,7 @@ use pdes_core::{Processes, Solo};
 use simulator::Report;
 
 use crate::Detailed;
+pub use columns::{Cells, Column, Table, tables};
 
 /// The attribute that marks our files, and has their version.
 const MARK: &str = "pdes_sim_format";

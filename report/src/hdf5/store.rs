@@ -99,6 +99,7 @@ pub fn run(file: &File, run: Detailed, rows: Rows) -> Result<()> {
     Writer::new(file, "assumptions", "What the result rests on", &run.assumptions)?.texts("sentence", |text| text)?;
     ranks_and_links(file, rows)?;
     times(file, run.explanation)?;
+    path(file, run.explanation)?;
     traffic(file, run.explanation)?;
     queues(file, run.explanation.queues.as_slice())?;
     provenance(file, run.provenance)
@@ -136,6 +137,37 @@ fn times(file: &File, explanation: &Explanation) -> Result<()> {
         .numbers("end", "ps", |row| row.1.end)?
         .texts("cause", |row| row.1.cause.name())?
         .texts("call", |row| row.1.call.name())?;
+    Ok(())
+}
+
+fn path(file: &File, Explanation { path, arrows, .. }: &Explanation) -> Result<()> {
+    Writer::new(
+        file,
+        "path",
+        "The end of the critical path, as far as it was traced; empty if none was",
+        path.as_slice(),
+    )?
+    .numbers("length", "ps", |path| path.length)?
+    .numbers("in_messages", "ps", |path| path.in_messages)?;
+    let path = path.clone().unwrap_or_default();
+    Writer::new(file, "path_ranks", "The ranks that hold that path longest", &path.ranks)?
+        .numbers("rank", ONE, |it| it.rank)?
+        .texts("host", |it| &it.host)?
+        .numbers("time", "ps", |it| it.time)?
+        .numbers("timeline_start", "ps", |it| it.timeline_start)?;
+    Writer::new(file, "path_calls", "That path's time in each call", &path.calls)?
+        .texts("name", |call| &call.0)?
+        .numbers("time", "ps", |call| call.1)?;
+    Writer::new(file, "path_links", "The links at which that path meets most contention", &path.links)?
+        .texts("name", |link| &link.name)?
+        .texts("class", |link| &link.class)?
+        .numbers("time", "ps", |link| link.time)?;
+    Writer::new(file, "arrows", "Messages between ranks that have a timeline", arrows)?
+        .numbers("from", ONE, |arrow| arrow.from)?
+        .numbers("to", ONE, |arrow| arrow.to)?
+        .numbers("start", "ps", |arrow| arrow.start)?
+        .numbers("end", "ps", |arrow| arrow.end)?
+        .numbers("critical", ONE, |arrow| u8::from(arrow.is_critical))?;
     Ok(())
 }
 

@@ -13,7 +13,7 @@ const BATCH_ROWS: usize = 1 << 14;
 /// Deflate shrinks nothing more than 1,032 times.
 const MOST_SHRINKAGE: u64 = 1100;
 
-/// Adds an attribute for people to read. The program never reads it back.
+/// Adds an attribute for people to read. No result depends on it.
 fn note(object: &Location, name: &str, text: &str) -> Result<()> {
     let text: VarLenUnicode = text.parse().expect("our own notes have no NUL");
     object.new_attr::<VarLenUnicode>().create(name)?.write_scalar(&text)

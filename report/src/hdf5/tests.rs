@@ -28,8 +28,9 @@ fn a_run_is_read_back_equal() {
     (bare.energy, bare.link_energy, bare.jobs, bare.waived, bare.ranks_sharing_cores) = Default::default();
     (bare.arrangement.sizes, bare.collectives, bare.algorithms, bare.storage) = Default::default();
     (bare.network, bare.resolution, bare.latencies, bare.traffic, bare.training) = Default::default();
-    let Explanation { links, classes, calls, timelines, findings, queues, .. } = bare.explanation.as_mut().unwrap();
-    (*links, *classes, *calls, *timelines, *findings, *queues) = Default::default();
+    let Explanation { links, classes, calls, timelines, findings, queues, path, arrows, .. } =
+        bare.explanation.as_mut().unwrap();
+    (*links, *classes, *calls, *timelines, *findings, *queues, *path, *arrows) = Default::default();
     let mut large = Report { model: ModelName::Smpi, ..sample() };
     large.provenance.as_mut().unwrap().parameters.push(["model".into(), "smpi".into(), String::new()]);
     let ranks = &mut large.explanation.as_mut().unwrap().ranks;
@@ -47,8 +48,9 @@ fn a_file_of_format_1_opens() {
     // The three ranks have a host each.
     let mut expected = Report { hosts: 3, ranks_per_host: 1, ranks_sharing_cores: None, unreceived: 0, ..sample() };
     (expected.assumptions, expected.collectives, expected.algorithms, expected.link_energy) = Default::default();
-    let Explanation { mean_rank, critical_path, findings, calls, ranks, queues, .. } =
+    let Explanation { mean_rank, critical_path, findings, calls, ranks, queues, path, arrows, .. } =
         expected.explanation.as_mut().unwrap();
+    (*path, *arrows) = Default::default();
     (expected.network, expected.resolution, *queues) = (simulator::NetworkName::Flow, None, None);
     (expected.latencies, expected.traffic, expected.storage, expected.training) = Default::default();
     let added = Cause::Sleep as usize..;

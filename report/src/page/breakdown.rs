@@ -8,6 +8,7 @@ use units::{percent, quantity};
 use super::causes::{key, legend, listed, meaning, stacked};
 use super::ranks;
 use super::table::{MOST_ROWS, table};
+use crate::path::{Holder, PathReport};
 use crate::plot::part;
 
 fn total(times: &Seconds) -> f64 {
@@ -65,5 +66,22 @@ pub fn critical_path(explanation: &Explanation) -> Markup {
             (stacked(mean, whole))
         }
         (table("figures", &["cause", "on the critical path", "share", "in the mean rank"], MOST_ROWS, causes))
+        @if let Some(path) = PathReport::of(explanation) { (holders(&path)) }
+    }
+}
+
+fn holders(path: &PathReport) -> Markup {
+    let lists = [("rank", &path.ranks), ("call", &path.calls), ("contention at the link", &path.links)];
+    let row = |it: &Holder| html! { td { (it.label) } (time_and_share(it.time_s, path.traced_s)) };
+    html! {
+        h3 { "Who holds it" }
+        p.note {
+            @if path.traced_share < 1.0 { "These figures are of the path's last " (quantity(path.traced_s, "s")) ". " }
+            "For " (quantity(path.in_messages_s, "s")) " it is in messages, and with no rank. A message counts for the "
+            "call that waits for it. The timeline has all of these ranks."
+        }
+        @for (what, list) in lists.into_iter().filter(|list| !list.1.is_empty()) {
+            (table("figures", &[what, "on the critical path", "share"], MOST_ROWS, list.iter().map(row)))
+        }
     }
 }

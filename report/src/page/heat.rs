@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
+use super::places::Places;
 use super::table::swatch;
-use crate::axis::{Axis, round_step};
+use crate::axis::round_step;
 use crate::plot::{Areas, place, plot};
 
 const CLASSES: [&str; 8] = ["heat0", "heat1", "heat2", "heat3", "heat4", "heat5", "heat6", "heat7"];
@@ -51,6 +52,8 @@ impl Scale {
 
 /// Columns and rows of places. Where they are too many to see, neighbours share a cell, which keeps their highest value.
 pub struct Cells {
+    shown: [Places; 2],
+    /// How many those are.
     places: [usize; 2],
     per_cell: [usize; 2],
     columns: usize,
@@ -59,16 +62,16 @@ pub struct Cells {
 
 impl Cells {
     /// At most `most` cells each way.
-    pub fn new(places: [usize; 2], most: usize) -> Cells {
-        let places = places.map(|places| places.max(1));
+    pub fn new(shown: [&Places; 2], most: usize) -> Cells {
+        let places = shown.map(Places::count);
         let per_cell = places.map(|places| places.div_ceil(most));
         let [columns, rows] = [0, 1].map(|axis| places[axis].div_ceil(per_cell[axis]));
-        Cells { places, per_cell, columns, values: vec![0.0; columns * rows] }
+        Cells { shown: shown.map(Places::clone), places, per_cell, columns, values: vec![0.0; columns * rows] }
     }
 
-    /// Raises the cell of a place to at least `value`. A place outside is ignored.
+    /// Raises the cell of a place to at least `value`. A place that is not shown is ignored.
     pub fn raise(&mut self, [x, y]: [usize; 2], value: f64) {
-        if x < self.places[0] && y < self.places[1] {
+        if let Some((x, y)) = self.shown[0].index(x).zip(self.shown[1].index(y)) {
             let cell = &mut self.values[y / self.per_cell[1] * self.columns + x / self.per_cell[0]];
             *cell = cell.max(value);
         }
@@ -98,12 +101,12 @@ impl Cells {
         areas
     }
 
-    /// A heat map, whose axes have these `titles` and number the places from 0.
+    /// A heat map, whose axes have these `titles`.
     pub fn map(&self, caption: &str, width: u32, titles: [&str; 2], scale: &Scale) -> Markup {
         let height = (self.places[1].saturating_mul(28)).clamp(48, width as usize) as u32;
         let axis = |axis: usize| {
-            let label_width = if self.places[axis] > 100 { 44 } else { 21 };
-            Axis::numbered(titles[axis], self.places[axis], width / label_width, |index| index)
+            let label_width = if self.places[axis] > 100 || self.shown[axis].is_cropped() { 44 } else { 21 };
+            self.shown[axis].axis(titles[axis], width / label_width)
         };
         plot(caption, (width, height), [axis(0), axis(1).reversed()], &self.areas(scale))
     }

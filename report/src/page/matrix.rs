@@ -5,6 +5,7 @@ use models::explain::Matrix;
 use units::{grouped, quantity};
 
 use super::heat::{Cells, Scale};
+use super::places::Places;
 use crate::axis::Axis;
 use crate::plot::plot;
 
@@ -21,7 +22,7 @@ pub fn matrix(matrix: &Matrix, ranks: u32) -> Markup {
         false => (Scale::linear(peak), "Payload"),
     };
     let (bins, per_bin) = (matrix.bins.max(1) as usize, matrix.ranks_per_bin as usize);
-    let mut cells = Cells::new([bins; 2], bins);
+    let mut cells = Cells::new([&Places::all(bins); 2], bins);
     for (index, &bytes) in matrix.bytes.iter().enumerate() {
         cells.raise([index % bins, index / bins], bytes as f64);
     }

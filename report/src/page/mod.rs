@@ -8,6 +8,7 @@ mod facts;
 mod heat;
 mod links;
 mod matrix;
+mod places;
 mod ranks;
 mod table;
 #[cfg(test)]

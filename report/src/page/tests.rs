@@ -39,6 +39,8 @@ fn run(ranks: u32, kind: &str, sizes: &[u32], mut links: Vec<LinkUse>) -> Report
     let explanation = Explanation {
         queues: None,
         share: None,
+        path: None,
+        arrows: Vec::new(),
         time: TIME,
         mean_rank: split.0.map(to_seconds),
         findings: Default::default(),
@@ -113,6 +115,26 @@ fn a_hot_link_of_a_grid_is_drawn_at_its_coordinates() {
     assert_eq!(hottest(&page, "Along y"), [[25, 50, 50, 100]]);
     assert_eq!(hottest(&page, "z = 2"), [[25, 50, 50, 100]]);
     assert!(hottest(&page, "z = 1").is_empty() && !page.contains("Along x"));
+}
+
+#[test]
+fn a_small_job_on_a_large_machine_fills_its_maps() {
+    let of_hosts = [link("node-0", "router-40-0", 0.1), link("node-9", "router-7-1", 0.1)];
+    let between = [link("router-7-0", "router-40-1", 0.8), link("router-40-0", "router-63-1", 0.8)];
+    let dragonfly = page(&run(4, "dragonfly", &[74, 2], [of_hosts, between].concat()));
+    // The groups 7 and 40, and the rest, through which a detour leads.
+    let mut hot = hottest(&dragonfly, "Global links, from group");
+    hot.sort_unstable();
+    assert_eq!(hot, [[33, 67, 67, 100], [67, 33, 100, 67]]);
+    assert!(dragonfly.contains("to group (2 of 74)") && dragonfly.contains(">rest<"));
+
+    let links = vec![link("switch-2-0", "switch-1-90", 0.8), link("switch-1-91", "switch-2-0", 0.1)];
+    assert_eq!(hottest(&page(&run(4, "fat-tree", &[500, 2], links)), "Between level 1"), [[0, 0, 50, 50]]);
+
+    // From (1, 0, 30) to (1, 1, 30).
+    let torus = page(&run(4, "grid", &[32, 32, 32], vec![link("router-30721", "router-30753", 0.8)]));
+    assert_eq!(hottest(&torus, "z = 30"), [[0, 50, 100, 100]]);
+    assert!(!torus.contains("z = 0"));
 }
 
 #[test]

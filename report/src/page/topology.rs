@@ -8,6 +8,7 @@ use simulator::Arrangement;
 use units::{grouped, percent};
 
 use super::heat::{Cells, Scale};
+use super::places::Places;
 use crate::axis::Axis;
 use crate::plot::{Areas, FULL, HALF, part, place, plot};
 
@@ -54,7 +55,8 @@ pub fn heat(arrangement: &Arrangement, explanation: &Explanation) -> Markup {
     html! {
         p.note {
             "Utilisation is what a link carries, as a part of what it could carry in the whole simulated time; in a "
-            "burst it is higher. Where several links share a cell, the busiest gives the colour."
+            "burst it is higher. Where several links share a cell, the busiest gives the colour. An axis of which the job "
+            "uses less than half shows only that part."
         }
         (scale.legend(&format!("Utilisation, scaled to the busiest link, at {}", percent(busiest.utilisation)), percent))
         (maps)
@@ -62,11 +64,14 @@ pub fn heat(arrangement: &Arrangement, explanation: &Explanation) -> Markup {
 }
 
 fn dragonfly([groups, routers]: [usize; 2], links: &[&LinkUse], scale: &Scale) -> Markup {
+    let all = Vec::from_iter(links.iter().map(|link| ends(link, "router-")));
+    let of_hosts = all.iter().filter_map(|&[from, to]| from.xor(to)).map(|[group, _]| group);
+    // Detours lead through the other groups.
+    let groups = &Places::used(of_hosts, groups).or_rest(all.iter().flatten().flatten().map(|&[group, _]| group));
     let mut between = Cells::new([groups; 2], MOST_CELLS);
-    let [mut global, mut local, mut hosts] = [(); 3].map(|()| Cells::new([routers, groups], MOST_CELLS));
-    for link in links {
-        let utilisation = link.utilisation;
-        match ends(link, "router-") {
+    let [mut global, mut local, mut hosts] = [(); 3].map(|()| Cells::new([&Places::all(routers), groups], MOST_CELLS));
+    for (&&LinkUse { utilisation, .. }, ends) in links.iter().zip(all) {
+        match ends {
             [Some([group, router]), Some([to, _])] if group != to => {
                 between.raise([to, group], utilisation);
                 global.raise([router, group], utilisation);
@@ -91,8 +96,7 @@ fn dragonfly([groups, routers]: [usize; 2], links: &[&LinkUse], scale: &Scale) -
 /// A strip for each layer of cables, with the root at the top.
 fn fat_tree(switches: &[usize], links: &[&LinkUse], scale: &Scale) -> Markup {
     // Layer 0 joins hosts to level 1, and layer L joins level L to the next. Its columns are its lowest switches.
-    let columns = |layer: usize| switches[layer.saturating_sub(1)];
-    let mut layers: Vec<_> = (0..switches.len()).map(|layer| Cells::new([columns(layer), 2], MOST_IN_A_ROW)).collect();
+    let mut layers = vec![Vec::new(); switches.len()];
     for link in links {
         let (layer, place) = match ends(link, "switch-") {
             [Some([level, index]), Some([to, _])] if level < to => (level, [index, 0]),
@@ -101,14 +105,17 @@ fn fat_tree(switches: &[usize], links: &[&LinkUse], scale: &Scale) -> Markup {
             [Some([_, leaf]), None] => (0, [leaf, 1]),
             [None, None] => continue,
         };
-        layers.get_mut(layer).into_iter().for_each(|cells| cells.raise(place, link.utilisation));
+        layers.get_mut(layer).into_iter().for_each(|used| used.push((place, link.utilisation)));
     }
-    let strips = layers.iter().enumerate().rev().map(|(layer, cells)| {
+    let strips = layers.iter().enumerate().rev().map(|(layer, used)| {
+        let columns = Places::used(used.iter().map(|it| it.0[0]), switches[layer.saturating_sub(1)]);
+        let mut cells = Cells::new([&columns, &Places::all(2)], MOST_IN_A_ROW);
+        used.iter().for_each(|&(place, utilisation)| cells.raise(place, utilisation));
         let caption = match layer {
             0 => String::from("Between the hosts and level 1, the leaves (class “injection”)"),
             _ => format!("Between level {layer} and level {0} (class “level {0}”)", layer + 1),
         };
-        let x = Axis::numbered(&format!("switch of level {}", layer.max(1)), columns(layer), 16, |index| index);
+        let x = columns.axis(&format!("switch of level {}", layer.max(1)), 16);
         let y = Axis { title: "direction".into(), ticks: vec![(0.75, "up".into()), (0.25, "down".into())] };
         plot(&caption, (FULL, 56), [x, y], &cells.areas(scale))
     });
@@ -121,21 +128,24 @@ fn grid(sizes: &[usize], links: &[&LinkUse], scale: &Scale) -> Markup {
         |axis: usize| ["x", "y", "z"].get(axis).map_or_else(|| format!("axis {}", axis + 1), |&name| name.into());
     let plane = [sizes[0], sizes.get(1).copied().unwrap_or(1)];
     let planes = sizes.iter().skip(2).fold(1, |planes: usize, &size| planes.saturating_mul(size));
-    let per_map = planes.div_ceil(MOST_PLANES);
-    let maps = |maps: usize| -> Vec<_> { (0..maps).map(|_| Cells::new(plane, MOST_IN_A_PLANE)).collect() };
+    let locate = |router: usize| [router % plane[0], router / plane[0] % plane[1], router / plane[0] / plane[1]];
+    let all = Vec::from_iter(links.iter().map(|link| ends(link, "router-")));
+    let used = |axis: usize| all.iter().flatten().flatten().map(move |&[router]| locate(router)[axis]);
+    let [x, y, depths] = [0, 1, 2].map(|axis| Places::used(used(axis), [plane[0], plane[1], planes][axis]));
+    let per_map = depths.count().div_ceil(MOST_PLANES);
+    let maps = |maps: usize| -> Vec<_> { (0..maps).map(|_| Cells::new([&x, &y], MOST_IN_A_PLANE)).collect() };
     // After the axes come the links of hosts.
-    let (mut by_axis, mut by_plane) = (maps(sizes.len() + 1), maps(planes.div_ceil(per_map)));
-    for link in links {
-        let ends = ends(link, "router-");
+    let (mut by_axis, mut by_plane) = (maps(sizes.len() + 1), maps(depths.count().div_ceil(per_map)));
+    for (link, &ends) in links.iter().zip(&all) {
         let Some([router]) = ends[0].or(ends[1]) else { continue };
-        let (place, depth) = ([router % plane[0], router / plane[0] % plane[1]], router / plane[0] / plane[1]);
+        let [place @ .., depth] = locate(router);
         let axis = match ends {
             [Some([from]), Some([to])] => axis_between(sizes, from, to),
             _ => sizes.len(),
         };
         by_axis[axis].raise(place, link.utilisation);
-        if let Some(map) = by_plane.get_mut(depth / per_map).filter(|_| axis < sizes.len()) {
-            map.raise(place, link.utilisation);
+        if let Some(depth) = depths.index(depth).filter(|_| axis < sizes.len()) {
+            by_plane[depth / per_map].raise(place, link.utilisation);
         }
     }
     let titles = ["x", "y"];
@@ -153,7 +163,7 @@ fn grid(sizes: &[usize], links: &[&LinkUse], scale: &Scale) -> Markup {
             @if sizes.len() > 3 { p.note { "The planes count through the axes after y, of which z varies fastest." } }
             div.panels {
                 @for (first, cells) in (0..).step_by(per_map).zip(&by_plane) {
-                    @let last = (first + per_map).min(planes) - 1;
+                    @let [first, last] = [first, (first + per_map).min(depths.count()) - 1].map(|index| depths.at(index));
                     @let upto = if last > first { format!(" to {last}") } else { String::new() };
                     (cells.map(&format!("{plane_name} = {first}{upto}"), GRID_MAP, titles, scale))
                 }
@@ -176,7 +186,7 @@ fn axis_between(sizes: &[usize], mut from: usize, mut to: usize) -> usize {
 fn graph(explanation: &Explanation, links: &[&LinkUse], scale: &Scale) -> Markup {
     let trunks = || links.iter().filter(|link| explanation.classes[link.class as usize].name != "injection");
     let switches = Vec::from_iter(BTreeSet::from_iter(trunks().flat_map(|link| &link.ends).map(|it| (it.len(), it))));
-    let mut cells = Cells::new([switches.len(); 2], MOST_CELLS);
+    let mut cells = Cells::new([&Places::all(switches.len()); 2], MOST_CELLS);
     for link in trunks() {
         let [from, to] = link.ends.each_ref().map(|end| switches.partition_point(|&it| it < (end.len(), end)));
         cells.raise([to, from], link.utilisation);

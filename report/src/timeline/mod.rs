@@ -1,9 +1,9 @@
-//! What the sampled ranks did when, for other viewers.
+//! What some ranks did when, and the messages between them, for other viewers.
 
 mod paje;
 mod perfetto;
 
-use models::explain::{Call, Cause, ClassUse, Explanation};
+use models::explain::{Arrow, Call, Cause, ClassUse, Explanation};
 pub use paje::paje;
 pub use perfetto::perfetto;
 
@@ -26,7 +26,8 @@ pub(crate) struct Span {
 
 pub(crate) fn tracks(explanation: &Explanation) -> Vec<Track> {
     let tracks = explanation.timelines.iter().map(|(rank, segments)| {
-        let mut clock = 0;
+        let mut on_path = explanation.path.iter().flat_map(|path| &path.ranks);
+        let mut clock = on_path.find(|it| it.rank == *rank).map_or(0, |it| it.timeline_start);
         let spans = segments.iter().map(|segment| {
             let start = clock;
             clock = clock.max(segment.end);
@@ -35,6 +36,19 @@ pub(crate) fn tracks(explanation: &Explanation) -> Vec<Track> {
         Track { rank: *rank, spans: spans.collect() }
     });
     tracks.collect()
+}
+
+/// The messages that start and end within the `tracks` of their ranks, each with those two tracks.
+fn arrows<'a>(explanation: &'a Explanation, tracks: &'a [Track]) -> impl Iterator<Item = (Arrow, [&'a Track; 2])> {
+    let holding = |rank: u32, time: u64| {
+        let track = &tracks[tracks.binary_search_by_key(&rank, |track| track.rank).ok()?];
+        (track.spans.first()?.start..=track.spans.last()?.end).contains(&time).then_some(track)
+    };
+    explanation.arrows.iter().filter_map(move |&it| Some((it, [holding(it.from, it.start)?, holding(it.to, it.end)?])))
+}
+
+fn name_of(arrow: Arrow) -> &'static str {
+    if arrow.is_critical { "critical" } else { "message" }
 }
 
 /// The classes of links, sorted by the utilisation of their busiest link.

@@ -2,11 +2,11 @@
 
 use models::explain::Cause;
 
-use super::{counters, tracks};
+use super::{arrows, counters, name_of, tracks};
 use crate::Detailed;
 
 /// An event's number is its index. Fields are strings unless they name a type.
-const EVENTS: [(&str, &[&str]); 8] = [
+const EVENTS: [(&str, &[&str]); 11] = [
     ("DefineContainerType", &["Alias", "Type", "Name"]),
     ("DefineStateType", &["Alias", "Type", "Name"]),
     ("DefineVariableType", &["Alias", "Type", "Name", "Color color"]),
@@ -15,6 +15,9 @@ const EVENTS: [(&str, &[&str]); 8] = [
     ("DestroyContainer", &["Time date", "Type", "Name"]),
     ("SetState", &["Time date", "Type", "Container", "Value"]),
     ("SetVariable", &["Time date", "Type", "Container", "Value double"]),
+    ("DefineLinkType", &["Alias", "Type", "StartContainerType", "EndContainerType", "Name"]),
+    ("StartLink", &["Time date", "Type", "Container", "Value", "StartContainer", "Key"]),
+    ("EndLink", &["Time date", "Type", "Container", "Value", "EndContainer", "Key"]),
 ];
 
 const TYPES: &str = r#"0 RUN 0 Run
@@ -23,6 +26,9 @@ const TYPES: &str = r#"0 RUN 0 Run
 1 CAUSE RANK Cause
 1 CALL RANK Call
 2 USE LINKS "Utilisation (%)" "0.45 0.16 0.4"
+8 MESSAGE RUN RANK RANK Message
+3 message MESSAGE message "0.4 0.4 0.4"
+3 critical MESSAGE critical "0.8 0.1 0.1"
 "#;
 
 /// By cause, as on the page.
@@ -55,11 +61,12 @@ fn header() -> String {
     text
 }
 
-/// For each sampled rank its cause and its call as states, and for each class of links its utilisation as a variable.
+/// Each rank's cause and call as states, messages as links, and each class of links' utilisation as a variable.
 pub fn paje(run: Detailed) -> String {
     let name = quoted(&format!("{} on {}", run.application, run.platform));
     let mut events = vec![(0, 4, format!("run RUN 0 {name}"))];
-    for track in tracks(run.explanation) {
+    let tracks = tracks(run.explanation);
+    for track in &tracks {
         let (Some(first), Some(last), rank) = (track.spans.first(), track.spans.last(), track.rank) else { continue };
         events.push((first.start, 4, format!("r{rank} RANK run \"rank {rank}\"")));
         for same in track.spans.chunk_by(|a, b| a.cause == b.cause) {
@@ -70,6 +77,10 @@ pub fn paje(run: Detailed) -> String {
         }
         events.push((last.end, 5, format!("RANK r{rank}")));
     }
+    for (key, (arrow, _)) in arrows(run.explanation, &tracks).enumerate() {
+        events.push((arrow.start, 9, format!("MESSAGE run {} r{} {key}", name_of(arrow), arrow.from)));
+        events.push((arrow.end, 10, format!("MESSAGE run {} r{} {key}", name_of(arrow), arrow.to)));
+    }
     for (index, (name, steps)) in counters(run.explanation).enumerate() {
         events.push((0, 4, format!("c{index} LINKS run {}", quoted(&format!("class {name}")))));
         events.extend(steps.into_iter().map(|(time, percent)| (time, 7, format!("USE c{index} {percent:.6}"))));
@@ -77,8 +88,8 @@ pub fn paje(run: Detailed) -> String {
     }
     let end = events.iter().map(|event| event.0).fold(run.explanation.time, u64::max);
     events.push((end, 5, "RUN run".into()));
-    // Stable, so that within an instant a container is created before its events, and destroyed after them.
-    events.sort_by_key(|event| event.0);
+    // Stable, so that within an instant a container is created before its events. It is destroyed after them.
+    events.sort_by_key(|event| (event.0, event.1 == 5));
     let mut text = header();
     text.extend(events.into_iter().map(|(time, number, fields)| {
         format!("{number} {}.{:012} {fields}\n", time / 1_000_000_000_000, time % 1_000_000_000_000)

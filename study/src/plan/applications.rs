@@ -47,6 +47,8 @@ pub struct Size {
     pub application: String,
     pub weight: f64,
     pub copies: Option<Copies>,
+    /// Whether each of its points takes all cores and processes.
+    pub is_large: bool,
     pub facts: Facts,
     pub scaling: Option<Scaling>,
     /// The same on all machines, or their times would differ for that reason.
@@ -58,12 +60,12 @@ pub struct Size {
 
 impl Size {
     /// The hosts that it has ranks on.
-    pub fn hosts(&self) -> u32 {
+    pub(super) fn hosts(&self) -> u32 {
         self.facts.ranks.div_ceil(self.ranks_per_host)
     }
 
     /// The most ranks on one host.
-    pub fn most_on_a_host(&self, placement: &str) -> u32 {
+    pub(super) fn most_on_a_host(&self, placement: &str) -> u32 {
         let is_dealt_out = placement.parse().is_ok_and(|rule: Placement| rule == Placement::Cyclic);
         if is_dealt_out { self.facts.ranks.div_ceil(self.hosts()) } else { self.ranks_per_host.min(self.facts.ranks) }
     }
@@ -127,7 +129,7 @@ impl Program {
     }
 }
 
-fn absolute(path: &Path, place: &Place) -> Result<PathBuf, Failure> {
+pub(super) fn absolute(path: &Path, place: &Place) -> Result<PathBuf, Failure> {
     let path = place.beside(path);
     let whole = path.canonicalize().map_err(|error| place.refuse(format!("{}: {error}", path.display())))?;
     match whole.to_str() {
@@ -249,6 +251,7 @@ pub fn sizes(
         application: base_name.into(),
         weight: application.weight.map_or(1.0, |weight| weight.0),
         copies: application.copies,
+        is_large: application.large,
         facts,
         scaling: application.scaling,
         ranks_per_host: application.ranks_per_host.map_or(usual, u32::from),

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
 use pdes_core::Failure;
 use serde::Deserialize;
-use toml::{Table, Value};
+use toml::Table;
 use topologies::{Placement, Platform};
 use units::Seconds;
 
 use super::applications::{Facts, Program};
+use super::document::Document;
 use super::keys;
-use super::machines::{self, Machine};
+use super::machines::Machine;
 use crate::file::{self, Job, Several};
 use crate::fingerprint;
 use crate::source::Place;
@@ -32,9 +34,10 @@ pub struct Condition {
 
 /// A machine under a condition.
 struct Site {
-    document: Value,
-    /// The fingerprint of the file of its cables, if it has one.
-    fabric: String,
+    document: Document,
+    /// Its XML, its cables, its profiles and its host file, as far as it has them.
+    files: Vec<PathBuf>,
+    fingerprint: String,
     model_seed: u64,
     /// The names of its traffic classes. Flows have none.
     classes: Vec<String>,
@@ -56,13 +59,13 @@ impl Condition {
         let platforms: Vec<_> = machines.iter().map(|machine| machine.platform.as_str()).collect();
         let settings = keys::settings(&stated.set, &place.at("set"));
         let mut condition = Condition::of(&stated.name, machines, place, |machine| {
-            let mut document = machines::changed(&machine.name, &machine.document, &settings)?;
+            let mut document = machine.document.changed(&machine.name, &settings)?;
             let mut is_changed = !settings.is_empty() || !stated.job.is_empty();
             for (index, fault) in stated.fault.iter().enumerate() {
                 let place = place.at("fault").at(index);
                 if let Some(fault) = fault_for(&machine.platform, fault.clone(), &platforms, &place)? {
                     let refuse = |cause| place.refuse(format!("platform `{}`: {cause}", machine.name));
-                    add_fault(&mut document, fault).map_err(refuse)?;
+                    document.add_fault(fault).map_err(refuse)?;
                     is_changed = true;
                 }
             }
@@ -88,13 +91,17 @@ impl Condition {
         name: &str,
         machines: &[Machine],
         place: &Place,
-        document: impl Fn(&Machine) -> Result<Value, Failure>,
+        document: impl Fn(&Machine) -> Result<Document, Failure>,
     ) -> Result<Self, Failure> {
         let checked = |machine: &Machine| {
             let document = document(machine)?;
             let refuse = |cause| place.refuse(format!("platform `{}`, {name}: {cause}", machine.name));
-            let (Platform { network, other_files, .. }, parameters) = machines::parse(&document).map_err(refuse)?;
-            let fabric = fingerprint::of_files(other_files).map_err(Failure::input)?;
+            let (Platform { network, other_files: mut files, .. }, parameters) = document.parse().map_err(refuse)?;
+            if let Document::SimGrid(xml) = &document {
+                files.push(xml.file.clone());
+            }
+            files.extend(machine.hostfile.iter().map(|hostfile| hostfile.0.clone()));
+            let fingerprint = fingerprint::of_files(files.clone()).map_err(Failure::input)?;
             let refusal = |rule: Placement| Some((rule, rule.apply(&network, 1, None).err()?.to_string()));
             let refusals = [Placement::Switch, Placement::Group].into_iter().filter_map(refusal).collect();
             let validation =
@@ -103,7 +110,8 @@ impl Condition {
             let classes = classes.map(|class| class.name.clone()).collect();
             Ok(Site {
                 document,
-                fabric,
+                files,
+                fingerprint,
                 validation,
                 model_seed: parameters.seed,
                 hosts: network.compute_host_count(),
@@ -115,22 +123,15 @@ impl Condition {
         Ok(Condition { name: name.into(), weight: 0.0, sites, neighbours: Vec::new() })
     }
 
-    /// The platform file of a machine, with `seed` added to its seeds.
-    pub fn platform(&self, machine: usize, seed: u32) -> String {
+    /// That of a machine, with `seed` added to its seeds.
+    pub fn document(&self, machine: usize, seed: u32) -> Document {
         let Site { document, model_seed, .. } = &self.sites[machine];
-        let mut root = document.as_table().cloned().unwrap_or_default();
-        if let Value::Table(model) = root.entry("model").or_insert_with(|| Table::new().into()) {
-            keys::advance_seed(model, *model_seed as i64, seed);
-        }
-        let faults = root.get_mut("fault").and_then(Value::as_array_mut).into_iter().flatten();
-        let drawn = faults.filter_map(Value::as_table_mut).filter(|fault| fault.contains_key("class"));
-        drawn.for_each(|fault| keys::advance_seed(fault, 0, seed));
-        root.to_string()
+        document.seeded(*model_seed, seed)
     }
 
-    /// What changes with the files that the platform of a machine names.
-    pub fn fabric(&self, machine: usize) -> &str {
-        &self.sites[machine].fabric
+    /// The user's files that describe a machine and are read by its points, and their fingerprint.
+    pub fn files(&self, machine: usize) -> (&[PathBuf], &str) {
+        (&self.sites[machine].files, &self.sites[machine].fingerprint)
     }
 
     /// A sentence on how far a machine was validated, if it is made from a preset.
@@ -189,12 +190,6 @@ fn fault_for(platform: &String, mut fault: Table, platforms: &[&str], place: &Pl
     let Several::<String>(names) = names.try_into().map_err(|error| place.refuse(error.message()))?;
     names.iter().try_for_each(|name| place.find("platform", name, platforms).map(drop))?;
     Ok(names.contains(platform).then_some(fault))
-}
-
-fn add_fault(document: &mut Value, fault: Table) -> Result<(), Failure> {
-    let root = document.as_table_mut().expect("a platform is a table");
-    root.entry("fault").or_insert(Value::Array(Vec::new())).as_array_mut().expect("it was checked").push(fault.into());
-    machines::parse(document).map(drop)
 }
 
 impl Neighbour {

@@ -1,14 +1,17 @@
 //! A machine is a platform with one value for each key that is varied.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
-use models::{ModelName, NetworkName, Parameters, Settings};
+use models::NetworkName;
 use pdes_core::Failure;
 use serde::{Serialize, Serializer};
 use simulator::Resolution;
-use toml::{Table, Value};
-use topologies::{Figure, Platform};
+use topologies::Figure;
 use units::Watts;
 
+use super::applications::absolute;
+use super::document::Document;
 use super::features::{self, Feature};
 use super::keys::{self, Setting};
 use super::prices::{Parts, PerPart, Price};
@@ -45,54 +48,17 @@ pub struct Machine {
     #[serde(skip)]
     pub features: Vec<Feature>,
     #[serde(skip)]
-    pub document: Value,
+    pub document: Document,
+    /// Its absolute path, and where the study names it.
+    #[serde(skip)]
+    pub hostfile: Option<(PathBuf, Place)>,
     /// The preset that it is made from, if any, and that preset's own document.
     #[serde(skip)]
-    pub preset: Option<(String, Value)>,
+    pub preset: Option<(String, Document)>,
 }
 
 fn as_text<S: Serializer>(resolution: &Option<Resolution>, serializer: S) -> Result<S::Ok, S::Error> {
     resolution.map(|resolution| resolution.to_string()).serialize(serializer)
-}
-
-impl Machine {
-    pub fn states_routing(&self) -> bool {
-        self.document["network"].get("routing").is_some()
-    }
-
-    /// Its platform file, with every latency and every bandwidth of the network multiplied by these factors.
-    pub fn scaled(&self, latency: f64, bandwidth: f64) -> Value {
-        let mut document = self.document.clone();
-        keys::scale(&mut document["network"], latency, bandwidth);
-        document
-    }
-}
-
-/// A failure names no file or line, because the user has never seen the text that is made of `document`.
-pub fn parse(document: &Value) -> Result<(Platform, Parameters), Failure> {
-    let cause =
-        |error: topologies::Error| Failure::input(error.to_string().split_once(": ").map_or("", |parts| parts.1));
-    let text = toml::to_string(document).map_err(Failure::input)?;
-    let (mut platform, settings) = topologies::parse_toml::<Settings>("", &text).map_err(cause)?;
-    let preset = settings.base.unwrap_or(ModelName::Hpc);
-    let mut parameters = settings.applied_to(preset);
-    parameters.choose_network(preset, &mut platform).map_err(Failure::input)?;
-    parameters.fit_hosts(&platform).map_err(Failure::input)?;
-    Ok((platform, parameters))
-}
-
-/// Applies `settings` to a valid `document`. They may depend on one another, so only the final result must be valid.
-pub fn changed(name: &str, document: &Value, settings: &[Setting]) -> Result<Value, Failure> {
-    let with = |settings: &[Setting]| {
-        let mut document = document.clone();
-        settings.iter().try_for_each(|setting| setting.apply(&mut document)).map(|()| document)
-    };
-    let whole = with(settings)?;
-    let Some(cause) = settings.first().and_then(|_| parse(&whole).err()) else { return Ok(whole) };
-    let is_enough =
-        |&last: &usize| with(&settings[..=last]).is_ok_and(|part| parse(&part).err().as_ref() == Some(&cause));
-    let culprit = &settings[(0..settings.len()).find(is_enough).unwrap_or(0)];
-    Err(culprit.place.refuse(format!("platform `{name}` with {} = {}: {cause}", culprit.key, culprit.value)))
 }
 
 /// One machine for each combination of the values of `axes`. The settings of the `study` are for all platforms, and
@@ -107,14 +73,15 @@ pub fn of(
     if let Some(twice) = axes.iter().map(|axis| &axis[0]).duplicates_by(|first| first.key.clone()).next() {
         return Err(twice.place.refuse(format!("`{}` is varied twice", twice.key)));
     }
-    let (base, preset) = read(platform, &place.at("file"))?;
+    let (base, preset) = Document::read(&platform.file, &place.at("file"))?;
+    let at = place.at("hostfile");
+    let hostfile = platform.hostfile.as_ref().map(|path| absolute(path, &at)).transpose()?.map(|path| (path, at));
     let fixed = keys::settings(&platform.set, &place.at("set"));
     // As with the options of a replay, the study's choice of a network is no change to a preset.
-    let mut unchanged = base.clone();
-    study.iter().try_for_each(|setting| setting.apply(&mut unchanged))?;
+    let unchanged = base.with(study)?;
     let machine = |values: Vec<Setting>| {
-        let document = changed(&platform.name, &base, &[study, &fixed, &values].concat())?;
-        let (built, parameters) = parse(&document).map_err(|cause| place.refuse(cause))?;
+        let document = base.changed(&platform.name, &[study, &fixed, &values].concat())?;
+        let (built, parameters) = document.parse().map_err(|cause| place.refuse(cause))?;
         let measures = built.network.measures();
         let parts = Parts::of(&built, &measures);
         let values: Vec<_> = values.iter().map(|setting| (setting.key.clone(), setting.shown())).collect();
@@ -139,6 +106,7 @@ pub fn of(
             bisection_bytes_per_s: measures.bisection,
             features: features::of(&built, &parameters),
             document,
+            hostfile: hostfile.clone(),
             preset: preset.clone().map(|name| (name, unchanged.clone())),
         })
     };
@@ -155,23 +123,4 @@ pub fn check_classes(
     let parts = || machines.iter().map(|machine| &machine.parts);
     prices.iter().try_for_each(|table| table.check(parts(), &place.at("prices")))?;
     watts.iter().try_for_each(|table| table.check(parts(), &place.at("watts")))
-}
-
-/// The document, and its name if it is a preset.
-fn read(platform: &file::Platform, place: &Place) -> Result<(Value, Option<String>), Failure> {
-    let file = place.beside(&platform.file);
-    let preset = platform.file.to_str().and_then(topologies::preset).filter(|_| !file.is_file());
-    let (path, text) = match preset {
-        Some(text) => (&platform.file, text.into()),
-        None => (&file, topologies::source(&file).map_err(|error| place.refuse(error))?),
-    };
-    if text.trim_start().starts_with('<') {
-        return Err(place.refuse(format!("{}: a study needs its platforms in TOML", path.display())));
-    }
-    topologies::parse_toml::<Settings>(&path.display().to_string(), &text).map_err(|error| place.refuse(error))?;
-    let mut document = text.parse::<Table>().map_err(|error| place.refuse(error))?;
-    if let Some(fabric) = document["network"].get_mut("file") {
-        *fabric = keys::absolute(&path.with_file_name(fabric.as_str().expect("it was checked")));
-    }
-    Ok((document.into(), preset.map(|_| path.display().to_string())))
 }

@@ -2,10 +2,15 @@
 
 mod applications;
 mod conditions;
+mod document;
 pub mod features;
+mod hostfiles;
 mod keys;
 mod machines;
 mod prices;
+mod simgrid;
+
+use std::path::Path;
 
 use itertools::{Itertools, iproduct};
 use pdes_core::{Failure, in_file};
@@ -17,8 +22,11 @@ pub use applications::Program;
 use applications::Size;
 pub use conditions::seeded_placement;
 use conditions::{Condition, NORMAL, PROBES};
+pub use document::Document;
+use hostfiles::{HOSTFILE, Seats};
 pub use machines::Machine;
 pub use prices::{PerPart, Price};
+pub use simgrid::SimGrid;
 
 const MAX_POINTS: usize = 100_000;
 
@@ -37,6 +45,7 @@ pub struct Plan {
     pub seeds: u32,
     /// Whether the machines get scores.
     pub is_ranked: bool,
+    by_hostfile: Seats,
 }
 
 /// The points that differ in their seed alone. Each field is an index into a list of the [`Plan`].
@@ -51,7 +60,7 @@ pub struct Case {
 impl Plan {
     /// Checks the `file`, whose top level is `source`, and reads all that it names.
     pub fn of(source: &Place, file: &File) -> Result<Plan, Failure> {
-        let placements = file.placements.as_ref().map_or(vec!["block".into()], |stated| stated.0.clone());
+        let placements = hostfiles::placements(file, source)?;
         let platforms = file.platform.iter().map(|platform| platform.name.as_str()).collect_vec();
         check_names(source, file, &platforms, &placements)?;
         let at = |key, index: usize| source.at(key).at(index);
@@ -62,8 +71,8 @@ impl Plan {
         }
         let (mut variants, mut programs) = (Vec::new(), Vec::new());
         for (index, application) in file.application.iter().enumerate() {
-            for variant in applications::variants(application, &at("application", index), MAX_POINTS - variants.len())?
-            {
+            let room = MAX_POINTS.saturating_sub(variants.len());
+            for variant in applications::variants(application, &at("application", index), room)? {
                 programs.push(applications::programs(&variant, &at("application", index))?);
                 variants.push((index, variant));
             }
@@ -107,13 +116,16 @@ impl Plan {
             conditions.push(Condition::stated(condition, &machines, &at("condition", index))?);
         }
         for &(name, latency, bandwidth) in probes {
-            conditions.push(Condition::of(name, &machines, &place, |machine| Ok(machine.scaled(latency, bandwidth)))?);
+            conditions.push(Condition::of(name, &machines, &place, |machine| {
+                Ok(machine.document.scaled(latency, bandwidth))
+            })?);
         }
 
         let file_name = source.path.file_name().unwrap_or_default().to_string_lossy();
         let title = file.title.as_deref().unwrap_or(&file_name).replace(char::is_control, " ");
-        let is_ranked = file.is_ranked();
-        let mut plan = Plan { is_ranked, title, sizes, machines, baseline: 0, placements, conditions, stated, seeds };
+        let (is_ranked, by_hostfile) = (file.is_ranked(), hostfiles::seats(&sizes, &machines)?);
+        let mut plan =
+            Plan { is_ranked, by_hostfile, title, sizes, machines, baseline: 0, placements, conditions, stated, seeds };
         if let Some(name) = &file.baseline {
             source.at("baseline").find("platform", name, &platforms)?;
             plan.baseline = plan.first_machine_of(name);
@@ -147,6 +159,27 @@ impl Plan {
         Some((Case { size, ..case }, part))
     }
 
+    /// The host file of a case, if that places it.
+    pub fn hostfile(&self, case: Case) -> Option<&Path> {
+        let (path, _) = self.machines[case.machine].hostfile.as_ref()?;
+        (self.placements[case.placement] == HOSTFILE).then_some(path)
+    }
+
+    /// The hosts that one copy of a case's application has ranks on, and the most ranks on one of them.
+    pub fn seats(&self, case: Case) -> [u32; 2] {
+        let size = &self.sizes[case.size];
+        match self.hostfile(case) {
+            Some(_) => self.by_hostfile[&(case.size, case.machine)],
+            None => [size.hosts(), size.most_on_a_host(&self.placements[case.placement])],
+        }
+    }
+
+    /// Whether the case is also run with worse links, which a platform in XML cannot be given.
+    pub fn is_probed(&self, case: Case) -> bool {
+        let is_of_toml = matches!(self.machines[case.machine].document, Document::Toml(_));
+        is_of_toml && case.condition == 0 && self.stated < self.conditions.len()
+    }
+
     /// How often the application of a case runs side by side.
     pub fn copies(&self, case: Case) -> u32 {
         let size = &self.sizes[case.size];
@@ -168,7 +201,7 @@ impl Plan {
             let (size, placement) = (&self.sizes[case.size], &self.placements[case.placement]);
             if let Err(cause) = self.conditions[case.condition].check_room(
                 case.machine,
-                u64::from(size.hosts()) * u64::from(self.copies(case)),
+                u64::from(self.seats(case)[0]) * u64::from(self.copies(case)),
                 placement,
             ) {
                 let application = file.application.iter().take_while(|other| other.name != size.application).count();
@@ -188,7 +221,7 @@ fn check_names(source: &Place, file: &File, platforms: &[&str], placements: &[St
     source.at("application").check_names("[[application]]", &applications)?;
     source.at("platform").check_names("[[platform]]", platforms)?;
     source.at("placements").check_names("placement", &placements.iter().map(String::as_str).collect_vec())?;
-    for (index, name) in placements.iter().enumerate() {
+    for (index, name) in placements.iter().enumerate().filter(|(_, name)| *name != HOSTFILE) {
         let place = source.at("placements").at(index);
         name.parse::<Placement>().map_err(|cause| place.refuse(format!("`{name}`: {cause}")))?;
     }

@@ -32,7 +32,7 @@ fn sheet(results: &Results, header: &[String], rows: impl Iterator<Item = (Case,
         let (placement, condition) = (&plan.placements[case.placement], &plan.conditions[case.condition].name);
         let names = [&size.name, &size.facts.ranks.to_string(), placement, condition, &machine.platform];
         let value = |key: &&String| optional(machine.values.iter().find(|it| it.0 == **key).map(|it| text(&it.1)));
-        let basis = [size.hosts().to_string(), size.most_on_a_host(placement).to_string(), text(&assumptions)];
+        let basis = plan.seats(case).map(|count| count.to_string()).into_iter().chain([text(&assumptions)]);
         let record = chain!(names.map(|name| text(name)), keys.iter().map(value), figures, basis);
         writer.write_record(record).expect("every row has the header's length");
     }

@@ -207,10 +207,12 @@ fn times(rows: &[Row]) -> Table {
         "copies",
         "limited by",
     ];
-    let Row { application, ranks, hosts_used: hosts, .. } = rows[0];
+    let Row { application, ranks, .. } = rows[0];
+    let hosts = rows.iter().map(|row| row.hosts_used).max().unwrap_or(1);
+    let at_most = if rows.iter().all(|row| row.hosts_used == hosts) { "" } else { "up to " };
     let most = rows.iter().map(|row| row.ranks_per_host).max().unwrap_or(1);
     let (plural, up_to) = (if hosts == 1 { "" } else { "s" }, if ranks / hosts == most { "" } else { "up to " });
-    let title = format!("{application}, {ranks} ranks on {hosts} host{plural}, {up_to}{most} a host");
+    let title = format!("{application}, {ranks} ranks on {at_most}{hosts} host{plural}, {up_to}{most} a host");
     table(Kind::Grouped(2), &title, "", &header, cells)
 }
 

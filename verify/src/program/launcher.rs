@@ -61,7 +61,7 @@ impl Launcher {
         fs::write(folder.join(ORDER), order).map_err(in_file(folder))?;
 
         let mut command = Command::new(&self.0[0]);
-        command.args(&self.0[1..]).arg(std::env::current_exe().map_err(Failure::input)?);
+        command.args(&self.0[1..]).arg(pdes_core::Program::own().map_err(Failure::input)?.path);
         let mut group = Group::start(command.args(["verify", "--swarm-order"]).arg(folder), folder)?;
         drop(group.take_input());
         let status = loop {
