@@ -1,5 +1,5 @@
 //! Replays seeded traces under each named algorithm, here and in the installed `smpirun`, and compares when each
-//! rank ends. Cases stay clear of the aborts and defects that docs/collectives.md lists.
+//! rank ends. Cases stay clear of the aborts and defects that docs/reference/collectives.md lists.
 
 use std::fmt::Write as _;
 use std::io::Write as _;

@@ -1,4 +1,4 @@
-//! Preloaded into an MPI program, this writes a recording of each rank, as `docs/recording-format.md` defines it.
+//! Preloaded into an MPI program, this writes a recording of each rank, as `docs/reference/recordings.md` defines it.
 //!
 //! It links no MPI and runs nothing before MPI starts, so launchers and shells can inherit it. It has no dependency,
 //! so one call of `rustc` builds it. A panic aborts the process, so no lock is ever poisoned.

@@ -1,4 +1,4 @@
-//! Single packets against two other simulators, on a few of the cases of `docs/peers.md`, which has the method.
+//! Single packets against two other simulators, on a few of the cases of `benches/PEERS.md`, which has the method.
 //!
 //! The figures are those of BookSim2 (Jiang et al., ISPASS 2013; booksim/booksim2 at 28f4329) and of htsim
 //! (Handley et al., SIGCOMM 2017; Broadcom/csg-htsim at 841d9e7).

@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumString, VariantNames};
 
-/// A way of writing messages and waits. `docs/traces.md` has an example of each.
+/// A way of writing messages and waits. `docs/reference/traces.md` has an example of each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive, parse_err_ty = UnknownDialect, parse_err_fn = unknown)]
 pub enum Dialect {

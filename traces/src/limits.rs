@@ -1,4 +1,4 @@
-//! The bounds on a trace, which keep a wrong file from taking all memory. `docs/traces.md` lists them.
+//! The bounds on a trace, which keep a wrong file from taking all memory. `docs/reference/traces.md` lists them.
 
 /// More than the largest machine has cores.
 pub(crate) const MAX_RANKS: u32 = 1 << 24;

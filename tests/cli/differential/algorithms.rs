@@ -1,4 +1,4 @@
-//! Random choices of collective algorithms, clear of the aborts and defects that docs/collectives.md lists.
+//! Random choices of collective algorithms, clear of the aborts and defects that docs/reference/collectives.md lists.
 
 use std::collections::BTreeMap;
 

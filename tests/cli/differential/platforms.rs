@@ -1,4 +1,4 @@
-//! Random platforms of hosts `n0` to `n23`, clear of the routing defects that docs/platforms.md lists.
+//! Random platforms of hosts `n0` to `n23`, clear of the routing defects that docs/how-to/simgrid.md lists.
 
 use std::fmt::Write as _;
 use std::ops::Range;

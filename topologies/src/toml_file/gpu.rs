@@ -6,7 +6,7 @@ use units::{Bandwidth, Bytes, Fraction, Seconds, Speed};
 use super::count::Count;
 use crate::{Error, GpuLinks, Gpus};
 
-/// What the A100 reaches in Megatron's published steps on up to 128 GPUs; `docs/training.md` has the fit.
+/// What the A100 reaches in Megatron's published steps on up to 128 GPUs; `docs/how-it-works/accuracy.md` has the fit.
 const SPEED_EFFICIENCY: f64 = 0.89;
 const MEMORY_EFFICIENCY: f64 = 0.74;
 /// Direct links take memory for each pair of GPUs.

@@ -1,4 +1,4 @@
-//! Scales a trace up to more ranks. `docs/extrapolating.md` has the rules.
+//! Scales a trace up to more ranks. `docs/how-to/extrapolate.md` has the rules.
 //!
 //! The ranks of the [`recorded`] run are put on a [`grid`], by [`inference`] from their [`contacts`]. Their [`peers`] then
 //! become offsets on it, apart from the root's [`fans`], and their [`collectives`] calls on its rows and planes. If the

@@ -1,4 +1,4 @@
-//! OTF2, as Score-P and EZTrace write it. `docs/otf2-and-dumpi.md` says what becomes of each event.
+//! OTF2, as Score-P and EZTrace write it. `docs/reference/other-traces.md` says what becomes of each event.
 //! Any build recognises an archive, and one with the feature `otf2` reads it.
 
 #[cfg(feature = "otf2")]

@@ -1,4 +1,4 @@
-//! A trace as one compressed, indexed and checksummed file. `docs/packing.md` defines the format.
+//! A trace as one compressed, indexed and checksummed file. `FORMAT.md` defines the format.
 //!
 //! Later releases must open what this one writes, so nothing here is shared with the byte code in memory. The
 //! [`envelope`] holds chunks of ranks and an [`index`]. Each is a [`stream`] of columns. Programs go into columns

@@ -1,4 +1,4 @@
-//! Recordings: the extension of TiT that `docs/recording-format.md` defines.
+//! Recordings: the extension of TiT that `docs/reference/recordings.md` defines.
 //!
 //! Each file of the [`folder`] is parsed once ([`text`], [`fields`], [`parse`], [`collective`]) into a [`draft`],
 //! in which communicators and their tags still have the rank's own numbers. The [`census`] of all drafts gives them

@@ -1,7 +1,7 @@
 //! Decides which request each `wait` and `test` of a rank means.
 //!
 //! A trace names a request only by its key, and does not say what a `test` or a `waitAny` found.
-//! The rules are in `docs/traces.md`. Every pass here is linear in the number of steps.
+//! The rules are in `docs/reference/traces.md`. Every pass here is linear in the number of steps.
 
 use rustc_hash::FxHashMap;
 
