@@ -215,7 +215,11 @@ mod stored {
             return skip("h5py is not installed");
         };
         let block = |language| {
-            include_str!("../../docs/reference/results.md").split(&format!("```{language}\n")).nth(1)?.split("```").next()
+            include_str!("../../docs/reference/results.md")
+                .split(&format!("```{language}\n"))
+                .nth(1)?
+                .split("```")
+                .next()
         };
         let (replay, _) = run_of(Run::comd().with("--network flow"));
         assert_eq!(printed_by(&mut replay.program(&[python, "-c", block("python").unwrap()])), block("text").unwrap());
