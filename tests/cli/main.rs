@@ -70,6 +70,8 @@ mod support;
 mod traffic;
 mod training;
 mod translated;
+#[cfg(feature = "mpi")]
+mod tutorial;
 mod verify;
 mod verify_replay;
 mod verify_swarm;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{MESSAGE, TABLES, assert_near, column, ping, run, study, written};
-use crate::support::{L, Network::Flow, RING, Run, assert_within, example, number, on_all_ranks, read, with_backbone};
+use crate::support::{L, Network::Flow, RING, Run, assert_within, number, on_all_ranks, with_backbone};
 
 #[test]
 fn times_sensitivities_and_counts_are_those_of_the_formula() {
@@ -125,22 +125,6 @@ fn a_point_that_fails_fails_its_criteria_and_no_others() {
     assert_near(&found["cases"][2]["time"]["mean_s"], ping(1.0, 1.0));
     assert!(found["cases"][3]["time"].is_null());
     assert_eq!(run(&study, 1), (found, 0));
-}
-
-#[test]
-fn the_example_gives_the_tutorials_figure_for_its_first_seed() {
-    let text = read(example("study/study.toml"));
-    let study = study(&text.replace("seeds = 5", "sensitivity = false"));
-    for name in ["fat-tree.toml", "dragonfly.toml", "comd-16.pack", "comd-64.pack", "npb-ft-64.pack"] {
-        std::fs::copy(example("study").join(name), study.path(name)).unwrap();
-    }
-    let (found, _) = run(&study, 0);
-    assert_eq!(found["differences"], json!([]));
-    let beside_neighbour = number(&found["cases"][14]["time"]["mean_s"]);
-    assert!(
-        include_str!("../../../docs/tutorial.md")
-            .contains(&format!("simulated time  {:.3} ms", beside_neighbour * 1e3))
-    );
 }
 
 #[test]
