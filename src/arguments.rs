@@ -29,6 +29,8 @@ pub enum Command {
     Verify(crate::verify::Arguments),
     /// Compare platforms over applications, placements, faults and seeds, and judge them by criteria
     Study(crate::study::Arguments),
+    /// Schedule a workflow of tasks, and simulate it with its transfers under contention
+    Workflow(crate::workflow::Arguments),
     /// Write or submit batch jobs, and import a centre's topology.conf or a job's nodes
     #[command(subcommand)]
     Slurm(crate::slurm::Command),

@@ -36,12 +36,11 @@ pub fn run(Arguments { trace, platform, setup, reading, json }: &Arguments) -> R
     let (mut findings, job) = (Findings::default(), setup.job(Application::Text(String::new())));
     trace.iter().for_each(|path| findings.add_trace(path, reading));
     match platform {
-        Some(path) => {
-            findings.add_platform(&Scenario { reading: reading.clone(), ..setup.scenario(Some(path.clone())) }, &job)
-        }
-        None => findings.add_options(&setup.cfg, &job.hosts),
+        Some(path) => findings
+            .add_platform(&Scenario { reading: reading.clone(), ..setup.model.scenario(Some(path.clone())) }, &job),
+        None => findings.add_options(&setup.model.cfg, &job.hosts),
     }
-    if platform.is_none() && !setup.set.is_empty() {
+    if platform.is_none() && !setup.model.set.is_empty() {
         findings.problems.push("--set changes a platform, and needs --platform".to_owned());
     }
     crate::output::print_report(&findings, *json, report::check::text).and(findings.verdict())

@@ -19,6 +19,7 @@ mod slurm;
 mod smpirun;
 mod study;
 mod verify;
+mod workflow;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -53,6 +54,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> ExitCode {
 fn keeps_checkpoints(arguments: &Arguments) -> bool {
     match &arguments.command {
         Some(Command::Phold(phold)) => phold.execution.checkpoint.is_some(),
+        Some(Command::Workflow(workflow)) => workflow.execution.checkpoint.is_some(),
         Some(Command::Smpirun { words }) => smpirun::translate(words).is_ok_and(|(ours, _)| keeps_checkpoints(&ours)),
         _ => arguments.execution.checkpoint.is_some(),
     }
@@ -78,6 +80,7 @@ fn run(arguments: Arguments, processes: &dyn Processes, control: Control) -> Res
         Command::Smpirun { words } => smpirun::run(&words, processes, control),
         Command::Study(what) => study::run(&what, processes),
         Command::Verify(what) => verify::run(&what, processes),
+        Command::Workflow(what) => workflow::run(&what, processes, control),
         Command::WriteTrace(what) => on_first(processes, || export::write_trace(&what)),
     }
 }

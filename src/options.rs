@@ -38,6 +38,13 @@ pub struct SetupArguments {
     #[arg(long, value_name = "N")]
     pub ranks_per_host: Option<NonZeroU32>,
 
+    #[command(flatten)]
+    pub model: ModelArguments,
+}
+
+/// How a platform is changed and timed.
+#[derive(Args)]
+pub struct ModelArguments {
     /// How communication is timed [default: hpc for TOML, smpi for XML]
     #[arg(long, value_parser = one_of(MODELS))]
     pub model: Option<ModelName>,
@@ -63,7 +70,7 @@ pub struct SetupArguments {
     pub cfg: Vec<Setting>,
 }
 
-impl SetupArguments {
+impl ModelArguments {
     /// It has no job yet.
     pub fn scenario(&self, platform: Option<PathBuf>) -> Scenario {
         let (changes, model, settings) = (self.set.clone(), self.model, self.cfg.clone());
@@ -71,7 +78,9 @@ impl SetupArguments {
         let platform = platform.map_or(PlatformSource::None, PlatformSource::Named);
         Scenario { changes, model, network, resolution, loggops: self.loggops, settings, ..Scenario::on(platform) }
     }
+}
 
+impl SetupArguments {
     pub fn job(&self, application: Application) -> Job {
         let hosts = self.hostfile.clone().map_or(Hosts::Free(self.placement.unwrap_or_default()), Hosts::File);
         Job { hosts, ranks_per_host: self.ranks_per_host, ..Job::new(application) }

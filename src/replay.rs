@@ -83,7 +83,7 @@ impl ReplayArguments {
             false => Accounts::Summary,
         };
         let (jobs, jobs_file) = (Vec::from_iter(job), self.jobs.clone());
-        let on_platform = setup.scenario(self.platform.clone());
+        let on_platform = setup.model.scenario(self.platform.clone());
         Ok(Scenario { jobs, jobs_file, reading, computing: self.computing, accounts, ..on_platform })
     }
 

@@ -15,6 +15,7 @@ pub mod check;
 mod detailed;
 mod document;
 mod explanation;
+pub mod gantt;
 #[cfg_attr(not(feature = "hdf5"), path = "without_hdf5.rs")]
 pub mod hdf5;
 mod json;

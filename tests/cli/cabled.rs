@@ -16,9 +16,11 @@ const PLANES: &str =
 const RING: &str = "topology = 'graph'\nhosts_per_switch = 2\nlink = LINK\n\
                     edges = \"0 1\\n1 2\\n2 3\\n3 4\\n4 5\\n5 6\\n6 7\\n7 8\\n8 0\"";
 
+const WAXMAN: &str = "topology = 'waxman'\nrouters = 20\nhosts_per_router = 2\nlink = LINK";
+
 /// Each with its ranks, one for each port.
-const ALL: [(&str, u32); 6] =
-    [(HYPERX, 64), (SLIM_FLY, 200), (DRAGONFLY_PLUS, 90), (RAILS, 32), (PLANES, 32), (RING, 18)];
+const ALL: [(&str, u32); 7] =
+    [(HYPERX, 64), (SLIM_FLY, 200), (DRAGONFLY_PLUS, 90), (RAILS, 32), (PLANES, 32), (RING, 18), (WAXMAN, 40)];
 
 fn on(network: &str, workload: &str) -> Run {
     let (ports, ranks) =
@@ -92,6 +94,17 @@ fn each_has_one_digest_on_every_layout_and_is_drawn() {
         run.with("--report run.html").summary();
         assert_contains(&run.read("run.html"), &["id=\"heat\"", "<svg"]);
     }
+}
+
+#[test]
+fn a_random_graph_joins_all_hosts_and_depends_on_its_seed_alone() {
+    let run = on(WAXMAN, "alltoall:bytes=10000");
+    for law in ["waxman", "barabasi-albert", "small-world"] {
+        let of_seed = |seed| run.with(&format!("--set network.topology={law} --set network.seed={seed}")).digest();
+        assert!(of_seed(1) == of_seed(1) && of_seed(1) != of_seed(2), "{law}");
+    }
+    run.with("--set network.rewiring=0.5").assert_refused("`rewiring` for `small-world`");
+    run.with("--set network.links_per_router=10").assert_refused("more than twice");
 }
 
 #[test]

@@ -76,4 +76,5 @@ mod tutorial;
 mod verify;
 mod verify_replay;
 mod verify_swarm;
+mod workflows;
 mod zones;

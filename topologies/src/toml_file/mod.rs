@@ -23,7 +23,7 @@ use crate::{Change, Error, Format, Network, Platform};
 use host::{Hosts, KindTable};
 use network::{DragonflyTable, FatTreeTable, FlatTable, GridTable};
 use storage::StorageTable;
-use wired::{DragonflyPlusTable, GraphTable, HyperXTable, RailsTable, SlimFlyTable};
+use wired::{DragonflyPlusTable, GraphTable, HyperXTable, RailsTable, RandomTable, SlimFlyTable};
 
 /// A real platform takes a page. Parsing takes many times the memory of the text, and each problem costs a pass.
 const MAX_BYTES: usize = 1 << 20;
@@ -77,6 +77,7 @@ fn parse_document<M: DeserializeOwned + Default>(
         Ok(Kind::DragonflyPlus) => parse_as(blame, text, root, DragonflyPlusTable::network),
         Ok(Kind::Hyperx) => parse_as(blame, text, root, HyperXTable::network),
         Ok(Kind::SlimFly) => parse_as(blame, text, root, SlimFlyTable::network),
+        Ok(Kind::Waxman | Kind::BarabasiAlbert | Kind::SmallWorld) => parse_as(blame, text, root, RandomTable::network),
         Ok(Kind::Graph) => {
             let folder = Path::new(name).parent().unwrap_or(Path::new(""));
             parse_as(blame, text, root, |table: &GraphTable| table.fabric(folder))
@@ -160,6 +161,11 @@ enum Kind {
     Hyperx,
     #[serde(alias = "slimfly")]
     SlimFly,
+    Waxman,
+    #[serde(alias = "barabási-albert")]
+    BarabasiAlbert,
+    #[serde(alias = "watts-strogatz")]
+    SmallWorld,
     Graph,
 }
 

@@ -13,6 +13,7 @@ use crate::network::wired::dragonfly_plus::DragonflyPlusSpec;
 use crate::network::wired::edge_list::{Cabling, Hosts};
 use crate::network::wired::hyperx::HyperXSpec;
 use crate::network::wired::rails::RailsSpec;
+use crate::network::wired::random::{Law, RandomSpec};
 use crate::network::wired::slim_fly::SlimFlySpec;
 use crate::{Error, Network, NetworkError, Routing, hostlist};
 
@@ -146,6 +147,44 @@ impl SlimFlyTable {
     pub fn network(&self) -> Result<Network, NetworkError> {
         let (injection, link) = (self.injection.class()?, self.link.class("link"));
         let spec = SlimFlySpec { q: self.q.0, hosts_per_router: self.hosts_per_router.0, injection, link };
+        network(&spec.blueprint()?, self.routing, &self.injection, 1)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RandomTable {
+    topology: Kind,
+    routing: Option<AnyRouting>,
+    routers: Count,
+    links_per_router: Option<Count>,
+    #[serde(default)]
+    seed: u64,
+    reach: Option<f64>,
+    rewiring: Option<f64>,
+    hosts_per_router: Count,
+    injection: Injection,
+    link: Trunk,
+}
+
+impl RandomTable {
+    pub fn network(&self) -> Result<Network, NetworkError> {
+        let is_stray = self.reach.is_some() && self.topology != Kind::Waxman
+            || self.rewiring.is_some() && self.topology != Kind::SmallWorld;
+        crate::network::require(!is_stray, "`reach` is only for `waxman`, and `rewiring` for `small-world`")?;
+        let spec = RandomSpec {
+            law: match self.topology {
+                Kind::Waxman => Law::Waxman { reach: self.reach.unwrap_or(0.15) },
+                Kind::SmallWorld => Law::SmallWorld { rewiring: self.rewiring.unwrap_or(0.1) },
+                _ => Law::BarabasiAlbert,
+            },
+            routers: self.routers.0,
+            links_per_router: self.links_per_router.map_or(2, |count| count.0),
+            seed: self.seed,
+            hosts_per_router: self.hosts_per_router.0,
+            injection: self.injection.class()?,
+            link: self.link.class("link"),
+        };
         network(&spec.blueprint()?, self.routing, &self.injection, 1)
     }
 }

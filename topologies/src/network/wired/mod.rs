@@ -9,6 +9,7 @@ pub(crate) mod edge_list;
 pub mod hyperx;
 pub(crate) mod ibnetdiscover;
 pub mod rails;
+pub mod random;
 mod routes;
 pub mod slim_fly;
 mod switches;
