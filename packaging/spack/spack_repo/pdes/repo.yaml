@@ -1,0 +1,3 @@
+repo:
+  namespace: pdes
+  api: v2.0
