@@ -11,6 +11,8 @@ use crate::support::{
 };
 
 const SCHEDULERS: [&str; 3] = ["heft", "min-min", "list"];
+/// SimGrid reads no platform without it.
+const HEAD: &str = r#"<?xml version="1.0"?><!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">"#;
 
 /// `a` hands 1 GB to each of `b` and `c`, and `d` waits for both. At 1 Gflop/s they take 1, 4, 4 and 2 seconds.
 const DIAMOND: &str = "digraph { a [size=1e9]; b, c [size=\"4e9\"]; d [size=2e9]; a -> {b c} [size=1e9]; {b c} -> d }";
@@ -162,7 +164,7 @@ fn a_schedule_takes_the_times_that_simgrid_gives_it() {
     for (seed, scheduler) in (0..).zip(SCHEDULERS) {
         let ((flops, edges), text) = random_graph(150, seed);
         let links = "bw='1GBps' lat='10us' bb_bw='2GBps' bb_lat='5us' core='2'";
-        let platform = format!("<?xml version='1.0'?><!DOCTYPE platform SYSTEM 'simgrid.dtd'>{}", cluster(6, links));
+        let platform = format!("{HEAD}{}", cluster(6, links));
         let run =
             Run::of("workflow flow --model plain --scheduler").with(scheduler).file("flow", text).platform(&platform);
         let report = run.report();

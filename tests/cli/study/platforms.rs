@@ -59,7 +59,7 @@ fn a_host_file_is_a_placement() {
         [column(&found["cases"], "hosts_used"), column(&found["cases"], "ranks_per_host")],
         [json!([2, 1]), json!([1, 2])]
     );
-    assert_eq!(points, 1);
+    assert_eq!(points, 2);
     both.file("hosts.txt", "node-9\n").assert_refused_at("study.toml:9", "hosts.txt:1");
 
     assert_eq!(run(&of("", "hostfile = 'hosts.txt'"), 0).0["cases"][0]["placement"], "hostfile");
