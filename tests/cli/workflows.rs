@@ -72,7 +72,8 @@ fn transfers_share_links_although_the_plan_does_not_know() {
     assert_within(number(&report["critical_path_s"]["contention"]), 1.0, 1e-4);
     run.file("plan.csv", "task,host\na,n0\nb,n9\n").assert_refused_at("plan.csv:3", "no host \"n9\"");
     run.file("plan.csv", "task,host\na,n0\n").assert_refused("\"b\" has no row");
-    run.file("plan.csv", "task;host\n").assert_refused("with a comma");
+    run.file("plan.csv", "a,n0\n").assert_refused("must name the columns");
+    assert_eq!(run.file("plan.csv", "task;host\na;n0\nb;n1\n \nc;n2\nd;n3").digest(), report["digest"]);
 }
 
 #[test]

@@ -95,18 +95,24 @@ impl Fixed {
     fn rows(text: &str, plan: &Plan) -> Result<Vec<Option<(usize, u32)>>, Flaw> {
         let tasks = plan.workflow().tasks();
         let ids = FxHashMap::from_iter(tasks.iter().enumerate().map(|(id, task)| (task.name.as_str(), id)));
-        let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
+        // Spreadsheets of many countries put semicolons between cells.
+        let delimiter = text.bytes().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .flexible(true)
+            .trim(csv::Trim::All)
+            .from_reader(text.as_bytes());
         let header = reader.headers().map_err(Flaw::new)?.clone();
         let [task, host] = ["task", "host"].map(|name| header.iter().position(|it| it.eq_ignore_ascii_case(name)));
-        let lack = || Flaw::new("the first line must name the columns `task` and `host`, with a comma between");
+        let lack = || Flaw::new("the first line must name the columns `task` and `host`");
         let ((task, host), mut rows) = (task.zip(host).ok_or_else(lack)?, vec![None; tasks.len()]);
         for record in reader.records() {
             let record = record.map_err(Flaw::new)?;
             if record.iter().all(str::is_empty) {
                 continue;
             }
-            let (line, task, host) =
-                (record.position().map_or(0, |at| at.line() as usize), &record[task], &record[host]);
+            let line = record.position().map_or(0, |at| at.line() as usize);
+            let [task, host] = [task, host].map(|column| record.get(column).unwrap_or_default());
             let refuse = |cause: String| Flaw::new(cause).at(line);
             let id = *ids.get(task).ok_or_else(|| refuse(format!("the workflow has no task {task:?}")))?;
             let host =

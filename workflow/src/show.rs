@@ -24,7 +24,7 @@ pub const PAGE: Kind = Kind {
 };
 
 fn rows(ran: &Ran) -> Vec<(&'static str, String)> {
-    let causes = ran.critical_path_s.iter().filter(|cause| *cause.1 > 0.0);
+    let causes = ran.critical_path_s.iter().filter(|cause| *cause.1 > 1e-4 * ran.simulated_time_s);
     let path = causes.map(|(name, time)| format!("{name} {}", percent(time / ran.simulated_time_s))).join(", ");
     let mut rows = vec![
         ("simulated time", duration(ran.simulated_time_s)),

@@ -83,7 +83,7 @@ impl<'t> Parser<'t> {
             match rest.chars().next() {
                 None => return Ok((Token::End, 0)),
                 _ if rest.starts_with("//") || rest.starts_with('#') => {
-                    self.pass(rest.find('\n').unwrap_or(rest.len()))
+                    self.pass(rest.find(['\n', '\r']).unwrap_or(rest.len()))
                 }
                 _ if rest.starts_with("/*") => {
                     self.pass(rest[2..].find("*/").ok_or_else(|| Flaw::new("this `/*` is not closed"))? + 4);
