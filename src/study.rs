@@ -14,6 +14,7 @@ use simulator::Execution;
 use units::counted;
 
 use crate::allocator;
+use crate::progress::say;
 
 /// Between two lines of progress in a log.
 const PAUSE: Duration = Duration::from_secs(30);
@@ -84,7 +85,7 @@ pub fn run(arguments: &Arguments, processes: &dyn Processes) -> Result<(), Failu
         let results = Results::of(&study, &outcomes);
         crate::output::print_report(&results, arguments.json, show::text)?;
         show::write_files(&results, folder, file)?;
-        eprintln!("pdes-sim: wrote report.html, cases.csv and points.csv in {}", folder.display());
+        say(format_args!("wrote report.html, cases.csv and points.csv in {}", folder.display()));
         results.status()
     };
     agree(processes, ::study::run(&options, processes, &progress(processes.count()))?.map_or(Ok(()), report))
@@ -98,7 +99,7 @@ fn progress(processes: usize) -> impl Fn(Progress) + Sync {
         let mut last_line = last_line.lock().expect("nothing panics under the lock");
         match progress {
             Progress::Planned { points, to_run } => {
-                eprintln!("pdes-sim: {}, {to_run} to run", counted(points as u64, "point"));
+                say(format_args!("{}, {to_run} to run", counted(points as u64, "point")));
                 bar.reset_elapsed();
                 *last_line = Instant::now();
             }
@@ -107,7 +108,7 @@ fn progress(processes: usize) -> impl Fn(Progress) + Sync {
                 bar.set_length(of as u64);
                 bar.inc(1);
                 if !io::stderr().is_terminal() && last_line.elapsed() >= PAUSE {
-                    eprintln!("pdes-sim: {done} of {of} points{whose} after {} s", bar.elapsed().as_secs());
+                    say(format_args!("{done} of {of} points{whose} after {} s", bar.elapsed().as_secs()));
                     *last_line = Instant::now();
                 }
             }

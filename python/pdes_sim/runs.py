@@ -143,7 +143,8 @@ def frame(runs: Iterable[Run]) -> pandas.DataFrame:
     import pandas
 
     def row(run: Run) -> dict[str, Any]:
-        options = {key: str(it) if isinstance(it, Platform) else plain(it) for key, it in run.options.items()}
+        given = run.options.items()
+        options: dict[str, Any] = {key: str(it) if isinstance(it, Platform) else plain(it) for key, it in given}
         changes = options.pop("set") if isinstance(options.get("set"), Mapping) else {}
         return {**options, **changes, **run.figures}
 

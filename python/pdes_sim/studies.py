@@ -68,6 +68,8 @@ def _run(file: Path, folder: Path, threads: int | None) -> Study:
     options = as_options({"json": True, "output": folder, "threads": threads})
     words = [os.fspath(command.script()), "study", *options, "--", os.fspath(file)]
     ended = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
-    if ended.returncode not in (0, 1) or not ended.stdout:
-        raise of_status(ended.returncode, ended.stderr.rpartition("pdes-sim: ")[2].strip())
+    cause = ended.stderr.rpartition("pdes-sim: ")[2].strip()
+    # A study whose points have failed has results all the same, and says so once it has written them.
+    if "pdes-sim: wrote report.html" not in ended.stderr:
+        raise of_status(ended.returncode, cause)
     return Study(json.loads(ended.stdout), folder.absolute(), ended.returncode == 0)

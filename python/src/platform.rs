@@ -47,7 +47,13 @@ fn document(source: Source, changes: Changes) -> Result<Value, Failure> {
     let mut document = match source {
         Source(Some(path), _) => {
             let text = topologies::source(&path).map_err(Failure::input)?;
-            toml::from_str(&text).map_err(|_| Failure::Input(format!("{} is not in TOML", path.display())))?
+            let mut document: Value =
+                toml::from_str(&text).map_err(|_| Failure::Input(format!("{} is not in TOML", path.display())))?;
+            // A copy may be saved in another folder.
+            if let Some(Value::String(file)) = document.get_mut("network").and_then(|network| network.get_mut("file")) {
+                *file = std::path::absolute(path.with_file_name(&file)).map_err(Failure::input)?.display().to_string();
+            }
+            document
         }
         Source(None, json) => value_of(&json)?.ok_or_else(|| Failure::input("the platform is empty"))?,
     };

@@ -27,21 +27,23 @@ def without_engine(figures):
 
 def test_keywords_give_what_the_commands_options_give(native, examples):
     run = simulate(workload="halo3d", ranks=numpy.int64(512), platform="frontier")
-    assert without_engine(run.figures) == without_engine(native("--workload=halo3d", "--ranks=512", "--platform=frontier"))
+    assert without_engine(run.figures) == without_engine(
+        native("--workload=halo3d", "--ranks=512", "--platform=frontier")
+    )
 
     trace, platform = examples / "comd-16.tit", examples / "dragonfly.toml"
     run = simulate(
         trace=trace,
         platform=platform,
         ranks_per_host=2,
-        set={"network.global.latency": "3 us"},
+        set={"network.injection.latency": "3 us"},
         no_explain=True,
         hostfile=None,
         engine="optimistic",
         threads=2,
     )
     options = [f"--trace={trace}", f"--platform={platform}", "--ranks-per-host=2", "--no-explain"]
-    assert without_engine(run.figures) == without_engine(native(*options, "--set=network.global.latency=3 us"))
+    assert without_engine(run.figures) == without_engine(native(*options, "--set=network.injection.latency=3 us"))
     assert run.digest != native(*options)["digest"]
     assert (run.engine["executor"], run.engine["threads"]) == ("optimistic", 2)
 
@@ -77,7 +79,7 @@ def test_a_platform_is_built_and_changed_in_code(native):
         (lambda: simulate(), "required"),
         (lambda: simulate(trace="absent.tit", platform="frontier"), "absent.tit"),
         (lambda: simulate(**HALO, set={"network.hosts": object()}), "TOML cannot hold"),
-        (lambda: Platform(FLAT).set({"network.hosts": -1}), "hosts"),
+        (lambda: Platform(FLAT).set({"network.hosts": -1}), "expected a whole number"),
         (lambda: Platform("frontyer"), "the presets are"),
         (lambda: simulate(**HALO).frame("ranks"), "details=True"),
         (lambda: simulate(**HALO, details=True).frame("rank"), "no table `rank`"),
@@ -168,4 +170,10 @@ def test_the_library_needs_only_the_c_runtime():
     dynamic = subprocess.check_output(["readelf", "--dynamic", pdes_sim._native.__file__], text=True)
     needed = {line.split("[")[1].split(".")[0] for line in dynamic.splitlines() if "(NEEDED)" in line}
     assert "libc" in needed
-    assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libm", "libdl", "libpthread", "libgcc_s"}
+    assert {name for name in needed if not name.startswith("ld-")} <= {
+        "libc",
+        "libm",
+        "libdl",
+        "libpthread",
+        "libgcc_s",
+    }

@@ -96,7 +96,7 @@ impl ExplanationReport {
             critical_path_ps: by_cause(critical_path.0),
             critical_path_window_s: time::to_seconds(findings.window),
             critical_link: findings.link.clone().map(|[name, class]| NamedLink { name, class }),
-            traced_path: PathReport::of(explanation),
+            traced_path: PathReport::of(explanation).filter(|_| report.open_loop().is_none()),
             calls: calls.iter().map(call).collect(),
             busiest_links: links.iter().take(BUSIEST_LINKS).map(link).collect(),
             link_classes: link_classes.collect(),

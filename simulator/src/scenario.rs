@@ -83,6 +83,8 @@ pub struct Scenario {
     pub resolution: Option<Resolution>,
     /// The parameters of LogGOPS. They also choose that model.
     pub loggops: Option<LogGops>,
+    /// Whether messages within a host stay off its links, as under `hpc`, whatever the model.
+    pub shares_memory: bool,
     /// SimGrid's settings, which override those of the platform.
     pub settings: Vec<Setting>,
     /// How traces are read.
@@ -110,6 +112,7 @@ impl Scenario {
             network: None,
             resolution: None,
             loggops: None,
+            shares_memory: false,
             settings: Vec::new(),
             reading: Reading::default(),
             computing: Computing::default(),

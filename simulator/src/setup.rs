@@ -37,6 +37,7 @@ pub fn platform(scenario: &Scenario, ranks: u32) -> Result<(Platform, ModelName,
 pub(crate) fn with_options(scenario: &Scenario, mut parameters: Parameters) -> Parameters {
     parameters.network = scenario.network.or(parameters.network);
     parameters.loggops = parameters.loggops.map(|own| scenario.loggops.unwrap_or(own));
+    parameters.shared_memory |= scenario.shares_memory;
     parameters.waives_storage = waiver::covers(&scenario.reading.waive, waiver::STORAGE);
     parameters.packets.resolution = scenario.resolution.unwrap_or(parameters.packets.resolution);
     parameters

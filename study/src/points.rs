@@ -29,7 +29,7 @@ pub struct Point {
     placement: String,
     /// It takes the place of the placement.
     hostfile: Option<PathBuf>,
-    ranks_per_host: u32,
+    ranks_per_host: Option<u32>,
     copies: u32,
     /// Whether it finds out what limits it.
     explains: bool,
@@ -100,7 +100,7 @@ impl Point {
             Platform::Written(name) => Scenario::on(PlatformSource::Named(folder.join(name))),
             Platform::SimGrid(file) => file.scenario(),
         };
-        job.ranks_per_host = NonZeroU32::new(self.ranks_per_host);
+        job.ranks_per_host = self.ranks_per_host.and_then(NonZeroU32::new);
         job.copies = NonZeroU32::new(self.copies).unwrap_or(NonZeroU32::MIN);
         Ok(Scenario {
             jobs: vec![job],
@@ -133,7 +133,7 @@ impl Point {
             Some(path) => format!("--hostfile={}", path.display()),
             None => format!("--placement={}", self.placement),
         });
-        arguments.push(format!("--ranks-per-host={}", self.ranks_per_host));
+        arguments.extend(self.ranks_per_host.map(|ranks| format!("--ranks-per-host={ranks}")));
         arguments.extend((self.copies > 1).then(|| format!("--copies={}", self.copies)));
         arguments.extend(self.compute.map(|how| format!("--compute={how:?}").to_lowercase()));
         arguments.extend(self.compute_speedup.map(|speedup| format!("--compute-speedup={speedup}")));
@@ -170,7 +170,7 @@ pub fn of(plan: &Plan, build: &str) -> (Vec<Point>, BTreeMap<String, String>) {
             },
             hostfile: plan.hostfile(case).map(Path::to_owned),
             placement: seeded_placement(&plan.placements[case.placement], seed),
-            ranks_per_host: size.ranks_per_host,
+            ranks_per_host: plan.hostfile(case).map_or(Some(size.ranks_per_host), |_| size.stated_per_host),
             copies: plan.copies(case),
             explains: plan.is_ranked,
             compute: size.compute,

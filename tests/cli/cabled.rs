@@ -103,6 +103,7 @@ fn a_random_graph_joins_all_hosts_and_depends_on_its_seed_alone() {
         let of_seed = |seed| run.with(&format!("--set network.topology={law} --set network.seed={seed}")).digest();
         assert!(of_seed(1) == of_seed(1) && of_seed(1) != of_seed(2), "{law}");
     }
+    assert_contains(&run.summary(), &["Routing is adaptive"]);
     run.with("--set network.rewiring=0.5").assert_refused("`rewiring` for `small-world`");
     run.with("--set network.links_per_router=10").assert_refused("more than twice");
 }

@@ -99,3 +99,17 @@ fn a_long_run_says_how_much_of_its_path_is_traced() {
     assert_time(sum(&path["ranks"]) + number(&path["in_messages_s"]), number(&path["traced_s"]));
     assert_contains(&run.with("--critical-path").summary(), &["path traced     only its last "]);
 }
+
+#[test]
+fn a_message_that_its_sender_waits_for_is_drawn_as_critical_once() {
+    let run = Run::replay("0 send 1 0 1e6; 0 compute 1e6; 1 recv 0 0 1e6", FLAT).with("--paje run.paje");
+    run.summary();
+    let paje = run.read("run.paje");
+    assert_eq!([" run critical r0 ", " run message r0 "].map(|link| paje.matches(link).count()), [1, 0]);
+}
+
+#[test]
+fn a_wait_for_a_port_is_no_computing() {
+    let found = explained(&Run::of("--workload halo3d --ranks 16 --model loggops"));
+    assert_time(held(&found["traced_path"]["calls"], "name", "compute"), number(&found["critical_path_s"]["compute"]));
+}

@@ -77,6 +77,12 @@ fn transfers_share_links_although_the_plan_does_not_know() {
 }
 
 #[test]
+fn tasks_on_one_host_do_not_wait_for_its_link() {
+    let far = cluster(1, "bw='1GBps' lat='50ms'");
+    assert_within(flow(DIAMOND, 1).file("platform.xml", far).time(), 11.0, 1e-6);
+}
+
+#[test]
 fn all_formats_give_one_result() {
     let dax = "<?xml version='1.0'?>\n<adag xmlns='http://pegasus.isi.edu/schema/DAX' version='2.1'>\
         <job id='a' runtime='1'><uses file='in' link='input' size='7'/><uses file='f' link='output' size='1000000000'/></job>\
@@ -92,9 +98,9 @@ fn all_formats_give_one_result() {
         "execution": {"tasks": Value::from_iter([("d", 2), ("c", 4), ("b", 4), ("a", 1)].map(|(id, time)| json!({"id": id, "runtimeInSeconds": time})))}}});
     let file = |link| json!([{"name": "f", "link": link, "size": 1e9}]);
     let old = json!({"workflow": {"jobs": [
-        {"name": "a", "runtime": 1, "files": file("output")},
+        {"name": "a", "id": "ID1", "runtime": 1, "files": file("output")},
         {"name": "b", "runtime": 4, "files": file("input"), "parents": ["a"]},
-        {"name": "c", "runtime": 4, "files": file("input"), "parents": ["a"], "cores": 8},
+        {"name": "c", "runtime": 4, "files": file("input"), "parents": ["ID1"], "cores": 8},
         {"name": "d", "runtime": 2, "parents": ["b", "c"]}]}});
     let typed = "\u{feff}// A diamond.\r\nstrict DiGraph \"the flow\" {\r\n rankdir=LR; graph [size=\"7,5\"]\r\n\
         node [shape=box, size=4000000000]\r\n a [size = \"1e9\" label=<<b>a</b>>] /* first */\r\n\
@@ -122,6 +128,7 @@ fn a_bad_workflow_is_refused_with_its_place_and_cause() {
         ("digraph { node [size=1];\na -- b }", "flow:2", "not \"--\""),
         ("digraph { a [size=1]", "flow:1", "the file ends"),
         (&deep, "flow:1", "nested deeper"),
+        ("\n<adag><job id='a' runtime='-1.5'/></adag>", "flow:2", "-1.5 seconds"),
         ("<adag>\n<job id='a'/></adag>", "flow:2", "needs `runtime`"),
         ("<adag><job id='a' runtime='1'/>\n<child ref='b'/></adag>", "flow:2", "no task \"b\""),
         ("<platform/>", "flow", "no DAX"),

@@ -139,6 +139,14 @@ impl Builder {
         Ok(self.tasks.len() - 1)
     }
 
+    /// A task that has taken so many `seconds` on a core of this `speed`.
+    pub fn add_timed(&mut self, name: &str, seconds: f64, speed: f64) -> Result<TaskId, Flaw> {
+        match seconds >= 0.0 {
+            true => self.add(name, seconds * speed),
+            false => Err(Flaw::new(format!("task {name:?}: a runtime of {seconds} seconds is impossible"))),
+        }
+    }
+
     pub fn find(&self, name: &str) -> Result<TaskId, Flaw> {
         self.ids.get(name).copied().ok_or_else(|| Flaw::new(format!("there is no task {name:?}")))
     }

@@ -113,7 +113,7 @@ pub fn run(
         hosts: Hosts::Listed(slots.iter().map(|slot| slot.host).collect()),
         ..Job::new(Application::Text(trace(workflow, &messages).expect("a string takes all")))
     };
-    let scenario = Scenario { jobs: vec![job], accounts: Accounts::Details, ..scenario };
+    let scenario = Scenario { jobs: vec![job], accounts: Accounts::Details, shares_memory: true, ..scenario };
     let report = scenario.prepare(processes)?.run(execution)?;
     let simulated_time_s = report.seconds();
     let mut explanation = report.explanation.expect("the details were asked for");

@@ -58,12 +58,12 @@ pub struct PathLink {
 pub struct Arrow {
     /// When it could leave: when it was sent or, if it has waited for its receive, when that was posted.
     pub start: Time,
-    /// When it has arrived.
-    pub end: Time,
     /// The sending rank.
     pub from: u32,
     /// The receiving rank.
     pub to: u32,
+    /// When it has arrived or, if only its sender has logged it, when that has learnt so.
+    pub end: Time,
     /// Whether the critical path runs through it.
     pub is_critical: bool,
 }
@@ -166,13 +166,16 @@ impl Walk {
     /// From the `end` of `rank` back to the `start` of its job, or as far as the `logs` reach.
     pub fn back(logs: &mut BTreeMap<u32, Log>, mut rank: u32, (start, end): (Time, Time)) -> Walk {
         let (mut walk, mut call, mut has_posted) = (Walk { time: end, ..Walk::default() }, Call::WAIT, false);
+        // Where the walk has last left a rank's own time for what goes on beside it.
+        let mut last_relay = None;
         while let Some(log) = logs.get_mut(&rank) {
             let Some(known_from) = log.all(Fact::SPAN).first().map(|span| span.start.max(start)) else { break };
-            let relay = has_posted.then(|| log.take_ending_at(Fact::RELAY, walk.time)).flatten();
-            let beside = relay.and_then(|relay| {
+            if let Some(relay) = has_posted.then(|| log.take_ending_at(Fact::RELAY, walk.time)).flatten() {
                 walk.spend(rank, call, relay.start.max(start));
-                log.take_ending_at(Fact::BESIDE, walk.time)
-            });
+                last_relay = Some((rank, walk.time));
+            }
+            let is_beside = last_relay == Some((rank, walk.time));
+            let beside = is_beside.then(|| log.take_ending_at(Fact::BESIDE, walk.time)).flatten();
             let transfer = beside.or_else(|| {
                 let wait = log.take_last(Fact::WAIT, walk.time).filter(|wait| wait.end > known_from);
                 walk.follow(rank, log.all(Fact::SPAN), wait.map_or(known_from, |wait| wait.end));
@@ -201,7 +204,11 @@ impl Walk {
     fn follow(&mut self, rank: u32, spans: &[Entry], since: Time) {
         let begun = &spans[..spans.partition_point(|span| span.start < self.time)];
         for span in begun.iter().rev().take_while(|span| span.end > since) {
-            self.spend(rank, span.call, span.start.max(since));
+            match Cause::ALL[usize::from(span.cause)] {
+                Cause::Compute | Cause::Latency => self.spend(rank, span.call, span.start.max(since)),
+                // It has waited for a port, or in a collective that is folded into one stretch.
+                _ => self.in_messages += self.step_back(span.call, span.start.max(since)),
+            }
         }
     }
 
@@ -217,7 +224,7 @@ impl Walk {
             *self.links.entry(transfer.link.0).or_default() += time.min(transfer.contention as Time);
         }
         let (from, to) = if transfer.side == Side::SENT { (rank, transfer.peer) } else { (transfer.peer, rank) };
-        if transfer.side == Side::RECEIVED && from != to {
+        if from != to {
             self.arrows.push(Arrow { start: transfer.start, end: transfer.end, from, to, is_critical: true });
         }
         let is_late = |log: &Log| log.ending_at(Fact::LATE_RECEIVE, transfer.start).any(|entry| entry.peer == from);

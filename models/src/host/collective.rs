@@ -10,11 +10,11 @@ use traces::{Collective, Op, Pattern, Programs, Request, SendMode};
 
 use super::Host;
 use super::matching::collective_tag;
-use super::rank::{Progress, Rank, SLEEPING, WAITING};
+use super::rank::{Activity, Progress, Rank, SLEEPING, WAITING};
 use crate::Machine;
 use crate::collectives::{self, Phase, Transfer};
 use crate::event::Waiter;
-use crate::explain::Chain;
+use crate::explain::{Call, Chain};
 
 /// The stage of a collective whose messages are through. Lower stages count its phases.
 const REDUCING: u32 = u32::MAX - 1;
@@ -113,6 +113,11 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
         let Some((Op::Collective(call, _), _)) = self.programs.op(rank.id, schedule.cursor) else {
             unreachable!("the cursor was at a collective");
         };
+        // An idle graph has waited for this transfer. Otherwise all but a collective's last would count as a late peer.
+        if EXPLAINS && rank.activity == Activity::IN_TASKS && rank.account.settled < self.cx.now() {
+            rank.call = Call::collective(call.kind);
+            self.settle_wait(rank);
+        }
         self.scratch.notes.background = Some(chain);
         let posted = self.post_phases(rank, &call, &mut schedule, self.cx.now(), Waiter::Background(number).token());
         self.scratch.notes.background = None;

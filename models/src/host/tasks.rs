@@ -11,7 +11,7 @@ use network::Network;
 use pdes_core::Fault;
 use pdes_core::state::{Arena, Array, Ptr};
 use pdes_core::time::{self, NEVER, Time};
-use traces::{Op, Programs, TaskGraph, TaskKind};
+use traces::{Op, Programs, Request, TaskGraph, TaskKind};
 
 use super::rank::{Activity, Rank};
 use super::{Host, OPERATION_WORK};
@@ -285,6 +285,9 @@ impl<'a, P: Programs, N: Network, const EXPLAINS: bool> Host<'a, P, N, EXPLAINS>
     ) -> Result<(), Fault> {
         let ((graph, first), tasks, now) = (self.graph(rank), self.cx.arena[rank.tasks()], self.cx.now());
         // A rank that was idle until an alarm has waited for a port.
+        if EXPLAINS && needs.kind >= Needs::SEND {
+            rank.call = if needs.kind == Needs::SEND { Call::send } else { Call::receive }(Request::Blocking);
+        }
         self.settle_network(rank, now, Cause::Contention);
         if needs.kind == Needs::RELEASE {
             self.meet(&tasks, graph, task);

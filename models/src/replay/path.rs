@@ -66,9 +66,9 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
 /// The `arrows` in order, each once, with times that count from `origin`.
 pub(super) fn drawn(mut arrows: Vec<Arrow>, origin: Time) -> Vec<Arrow> {
     arrows.sort_unstable();
-    // A message of the path is also among the arrivals, just before.
+    // A message of the path is also among the arrivals, just before. Its sender may have learnt of its end later.
     arrows.dedup_by(|later, first| {
-        let is_same = *later == Arrow { is_critical: true, ..*first };
+        let is_same = *later == Arrow { is_critical: true, end: later.end, ..*first };
         first.is_critical |= is_same;
         is_same
     });

@@ -141,7 +141,11 @@ impl Checkpoints {
             notify(&path, &format!("is from before {part} was mended, so the run starts again"));
             return Ok(Checkpoints { label: label.into(), ..checkpoints });
         } else if theirs.accounts < label.accounts {
-            let cure = if theirs.accounts == 0 { "with --no-explain" } else { "without --output and drawings" };
+            let cure = if theirs.accounts == 0 {
+                "with --no-explain"
+            } else {
+                "without --output, drawings and --critical-path"
+            };
             let cause =
                 format!("the checkpoint lacks accounts that are asked for: it was made {cure}, so resume it so");
             return Err(in_file(&path)(cause));

@@ -53,6 +53,8 @@ pub struct Size {
     pub scaling: Option<Scaling>,
     /// The same on all machines, or their times would differ for that reason.
     pub ranks_per_host: u32,
+    /// Only this counts with a host file, where it is for each line.
+    pub stated_per_host: Option<u32>,
     pub waive: Vec<String>,
     pub compute: Option<Compute>,
     pub compute_speedup: Option<Speedup>,
@@ -255,6 +257,7 @@ pub fn sizes(
         facts,
         scaling: application.scaling,
         ranks_per_host: application.ranks_per_host.map_or(usual, u32::from),
+        stated_per_host: application.ranks_per_host.map(u32::from),
         waive: application.waive.clone(),
         compute: application.compute,
         compute_speedup: application.compute_speedup,

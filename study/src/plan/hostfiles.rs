@@ -1,6 +1,7 @@
 //! The placement `hostfile`, which puts an application where each platform's host file says.
 
 use std::collections::HashMap;
+use std::num::NonZeroU32;
 
 use pdes_core::Failure;
 use topologies::Mapping;
@@ -29,7 +30,7 @@ pub fn placements(file: &File, source: &Place) -> Result<Vec<String>, Failure> {
     }))
 }
 
-/// By the indices of a size and of a machine: how many hosts one copy gets, and the most ranks on one of them.
+/// By the indices of a size and of a machine: how many hosts it gets, and the most ranks on one of them.
 pub type Seats = HashMap<(usize, usize), [u32; 2]>;
 
 /// Reads each machine's host file, if it has one, for each of the `sizes`.
@@ -39,10 +40,10 @@ pub fn seats(sizes: &[Size], machines: &[Machine]) -> Result<Seats, Failure> {
         let Some((path, place)) = &machine.hostfile else { continue };
         let (platform, _) = machine.document.parse()?;
         for (number, size) in sizes.iter().enumerate() {
-            if let Some(Copies::Full(_)) = size.copies {
-                return Err(place.refuse(format!("`{}` cannot fill a machine that has a host file", size.name)));
+            if size.copies.is_some_and(|copies| !matches!(copies, Copies::Stated(NonZeroU32::MIN))) {
+                return Err(place.refuse(format!("`{}` has copies, and a host file places only one", size.name)));
             }
-            let mapping = Mapping::read(path, &platform, size.facts.ranks, Some(size.ranks_per_host));
+            let mapping = Mapping::read(path, &platform, size.facts.ranks, size.stated_per_host);
             let mapping = mapping.map_err(|error| place.refuse(error))?;
             seats.insert((number, index), [mapping.occupied(), mapping.fewest_and_most()[1]]);
         }

@@ -65,12 +65,15 @@ pub fn cases_csv(results: &Results) -> Vec<u8> {
 /// A row for each point, with the command that repeats it in the study's folder.
 pub fn points_csv(results: &Results) -> Vec<u8> {
     let points = results.plan.cases().cartesian_product(0..results.seeds);
-    let rows = points.zip(&results.outcomes).map(|((case, seed), (point, outcome))| {
-        let arguments = point.arguments();
-        let command = shlex::try_join(["pdes-sim"].into_iter().chain(arguments.iter().map(String::as_str)));
-        let (time, failure) = (optional(outcome.time().ok()), optional(outcome.time().err().map(text)));
-        let assumptions = outcome.assumptions(results.plan, case).join(" ");
-        (case, vec![seed.to_string(), time, failure, command.unwrap_or_default()], assumptions)
-    });
+    let exists =
+        |case: Case| case.condition < results.plan.stated || results.plan.is_probed(Case { condition: 0, ..case });
+    let rows =
+        points.zip(&results.outcomes).filter(|((case, _), _)| exists(*case)).map(|((case, seed), (point, outcome))| {
+            let arguments = point.arguments();
+            let command = shlex::try_join(["pdes-sim"].into_iter().chain(arguments.iter().map(String::as_str)));
+            let (time, failure) = (optional(outcome.time().ok()), optional(outcome.time().err().map(text)));
+            let assumptions = outcome.assumptions(results.plan, case).join(" ");
+            (case, vec![seed.to_string(), time, failure, command.unwrap_or_default()], assumptions)
+        });
     sheet(results, &["seed", "time_s", "failure", "command"].map(String::from), rows)
 }

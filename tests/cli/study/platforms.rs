@@ -24,6 +24,7 @@ fn a_platform_in_xml_gives_the_times_of_its_replays() {
         assert!(case["latency_doubled"].is_null());
     }
     assert_eq!((found["cases"].as_array().unwrap().len(), points), (4, 4));
+    assert_eq!(written(&study, "points.csv").lines().count(), 1 + 4);
     assert_contains(&written(&study, "points.csv"), &["--cfg=network/model:LV08", "--model=hpc"]);
 
     let (slower, points) = run(&study.file("cluster.xml", cluster(4, "bw='0.5GBps' lat='10us'")), 0);
@@ -60,6 +61,11 @@ fn a_host_file_is_a_placement() {
         [json!([2, 1]), json!([1, 2])]
     );
     assert_eq!(points, 2);
+    // A name that is there twice takes two ranks, and not twice the study's usual number.
+    let crowded = of("", "hostfile = 'hosts.txt'\n[[application]]\nname = 'ring'\nworkload = 'ring'\nranks = 16");
+    let doubled = String::from_iter((0..16).map(|rank| format!("node-{}\n", rank / 2)));
+    assert_eq!(run(&crowded.file("hosts.txt", doubled), 0).0["cases"][1]["hosts_used"], 8);
+    crowded.file("study.toml", crowded.read("study.toml") + "\ncopies = 2").assert_refused("places only one");
     both.file("hosts.txt", "node-9\n").assert_refused_at("study.toml:9", "hosts.txt:1");
 
     assert_eq!(run(&of("", "hostfile = 'hosts.txt'"), 0).0["cases"][0]["placement"], "hostfile");

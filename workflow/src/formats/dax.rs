@@ -20,7 +20,7 @@ fn on<T>(node: Node, work: impl FnOnce() -> Result<T, Flaw>) -> Result<T, Flaw> 
 
 pub fn read(text: &str, core_speed: f64, builder: &mut Builder) -> Result<(), Flaw> {
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-    let document = Document::parse_with_options(text.trim_start(), options).map_err(Flaw::new)?;
+    let document = Document::parse_with_options(text, options).map_err(Flaw::new)?;
     let root = document.root_element();
     if root.tag_name().name() != "adag" {
         return Err(Flaw::new("it is XML, but no DAX, whose root is <adag>"));
@@ -28,7 +28,7 @@ pub fn read(text: &str, core_speed: f64, builder: &mut Builder) -> Result<(), Fl
         return on(nested, || Err(Flaw::new("a workflow within a workflow is not supported")));
     }
     for job in elements(root, "job") {
-        let id = on(job, || builder.add(required(job, "id")?, runtime(job)? * core_speed))?;
+        let id = on(job, || builder.add_timed(required(job, "id")?, runtime(job)?, core_speed))?;
         for uses in elements(job, "uses") {
             on(uses, || {
                 // Version 3 has `name` where version 2 has `file`.

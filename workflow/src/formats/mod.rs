@@ -9,7 +9,7 @@ use std::path::Path;
 use pdes_core::Failure;
 
 use crate::Workflow;
-use crate::graph::Builder;
+use crate::graph::{Builder, Flaw};
 
 impl Workflow {
     /// Reads WfCommons JSON, DAX or DOT. The first two state seconds, which become flops at the `core_speed` in flop/s.
@@ -28,13 +28,18 @@ impl Workflow {
         }
         let read = match first {
             Some('{') => wfcommons::read(text, core_speed, &mut builder),
-            Some('<') => dax::read(text, core_speed, &mut builder),
+            Some('<') => {
+                // XML allows nothing before its declaration.
+                let skipped = text[..text.len() - text.trim_start().len()].matches('\n').count();
+                let read = dax::read(text.trim_start(), core_speed, &mut builder);
+                read.map_err(|flaw| Flaw { line: flaw.line.map(|line| line + skipped), ..flaw })
+            }
             _ => dot::read(text, &mut builder),
         };
         read.and_then(|()| builder.finish(name)).map_err(|flaw| flaw.in_file(name))
     }
 }
 
-fn number(text: &str, what: &str) -> Result<f64, crate::graph::Flaw> {
-    text.trim().parse().map_err(|_| crate::graph::Flaw::new(format!("the {what} {text:?} is not a number")))
+fn number(text: &str, what: &str) -> Result<f64, Flaw> {
+    text.trim().parse().map_err(|_| Flaw::new(format!("the {what} {text:?} is not a number")))
 }

@@ -78,7 +78,7 @@ pub fn read(text: &str, core_speed: f64, builder: &mut Builder) -> Result<(), Fl
         let seconds = run.and_then(|run| run.runtime_in_seconds.or(run.runtime));
         let seconds = seconds.ok_or_else(|| Flaw::new(format!("the task {name:?} has no `runtimeInSeconds`")))?;
         on_several_cores += u64::from(run.and_then(|run| run.core_count.or(run.cores)) > Some(1.0));
-        let id = builder.add(name, seconds * core_speed)?;
+        let id = builder.add_timed(name, seconds, core_speed)?;
         task.input_files.iter().for_each(|file| builder.reads(id, file));
         for name in &task.output_files {
             let file =
@@ -96,9 +96,13 @@ pub fn read(text: &str, core_speed: f64, builder: &mut Builder) -> Result<(), Fl
             }
         }
     }
+    // The earlier versions refer to a task by its name or by its id.
+    let ids = FxHashMap::from_iter(tasks.iter().map(|task| &task.id).zip(0..));
+    let find =
+        |builder: &Builder, name| builder.find(String::as_str(name)).or_else(|flaw| ids.get(name).copied().ok_or(flaw));
     for (id, task) in tasks.iter().enumerate() {
-        task.parents.iter().try_for_each(|parent| builder.join(builder.find(parent)?, id, 0.0))?;
-        task.children.iter().try_for_each(|child| builder.join(id, builder.find(child)?, 0.0))?;
+        task.parents.iter().try_for_each(|parent| builder.join(find(builder, parent)?, id, 0.0))?;
+        task.children.iter().try_for_each(|child| builder.join(id, find(builder, child)?, 0.0))?;
     }
     if on_several_cores > 0 {
         let tasks = units::counted(on_several_cores, "task");

@@ -75,6 +75,7 @@ impl RandomSpec {
             description: format!("{name} graph of seed {seed}, {routers} routers x {hosts_per_router} hosts"),
             classes: vec![self.link.clone()],
             trunks: pairs.into_iter().map(|pair| (pair, 0)).collect(),
+            detours_within: 1,
             ..plan
         })
     }
