@@ -111,5 +111,7 @@ fn a_message_that_its_sender_waits_for_is_drawn_as_critical_once() {
 #[test]
 fn a_wait_for_a_port_is_no_computing() {
     let found = explained(&Run::of("--workload halo3d --ranks 16 --model loggops"));
-    assert_time(held(&found["traced_path"]["calls"], "name", "compute"), number(&found["critical_path_s"]["compute"]));
+    let contention =
+        |name| number(&items(&found["calls"]).find(|call| call["name"] == name).unwrap()["mean_rank_s"]["contention"]);
+    assert!(contention("compute") == 0.0 && contention("send") > 1e-3, "{found}");
 }
