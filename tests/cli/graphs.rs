@@ -174,6 +174,9 @@ fn a_collective_of_kineto_is_simulated_and_not_replayed() {
     let alone = Run::of("--workload allreduce:bytes=1MiB --ranks 2 --platform alps").time();
     let found = run.file("run/b.json", profile(1, 2000)).time();
     assert!((found - 2e-3 - alone).abs() < alone, "{found} with an allreduce of {alone}");
+    // Rank 0 waits 1.9 ms for rank 1, and then both wait for the bytes.
+    let mean = &run.report()["explanation"]["mean_rank_s"];
+    assert!((number(&mean["late_peer"]) - 0.95e-3).abs() < alone / 4.0 && number(&mean["transfer"]) > 0.0, "{mean}");
     run.file("run/b.json", &profile(1, 2000)[..300]).assert_refused("cut short");
 }
 
