@@ -7,7 +7,7 @@ use pdes_core::time::{NEVER, Time};
 use pdes_core::{Context, Fault, LpId, Model};
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Input, Layer, Out};
+use super::{Effect, Input, Layer, Out, Trail, name_of};
 use crate::model::{Hazards, Schedules};
 
 /// A layer on each of some LPs. Its state and timers, serialised, must fit `BYTES`, which bytemuck must know as an
@@ -28,6 +28,21 @@ struct Stored<S, T> {
     timers: Vec<(Time, T)>,
     since: Time,
 }
+
+/// Is told what LPs do. `()` is told nothing.
+pub(super) trait Witness<L: Layer> {
+    const IS_LISTENING: bool = false;
+
+    /// The witness's own number for what has brought an input about.
+    fn cause_of(&mut self, _lp: LpId, _input: &Input<L>) -> Option<usize> {
+        None
+    }
+
+    /// An LP has had an effect at some time, for that cause.
+    fn note(&mut self, _: (LpId, Time, Option<usize>), _: &Effect<L>, _: Trail) {}
+}
+
+impl<L: Layer> Witness<L> for () {}
 
 impl<L: Layer, const BYTES: usize> Machines<L, BYTES> {
     /// The layer's state, from an LP's.
@@ -50,15 +65,58 @@ impl<L: Layer, const BYTES: usize> Machines<L, BYTES> {
         postcard::from_bytes(bytes).expect("a state reads back as it was written")
     }
 
-    fn react(
+    pub(super) fn begin(
+        &self,
+        cx: &mut Context<Event<L::Message, L::Timer>>,
+        witness: &mut impl Witness<L>,
+    ) -> [u8; BYTES] {
+        let mut stored = Stored { state: L::State::default(), timers: Vec::new(), since: 0 };
+        self.react(&mut stored, Input::Start, cx, witness);
+        Self::store(stored, cx)
+    }
+
+    pub(super) fn advance(
+        &self,
+        bytes: &[u8; BYTES],
+        events: impl Iterator<Item = Event<L::Message, L::Timer>>,
+        cx: &mut Context<Event<L::Message, L::Timer>>,
+        witness: &mut impl Witness<L>,
+    ) -> [u8; BYTES] {
+        let mut stored = Self::load(bytes);
+        let passed = if cx.timer_fired() { stored.timers[0].0 } else { cx.now().saturating_sub(stored.since) };
+        stored.timers.iter_mut().for_each(|timer| timer.0 -= passed);
+        while let Some(&(0, name)) = stored.timers.first() {
+            stored.timers.remove(0);
+            self.react(&mut stored, Input::Timer(name), cx, witness);
+        }
+        for event in events {
+            let input = match event {
+                Event::Message(from, message) => Input::Message(from, message),
+                Event::Timer(name) => {
+                    stored.timers.retain(|timer| timer.1 != name);
+                    Input::Timer(name)
+                }
+            };
+            self.react(&mut stored, input, cx, witness);
+        }
+        Self::store(stored, cx)
+    }
+
+    fn react<W: Witness<L>>(
         &self,
         stored: &mut Stored<L::State, L::Timer>,
         input: Input<L>,
         cx: &mut Context<Event<L::Message, L::Timer>>,
+        witness: &mut W,
     ) {
-        let mut out = Out { me: cx.lp(), lps: self.lps, effects: Vec::new() };
+        let mut out = Out { me: cx.lp(), lps: self.lps, keeps_trails: W::IS_LISTENING, effects: Vec::new() };
+        let cause = witness.cause_of(out.me, &input);
         self.layer.on(&mut stored.state, input, &mut out);
-        for effect in out.effects {
+        for (effect, trail) in out.effects {
+            if W::IS_LISTENING {
+                let trail = if trail.is_empty() { vec![name_of::<L> as _] } else { trail };
+                witness.note((out.me, cx.now(), cause), &effect, trail);
+            }
             match effect {
                 Effect::Send(to, message) => cx.send(to, self.latency, Event::Message(out.me, message)),
                 Effect::Timer(name, delay) => {
@@ -113,9 +171,7 @@ where
     }
 
     fn start(&self, cx: &mut Context<Self::Event>) -> Self::State {
-        let mut stored = Stored { state: L::State::default(), timers: Vec::new(), since: 0 };
-        self.react(&mut stored, Input::Start, cx);
-        Self::store(stored, cx)
+        self.begin(cx, &mut ())
     }
 
     fn step(
@@ -125,24 +181,7 @@ where
         cx: &mut Context<Self::Event>,
         (): &mut (),
     ) -> Result<(), Fault> {
-        let mut stored = Self::load(bytes);
-        let passed = if cx.timer_fired() { stored.timers[0].0 } else { cx.now().saturating_sub(stored.since) };
-        stored.timers.iter_mut().for_each(|timer| timer.0 -= passed);
-        while let Some(&(0, name)) = stored.timers.first() {
-            stored.timers.remove(0);
-            self.react(&mut stored, Input::Timer(name), cx);
-        }
-        for event in events {
-            let input = match event {
-                Event::Message(from, message) => Input::Message(from, message),
-                Event::Timer(name) => {
-                    stored.timers.retain(|timer| timer.1 != name);
-                    Input::Timer(name)
-                }
-            };
-            self.react(&mut stored, input, cx);
-        }
-        *bytes = Self::store(stored, cx);
+        *bytes = self.advance(bytes, events, cx, &mut ());
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug, Formatter};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Input, Layer, Out};
+use super::{Effect, Input, Layer, Out, Trail, name_of};
 
 /// The first layer on the second. It is a layer itself, whose state is the pair of theirs.
 pub struct Stack<U, L>(pub U, pub L);
@@ -37,7 +37,7 @@ impl<U: Layer, L: Layer<Call = U::Call>> Layer for Stack<U, L> {
 
     fn on(&self, (upper, lower): &mut Self::State, input: Input<Self>, out: &mut Out<Self>) {
         use Level::{Lower, Upper};
-        let mut inputs = VecDeque::from(match input {
+        let first = match input {
             Input::Start => vec![Lower(Input::Start), Upper(Input::Start)],
             Input::Message(from, Upper(message)) => vec![Upper(Input::Message(from, message))],
             Input::Message(from, Lower(message)) => vec![Lower(Input::Message(from, message))],
@@ -45,38 +45,21 @@ impl<U: Layer, L: Layer<Call = U::Call>> Layer for Stack<U, L> {
             Input::Timer(Lower(timer)) => vec![Lower(Input::Timer(timer))],
             Input::Above(call) => vec![Upper(Input::Above(call))],
             Input::Below(call) => vec![Lower(Input::Below(call))],
-        });
-        while let Some(input) = inputs.pop_front() {
-            let (is_upper, effects) = match input {
-                Upper(input) => (true, effects(&self.0, upper, input, out, (Upper, Upper))),
-                Lower(input) => (false, effects(&self.1, lower, input, out, (Lower, Lower))),
+        };
+        let mut inputs = VecDeque::from_iter(first.into_iter().map(|input| (input, Trail::new())));
+        while let Some((input, trail)) = inputs.pop_front() {
+            let is_upper = matches!(input, Upper(_));
+            let effects = match input {
+                Upper(input) => out.of_part(&trail, name_of::<U>, (Upper, Upper), |out| self.0.on(upper, input, out)),
+                Lower(input) => out.of_part(&trail, name_of::<L>, (Lower, Lower), |out| self.1.on(lower, input, out)),
             };
-            for effect in effects {
+            for (effect, trail) in effects {
                 match effect {
-                    Effect::Down(call) if is_upper => inputs.push_back(Lower(Input::Above(call))),
-                    Effect::Up(call) if !is_upper => inputs.push_back(Upper(Input::Below(call))),
-                    other => out.effects.push(other),
+                    Effect::Down(call) if is_upper => inputs.push_back((Lower(Input::Above(call)), trail)),
+                    Effect::Up(call) if !is_upper => inputs.push_back((Upper(Input::Below(call)), trail)),
+                    other => out.effects.push((other, trail)),
                 }
             }
         }
     }
-}
-
-/// Runs one layer of a stack, and wraps its messages and timers as those of the `whole` stack.
-fn effects<P: Layer, W: Layer<Call = P::Call>>(
-    part: &P,
-    state: &mut P::State,
-    input: Input<P>,
-    whole: &Out<W>,
-    (message, timer): (impl Fn(P::Message) -> W::Message, impl Fn(P::Timer) -> W::Timer),
-) -> Vec<Effect<W>> {
-    let mut out = Out { me: whole.me, lps: whole.lps, effects: Vec::new() };
-    part.on(state, input, &mut out);
-    let lift = |effect| match effect {
-        Effect::Send(to, sent) => Effect::Send(to, message(sent)),
-        Effect::Timer(name, delay) => Effect::Timer(timer(name), delay),
-        Effect::Up(call) => Effect::Up(call),
-        Effect::Down(call) => Effect::Down(call),
-    };
-    out.effects.into_iter().map(lift).collect()
 }
