@@ -30,22 +30,19 @@ pub fn decision(results: &Results) -> Option<String> {
     let Some(score) = first.score.filter(|_| first.is_eligible()) else {
         return Some("No platform has a score and meets every criterion.".into());
     };
-    let mut sentences = vec![format!("{} has the best score, {score:.3}.", first.platform)];
-    match others.first().filter(|it| it.is_eligible()).and_then(|it| Some((it, it.score?))) {
-        None => sentences[0] = format!("Only {} has a score and meets every criterion.", first.platform),
-        Some((second, theirs)) => {
-            let overlap =
-                first.score_interval.zip(second.score_interval).is_some_and(|(own, other)| own[0] <= other[1]);
-            let doubt = if overlap { ", but their confidence intervals overlap" } else { "" };
-            sentences.push(format!("That is {} above {}{doubt}.", percent(score / theirs - 1.0), second.platform));
-            sentences.extend(largest_gain(results, [first.machine, second.machine]).map(|([own, other], speedup)| {
-                let limit = other.limited_by.as_ref().map(|cause| format!("; the other is limited by {cause} there"));
-                let (application, condition, limit) = (own.application, own.condition, limit.unwrap_or_default());
-                format!(
-                    "It gains most on {application} ({condition}), which it runs {speedup:.2} times as fast{limit}."
-                )
-            }));
-        }
+    let mut sentences = vec![match others[0].is_eligible() {
+        true => format!("{} has the best score, {score:.3}.", first.platform),
+        false => format!("Only {} has a score and meets every criterion. It scores {score:.3}.", first.platform),
+    }];
+    if let Some((second, theirs)) = others.iter().find_map(|it| Some((it, it.score.filter(|&it| it <= score)?))) {
+        let overlap = first.score_interval.zip(second.score_interval).is_some_and(|(own, other)| own[0] <= other[1]);
+        let doubt = if overlap { ", but their confidence intervals overlap" } else { "" };
+        sentences.push(format!("That is {} above {}{doubt}.", percent(score / theirs - 1.0), second.platform));
+        sentences.extend(largest_gain(results, [first.machine, second.machine]).map(|([own, other], speedup)| {
+            let limit = other.limited_by.as_ref().map(|cause| format!("; the other is limited by {cause} there"));
+            let (application, condition, limit) = (own.application, own.condition, limit.unwrap_or_default());
+            format!("It gains most on {application} ({condition}), which it runs {speedup:.2} times as fast{limit}.")
+        }));
     }
     let value = |it: &Score| it.throughput_for_cost.filter(|_| it.is_eligible());
     let values = results.scores.iter().filter_map(|it| Some((it.platform, value(it)?))).collect_vec();
@@ -77,8 +74,7 @@ pub fn ranking(results: &Results) -> Table {
             text(&remark),
         ]
     });
-    let note =
-        "The score is the speed on the mix below, and the throughput that of all hosts. The baseline has 1 of each.";
+    let note = "The score is the speed on the mix, and the throughput that of all hosts. The baseline has 1 of each.";
     let header = ["platform", "score", "95% interval", "throughput", "cost", "throughput for cost", "power", ""];
     table(Kind::Ranking, "Ranking", note, &header, rows)
 }

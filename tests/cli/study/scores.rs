@@ -57,6 +57,9 @@ fn a_machine_that_fails_a_criterion_does_not_win() {
     let scores = &run(&tender, 1).0["scores"];
     assert_eq!((&scores[0]["platform"], &scores[1]["criteria_failed"]), (&json!("slow"), &json!(["at once"])));
     assert_contains(&written(&tender, "report.html"), &["Only slow has a score", "fast scores higher, but fails"]);
+    let sole = study(&weighted("", &criterion.replace("'fast'", "'slow'")));
+    run(&sole, 1);
+    assert_contains(&written(&sole, "report.html"), &["Only fast has a score", "above slow", "It gains most on ping"]);
 }
 
 #[test]
@@ -94,8 +97,14 @@ fn bad_weights_prices_and_copies_are_refused_at_their_lines() {
 #[test]
 fn the_example_of_a_tender_names_a_winner_when_it_is_shrunk() {
     let text = read(example("tender/tender.toml")).replace("../study", example("study").to_str().unwrap());
-    let smaller =
-        [("7680", "64"), ("batch=512", "batch=4"), ("dp=128", "dp=2"), ("1024", "16"), ("1920", "8"), ("96", "2")];
+    let smaller = [
+        ("7680", "64"),
+        ("batch=256", "batch=4"),
+        ("dp=128", "dp=2"),
+        ("= 16", "= 2"),
+        ("= 1024", "= 16"),
+        ("1920", "8"),
+    ];
     let tender = study(&smaller.iter().fold(text.replace("seeds = 3", ""), |text, it| text.replace(it.0, it.1)));
     for name in ["fat-tree.toml", "dragonfly.toml", "torus.toml"] {
         tender.file(name, read(example("tender").join(name)));
