@@ -42,21 +42,24 @@ enum Act<L: Layer> {
     Set(L::Timer),
 }
 
+/// Messages or timers that have yet to take effect, each with its deed.
+type Pending<T> = Vec<(T, usize)>;
+
 /// All that the LPs of one run have done.
 pub struct History<L: Layer> {
     deeds: Vec<Deed<L>>,
     has_clocks: bool,
-    /// By sender and receiver, the messages under way in order, each with its deed.
-    under_way: HashMap<(LpId, LpId), Vec<(L::Message, usize)>>,
+    /// By sender and receiver, the messages under way, in order.
+    under_way: HashMap<(LpId, LpId), Pending<L::Message>>,
     /// By LP, the deed that has last set each timer.
-    timers: HashMap<LpId, Vec<(L::Timer, usize)>>,
+    timers: HashMap<LpId, Pending<L::Timer>>,
 }
 
 /// The deeds that have led to a message, the first one first. It prints as a line for each.
 pub struct CausalPath<'h, L: Layer>(Vec<&'h Deed<L>>);
 
 /// Takes the first entry for `key` from a list, and gives its deed.
-fn take<K: PartialEq>(list: Option<&mut Vec<(K, usize)>>, key: &K) -> Option<usize> {
+fn take<K: PartialEq>(list: Option<&mut Pending<K>>, key: &K) -> Option<usize> {
     let list = list?;
     Some(list.remove(list.iter().position(|entry| entry.0 == *key)?).1)
 }
