@@ -101,7 +101,8 @@ fn a_full_disk_and_a_read_only_folder_are_named_and_spoil_nothing() {
     };
     let fill = "cat /dev/zero > disk/filler 2>/dev/null";
     let output = on_disk(fill, "--checkpoint-every 20ms");
-    assert_eq!(results(report_of(&output, 0)), results(replay.report()));
+    // The run was saved with details, and keeps them.
+    assert_eq!(results(report_of(&output, 0)), results(replay.with("--critical-path").report()));
     assert_exits(&output, 0, "disk/saved: No space left on device");
     let at_the_limit = format!("{fill}; export SLURM_JOB_ID=1 SLURM_JOB_END_TIME=1");
     assert_refused(&on_disk(&at_the_limit, ""), "no checkpoint could be written: disk/saved: No space left");
