@@ -9,7 +9,7 @@
 use bytemuck::{Pod, Zeroable};
 use network::Network;
 use pdes_core::Fault;
-use pdes_core::state::{Arena, Array, Ptr};
+use pdes_core::state::{Arena, Array, Map, Ptr};
 use pdes_core::time::{self, NEVER, Time};
 use traces::{Op, Programs, Request, TaskGraph, TaskKind};
 
@@ -21,8 +21,9 @@ use crate::explain::{Call, Cause};
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tasks {
-    /// For each task, how many of its dependencies are met.
-    met: Array<u32>,
+    /// How many dependencies are met, for the tasks that have some met and some not. Those are few at a time, and a
+    /// count for every task would spread the ranks' state over more memory than a cache holds.
+    met: Map<u32>,
     /// Of the streams, then of the ports outwards and inwards in turn.
     clocks: Array<Time>,
     streams: u32,
@@ -81,7 +82,7 @@ impl Tasks {
     pub fn new(graph: &TaskGraph, start: Time, arena: &mut Arena) -> Tasks {
         let (left, streams) = (graph.tasks().len() as u32, graph.streams.max(1));
         let clocks = arena.alloc_lasting(streams + 2 * graph.ports.max(1), |_| start);
-        Tasks { met: arena.alloc_lasting(left, |_| 0), clocks, streams, left, serial: 0, lanes: Ptr::NULL }
+        Tasks { met: Map::zeroed(), clocks, streams, left, serial: 0, lanes: Ptr::NULL }
     }
 
     /// A message may name a stream or a port that its receiver does not have.
@@ -227,14 +228,20 @@ impl<'a, P: Programs, N: Network, const EXPLAINS: bool> Host<'a, P, N, EXPLAINS>
     }
 
     #[inline]
-    fn meet(&mut self, tasks: &Tasks, graph: &TaskGraph, task: u32) {
-        let needs = graph.tasks()[task as usize].needs;
-        if needs > 1 {
-            self.cx.arena[tasks.met.at(task)] += 1;
+    fn meet(&mut self, at: Ptr<Tasks>, graph: &TaskGraph, task: u32) {
+        let (needs, arena, key) = (graph.tasks()[task as usize].needs, &mut self.cx.arena, [task, 0, 0]);
+        if needs == 1 {
+            return self.scratch.ready.push(task);
         }
-        if needs == 1 || self.cx.arena[tasks.met.at(task)] == needs {
-            self.scratch.ready.push(task);
+        let mut met = arena[at].met;
+        match met.get(arena, key).unwrap_or(0) + 1 {
+            count if count < needs => _ = met.insert(arena, key, count),
+            _ => {
+                met.remove(arena, key);
+                self.scratch.ready.push(task);
+            }
         }
+        *arena.field(at, |tasks| &mut tasks.met) = met;
     }
 
     /// Notes that a task is complete when the clock of `stream` says or, without one, now.
@@ -247,7 +254,7 @@ impl<'a, P: Programs, N: Network, const EXPLAINS: bool> Host<'a, P, N, EXPLAINS>
         for edge in graph.edges(task).iter().filter(|edge| !edge.is_on_start()) {
             let held_until = self.cx.arena[tasks.clock_of_stream(graph.tasks()[edge.to() as usize].stream)];
             match stream.filter(|_| end > held_until.max(now)) {
-                None => self.meet(&tasks, graph, edge.to()),
+                None => self.meet(rank.tasks(), graph, edge.to()),
                 Some(stream) => {
                     let entry = Entry { not_before: end, task: edge.to(), ..Entry::zeroed() };
                     self.queue(rank.tasks(), Needs { stream, port: 0, kind: Needs::RELEASE }, entry);
@@ -290,15 +297,18 @@ impl<'a, P: Programs, N: Network, const EXPLAINS: bool> Host<'a, P, N, EXPLAINS>
         }
         self.settle_network(rank, now, Cause::Contention);
         if needs.kind == Needs::RELEASE {
-            self.meet(&tasks, graph, task);
+            self.meet(rank.tasks(), graph, task);
             return Ok(());
         } else if N::HAS_HANDOVERS && needs.kind == Needs::DELIVERY {
             self.take_over(rank, needs, message);
             return Ok(());
         }
         graph.prefetch_after(task);
-        self.cx.arena.prefetch(tasks.met.at((task + 16).min(tasks.met.len() - 1)));
-        graph.edges(task).iter().filter(|edge| edge.is_on_start()).for_each(|edge| self.meet(&tasks, graph, edge.to()));
+        graph
+            .edges(task)
+            .iter()
+            .filter(|edge| edge.is_on_start())
+            .for_each(|edge| self.meet(rank.tasks(), graph, edge.to()));
         let (op, _) = self.programs.op(rank.id, first + u64::from(task)).expect("each task has an operation");
         let (clock, token) = (tasks.clock_of_stream(needs.stream), Waiter::Slot(task).token());
         rank.call = Call::of_task(op);

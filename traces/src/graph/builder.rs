@@ -1,5 +1,10 @@
 //! Collects the tasks of a rank and their dependencies, in any order.
 
+use std::hash::Hash;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::{ANY, Call, Edge, Task, TaskGraph, TaskKind};
 use crate::error::{Cause, cause};
 use crate::{Pattern, SendMode};
@@ -14,6 +19,11 @@ pub struct GraphBuilder {
     /// Each with the task that is waited for.
     edges: Vec<(u32, Edge)>,
     calls: Vec<Call>,
+    peers: Vec<u32>,
+    place_of_peer: FxHashMap<u32, u32>,
+    /// Those of the graphs so far.
+    known_tasks: FxHashSet<Arc<[Task]>>,
+    known_edges: FxHashSet<Arc<[Edge]>>,
     has_backward_edge: bool,
     /// Of the tasks that are added next: their line or their number in the file.
     pub origin: u32,
@@ -23,7 +33,24 @@ pub struct GraphBuilder {
     pub port: u8,
 }
 
+/// The one copy of `items`.
+fn shared<T: Copy + Eq + Hash>(known: &mut FxHashSet<Arc<[T]>>, items: &[T]) -> Arc<[T]> {
+    known.get(items).cloned().unwrap_or_else(|| {
+        let items = Arc::<[T]>::from(items);
+        known.insert(items.clone());
+        items
+    })
+}
+
 impl GraphBuilder {
+    #[inline]
+    fn place_of(&mut self, peer: u32) -> u32 {
+        *self.place_of_peer.entry(peer).or_insert_with(|| {
+            self.peers.push(peer);
+            self.peers.len() as u32 - 1
+        })
+    }
+
     #[inline]
     fn add(&mut self, kind: TaskKind, amount: u64, [peer, tag]: [u32; 2]) -> u32 {
         let &mut GraphBuilder { origin, stream, port, .. } = self;
@@ -45,13 +72,15 @@ impl GraphBuilder {
     /// A synchronous send counts as a standard one.
     #[inline]
     pub fn send(&mut self, to: u32, tag: u32, bytes: u64, mode: SendMode) -> u32 {
+        let to = self.place_of(to);
         self.add(if mode == SendMode::Buffered { TaskKind::BufferedSend } else { TaskKind::Send }, bytes, [to, tag])
     }
 
     /// A receive.
     #[inline]
     pub fn receive(&mut self, Pattern { from, tag }: Pattern) -> u32 {
-        self.add(TaskKind::Recv, 0, [from.unwrap_or(ANY), tag.unwrap_or(ANY)])
+        let from = from.map_or(ANY, |from| self.place_of(from));
+        self.add(TaskKind::Recv, 0, [from, tag.unwrap_or(ANY)])
     }
 
     pub(super) fn collective(&mut self, call: Call) -> u32 {
@@ -85,24 +114,30 @@ impl GraphBuilder {
         if self.tasks.len() >= MAX_TASKS || self.edges.len() > u32::MAX as usize {
             return Err((self.origin, cause!("a rank has more tasks than the limit of {MAX_TASKS}")));
         }
-        let (mut graph, mut start) =
-            (TaskGraph { file, calls: std::mem::take(&mut self.calls), ..TaskGraph::default() }, 0);
+        let (calls, peers) = (std::mem::take(&mut self.calls), self.peers.drain(..).collect());
+        let first_origin = self.tasks.first().map_or(0, |task| task.origin);
+        let (mut graph, mut start) = (TaskGraph { file, calls, peers, first_origin, ..TaskGraph::default() }, 0);
+        self.place_of_peer = FxHashMap::default();
         // A counting sort. Each task's end is first its count, then its start, and moves to its end as it is filled.
         for task in &mut self.tasks {
             start += std::mem::replace(&mut task.edges_end, start);
+            task.origin = task.origin.wrapping_sub(first_origin);
             graph.streams = graph.streams.max(u32::from(task.stream) + 1);
             graph.ports = graph.ports.max(u32::from(task.port) + 1);
         }
-        graph.edges = vec![Edge::default(); self.edges.len()];
+        let mut edges = vec![Edge::default(); self.edges.len()];
         for (other, edge) in self.edges.drain(..) {
             let end = &mut self.tasks[other as usize].edges_end;
-            graph.edges[*end as usize] = edge;
+            edges[*end as usize] = edge;
             *end += 1;
         }
-        graph.tasks = self.tasks.clone();
+        (graph.tasks, graph.edges) =
+            (shared(&mut self.known_tasks, &self.tasks), shared(&mut self.known_edges, &edges));
         self.tasks.clear();
         match std::mem::take(&mut self.has_backward_edge).then(|| graph.task_on_circle()).flatten() {
-            Some(task) => Err((task.origin, cause!("this task waits for itself, through a circle of dependencies"))),
+            Some(task) => {
+                Err((graph.origin(task), cause!("this task waits for itself, through a circle of dependencies")))
+            }
             None => Ok(graph),
         }
     }

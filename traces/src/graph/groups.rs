@@ -110,7 +110,7 @@ impl Groups {
 fn place(read: &Read, rank: u32, call: usize) -> String {
     let graph = &read.graphs[rank as usize];
     let task = graph.tasks.iter().filter(|task| task.kind == TaskKind::Collective).nth(call);
-    read.files.place((graph.file, task.map_or(0, |task| task.origin.into())))
+    read.files.place((graph.file, task.map_or(0, |task| graph.origin(task).into())))
 }
 
 impl Call {

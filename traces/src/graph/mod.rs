@@ -24,7 +24,7 @@ pub(crate) const FLOPS_PER_SECOND: f64 = 1e9;
 const ANY: u32 = u32::MAX;
 
 /// What a task does. Tasks that become ready together start in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum TaskKind {
     /// A send that is complete as the protocol for its size says.
     Send,
@@ -41,13 +41,14 @@ pub enum TaskKind {
 }
 
 /// One node of a [`TaskGraph`]. [`Programs::op`] gives its operation.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Task {
     /// Bytes, the bits of flops or of seconds, or the number of its collective.
     amount: u64,
+    /// A place in its graph's list of peers, or [`ANY`].
     peer: u32,
     tag: u32,
-    /// Its line, or its number in its file.
+    /// Its line, or its number in its file, less that of the graph's first task.
     origin: u32,
     /// Its edges end here, and start where those of the task before it end.
     edges_end: u32,
@@ -62,7 +63,7 @@ pub struct Task {
 }
 
 /// A dependency, as the task that is waited for holds it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Edge(u32);
 
 impl Edge {
@@ -90,10 +91,16 @@ struct Call {
 }
 
 /// The tasks of one rank. No dependencies form a circle.
+///
+/// Ranks that differ only in their peers share their tasks and edges. A run takes turns among thousands of ranks, and
+/// would otherwise wait for memory at every task.
 #[derive(Clone, Debug, Default)]
 pub struct TaskGraph {
-    tasks: Vec<Task>,
-    edges: Vec<Edge>,
+    tasks: Arc<[Task]>,
+    edges: Arc<[Edge]>,
+    /// In the order in which the tasks first name them.
+    peers: Box<[u32]>,
+    first_origin: u32,
     calls: Vec<Call>,
     /// One more than the highest [`Task::stream`].
     pub streams: u32,
@@ -125,9 +132,18 @@ impl TaskGraph {
         pdes_core::prefetch(self.edges.as_ptr().wrapping_add(self.tasks[task].edges_end as usize + 16));
     }
 
+    fn origin(&self, task: &Task) -> u32 {
+        task.origin.wrapping_add(self.first_origin)
+    }
+
     #[inline]
-    fn op(&self, &Task { amount, peer, tag, kind, .. }: &Task) -> Op<'_> {
-        let (request, stated) = (Request::Blocking, |value| (value != ANY).then_some(value));
+    fn peer(&self, task: &Task) -> u32 {
+        self.peers.get(task.peer as usize).copied().unwrap_or(ANY)
+    }
+
+    #[inline]
+    fn op(&self, task @ &Task { amount, tag, kind, .. }: &Task) -> Op<'_> {
+        let (peer, request, stated) = (self.peer(task), Request::Blocking, |value| (value != ANY).then_some(value));
         match kind {
             TaskKind::Send => Op::Send { to: peer, tag, bytes: amount, mode: SendMode::Standard, request },
             TaskKind::BufferedSend => Op::Send { to: peer, tag, bytes: amount, mode: SendMode::Buffered, request },
@@ -179,9 +195,9 @@ impl Programs for Graphs {
     }
 
     fn locate(&self, rank: u32, cursor: u64) -> String {
-        let TaskGraph { tasks, file, .. } = &self.by_rank[rank as usize];
-        let task = tasks.get(cursor as usize).or(tasks.last());
-        task.map_or_else(|| self.sources.trace_name(), |task| self.sources.place((*file, task.origin.into())))
+        let graph = &self.by_rank[rank as usize];
+        let origin = graph.tasks.get(cursor as usize).or(graph.tasks.last()).map(|task| graph.origin(task));
+        origin.map_or_else(|| self.sources.trace_name(), |origin| self.sources.place((graph.file, origin.into())))
     }
 }
 
@@ -218,8 +234,9 @@ impl<P: Programs> Programs for Lowered<P> {
     }
 
     fn locate(&self, rank: u32, cursor: u64) -> String {
-        let task = self.graphs[rank as usize].tasks.get(cursor as usize);
-        let op = task.and_then(|task| self.programs.ops(rank).nth(task.origin as usize));
+        let graph = &self.graphs[rank as usize];
+        let task = graph.tasks.get(cursor as usize);
+        let op = task.and_then(|task| self.programs.ops(rank).nth(graph.origin(task) as usize));
         self.programs.locate(rank, op.map_or(self.programs.end(rank), |(_, cursor)| cursor))
     }
 

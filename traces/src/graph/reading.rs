@@ -198,8 +198,10 @@ pub(crate) fn check(path: &Path) -> Option<Checked> {
 /// The first rank that is sent another number of messages than it receives.
 fn unmatched(read: &Read) -> Option<Error> {
     let mut sent = vec![0; read.graphs.len()];
-    let sends = read.graphs.iter().flat_map(|graph| &graph.tasks).filter(|task| task.kind < TaskKind::Recv);
-    sends.for_each(|task| sent[task.peer as usize] += 1);
+    for graph in &read.graphs {
+        let sends = graph.tasks.iter().filter(|task| task.kind < TaskKind::Recv);
+        sends.for_each(|task| sent[graph.peer(task) as usize] += 1);
+    }
     let receives =
         read.graphs.iter().map(|graph| graph.tasks.iter().filter(|task| task.kind == TaskKind::Recv).count());
     let (rank, (receives, sent)) = receives.zip(sent).enumerate().find(|(_, (receives, sent))| receives != sent)?;
