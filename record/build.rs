@@ -6,7 +6,7 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=preload");
-    println!("cargo::rerun-if-changed=src/protocol.rs");
+    println!("cargo::rerun-if-changed=src/protocol");
     println!("cargo::rustc-check-cfg=cfg(mpich)");
     ["open_mpi", "mpich"].into_iter().for_each(compile);
 }

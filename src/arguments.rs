@@ -38,6 +38,8 @@ pub enum Command {
     Calibrate(crate::calibrate::Arguments),
     /// Record an unmodified MPI program: record --output DIR -- mpirun -n 4 ./app
     Record(crate::record::Arguments),
+    /// Run an unmodified MPI program in simulated time: run --platform P -- mpirun -n 4 ./app
+    Run(crate::run::Arguments),
     /// Write any trace as plain TiT, which SimGrid replays
     Export(crate::export::Arguments),
     /// Write a trace as one compressed file, from which each process reads only its own ranks

@@ -15,6 +15,7 @@ mod phold;
 mod progress;
 mod record;
 mod replay;
+mod run;
 mod slurm;
 mod smpirun;
 mod study;
@@ -41,6 +42,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> ExitCode {
     match &arguments.command {
         // These start an MPI program, and so must not start MPI themselves.
         Some(Command::Record(what)) => record::run(what),
+        Some(Command::Run(what)) => run::run(what),
         Some(Command::Verify(what)) if what.names_a_program() => verify::run_program(what),
         _ => {
             allocator::fit_to_address_limit();
@@ -74,7 +76,7 @@ fn run(arguments: Arguments, processes: &dyn Processes, control: Control) -> Res
         Command::Pack(what) => on_first(processes, || print(&export::pack(&what)?)),
         Command::Phold(what) => phold::run(&what, processes, control),
         Command::Preset { name } => on_first(processes, || print(&export::preset(name.as_deref())?)),
-        Command::Record(_) => unreachable!("it runs without joining other processes"),
+        Command::Record(_) | Command::Run(_) => unreachable!("they run without joining other processes"),
         Command::Report(what) => on_first(processes, || replay::redraw(&what)),
         Command::Slurm(what) => on_first(processes, || slurm::run(what, parse)),
         Command::Smpirun { words } => smpirun::run(&words, processes, control),

@@ -37,7 +37,7 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-fn speed(text: &str) -> Result<u64, String> {
+pub fn speed(text: &str) -> Result<u64, String> {
     let Speed(speed) = text.parse::<Speed>().map_err(|error| error.to_string())?;
     // A day of computing must fit in 64 bits.
     if speed <= 1e14 { Ok(speed.round() as u64) } else { Err("a core has at most 100 Tflop/s".to_owned()) }

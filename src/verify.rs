@@ -19,12 +19,16 @@ const MANY_RUNS: &str = "the program will now run many times, and each run does 
 #[derive(Args)]
 pub struct Arguments {
     /// The trace whose every matching is checked
-    #[arg(long, value_name = "FILE", required_unless_present_any = ["command", "swarm_order"], conflicts_with = "program")]
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["command", "swarm_order", "header"], conflicts_with = "program")]
     trace: Option<PathBuf>,
 
     /// How `--launcher` starts this program
     #[arg(long, hide = true, exclusive = true)]
     swarm_order: Option<PathBuf>,
+
+    /// Only print pdes_sim.h, through which a program states its branches on received data
+    #[arg(long, exclusive = true)]
+    header: bool,
 
     #[command(flatten)]
     options: Options,
@@ -41,7 +45,7 @@ pub struct Arguments {
 #[group(id = "program", requires = "command", conflicts_with = "extrapolate")]
 #[command(next_help_heading = "A program instead of a trace")]
 struct ProgramArguments {
-    /// Run the program once for every matching, and so assume nothing of its control flow
+    /// Run the program once for every matching and outcome, however many, and so assume nothing of its control flow
     #[arg(long)]
     exhaustive: bool,
 
@@ -96,6 +100,8 @@ impl Arguments {
 pub fn run(arguments: &Arguments, processes: &dyn Processes) -> Result<(), Failure> {
     if let Some(folder) = &arguments.swarm_order {
         return program::serve_swarm(folder, processes);
+    } else if arguments.header {
+        return crate::output::on_first(processes, || crate::output::print(program::HEADER.trim_end()));
     }
     let print = |report: trace::Report| arguments.print(&report, report.text()).and(report.verdict.status());
     let overdue = |report| std::process::exit(told(print(report).expect_err("there is no answer")).into());

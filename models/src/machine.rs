@@ -32,6 +32,8 @@ pub struct Machine {
     /// In the order of their ranks, which run these in place of their programs.
     pub open_jobs: Vec<OpenJob>,
     pub(crate) groups: Vec<Group>,
+    /// Those that a running program has made. Their numbers follow those of the others.
+    late_groups: boxcar::Vec<Group>,
     /// Where GPUs are linked across hosts, collectives take each domain for one host.
     pub(crate) by_domain: Option<Mapping>,
     /// `None` on a platform without servers, like the next.
@@ -55,6 +57,7 @@ impl Machine {
             computing: Computing::default(),
             open_jobs: Vec::new(),
             groups: Vec::new(),
+            late_groups: boxcar::Vec::new(),
             by_domain: None,
             for_network,
             lps,
@@ -113,12 +116,28 @@ impl Machine {
     /// Adds the communicators that the application's collectives name, each as a list of ranks.
     pub fn add_groups(&mut self, groups: impl IntoIterator<Item = Vec<u32>>) {
         for ranks in groups {
-            let mut mapping = Mapping::from_hosts(ranks.iter().map(|&rank| self.domain_of_rank(rank)).collect());
-            if self.has_leaders_by_port() && mapping.occupied() < mapping.ranks() {
-                mapping.note_ports(|member| self.port_of_rank(ranks[member as usize]));
-            }
-            self.groups.push(Group { ranks, mapping });
+            self.groups.push(self.group_of(ranks));
         }
+    }
+
+    /// Adds one while the model runs, and gives its [number](traces::Communicator::group).
+    pub(crate) fn add_late_group(&self, ranks: Vec<u32>) -> u32 {
+        (self.groups.len() + self.late_groups.push(self.group_of(ranks))) as u32 + 1
+    }
+
+    fn group_of(&self, ranks: Vec<u32>) -> Group {
+        let mut mapping = Mapping::from_hosts(ranks.iter().map(|&rank| self.domain_of_rank(rank)).collect());
+        if self.has_leaders_by_port() && mapping.occupied() < mapping.ranks() {
+            mapping.note_ports(|member| self.port_of_rank(ranks[member as usize]));
+        }
+        Group { ranks, mapping }
+    }
+
+    /// The group with this number; `None` for that of all ranks.
+    #[inline]
+    pub(crate) fn group(&self, number: u32) -> Option<&Group> {
+        let index = number.checked_sub(1)? as usize;
+        Some(self.groups.get(index).unwrap_or_else(|| &self.late_groups[index - self.groups.len()]))
     }
 
     /// The open-loop job that `rank` belongs to, if any.

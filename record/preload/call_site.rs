@@ -48,6 +48,11 @@ fn frame(address: usize) -> Option<Frame> {
     Some((address - bias - 1, path.replace('\n', " ")))
 }
 
+/// Whether a return address lies in the program, and neither in MPI nor in this library.
+pub fn is_of_program(address: usize) -> bool {
+    KNOWN.lock().unwrap().entry(address).or_insert_with(|| frame(address)).is_some()
+}
+
 /// The site of the present call, in the form that follows [`AT`](crate::protocol::steering::AT).
 pub fn here() -> String {
     let mut addresses = [0; FRAMES];

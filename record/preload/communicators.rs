@@ -34,6 +34,11 @@ impl Communicator {
     pub fn peer(&self, rank: c_int) -> Option<u32> {
         self.remote.as_ref().unwrap_or(&self.members).get(usize::try_from(rank).ok()?).copied()
     }
+
+    /// The source or destination that a rank of the world is.
+    pub fn member(&self, rank: u32) -> Option<c_int> {
+        self.remote.as_ref().unwrap_or(&self.members).iter().position(|&member| member == rank).map(|at| at as c_int)
+    }
 }
 
 pub struct Communicators {
@@ -102,7 +107,7 @@ impl Communicators {
         self.declare(&comm.members, None, lines)
     }
 
-    fn declare(&mut self, members: &[u32], remote: Option<&[u32]>, lines: &mut Lines) -> u32 {
+    pub fn declare(&mut self, members: &[u32], remote: Option<&[u32]>, lines: &mut Lines) -> u32 {
         self.declared += 1;
         lines.begin("comm").number(self.declared).text(&ranges(members));
         if let Some(remote) = remote {

@@ -12,7 +12,7 @@ use crate::problems::{cannot_write, refuse_library, report};
 use crate::protocol::{FOLDER, FORMAT_VERSION, JOB, NO_SCHEDSTAT, NOTES, SPEED, file_name};
 use crate::recorder::Recorder;
 use crate::time::kernel::Schedstat;
-use crate::{plan, steering, threads, world};
+use crate::{live, plan, steering, threads, world};
 
 /// Together, these variables tell apart the jobs that one command starts. MPICH's launcher sets none of them. There, a
 /// second job is noticed because its size differs, or because its files exist already.
@@ -53,15 +53,16 @@ impl Settings {
         let (rank, ranks) = world::rank_and_size();
         let path = self.folder.join(file_name(rank));
         steering::begin(&self.folder.join(NOTES), rank);
-        match claim(&self.folder, ranks).and_then(|()| Lines::create(&path, rank, self.speed)) {
+        let claimed = claim(&self.folder, ranks).and_then(|()| live::begin(&self.folder.join(NOTES)));
+        match claimed.and_then(|()| Lines::create(&path, rank, self.speed)) {
             Ok(mut lines) => {
                 lines.begin("recording").number(FORMAT_VERSION).number(ranks).number(self.speed).end();
-                if Schedstat::of_thread().is_none() {
+                if Schedstat::of_thread().is_none() && !live::is_on() {
                     lines.text(NO_SCHEDSTAT).end();
                 }
                 lines.flush();
-                // A plan cannot say in which order threads take their turns.
-                if world::has_free_threads() && !plan::is_steered() {
+                // Neither a plan nor a simulator can say in which order threads take their turns.
+                if world::has_free_threads() && !plan::is_steered() && !live::is_on() {
                     threads::set_free();
                 }
                 Recorder::begin(lines, Communicators::new(rank, ranks));

@@ -5,7 +5,8 @@
 //!
 //! `calls/` has the functions that replace MPI's. Each runs the real function, and then has the [`recorder`] write a
 //! line for it. Under `pdes-sim verify` a run is also *steered*: it follows a [`plan`], which says what its wildcard
-//! receives match and which of its sends are buffered.
+//! receives match, how its tests end and which of its sends are buffered. Under `pdes-sim run` it is [`live`]: the
+//! lines go to a simulator, which decides those things.
 
 #[macro_use]
 mod ffi;
@@ -19,13 +20,14 @@ mod communicators;
 mod handles;
 mod job;
 mod lines;
+mod live;
 mod loader;
 mod mapped;
 mod open_file;
 mod plan;
 mod problems;
-#[path = "../src/protocol.rs"]
-mod protocol;
+#[path = "../src/protocol/mod.rs"]
+pub mod protocol;
 mod recorder;
 mod requests;
 mod steering;

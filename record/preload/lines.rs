@@ -4,13 +4,13 @@ use std::path::Path;
 use std::{io, mem};
 
 use crate::mapped::MappedFile;
-use crate::protocol::steering::{AT, ENTERING, POLLING};
+use crate::protocol::steering::{AT, ENTERING, UNFORCED};
 use crate::time::clock::Spent;
-use crate::{call_site, plan, problems};
+use crate::{call_site, live, plan, problems};
 
 #[derive(Default)]
 pub struct Lines {
-    /// `None` after an error, so that a file is cut short and never has a gap.
+    /// `None` in a live run, and after an error, so that a file is cut short and never has a gap.
     file: Option<MappedFile>,
     rank: u32,
     flops_per_nanosecond: f64,
@@ -25,7 +25,7 @@ pub struct Lines {
 
 impl Lines {
     pub fn create(path: &Path, rank: u32, speed: u64) -> io::Result<Lines> {
-        let file = Some(MappedFile::create(path)?);
+        let file = (!live::is_on()).then(|| MappedFile::create(path)).transpose()?;
         Ok(Lines { file, rank, flops_per_nanosecond: speed as f64 / 1e9, ..Lines::default() })
     }
 
@@ -36,12 +36,18 @@ impl Lines {
         String::from_utf8_lossy(&lines.text).into_owned()
     }
 
-    pub fn spend(&mut self, Spent { computing, sleeping }: Spent) {
+    pub fn spend(&mut self, spent: Spent) {
+        let Spent { computing, sleeping } = if live::is_on() { live::clock::charged(spent) } else { spent };
         // The verifier ignores time, so a steered run writes none.
         if !plan::is_steered() {
             self.computed += computing.as_nanos() as u64;
             self.slept += sleeping.as_nanos() as u64;
         }
+    }
+
+    /// The nanoseconds of computing, and of sleep, that are still to be written.
+    pub fn unwritten_time(&mut self) -> (u64, &mut u64) {
+        (self.computed, &mut self.slept)
     }
 
     /// Begins a line with the rank and `action`, after lines for the computing and the sleep that came before it.
@@ -62,8 +68,8 @@ impl Lines {
     }
 
     /// Tells a verifier that what comes next depends on timing.
-    pub fn polling(&mut self) {
-        self.text(POLLING).end();
+    pub fn unforced(&mut self) {
+        self.text(UNFORCED).end();
     }
 
     pub fn text(&mut self, text: &str) -> &mut Lines {
@@ -127,6 +133,9 @@ impl Lines {
             self.writes += 1;
             plan::count(&String::from_utf8_lossy(&self.text));
             self.text(AT).text(&call_site::here()).end();
+        }
+        if live::is_on() {
+            live::send(&self.text);
         }
         if let Some(Err(error)) = self.file.as_mut().map(|file| file.append(&self.text)) {
             self.file = None;

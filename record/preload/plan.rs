@@ -9,7 +9,9 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
-use crate::protocol::steering::{BUFFER, FAILURE, MATCH, SYNCHRONOUS, is_standard_send, wildcard_tag};
+use crate::protocol::steering::{
+    BUFFER, EARLY, FAILURE, LATE, LOOSE, MATCH, OUTCOME, PREFER, SYNCHRONOUS, is_standard_send, wildcard_tag,
+};
 
 static STEERING: OnceLock<Steering> = OnceLock::new();
 
@@ -21,9 +23,27 @@ struct Steering {
     is_synchronous: bool,
     /// The numbers of the sends that are buffered even if `is_synchronous`.
     buffered: BTreeSet<i32>,
+    /// By gap: how many polls fail, and then the positions that the next question gets.
+    outcomes: BTreeMap<i32, Vec<i32>>,
+    bias: Bias,
+    is_loose: bool,
+    /// The gaps whose collective holds this rank only until its data is there. `None` if no rank has one.
+    early: Option<BTreeSet<i32>>,
+    /// How many lines have been written, comments aside.
+    lines: AtomicI32,
     /// How many wildcards of each tag, and how many standard sends, have been written.
     wildcards: Mutex<BTreeMap<i32, i32>>,
     sends: AtomicI32,
+}
+
+/// How questions end that the plan has no outcome for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Bias {
+    /// As MPI has it.
+    #[default]
+    None,
+    Late,
+    Prefer(usize),
 }
 
 /// Turns steering on, with the lines of `plan` that are for this rank.
@@ -33,12 +53,19 @@ pub fn adopt(plan: &str, notes: &Path, rank: u32) {
         let numbers = |line: &str| line.split(' ').flat_map(str::parse).collect();
         plan.lines().filter_map(|line| line.strip_prefix(&start)).map(numbers).collect()
     };
+    let has = |keyword: &str| plan.lines().any(|line| line.split(' ').next() == Some(keyword));
+    let preferred = plan.lines().find_map(|line| line.strip_prefix(PREFER)?.trim().parse().ok());
     STEERING.get_or_init(|| Steering {
         rank,
         notes: notes.to_owned(),
         sources: mine(MATCH).iter().map(|numbers| ((numbers[0], numbers[1]), numbers[2])).collect(),
         is_synchronous: plan.starts_with(SYNCHRONOUS),
         buffered: mine(BUFFER).concat().into_iter().collect(),
+        outcomes: mine(OUTCOME).iter().map(|numbers| (numbers[0], numbers[1..].to_vec())).collect(),
+        bias: if has(LATE) { Bias::Late } else { preferred.map_or(Bias::None, Bias::Prefer) },
+        is_loose: has(LOOSE),
+        early: has(EARLY).then(|| mine(EARLY).concat().into_iter().collect()),
+        lines: AtomicI32::new(0),
         wildcards: Mutex::default(),
         sends: AtomicI32::new(0),
     });
@@ -49,7 +76,7 @@ pub fn is_steered() -> bool {
     STEERING.get().is_some()
 }
 
-/// Counts the wildcards and the standard sends among `lines`, which are going into the file.
+/// Counts `lines`, which are going into the file, and the wildcards and the standard sends among them.
 pub fn count(lines: &str) {
     let Some(steering) = STEERING.get() else { return };
     for line in lines.lines() {
@@ -57,7 +84,34 @@ pub fn count(lines: &str) {
             *steering.wildcards.lock().unwrap().entry(tag).or_default() += 1;
         }
         steering.sends.fetch_add(is_standard_send(line).into(), Relaxed);
+        steering.lines.fetch_add((!line.starts_with('#')).into(), Relaxed);
     }
+}
+
+/// The gap that the rank is in.
+pub fn gap() -> i32 {
+    STEERING.get().map_or(0, |steering| steering.lines.load(Relaxed))
+}
+
+/// How many polls must fail in this gap, and the positions that the next question must get, if any.
+pub fn outcome() -> (i32, &'static [i32]) {
+    let numbers = STEERING.get().and_then(|steering| steering.outcomes.get(&gap())?.split_first());
+    numbers.map_or((0, &[]), |(&fails, positions)| (fails, positions))
+}
+
+pub fn bias() -> Bias {
+    STEERING.get().map_or(Bias::None, |steering| steering.bias)
+}
+
+/// Whether any rank may leave a collective early.
+pub fn has_loose_collectives() -> bool {
+    STEERING.get().is_some_and(|steering| steering.is_loose || steering.early.is_some())
+}
+
+/// Whether this rank leaves the collective that comes now early. `None` if all ranks leave all collectives so.
+pub fn leaves_early() -> Option<bool> {
+    let steering = STEERING.get().filter(|steering| !steering.is_loose)?;
+    Some(steering.early.as_ref().is_some_and(|early| early.contains(&gap())))
 }
 
 /// The rank that the next wildcard with this tag must take, if the plan names one.

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use crate::abi::{Comm, Datatype, Request, Status};
+use crate::abi::{Comm, Datatype, Request, SUCCESS, Status};
 
 /// Calls a function of MPI that writes its answer to one more argument after these, and gives that answer.
 macro_rules! ask {
@@ -28,4 +28,22 @@ pub fn status(request: Request) -> Option<Status> {
     let mut is_complete: c_int = 0;
     let status = ask!(Request_get_status(request, &mut is_complete) -> Status);
     (is_complete != 0).then_some(status)
+}
+
+/// The distance between two elements.
+pub fn stride(datatype: Datatype) -> i64 {
+    ask!(Type_get_extent_x(datatype, &mut 0i64) -> i64)
+}
+
+/// Where the data of an element starts, relative to its address, and how far it reaches from there.
+pub fn span(datatype: Datatype) -> (i64, i64) {
+    let mut start = 0i64;
+    let length = ask!(Type_get_true_extent_x(datatype, &mut start) -> i64);
+    (start, length)
+}
+
+/// Whether a message that fits has come.
+pub fn has_message(peer: c_int, tag: c_int, comm: Comm) -> bool {
+    let mut flag: c_int = 0;
+    real!(Iprobe(peer, tag, comm, &mut flag, &mut Status::default())) != SUCCESS || flag != 0
 }

@@ -14,12 +14,12 @@ use crate::ffi::Pointer;
 use crate::handles::ByHandle;
 use crate::lines::Lines;
 use crate::open_file::{File, OpenFile};
-use crate::plan;
 use crate::protocol::{ELAPSED, WAITED};
 use crate::requests::{RequestTable, Started, Transfer};
 use crate::threads::{self, Gap, Post, Posted, Threads, Turn};
 use crate::time::clock::Clock;
 use crate::time::meter::{self, Shares};
+use crate::{live, plan};
 
 /// It is never locked while MPI may block.
 static RECORDER: Mutex<Option<Recorder>> = Mutex::new(None);
@@ -72,6 +72,11 @@ impl Recorder {
     pub fn end() {
         RECORDING.store(false, Ordering::Release);
         let Some(Recorder { mut lines, clock, .. }) = RECORDER.lock().unwrap().take() else { return };
+        if live::is_on() {
+            lines.begin("finalize").end();
+            lines.flush();
+            return live::end();
+        }
         lines.text(ELAPSED).digits(clock.elapsed().as_nanos() as u64).end();
         lines.text(WAITED).digits(clock.waited_for_a_core.as_nanos() as u64).end();
         lines.begin("finalize").end();
@@ -199,6 +204,8 @@ pub struct Call {
     shares: Option<Shares>,
     is_poll: bool,
     is_unmodelled: bool,
+    /// Whether the time before it has been written.
+    is_timed: bool,
     /// Only if threads may call MPI at the same time.
     turn: Option<Box<Turn>>,
 }
@@ -209,8 +216,11 @@ impl Call {
         let recorded = RECORDING.load(Ordering::Acquire) && !INSIDE.replace(true);
         let entered = recorded.then(Instant::now)?;
         let shares = meter::stop(entered);
+        if live::is_on() {
+            live::admit(function);
+        }
         let turn = threads::are_free().then(|| Turn::begin(entered, shares));
-        Some(Call { function, entered, shares, is_poll: false, is_unmodelled: false, turn })
+        Some(Call { function, entered, shares, is_poll: false, is_unmodelled: false, is_timed: false, turn })
     }
 
     /// Marks a call that is written as unmodelled, whatever it does.
@@ -274,6 +284,18 @@ impl Call {
         self
     }
 
+    /// In a live run, lets `write` tell the simulator of the call before it is made. `None` in any other run.
+    #[inline]
+    pub fn tell<T>(&mut self, write: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
+        live::is_on().then_some(())?;
+        Recorder::with(|recorder| {
+            self.note_time_before(recorder, false);
+            let told = write(recorder);
+            recorder.lines.flush();
+            told
+        })
+    }
+
     /// Lets `note` write the call, and returns `result`. A call that failed is unmodelled, since its effect is unknown.
     pub fn leave(self, result: c_int, note: impl FnOnce(&mut Recorder)) -> c_int {
         let is_modelled = result == SUCCESS && !self.is_unmodelled;
@@ -291,8 +313,9 @@ impl Call {
         INSIDE.set(false);
     }
 
-    fn note_time_before(&self, recorder: &mut Recorder, is_overtaken: bool) {
+    fn note_time_before(&mut self, recorder: &mut Recorder, is_overtaken: bool) {
         match &self.turn {
+            _ if mem::replace(&mut self.is_timed, true) => {}
             Some(turn) => recorder.take_turn(&turn.gap, self.is_poll, is_overtaken),
             None => match recorder.clock.spent(self.entered, self.shares, Duration::ZERO, self.is_poll) {
                 Some(spent) => recorder.lines.spend(spent),
@@ -307,9 +330,8 @@ impl Call {
         let has_written = recorder.lines.flush();
         let is_empty_poll = !has_written && self.is_poll;
         self.turn.as_ref().inspect(|turn| turn.end(&recorder.threads, has_written));
-        if is_empty_poll && plan::is_steered() && !recorder.clock.follows_empty_poll {
-            recorder.lines.polling();
-            recorder.lines.flush();
+        if live::is_on() {
+            live::dismiss(&mut recorder.lines);
         }
         // This comes last, so that the recorder's own time does not count as computing.
         recorder.clock.resume(meter::start(), is_empty_poll);

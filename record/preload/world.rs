@@ -66,6 +66,15 @@ pub fn private_communicator() -> Comm {
     comm
 }
 
+/// A new communicator of all ranks, each of which must call this.
+pub fn private_world() -> Comm {
+    let Some(&(_, handler)) = OWN.get() else { return ask!(Comm_dup(predefined(COMM_WORLD)) -> Comm) };
+    let mut all = everyone();
+    let comm = ask!(Comm_create_from_group(all, c"pdes-sim-all".as_ptr(), predefined(INFO_NULL), handler) -> Comm);
+    real!(Group_free(&mut all));
+    comm
+}
+
 /// The members of `comm` as ranks of the job, and those of its remote group. `None` if one is not in the job.
 pub fn members(comm: Comm) -> Option<(Vec<u32>, Option<Vec<u32>>)> {
     let local = into_world_ranks(ask!(Comm_group(comm) -> Group))?;

@@ -16,6 +16,7 @@ pub mod protocol;
 mod recording;
 mod summary;
 
+pub use child::{Stopper, run as run_command};
 pub use folder::Folder;
 pub use protocol::Mpi;
 pub use recording::{NOTHING_RECORDED, Outcome, Recording, library};

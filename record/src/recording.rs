@@ -7,6 +7,7 @@ use std::process::Command;
 use pdes_core::{Failure, in_file};
 use tempfile::TempDir;
 
+use crate::child::Stopper;
 use crate::folder::Folder;
 use crate::protocol::Mpi;
 use crate::summary::Summary;
@@ -53,7 +54,7 @@ impl Recording {
 
     /// Runs the command to its end, and returns its exit status. SIGTERM, SIGUSR1 and SIGUSR2 are passed on to it.
     pub fn run_command(&mut self) -> Result<u8, Failure> {
-        child::run(&mut self.command).map_err(in_file(self.command.get_program().as_ref()))
+        child::run(&mut self.command, &Stopper::default()).map_err(in_file(self.command.get_program().as_ref()))
     }
 
     /// Runs the command to its end, and reads what it has recorded.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use pdes_core::{Failure, Processes, agree, agree_on_first};
+use traces::live::Live;
 use traces::{
     Extrapolated, Graphs, Jobs, Lowered, Op, OpenLoop, Outline, Programs, Survey, TaskGraph, Trace, Training,
     TrainingStep, Workload,
@@ -26,6 +27,7 @@ pub enum Unloaded {
     Workload(Workload),
     /// The workload `llm`, once the machine is known.
     Training(Arc<TrainingStep>),
+    Live(Arc<dyn Live>),
     /// A trace that has been loaded, and the state of its files then. It is surveyed anew if other ranks are needed.
     Spent(Vec<Stamp>),
 }
@@ -58,6 +60,7 @@ pub enum Loaded {
     Graphs(Graphs),
     Training(Arc<TrainingStep>),
     Lowered(Box<Lowered<Loaded>>),
+    Live(Arc<dyn Live>),
 }
 
 /// Every process must call it, and all get the same.
@@ -79,6 +82,7 @@ pub fn survey(jobs: Vec<Job>, reading: &Reading, processes: &dyn Processes) -> R
                 return Err(Failure::input("only a trace is extrapolated; a workload runs on any number of ranks"));
             }
             Application::Workload { spec, ranks } => Workload::new(spec, *ranks).map(of_workload),
+            Application::Live(live) => Ok((live.ranks(), live.outline(), Unloaded::Live(live.clone()))),
         };
         found.map(|(ranks, outline, programs)| Surveyed { job, ranks, outline, programs }).map_err(Failure::input)
     };
@@ -92,6 +96,7 @@ impl Unloaded {
             Unloaded::Trace(survey) => survey.load(rank),
             Unloaded::Workload(workload) => workload.load(rank),
             Unloaded::Training(step) => step.load(rank),
+            Unloaded::Live(_) => 1,
             Unloaded::Spent(_) => unreachable!("the ranks are split before they are loaded"),
         }
     }
@@ -137,6 +142,7 @@ impl Unloaded {
                 *self = Unloaded::Training(step.clone());
                 Ok(Loaded::Training(step))
             }
+            Unloaded::Live(live) => Ok(Loaded::Live(live)),
             Unloaded::Spent(before) => {
                 *self = survey(vec![job.clone()], reading, processes)?.remove(0).programs;
                 let loaded = self.load((job, reading), processes, mine)?;
@@ -159,6 +165,7 @@ macro_rules! dispatch {
             Loaded::Graphs(graphs) => graphs.$method($($argument),*),
             Loaded::Training(step) => step.$method($($argument),*),
             Loaded::Lowered(lowered) => lowered.$method($($argument),*),
+            Loaded::Live(live) => live.$method($($argument),*),
         }
     };
 }
@@ -176,6 +183,11 @@ impl Programs for Loaded {
     #[inline]
     fn graph(&self, rank: u32) -> Option<(&TaskGraph, u64)> {
         dispatch!(self, graph(rank))
+    }
+
+    #[inline(always)]
+    fn live(&self) -> Option<&dyn Live> {
+        if let Loaded::Live(live) = self { Some(&**live) } else { None }
     }
 
     fn end(&self, rank: u32) -> u64 {

@@ -2,11 +2,13 @@
 
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pdes_core::Failure;
 use serde::Deserialize;
 use toml::Spanned;
 use topologies::Placement;
+use traces::live::Live;
 use traces::{Boundary, Extrapolation, Sides, Workload};
 use units::Seconds;
 
@@ -26,6 +28,9 @@ pub enum Application {
         /// Its number of ranks.
         ranks: u32,
     },
+    /// Processes that run while they are simulated, as `pdes-live` starts them. They can be simulated only once, alone
+    /// and on the sequential executor.
+    Live(Arc<dyn Live>),
 }
 
 impl Application {
@@ -100,6 +105,7 @@ impl Job {
             (Some(name), _) | (None, Application::Workload { spec: name, .. }) => name.clone(),
             (None, Application::Trace(path)) => path.display().to_string(),
             (None, Application::Text(_)) => "trace".into(),
+            (None, Application::Live(_)) => "program".into(),
         }
     }
 }

@@ -67,6 +67,7 @@ impl Sources {
                 Application::Trace(path) => (!path.is_dir()).then(|| file("trace", path)),
                 Application::Text(lines) => Some(text("trace", &job.title(), lines)),
                 Application::Workload { spec, .. } => Some(text("workload", spec, spec)),
+                Application::Live(_) => Some(text("program", &job.title(), &job.title())),
             });
             if let Unloaded::Trace(survey) = programs {
                 inputs.extend(survey.members().iter().map(|path| file("trace", path)));

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use models::explain::Accounts;
 use models::{Machine, ModelName, Parameters};
 use network::Network;
-use pdes_core::driver::{Checkpoints, EngineReport, Execution, Identity, peak_memory};
+use pdes_core::driver::{Checkpoints, EngineReport, Execution, Executor, Identity, peak_memory};
 use pdes_core::{Failure, Processes, Solo, agree, time};
 use topologies::{Format, Mapping, Platform};
 use traces::TrainingStep;
@@ -17,8 +17,8 @@ use crate::assumptions::Basis;
 use crate::provenance::{Sources, agreement, hashes};
 use crate::replay::{AnyNetwork, Inputs, Replayed, Replayer};
 use crate::{
-    Arrangement, Job, PlatformSource, Provenance, Report, Scenario, gpcnet, jobs, resuming, setup, slowdown, training,
-    waiver,
+    Application, Arrangement, Job, PlatformSource, Provenance, Report, Scenario, gpcnet, jobs, resuming, setup,
+    slowdown, training, waiver,
 };
 
 /// A scenario whose inputs have been surveyed and found good, ready to run.
@@ -146,6 +146,7 @@ impl<'a> Simulation<'a> {
     }
 
     fn run_with(mut self, network: Option<&dyn AnyNetwork>, execution: &Execution) -> Result<Report, Failure> {
+        self.check_live(execution)?;
         let path = execution.resume.as_ref().or(execution.checkpoint.as_ref()).filter(|_| self.processes.index() == 0);
         let saved = self.processes.share(&path.and_then(|path| Checkpoints::identity_at(path))).swap_remove(0);
         if let Some(saved) = saved.as_ref().filter(|_| execution.resume.is_some()) {
@@ -223,6 +224,22 @@ impl<'a> Simulation<'a> {
             provenance,
             engine: EngineReport { peak_memory_bytes: peak_memory(processes), ..engine },
         })
+    }
+
+    /// A running program cannot go back, so nothing may undo a step or repeat the run.
+    fn check_live(&self, execution: &Execution) -> Result<(), Failure> {
+        let Execution { executor, profile, checkpoint, resume, .. } = execution;
+        let is_plain = *executor == Executor::Sequential && !profile && checkpoint.is_none() && resume.is_none();
+        let is_alone = self.scenario.has_one_job(&self.inputs.jobs) && self.inputs.jobs[0].job.start.0 == 0.0;
+        match self.inputs.jobs.iter().any(|it| matches!(it.job.application, Application::Live(_))) {
+            true if self.model == ModelName::LogGops => {
+                Err(Failure::input("a running program cannot use --model loggops; record it, and replay that"))
+            }
+            true if !(is_plain && is_alone) => Err(Failure::input(
+                "a running program is simulated alone from time 0, on the sequential executor and without checkpoints",
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Goes back to the preset that the run was `saved` with, if this release has changed it, and to its network, unless

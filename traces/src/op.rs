@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
 use crate::TaskGraph;
+use crate::live::Live;
 
 /// The largest tag that an operation carries. Models keep the values above it for themselves.
 pub const MAX_TAG: u32 = i32::MAX as u32;
@@ -331,6 +332,11 @@ pub trait Programs: Sync {
     /// If the rank is a graph of tasks, that graph and the cursor of its first task. The others have the next cursors, and
     /// run in the order of their dependencies.
     fn graph(&self, _rank: u32) -> Option<(&TaskGraph, u64)> {
+        None
+    }
+
+    /// If the programs are those of processes that are still running, what stands for those.
+    fn live(&self) -> Option<&dyn Live> {
         None
     }
 

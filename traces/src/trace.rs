@@ -29,6 +29,8 @@ pub(crate) struct Alternatives {
     pub first_outcome: Option<(u32, u64)>,
     /// By tag: see [`Programs::origin_of_tag`].
     pub origins: FxHashMap<u32, (u32, Option<u32>)>,
+    /// See [`Trace::communicator`].
+    pub communicators: FxHashMap<(u32, u64), u32>,
 }
 
 /// The names of the files that programs came from, for messages.
@@ -91,6 +93,12 @@ impl Trace {
     /// If the wildcards of a recording are kept: the rank and line of a call that could have ended otherwise, such as a test.
     pub fn first_outcome(&self) -> Option<(u32, u64)> {
         self.alternatives.first_outcome
+    }
+
+    /// If the wildcards of a recording are kept: what [`Programs::origin_of_tag`] calls the communicator to which the
+    /// lines of `rank` give this `number`. `None` if nothing is sent or received on it.
+    pub fn communicator(&self, rank: u32, number: u64) -> Option<u32> {
+        if number == 0 { Some(0) } else { self.alternatives.communicators.get(&(rank, number)).copied() }
     }
 }
 

@@ -36,7 +36,7 @@ impl Machine {
     /// The ranks of a call's communicator unless those are all, where they run, and which member `rank` is.
     #[inline]
     pub(crate) fn members_of(&self, call: &Collective, rank: u32) -> (Option<&[u32]>, &Mapping, u32) {
-        match call.on.group.checked_sub(1).map(|index| &self.groups[index as usize]) {
+        match self.group(call.on.group) {
             Some(group) => (Some(&group.ranks), &group.mapping, call.on.member),
             None => (None, self.by_domain.as_ref().unwrap_or(&self.mapping), rank),
         }

@@ -10,6 +10,7 @@ mod handovers;
 mod latencies;
 mod ledger;
 mod letters;
+mod live;
 mod locks;
 mod log;
 pub mod matching;
@@ -222,7 +223,11 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
             let (event, bundled) = if EXPLAINS { event.unbundled(self.cx.now()) } else { (event, None) };
             match event {
                 Event::Begin => self.state.ranks.iter().try_for_each(|at| self.resume(at, self.cx.arena[at]))?,
-                Event::Posted(envelope) => {
+                Event::Posted(mut envelope) => {
+                    if let Some(live) = self.programs.live() {
+                        let Some(tag) = self.show_arrival(live, envelope)? else { continue };
+                        envelope.tag = tag;
+                    }
                     let chain = if EXPLAINS { self.scratch.notes.take_chain(bundled) } else { Default::default() };
                     self.visit(envelope.to, Activity::PROBING, |host, rank| {
                         if N::HAS_HANDOVERS {

@@ -217,6 +217,13 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> Host<'_, P, N, EXPLAINS> {
                 }
             }
             let Some((op, next)) = self.programs.op(rank.id, rank.cursor) else {
+                if let Some(live) = self.programs.live() {
+                    match self.follow(live, rank)? {
+                        Some(Progress::Complete) => continue,
+                        Some(pause) => return Ok(pause),
+                        None => {}
+                    }
+                }
                 let complete = rank.wait_for_pool() == Progress::Complete;
                 if complete {
                     rank.call = Call::FINALIZE;

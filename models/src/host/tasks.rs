@@ -234,12 +234,9 @@ impl<'a, P: Programs, N: Network, const EXPLAINS: bool> Host<'a, P, N, EXPLAINS>
             return self.scratch.ready.push(task);
         }
         let mut met = arena[at].met;
-        match met.get(arena, key).unwrap_or(0) + 1 {
+        match met.remove(arena, key).unwrap_or(0) + 1 {
             count if count < needs => _ = met.insert(arena, key, count),
-            _ => {
-                met.remove(arena, key);
-                self.scratch.ready.push(task);
-            }
+            _ => self.scratch.ready.push(task),
         }
         *arena.field(at, |tasks| &mut tasks.met) = met;
     }

@@ -50,7 +50,7 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
         }
         let mine = counts.into_iter().filter(|((_, name), _)| !name.is_empty());
         let mine: Vec<_> = mine.map(|((kind, name), calls)| ((kind.to_owned(), name.to_string()), calls)).collect();
-        let mut all = BTreeMap::<_, u64>::new();
+        let mut all = self.programs.live().map(|live| live.algorithms()).unwrap_or_default();
         processes.share(&mine).into_iter().flatten().for_each(|(key, calls)| *all.entry(key).or_default() += calls);
         all.into_iter().map(|((collective, algorithm), calls)| AlgorithmUse { collective, algorithm, calls }).collect()
     }

@@ -48,7 +48,8 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
             let all: BTreeSet<_> = awaited.iter().flat_map(|part| &part[index]).collect();
             let peers = all.iter().take(PEERS_SHOWN).map(|unmatched| unmatched.describe(*rank, self.programs));
             let peers: Vec<_> = peers.chain((all.len() > PEERS_SHOWN).then(|| "more".to_owned())).collect();
-            lines.push(format!("{place}: rank {rank} waits for {}", peers.join(", and for ")));
+            let peers = if peers.is_empty() { "other ranks".into() } else { peers.join(", and for ") };
+            lines.push(format!("{place}: rank {rank} waits for {peers}"));
         }
         lines.extend((blocked > shown.len() as u64).then(|| format!("and {} more", blocked - shown.len() as u64)));
         lines.join("\n  ")

@@ -86,7 +86,7 @@ impl<P: Programs, N: Network> Replay<'_, P, N> {
         }
 
         // A member may also have ended without the call. That is the cause only if no lower rank is stuck elsewhere.
-        let members = |group: u32| group.checked_sub(1).map(|index| &self.machine.groups[index as usize].ranks);
+        let members = |group: u32| self.machine.group(group).map(|group| &group.ranks);
         let size = |group| members(group).map_or(self.programs.ranks(), |members| members.len() as u32);
         let partial = all.iter().filter(|(id, calls)| calls.callers < size(id.0));
         let (&id, calls) = partial.min_by_key(|(_, calls)| calls.variants[0].0)?;

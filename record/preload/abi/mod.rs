@@ -23,4 +23,5 @@ pub type Session = Handle;
 pub type Win = Handle;
 
 pub const SUCCESS: std::ffi::c_int = 0;
+pub const UNDEFINED: std::ffi::c_int = -32766;
 pub const THREAD_MULTIPLE: std::ffi::c_int = 3;

@@ -9,11 +9,9 @@ use crate::ffi::{Buffer, Pointer};
 use crate::lines::Lines;
 use crate::recorder::{Call, Recorder};
 use crate::requests::Started;
+use crate::steering::loose::{self, Content};
 use crate::steering::{sends, to_self};
 use crate::{plan, query};
-
-/// The address, the count and the type of some data.
-type Content = (Buffer, i64, Datatype);
 
 /// What a rank sends or receives, as its arguments describe it. `C` is the type of a count.
 #[derive(Clone, Copy)]
@@ -125,8 +123,7 @@ fn fields<C: Copy + Into<i64>>(buffers: impl Fn(usize) -> Buffers<C> + Copy + Se
 /// Gives the data that this process contributes to a call, if that is in one piece.
 type Payload<'a> = &'a dyn Fn(&Communicator) -> Option<Content>;
 
-/// Announces a collective of a steered run, and notes its payload. One that `blocks` is also made to wait for all its
-/// ranks, as the verifier assumes.
+/// Announces a collective of a steered run, and notes its payload.
 fn steer(call: Call, action: &str, comm: Comm, blocks: bool, fields: impl Fields, payload: Payload) -> Call {
     let known = Recorder::with(|recorder| recorder.communicator(comm)).flatten();
     let Some(known) = known.filter(|known| known.remote.is_none()) else { return call };
@@ -139,31 +136,67 @@ fn steer(call: Call, action: &str, comm: Comm, blocks: bool, fields: impl Fields
     let content = payload(&known).filter(|content| content.0 != IN_PLACE);
     let packed = content.and_then(|(data, count, datatype)| to_self::pack(data, count, datatype));
     Recorder::with(|recorder| sends::note_payload(recorder, packed.as_deref().map(sends::digest)));
-    if blocks {
-        real!(Barrier(comm));
-    }
     call
 }
 
+/// Makes a blocking collective `loosely` in a run that needs that, if it has such a form. Otherwise a steered run has it
+/// wait for all its ranks. `None` leaves the call to MPI.
+fn instead(comm: Comm, loosely: Option<&dyn Fn(&Communicator) -> c_int>) -> Option<c_int> {
+    if !plan::is_steered() && !loose::is_on() {
+        return None;
+    }
+    let known = Recorder::with(|recorder| recorder.communicators.get(comm, &mut recorder.lines))??;
+    match loosely.filter(|_| loose::is_on()) {
+        _ if known.remote.is_some() => None,
+        Some(loosely) => {
+            plan::leaves_early().inspect(|&is_early| loose::barrier(comm, is_early));
+            Some(loosely(&known))
+        }
+        None => {
+            plan::is_steered().then(|| real!(Barrier(comm)));
+            None
+        }
+    }
+}
+
+/// The block of each member in a buffer of equal blocks.
+fn evenly(buffer: Buffer, each: impl Into<i64>, datatype: Datatype) -> impl Fn(usize) -> Content {
+    let each = each.into();
+    move |member| loose::at(buffer, member as i64 * each, (each, datatype))
+}
+
+/// The same where each member has its own count and offset.
+fn unevenly<C: Copy + Into<i64>>(
+    buffer: Buffer,
+    [each, offsets]: [Pointer<C>; 2],
+    datatype: Datatype,
+) -> impl Fn(usize) -> Content {
+    move |member| loose::at(buffer, offsets.at(member).into(), (each.at(member).into(), datatype))
+}
+
 /// An entry has the three names, the action in a recording, the arguments before the communicator, what [`fields`]
-/// takes, and a [`Payload`].
+/// takes, a [`Payload`], and its loose form if it has one.
 macro_rules! collectives {
-    ($($blocking:ident $immediate:ident $persistent:ident $action:literal $arguments:tt => $buffers:expr, $data:expr;)*) => {
+    ($(
+        $blocking:ident $immediate:ident $persistent:ident $action:literal $arguments:tt =>
+            $buffers:expr, $data:expr $(, $loosely:expr)?;
+    )*) => {
         forms! {$(
             $blocking $immediate $persistent $action $arguments => |call, comm, blocks| {
                 let fields = fields::<Count>($buffers);
-                match blocks.filter(|_| plan::is_steered()) {
-                    Some(blocks) => (steer(call, $action, comm, blocks, fields, &$data), fields),
-                    None => (call, fields),
-                }
+                let call = match blocks.filter(|_| plan::is_steered()) {
+                    Some(blocks) => steer(call, $action, comm, blocks, fields, &$data),
+                    None => call,
+                };
+                (call, fields, || instead(comm, [$(Some(&$loosely as &dyn Fn(&Communicator) -> c_int),)? None][0]))
             };
         )*}
     };
 }
 
 /// The data that a reduction starts from.
-fn operand(from: Buffer, to: Buffer, count: impl Into<i64>, datatype: Datatype) -> Option<Content> {
-    Some((if from == IN_PLACE { to } else { from }, count.into(), datatype))
+fn operand(from: Buffer, to: Buffer, count: impl Into<i64>, datatype: Datatype) -> Content {
+    (if from == IN_PLACE { to } else { from }, count.into(), datatype)
 }
 
 /// One block of `each` elements for every member. If there is a `root`, the other ranks contribute nothing.
@@ -176,15 +209,19 @@ collectives! {
     Barrier Ibarrier Barrier_init "barrier" () => move |_| Buffers::alike(0, Nothing), |_| Some(Default::default());
     Bcast Ibcast Bcast_init "bcast" (data: Buffer, count: Count, datatype: Datatype, root: c_int) =>
         move |_| Buffers::alike(root, Block(count, datatype)),
-        |comm| Some((data, if comm.rank == root as usize { count.into() } else { 0 }, datatype));
+        |comm| Some((data, if comm.rank == root as usize { count.into() } else { 0 }, datatype)),
+        |comm: &_| loose::bcast(comm, root, (data, count.into(), datatype));
     Reduce Ireduce Reduce_init "reduce" (from: Buffer, to: Buffer, count: Count, datatype: Datatype, op: Op, root: c_int) =>
-        move |_| Buffers::alike(root, Block(count, datatype)), |_| operand(from, to, count, datatype);
+        move |_| Buffers::alike(root, Block(count, datatype)), |_| Some(operand(from, to, count, datatype)),
+        |comm: &_| loose::reduce(comm, root, operand(from, to, count, datatype), to, op);
     Allreduce Iallreduce Allreduce_init "allreduce" (from: Buffer, to: Buffer, count: Count, datatype: Datatype, op: Op) =>
-        move |_| Buffers::alike(0, Block(count, datatype)), |_| operand(from, to, count, datatype);
+        move |_| Buffers::alike(0, Block(count, datatype)), |_| Some(operand(from, to, count, datatype));
     Scan Iscan Scan_init "scan" (from: Buffer, to: Buffer, count: Count, datatype: Datatype, op: Op) =>
-        move |_| Buffers::alike(0, Block(count, datatype)), |_| operand(from, to, count, datatype);
+        move |_| Buffers::alike(0, Block(count, datatype)), |_| Some(operand(from, to, count, datatype)),
+        |comm: &_| loose::scan(comm, operand(from, to, count, datatype), to, op, true);
     Exscan Iexscan Exscan_init "exscan" (from: Buffer, to: Buffer, count: Count, datatype: Datatype, op: Op) =>
-        move |_| Buffers::alike(0, Block(count, datatype)), |_| operand(from, to, count, datatype);
+        move |_| Buffers::alike(0, Block(count, datatype)), |_| Some(operand(from, to, count, datatype)),
+        |comm: &_| loose::scan(comm, operand(from, to, count, datatype), to, op, false);
 
     Reduce_scatter Ireduce_scatter Reduce_scatter_init "reducescatter" (
         from: Buffer, to: Buffer, counts: Pointer<Count>, datatype: Datatype, op: Op
@@ -197,21 +234,25 @@ collectives! {
     Gather Igather Gather_init "gather" (
         from: Buffer, count: Count, datatype: Datatype, to: Buffer, each: Count, to_type: Datatype, root: c_int
     ) => move |rank| Buffers::gather(rank, root, from, Block(count, datatype), Block(each, to_type)),
-        |_| Some((from, count.into(), datatype));
+        |_| Some((from, count.into(), datatype)),
+        |comm: &_| loose::gather(comm, root, (from, count.into(), datatype), evenly(to, each, to_type));
     Gatherv Igatherv Gatherv_init "gatherv" (
-        from: Buffer, count: Count, datatype: Datatype, to: Buffer, each: Pointer<Count>, at: Buffer, to_type: Datatype,
-        root: c_int
+        from: Buffer, count: Count, datatype: Datatype, to: Buffer, each: Pointer<Count>, at: Pointer<Count>,
+        to_type: Datatype, root: c_int
     ) => move |rank| Buffers::gather(rank, root, from, Block(count, datatype), Blocks(each, to_type)),
-        |_| Some((from, count.into(), datatype));
+        |_| Some((from, count.into(), datatype)),
+        |comm: &_| loose::gather(comm, root, (from, count.into(), datatype), unevenly(to, [each, at], to_type));
 
     Scatter Iscatter Scatter_init "scatter" (
         from: Buffer, each: Count, datatype: Datatype, to: Buffer, count: Count, to_type: Datatype, root: c_int
     ) => move |rank| Buffers::scatter(rank, root, to, Block(count, to_type), Block(each, datatype)),
-        |comm| block_for_each(comm, Some(root), (from, each.into(), datatype));
+        |comm| block_for_each(comm, Some(root), (from, each.into(), datatype)),
+        |comm: &_| loose::scatter(comm, root, evenly(from, each, datatype), (to, count.into(), to_type));
     Scatterv Iscatterv Scatterv_init "scatterv" (
-        from: Buffer, each: Pointer<Count>, at: Buffer, datatype: Datatype, to: Buffer, count: Count, to_type: Datatype,
-        root: c_int
-    ) => move |rank| Buffers::scatter(rank, root, to, Block(count, to_type), Blocks(each, datatype)), |_| None;
+        from: Buffer, each: Pointer<Count>, at: Pointer<Count>, datatype: Datatype, to: Buffer, count: Count,
+        to_type: Datatype, root: c_int
+    ) => move |rank| Buffers::scatter(rank, root, to, Block(count, to_type), Blocks(each, datatype)), |_| None,
+        |comm: &_| loose::scatter(comm, root, unevenly(from, [each, at], datatype), (to, count.into(), to_type));
 
     Allgather Iallgather Allgather_init "allgather" (
         from: Buffer, count: Count, datatype: Datatype, to: Buffer, each: Count, to_type: Datatype

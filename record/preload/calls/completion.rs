@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 use std::ffi::c_int;
 
+use super::answers::Mode::{Peek, Test, Wait};
+use super::answers::Outcome::{All, Any, One, Several};
+use super::answers::{self, Mode, Outcome};
 use super::statuses_or;
 use crate::abi::{Request, SUCCESS, Status};
 use crate::communicators::Communicator;
 use crate::ffi::Pointer;
 use crate::lines::Lines;
-use crate::query;
+use crate::live::receives;
+use crate::protocol::live::Remark;
 use crate::recorder::{Call, Recorder};
 use crate::requests::{Pending, RequestTable, Started};
-use crate::steering;
-use Mode::{Peek, Test, Wait};
-use Outcome::{All, Any, One, Several};
+use crate::{live, query, steering};
 
 type Requests = Pointer<Request>;
 type Statuses = Pointer<Status>;
@@ -77,37 +79,6 @@ impl Recorder {
     }
 }
 
-/// Which of its requests a call has completed.
-enum Outcome {
-    /// Its only request, unless it has a flag and that is 0.
-    One(Option<Integers>),
-    /// All of them, unless it has a flag and that is 0.
-    All(Option<Integers>),
-    /// The one at this index, if that is not negative.
-    Any(Integers),
-    /// As many as the first pointer says, at the indices behind the second.
-    Several(Integers, Integers),
-}
-
-impl Outcome {
-    fn count(&self, requests: usize) -> usize {
-        match self {
-            One(Some(flag)) | All(Some(flag)) if flag.at(0) == 0 => 0,
-            One(_) | All(_) => requests,
-            Any(index) => usize::from(index.at(0) >= 0),
-            Several(count, _) => count.at(0).max(0) as usize,
-        }
-    }
-
-    /// The request that the status at `position` belongs to.
-    fn index(&self, position: usize) -> usize {
-        match self {
-            One(_) | All(_) => position,
-            Any(indices) | Several(_, indices) => indices.at(position) as usize,
-        }
-    }
-}
-
 /// Says for which requests a wait blocks. One that is being cancelled may or may not block it, so it is left out.
 fn announce_wait(recorder: &mut Recorder, outcome: &Outcome, handles: &[Request], requests: Requests) {
     let number = |(index, &handle): (usize, &Request)| {
@@ -125,16 +96,6 @@ fn announce_wait(recorder: &mut Recorder, outcome: &Outcome, handles: &[Request]
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Mode {
-    /// Blocks, and frees the requests that it completes.
-    Wait,
-    /// Returns at once, and frees the requests that it completes.
-    Test,
-    /// Returns at once, and leaves its requests to a later wait, for which nothing is then left to write.
-    Peek,
-}
-
 /// Runs a call that completes some of `count` requests. `real` is given the statuses to fill.
 fn complete(
     call: Call,
@@ -146,7 +107,7 @@ fn complete(
     let (wait, test) = match outcome {
         One(_) => ("wait", "test"),
         All(_) => ("waitall", "testall"),
-        Any(_) => ("waitany", "testany"),
+        Any(..) => ("waitany", "testany"),
         Several(..) => ("waitsome", "testsome"),
     };
     // MPI overwrites the handles that it completes.
@@ -155,15 +116,18 @@ fn complete(
         Recorder::with(|recorder| recorder.claim(&handles, requests));
     }
     let (mut one, mut many) = ([Status::default()], Vec::new());
-    if handles.len() > 1 && !matches!(outcome, Any(_)) {
+    if handles.len() > 1 && !matches!(outcome, Any(..)) {
         many.resize(handles.len(), Status::default());
     }
     let statuses = statuses_or(if many.is_empty() { &mut one } else { &mut many }, statuses);
-    let call = match mode {
+    let mut call = match mode {
         Wait => call.announce(|recorder| announce_wait(recorder, &outcome, &handles, requests)),
         Test | Peek => call.poll(),
     };
-    let result = real(statuses);
+    let result = match answers::decide(&mut call, mode, &outcome, &handles, requests) {
+        Some(chosen) => outcome.give(chosen.as_deref(), mode, requests, statuses),
+        None => real(statuses),
+    };
     call.leave_with(|recorder| {
         if result != SUCCESS {
             return write_failure(recorder, &handles, requests);
@@ -180,6 +144,10 @@ fn complete(
             Some((pending.started?, status))
         };
         let completed: Vec<_> = (0..outcome.count(handles.len())).filter_map(unless_cancelled).collect();
+        if live::is_on() && outcome.is_plain_wait(mode) {
+            // The simulator has been told of it.
+            return completed.iter().for_each(|(started, _)| recorder.requests.release(started.number));
+        }
         recorder.write_completed(if mode == Wait { wait } else { test }, completed);
     });
     result
@@ -196,6 +164,7 @@ fn write_failure(recorder: &mut Recorder, handles: &[Request], requests: Request
 
 fn free(call: Call, request: Requests, real: impl FnOnce() -> c_int) -> c_int {
     request.copied(1).into_iter().for_each(steering::persistent::forget);
+    request.copied(1).into_iter().filter(|_| live::is_on()).for_each(receives::forget);
     let take = |recorder: &mut Recorder| {
         let handle = *request.copied(1).first()?;
         recorder.persistent.remove(&handle);
@@ -206,7 +175,7 @@ fn free(call: Call, request: Requests, real: impl FnOnce() -> c_int) -> c_int {
     let Some(Pending { started, cancelling, .. }) = Recorder::with(take).flatten() else {
         return call.leave(real(), |_| ());
     };
-    let cancelled = cancelling && query::status(request.at(0)).is_some_and(|status| status.is_cancelled());
+    let cancelled = cancelling && (live::is_on() || query::status(request.at(0)).is_some_and(|it| it.is_cancelled()));
     call.leave(real(), |recorder| recorder.write_abandoned(if cancelled { "cancelled" } else { "free" }, started))
 }
 
@@ -228,11 +197,11 @@ intercept! {
         complete(call, Peek, All(Some(flag)), (count, list, status), |status| real(count, list, flag, status));
 
     Waitany(count: c_int, list: Requests, at: Integers, status: Statuses) => |call, real|
-        complete(call, Wait, Any(at), (count, list, status), |status| real(count, list, at, status));
+        complete(call, Wait, Any(at, None), (count, list, status), |status| real(count, list, at, status));
     Testany(count: c_int, list: Requests, at: Integers, flag: Integers, status: Statuses) => |call, real|
-        complete(call, Test, Any(at), (count, list, status), |status| real(count, list, at, flag, status));
+        complete(call, Test, Any(at, Some(flag)), (count, list, status), |status| real(count, list, at, flag, status));
     Request_get_status_any(count: c_int, list: Requests, at: Integers, flag: Integers, status: Statuses) => |call, real|
-        complete(call, Peek, Any(at), (count, list, status), |status| real(count, list, at, flag, status));
+        complete(call, Peek, Any(at, Some(flag)), (count, list, status), |status| real(count, list, at, flag, status));
 
     Waitsome(count: c_int, list: Requests, done: Integers, at: Integers, status: Statuses) => |call, real|
         complete(call, Wait, Several(done, at), (count, list, status), |status| real(count, list, done, at, status));
@@ -248,10 +217,13 @@ intercept! {
 }
 
 /// A wildcard whose source the plan has chosen must match. So this waits until it has, and the cancellation then fails.
-fn cancel(call: Call, request: Requests, real: impl FnOnce() -> c_int) -> c_int {
+fn cancel(mut call: Call, request: Requests, real: impl FnOnce() -> c_int) -> c_int {
+    if call.tell(|recorder| cancel_in_simulation(recorder, request)).is_some() {
+        return call.leave(SUCCESS, |_| ());
+    }
     let mut is_forced = false;
     let call = call.announce(|recorder| {
-        recorder.lines.polling();
+        recorder.lines.unforced();
         let pending = request.copied(1).first().and_then(|&handle| recorder.requests.get(handle, request.address(0)));
         is_forced = pending.is_some_and(|pending| pending.is_forced);
     });
@@ -262,4 +234,14 @@ fn cancel(call: Call, request: Requests, real: impl FnOnce() -> c_int) -> c_int 
         recorder.live_request(handle, request.address(0)).map(|pending| pending.cancelling = true)
     });
     call.leave(real(), |_| ())
+}
+
+/// Only a receive that the simulator has not matched is cancelled.
+fn cancel_in_simulation(recorder: &mut Recorder, request: Requests) -> Option<()> {
+    let handle = *request.copied(1).first()?;
+    let pending = recorder.requests.get(handle, request.address(0)).filter(|pending| !pending.cancelling)?;
+    live::ask(&mut recorder.lines, &Remark::Cancel(pending.started.as_ref()?.number)).found?;
+    pending.cancelling = true;
+    receives::cancel(handle);
+    Some(())
 }

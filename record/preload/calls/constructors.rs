@@ -8,7 +8,7 @@ use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::recorder::{Call, Recorder};
 use crate::requests::Started;
-use crate::{steering, topology};
+use crate::{live, steering, topology, world};
 
 type New = Pointer<Comm>;
 
@@ -21,7 +21,7 @@ pub fn note_agreement(recorder: &mut Recorder, comm: &Communicator, blocks: bool
 
 /// For a call in which all processes of `parent` take part, even those that get no communicator.
 fn note_derived(recorder: &mut Recorder, parent: Comm, new: New) {
-    if let Some(parent) = recorder.communicator(parent) {
+    if let Some(parent) = recorder.communicator(parent).filter(|_| !live::is_on()) {
         note_agreement(recorder, &parent, true);
     }
     let known = recorder.communicators.add(new.at(0), new.at(0), &mut recorder.lines);
@@ -31,11 +31,26 @@ fn note_derived(recorder: &mut Recorder, parent: Comm, new: New) {
     }
 }
 
-fn announce(recorder: &mut Recorder, parent: Comm) {
-    if let Some(parent) = recorder.communicator(parent).filter(|parent| parent.remote.is_none()) {
-        recorder.lines.entering();
-        note_agreement(recorder, &parent, true);
-    }
+/// Writes the agreement on `parent` before the call, in a run that is steered or live.
+fn announce(mut call: Call, parent: Comm) -> Call {
+    call.tell(|recorder| recorder.communicator(parent).map(|parent| note_agreement(recorder, &parent, true)));
+    call.announce(|recorder| {
+        if let Some(parent) = recorder.communicator(parent).filter(|parent| parent.remote.is_none()) {
+            recorder.lines.entering();
+            note_agreement(recorder, &parent, true);
+        }
+    })
+}
+
+/// Runs a call in which only the members of `group` take part.
+fn create(mut call: Call, group: Group, new: New, real: impl FnOnce() -> c_int) -> c_int {
+    call.tell(|recorder| {
+        let members = world::ranks_of(group).filter(|members| members.contains(&world::rank_and_size().0))?;
+        let meeting = recorder.communicators.declare(&members, None, &mut recorder.lines);
+        live::meet(&mut recorder.lines, meeting);
+        Some(())
+    });
+    call.leave(real(), |recorder| note_created(recorder, new))
 }
 
 /// For a call in which only the members of the new communicator take part.
@@ -75,9 +90,9 @@ fn disconnect(call: Call, comm: New, real: impl FnOnce() -> c_int) -> c_int {
     let ask = |recorder: &mut Recorder| recorder.communicators.get(*comm.copied(1).first()?, &mut recorder.lines);
     // A communicator that reaches into another job is unmodelled.
     let Some(known) = Recorder::with(ask).flatten() else { return call.leave(free(comm, real), Recorder::unmodelled) };
-    let call = call.announce(|recorder| announce(recorder, comm.at(0)));
+    let call = announce(call, comm.at(0));
     steering::deliver_on(comm.at(0));
-    call.leave(free(comm, real), |recorder| _ = note_agreement(recorder, &known, true))
+    call.leave(free(comm, real), |recorder| _ = (!live::is_on()).then(|| note_agreement(recorder, &known, true)))
 }
 
 export!(Comm_free(comm: New) => free(comm, || real!(Comm_free(comm))));
@@ -95,7 +110,7 @@ macro_rules! derivations {
     ($($name:ident($($argument:ident: $type:ty),*);)*) => {
         intercept! {$(
             $name(parent: Comm, $($argument: $type,)* new: New) => |call, real| {
-                let call = call.announce(|recorder| announce(recorder, parent));
+                let call = announce(call, parent);
                 call.leave(real(parent, $($argument,)* new), |recorder| note_derived(recorder, parent, new))
             };
         )*}
@@ -120,10 +135,14 @@ derivations! {
     );
 }
 
-observe! {
-    Comm_create_group(comm: Comm, group: Group, tag: c_int, new: New) => |recorder| note_created(recorder, new);
+intercept! {
+    Comm_create_group(comm: Comm, group: Group, tag: c_int, new: New) =>
+        |call, real| create(call, group, new, || real(comm, group, tag, new));
     Comm_create_from_group(group: Group, tag: Buffer, info: Info, handler: Errhandler, new: New) =>
-        |recorder| note_created(recorder, new);
+        |call, real| create(call, group, new, || real(group, tag, info, handler, new));
+}
+
+observe! {
     Intercomm_create_from_groups(
         local: Group, leader: c_int, remote: Group, other: c_int, tag: Buffer, info: Info, handler: Errhandler, new: New
     ) => |recorder| note_intercomm(recorder, new);

@@ -11,7 +11,7 @@ use crate::abi::{Comm, Datatype, Info, Request, SUCCESS, Status};
 use crate::ffi::{Buffer, Pointer};
 use crate::open_file::{self, File, OpenFile, Start};
 use crate::recorder::{Call, Recorder};
-use crate::{plan, query};
+use crate::{live, plan, query};
 
 type Name = Pointer<c_char>;
 
@@ -58,8 +58,15 @@ fn note_setting(recorder: &mut Recorder, file: File, change: impl FnOnce(&mut Op
     note(recorder, file, true, None);
 }
 
+/// In a live run, says that the call may wait for the other ranks of `file`.
+fn meeting(mut call: Call, file: File) -> Call {
+    call.tell(|recorder| recorder.files.get(&file)?.comm.map(|comm| live::meet(&mut recorder.lines, comm)));
+    call
+}
+
 /// The file is forgotten first, since MPI may give its handle to another thread.
 fn close(call: Call, file: Pointer<File>, real: impl FnOnce() -> c_int) -> c_int {
+    let call = file.copied(1).into_iter().fold(call, meeting);
     let closed = Recorder::with(|recorder| recorder.files.remove(file.copied(1).first()?)).flatten();
     call.leave(real(), |recorder| note_request(recorder, closed.map(|it| (it.number, it.comm)), true, Some("close")))
 }
@@ -85,6 +92,7 @@ fn transfer(
         let has_pointer = Recorder::with(|recorder| recorder.files.get(&file).is_some_and(|it| !it.is_sequential));
         Start::At(if has_pointer == Some(true) && count > 0 { open_file::position(file) } else { 0 })
     });
+    let call = if action.ends_with("all") && !matches!(end, End::Request(_)) { meeting(call, file) } else { call };
     call.leave(real(), |recorder| {
         let Some(known) = recorder.files.get_mut(&file) else { return recorder.unmodelled() };
         let (direction, comm) = action.strip_suffix("all").map_or((action, None), |direction| (direction, known.comm));
@@ -171,6 +179,8 @@ transfers! {
 
 intercept! {
     File_open(comm: Comm, name: Name, mode: c_int, info: Info, new: Pointer<File>) => |call, real| {
+        let mut call = call;
+        call.tell(|recorder| recorder.communicator(comm).map(|comm| live::meet(&mut recorder.lines, comm.number)));
         let result = real(comm, name, mode, info, new);
         let opened = (result == SUCCESS).then(|| new.at(0));
         by_name(call, name, result, |recorder, number| note_open(recorder, comm, number, mode, opened))
@@ -188,9 +198,22 @@ observe! {
     File_write_at_all_end(file: File, data: Buffer, status: Buffer) => |recorder| note_split_end(recorder, file);
     File_write_ordered_end(file: File, data: Buffer, status: Buffer) => |recorder| note_split_end(recorder, file);
 
-    File_sync(file: File) => |recorder| note(recorder, file, false, Some("sync"));
     File_get_size(file: File, size: Buffer) => |recorder| note(recorder, file, false, Some("metadata"));
     File_get_position_shared(file: File, offset: Buffer) => |recorder| note(recorder, file, false, Some("metadata"));
+}
+
+/// Like `observe`, for the calls that all ranks of a file make.
+macro_rules! observe_meetings {
+    ($($name:ident($file:ident: File $(, $argument:ident: $type:ty)*) => |$recorder:ident| $body:expr;)*) => {
+        intercept! {$(
+            $name($file: File $(, $argument: $type)*) =>
+                |call, real| meeting(call, $file).leave(real($file $(, $argument)*), |$recorder| $body);
+        )*}
+    };
+}
+
+observe_meetings! {
+    File_sync(file: File) => |recorder| note(recorder, file, false, Some("sync"));
     File_set_size(file: File, size: i64) => |recorder| note(recorder, file, true, Some("metadata"));
     File_preallocate(file: File, size: i64) => |recorder| note(recorder, file, true, Some("metadata"));
 

@@ -28,6 +28,9 @@ pub fn blocking(
     fields: impl Fields,
     real: impl FnOnce() -> c_int,
 ) -> c_int {
+    if call.tell(|recorder| note(recorder, action, comm, true, fields)).is_some() {
+        return call.leave(real(), |_| ());
+    }
     call.will_block(move |recorder| [note(recorder, action, comm, false, fields), None]);
     call.leave(real(), |recorder| {
         if !recorder.wait_if_posted(Status::default()) {
@@ -50,7 +53,8 @@ pub fn prepare(recorder: &mut Recorder, action: &'static str, comm: Comm, fields
 }
 
 /// Exports all forms of collectives. An entry has their names, the action in a recording, and the arguments before the
-/// communicator. Its body may steer the call, and gives it back with its [`Fields`].
+/// communicator. Its body may steer the call, and gives it back with its [`Fields`]. It also gives a function that
+/// may make the blocking call in MPI's place.
 macro_rules! forms {
     ($(
         $blocking:ident $immediate:ident $persistent:ident $action:literal ($($argument:ident: $type:ty),*) =>
@@ -59,12 +63,12 @@ macro_rules! forms {
         counted! { intercept! {$(
             $blocking($($argument: $type,)* $comm: Comm) => |$call, real| {
                 let $blocks = Some(true);
-                let (call, fields) = $body;
-                super::forms::blocking(call, $action, $comm, fields, || real($($argument,)* $comm))
+                let (call, fields, instead) = $body;
+                super::forms::blocking(call, $action, $comm, fields, || instead().unwrap_or_else(|| real($($argument,)* $comm)))
             };
             $immediate($($argument: $type,)* $comm: Comm, new: Pointer<$crate::abi::Request>) => |$call, real| {
                 let $blocks = Some(false);
-                let (call, fields) = $body;
+                let (call, fields, _) = $body;
                 call.in_order().leave(real($($argument,)* $comm, new), |recorder| {
                     let started = super::forms::note(recorder, $action, $comm, false, fields);
                     recorder.keep(new, started);
@@ -77,7 +81,7 @@ macro_rules! forms {
                 $($argument: $type,)* $comm: Comm, info: $crate::abi::Info, new: Pointer<$crate::abi::Request>
             ) => |$call, real| {
                 let $blocks: Option<bool> = None;
-                let (call, fields) = $body;
+                let (call, fields, _) = $body;
                 let result = real($($argument,)* $comm, info, new);
                 call.leave(result, |recorder| super::forms::prepare(recorder, $action, $comm, fields, new))
             };

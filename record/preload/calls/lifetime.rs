@@ -1,4 +1,4 @@
-//! The start and end of MPI, and `MPI_Pcontrol`, which marks regions.
+//! The start and end of MPI, and `MPI_Pcontrol`, which marks regions and branches.
 //!
 //! A recording lasts from the first `MPI_Init` or `MPI_Session_init` until each of them has had its finalize.
 
@@ -7,10 +7,12 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::abi::{Errhandler, Info, SUCCESS};
-use crate::ffi::Buffer;
+use crate::ffi::{Buffer, Pointer};
 use crate::job::Settings;
+use crate::protocol::steering::BRANCH_LEVEL;
 use crate::recorder::{Call, Recorder};
-use crate::{steering, world};
+use crate::steering::branches::Branch;
+use crate::{live, steering, world};
 
 /// How many starts of MPI have not had their finalize yet. It stays 0 in a process that is not recorded.
 static OPEN: AtomicU32 = AtomicU32::new(0);
@@ -48,9 +50,14 @@ fn finalize(function: &'static str, real: impl FnOnce() -> c_int) -> c_int {
     if !is_last {
         return real();
     }
+    if live::is_on() {
+        Recorder::end();
+    }
+    steering::loose::finish_barriers();
     steering::deliver_all();
     if world::has_session() {
         steering::to_self::end();
+        steering::loose::end();
         world::close_session();
     }
     let result = real();
@@ -70,6 +77,9 @@ export!(Session_init(info: Info, handler: Errhandler, new: Buffer) => {
 export!(Session_finalize(session: Buffer) => finalize("MPI_Session_finalize", || real!(Session_finalize(session))));
 
 observe! {
-    // MPI gives its optional arguments no meaning, and on Linux they do not change how the first is passed.
-    Pcontrol(level: c_int) => |recorder| recorder.lines.begin("pcontrol ").text(&level.to_string()).end();
+    // MPI gives its optional arguments no meaning, and on Linux they are passed as fixed ones are.
+    Pcontrol(level: c_int, branch: Pointer<Branch>) => |recorder| match level {
+        BRANCH_LEVEL => steering::branches::note(&mut recorder.lines, branch),
+        _ => recorder.lines.begin("pcontrol ").text(&level.to_string()).end(),
+    };
 }

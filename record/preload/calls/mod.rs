@@ -51,6 +51,8 @@ macro_rules! counted {
 #[macro_use]
 mod forms;
 
+mod answers;
+mod clock;
 mod collectives;
 mod completion;
 mod constructors;

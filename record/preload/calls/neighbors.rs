@@ -29,7 +29,8 @@ fn steer(call: Call) -> Call {
 macro_rules! neighborhoods {
     ($($blocking:ident $immediate:ident $persistent:ident $arguments:tt => $sent:expr;)*) => {
         forms! {$(
-            $blocking $immediate $persistent "neighbors" $arguments => |call, comm, _blocks| (steer(call), fields(comm, $sent));
+            $blocking $immediate $persistent "neighbors" $arguments => |call, comm, _blocks|
+                (steer(call), fields(comm, $sent), || None::<std::ffi::c_int>);
         )*}
     };
 }

@@ -8,11 +8,11 @@ use super::statuses_or;
 use crate::abi::{ANY_SOURCE, ANY_TAG, Comm, Datatype, PROC_NULL, Request, SUCCESS, Session, Status};
 use crate::ffi::{Buffer, Pointer};
 use crate::lines::Lines;
-use crate::plan;
-use crate::query;
+use crate::live::receives;
 use crate::recorder::{Call, Recorder};
 use crate::requests::{Arguments, Envelope, Started, Transfer};
-use crate::steering::{self, sends, source};
+use crate::steering::{self, branches, sends, source};
+use crate::{live, plan, query};
 
 /// Where a call puts the request that it makes.
 type New = Pointer<Request>;
@@ -104,7 +104,11 @@ fn start(call: Call, count: c_int, requests: Pointer<Request>, real: impl FnOnce
         }
     });
     let call = call.in_order();
-    let result = if is_steered { steering::persistent::start(&before, requests, &mut digests) } else { real() };
+    let result = if is_steered || live::is_on() && !before.is_empty() {
+        steering::persistent::start(&before, requests, &mut digests)
+    } else {
+        real()
+    };
     call.leave(result, |recorder| {
         for (index, handle) in before.into_iter().enumerate() {
             // MPI replaces a request whose last buffered send is still under way.
@@ -140,12 +144,23 @@ fn block(call: &mut Call, halves: (Half, Option<Half>), status: Statuses, real: 
 
 /// Runs a call that sends and receives. `real` is given the destination and the source, which steering may change.
 fn exchange(
-    call: Call,
+    mut call: Call,
     [send, receive]: [Arguments; 2],
     status: Statuses,
     real: impl FnOnce(c_int, c_int, Statuses) -> c_int,
 ) -> c_int {
     let (comm, halves) = (send.comm, [("irecv", receive), ("isend", send)]);
+    let note = |recorder: &mut Recorder, status| {
+        if !recorder.wait_if_posted(status) && recorder.communicator(comm).is_some() {
+            let halves = halves.map(|(action, arguments)| Some(transfer(recorder, action, arguments)?.start(recorder)));
+            recorder.write_completed("waitall", halves.into_iter().flatten().map(|started| (started, status)));
+        }
+    };
+    if call.tell(|recorder| note(recorder, Status::default())).is_some() {
+        let sent = sends::blocking("isend", send, |_| SUCCESS);
+        return call.leave(if sent == SUCCESS { receives::block(receive, status) } else { sent }, |_| ());
+    }
+    branches::note_receive(receive);
     let call = call.announce(|recorder| {
         for ((action, arguments), number) in halves.into_iter().zip(HALVES) {
             announce(recorder, action, arguments, Some(number));
@@ -163,12 +178,7 @@ fn exchange(
         will_block(call, (halves[0], Some(halves[1])));
         real()
     };
-    with_status(call, status, real, |recorder, status| {
-        if !recorder.wait_if_posted(status) && recorder.communicator(comm).is_some() {
-            let halves = halves.map(|(action, arguments)| Some(transfer(recorder, action, arguments)?.start(recorder)));
-            recorder.write_completed("waitall", halves.into_iter().flatten().map(|started| (started, status)));
-        }
-    })
+    with_status(call, status, real, note)
 }
 
 /// Runs a receive or a probe, and gives its status to `note`, even if the program ignores it.
@@ -193,6 +203,9 @@ macro_rules! sends {
             let mut call = call.announce(|recorder| announce(recorder, $action, send, None));
             let real = || sends::blocking($action, send, |peer| real(data, count, datatype, peer, tag, comm));
             let result = block(&mut call, (($start, send), None), Pointer::to(&mut [Status::default()]), real);
+            if $action == "ssend" && live::is_on() {
+                live::catch_up_after_call();
+            }
             call.leave(result, |recorder| note_blocking(recorder, $action, send, Status::default()))
         };
         $immediate(data: Buffer, count: Count, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New) =>
@@ -230,7 +243,11 @@ counted! { intercept! {
     Recv(data: Buffer, count: Count, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, status: Statuses) =>
         |call, real| {
             let receive = Arguments { data, count: count.into(), datatype, peer, tag, comm };
-            let call = call.announce(|recorder| announce(recorder, "recv", receive, None));
+            let mut call = call.announce(|recorder| announce(recorder, "recv", receive, None));
+            if call.tell(|recorder| note_blocking(recorder, "recv", receive, Status::default())).is_some() {
+                return call.leave(receives::block(receive, status), |_| ());
+            }
+            branches::note_receive(receive);
             let real = |call: &mut Call, status| {
                 let real = || real(data, count, datatype, source(peer, tag, comm), tag, comm, status);
                 block(call, (("irecv", receive), None), status, real)
@@ -241,9 +258,12 @@ counted! { intercept! {
     Irecv(
         data: Buffer, count: Count, datatype: Datatype, peer: c_int, tag: c_int, comm: Comm, new: New
     ) => |call, real| {
-        let from = source(peer, tag, comm);
-        call.in_order().leave(real(data, count, datatype, from, tag, comm, new), |recorder| {
-            note_immediate(recorder, "irecv", Arguments { data, count: count.into(), datatype, peer, tag, comm }, new);
+        let (from, receive) = (source(peer, tag, comm), Arguments { data, count: count.into(), datatype, peer, tag, comm });
+        let (call, is_deferred) = (call.in_order(), live::is_on() && peer != PROC_NULL);
+        branches::note_receive(receive);
+        let result = if is_deferred { receives::defer(receive, new) } else { real(data, count, datatype, from, tag, comm, new) };
+        call.leave(result, |recorder| {
+            note_immediate(recorder, "irecv", receive, new);
             if from != peer && let Some(pending) = recorder.requests.get(new.at(0), new.address(0)) {
                 pending.is_forced = true;
             }
@@ -279,14 +299,18 @@ counted! { observe! {
         if peer == ANY_SOURCE && plan::is_steered() {
             recorder.unmodelled();
         }
-        note_persistent(recorder, "irecv", Arguments { data, count: count.into(), datatype, peer, tag, comm }, new)
+        let receive = Arguments { data, count: count.into(), datatype, peer, tag, comm };
+        if live::is_on() && peer != PROC_NULL {
+            receives::adopt(receive, recorder.communicator(comm), new.at(0));
+        }
+        note_persistent(recorder, "irecv", receive, new)
     };
 }}
 
 /// Runs a call that waits for buffered sends, so that its time does not count as computing. MPI decides whether it also
 /// waits for their receives, so to the verifier it depends on timing.
 fn flush(call: Call, real: impl FnOnce() -> c_int) -> c_int {
-    call.announce(|recorder| recorder.lines.polling()).leave(real(), |_| ())
+    call.announce(|recorder| recorder.lines.unforced()).leave(real(), |_| ())
 }
 
 intercept! {

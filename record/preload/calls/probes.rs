@@ -5,10 +5,12 @@ use std::ffi::c_int;
 use super::point_to_point::with_status;
 use crate::abi::{Comm, Datatype, Message, Request, SUCCESS, Status};
 use crate::ffi::{Buffer, Pointer};
-use crate::plan;
+use crate::live::receives;
+use crate::protocol::question::{Question, Subject};
 use crate::recorder::{Call, Recorder};
 use crate::requests::{Envelope, Started, Transfer};
-use crate::steering::source;
+use crate::steering::{outcomes, source, wait_until};
+use crate::{live, plan, query};
 
 /// The source, tag and communicator of a probe.
 type Pattern = (c_int, c_int, Comm);
@@ -25,27 +27,52 @@ fn announce(call: Call, (peer, tag, comm): Pattern) -> Call {
     })
 }
 
-/// Prepares a probe that does not block, and gives the source to probe for. If the plan has chosen that source, the
-/// probe must not come back empty while a message of another source is there. It then waits for the chosen one.
-fn prepare_poll(mut call: Call, (peer, tag, comm): Pattern) -> (Call, c_int) {
-    let (from, mut flag, mut status): (_, c_int, _) = (source(peer, tag, comm), 0, Status::default());
-    if from != peer && real!(Iprobe(peer, tag, comm, &mut flag, &mut status)) == SUCCESS && flag != 0 {
-        call = announce(call, (peer, tag, comm));
-        real!(Probe(from, tag, comm, &mut status));
-    }
-    (call.poll().in_order(), from)
+fn question(recorder: &mut Recorder, (peer, tag, comm): Pattern, blocks: bool) -> Option<(Question, Envelope)> {
+    let envelope = Envelope::new(recorder, peer, tag, comm)?;
+    let (from, tag, comm) = (envelope.comm.peer(peer), tag.try_into().ok(), envelope.comm.number);
+    Some((Question { blocks, subject: Subject::Message { from, tag, comm } }, envelope))
 }
 
-/// Runs any probe. One that does not block has a `flag`, and a matched one a `message`. `real` is given the source.
+/// The source and the tag that MPI is to probe for, or `None` if a poll is to find nothing.
+fn guide(mut call: Call, pattern @ (peer, tag, comm): Pattern, blocks: bool) -> (Call, Option<(c_int, c_int)>) {
+    if let Some(Some(found)) = call.tell(|recorder| {
+        let (question, envelope) = question(recorder, pattern, blocks)?;
+        let found = live::answer(&mut recorder.lines, question);
+        Some(found.and_then(|found| Some((envelope.comm.member(found[0])?, found[1] as c_int))))
+    }) {
+        found.inspect(|&(peer, tag)| receives::await_message(peer, tag, comm));
+        return (call, found);
+    }
+    let from = source(peer, tag, comm);
+    let asked = (plan::is_steered() && !blocks).then(|| Recorder::with(|recorder| question(recorder, pattern, false)));
+    let Some((question, _)) = asked.flatten().flatten() else {
+        return (if blocks { announce(call, pattern) } else { call }, Some((from, tag)));
+    };
+    let Some(decision) = outcomes::decide(question, &[0], |_| query::has_message(peer, tag, comm)) else {
+        return (call, None);
+    };
+    // The probe must not come back empty while a message of another source is there, so it waits for the chosen one.
+    if from != peer {
+        call = announce(call, pattern);
+        wait_until(|| query::has_message(from, tag, comm));
+    }
+    decision.note();
+    (call, Some((from, tag)))
+}
+
+/// Runs any probe. One that does not block has a `flag`, and a matched one a `message`. `real` is given the source and
+/// the tag.
 fn probe(
     call: Call,
     pattern @ (peer, tag, comm): Pattern,
     (flag, message, status): (Option<Flag>, Option<Messages>, Statuses),
-    real: impl FnOnce(c_int, Statuses) -> c_int,
+    real: impl FnOnce(c_int, c_int, Statuses) -> c_int,
 ) -> c_int {
-    let (action, (call, from)) = match flag {
-        Some(_) => ("iprobe", prepare_poll(call, pattern)),
-        None => ("probe", (announce(call, pattern), source(peer, tag, comm))),
+    let (action, call) = if flag.is_some() { ("iprobe", call.poll().in_order()) } else { ("probe", call) };
+    let (call, wanted) = guide(call, pattern, flag.is_none());
+    let Some((from, with)) = wanted else {
+        flag.inspect(|flag| flag.set(0));
+        return call.leave(SUCCESS, |_| ());
     };
     let note = |recorder: &mut Recorder, status: Status| {
         if flag.is_none_or(|flag| flag.at(0) != 0)
@@ -62,7 +89,7 @@ fn probe(
     };
     let real = |call: &mut Call, status| match flag {
         None if call.is_threaded() => poll_until_found(call, pattern, message, status),
-        _ => real(from, status),
+        _ => real(from, with, status),
     };
     with_status(call, status, real, note)
 }
@@ -91,20 +118,20 @@ fn take_started(recorder: &mut Recorder, message: Messages) -> Option<Started> {
     // In the recording the sender can go on from the probe, but MPI may hold it until now. So if the rank has made
     // other calls in between, what follows depends on timing.
     if plan::is_steered() && recorder.lines.writes > writes + 1 {
-        recorder.lines.polling();
+        recorder.lines.unforced();
     }
     Some(Started { number, wildcard: None })
 }
 
 intercept! {
     Probe(peer: c_int, tag: c_int, comm: Comm, status: Statuses) => |call, real|
-        probe(call, (peer, tag, comm), (None, None, status), |from, status| real(from, tag, comm, status));
+        probe(call, (peer, tag, comm), (None, None, status), |from, tag, status| real(from, tag, comm, status));
     Iprobe(peer: c_int, tag: c_int, comm: Comm, flag: Flag, status: Statuses) => |call, real|
-        probe(call, (peer, tag, comm), (Some(flag), None, status), |from, status| real(from, tag, comm, flag, status));
+        probe(call, (peer, tag, comm), (Some(flag), None, status), |from, tag, status| real(from, tag, comm, flag, status));
     Mprobe(peer: c_int, tag: c_int, comm: Comm, new: Messages, status: Statuses) => |call, real|
-        probe(call, (peer, tag, comm), (None, Some(new), status), |from, status| real(from, tag, comm, new, status));
+        probe(call, (peer, tag, comm), (None, Some(new), status), |from, tag, status| real(from, tag, comm, new, status));
     Improbe(peer: c_int, tag: c_int, comm: Comm, flag: Flag, new: Messages, status: Statuses) => |call, real| {
-        let real = |from, status| real(from, tag, comm, flag, new, status);
+        let real = |from, tag, status| real(from, tag, comm, flag, new, status);
         probe(call, (peer, tag, comm), (Some(flag), Some(new), status), real)
     };
 }

@@ -13,6 +13,9 @@ macro_rules! unmodelled {
     (@named $name:expr, ($($argument:ident)*)) => {
         export!(@named $name, ($($argument: usize),*) => {
             let call = $crate::recorder::Call::enter($name);
+            if call.is_some() && $crate::live::is_on() {
+                $crate::live::refuse_function($name);
+            }
             let result = real!(@named concat!("P", $name), ($($argument),*));
             call.map_or(result, |call| call.leave(result, $crate::recorder::Recorder::unmodelled))
         });

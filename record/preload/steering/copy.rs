@@ -4,10 +4,11 @@
 use std::collections::VecDeque;
 use std::ffi::c_int;
 use std::mem;
-use std::sync::Mutex;
+use std::sync::{Arc, LazyLock, Mutex};
 
-use crate::abi::{Comm, PACKED, Request, SUCCESS, Status, predefined};
+use crate::abi::{Comm, Datatype, PACKED, Request, SUCCESS, Status, predefined};
 use crate::ffi::{Buffer, Pointer};
+use crate::live;
 use crate::requests::Arguments;
 
 /// The copies that are under way while the program goes on.
@@ -17,14 +18,22 @@ pub struct SentCopy {
     request: Request,
     comm: Comm,
     /// MPI reads it until the request is complete.
-    _copy: Vec<u8>,
+    _copy: Arc<Vec<u8>>,
 }
 
 impl SentCopy {
-    /// Starts to send `copy` as packed data, which a receive of any type accepts. It is complete once it is matched.
-    pub fn post(copy: Vec<u8>, Arguments { peer, tag, comm, .. }: Arguments) -> Result<SentCopy, c_int> {
-        let mut request = Request::default();
-        match real!(Issend(copy.as_ptr(), copy.len() as c_int, predefined(PACKED), peer, tag, comm, &mut request)) {
+    /// Starts to send `copy` as packed data, which a receive of any type accepts. Unless the run is live, it is
+    /// complete only once it is matched.
+    pub fn post(copy: Arc<Vec<u8>>, Arguments { peer, tag, comm, .. }: Arguments) -> Result<SentCopy, c_int> {
+        static TYPE: LazyLock<Datatype> = LazyLock::new(|| predefined(PACKED));
+        let (mut request, data, size) = (Request::default(), copy.as_ptr(), copy.len() as c_int);
+        let result = if live::is_on() {
+            live::note_copy(copy.len());
+            real!(Isend(data, size, *TYPE, peer, tag, comm, &mut request))
+        } else {
+            real!(Issend(data, size, *TYPE, peer, tag, comm, &mut request))
+        };
+        match result {
             SUCCESS => Ok(SentCopy { request, comm, _copy: copy }),
             error => Err(error),
         }
@@ -40,15 +49,28 @@ impl SentCopy {
         flag != 0
     }
 
-    /// Leaves it under way, with nothing waiting for it. Each call also tests two earlier copies, so that those which
-    /// have arrived do not pile up.
+    /// Leaves it under way, with nothing waiting for it.
     pub fn detach(self) {
-        let mut detached = DETACHED.lock().unwrap();
-        for _ in 0..2 {
-            let waiting = detached.pop_front().and_then(|mut copy| (!copy.has_arrived()).then_some(copy));
-            detached.extend(waiting);
-        }
-        detached.push_back(self);
+        DETACHED.lock().unwrap().push_back(self);
+        tend();
+    }
+}
+
+/// Tests two of the detached copies, so that those which have arrived do not pile up. Gives whether any is left.
+pub fn tend() -> bool {
+    let mut detached = DETACHED.lock().unwrap();
+    for _ in 0..detached.len().min(2) {
+        let waiting = detached.pop_front().and_then(|mut copy| (!copy.has_arrived()).then_some(copy));
+        detached.extend(waiting);
+    }
+    !detached.is_empty()
+}
+
+/// Gives up the detached copies, once no rank will receive any more.
+pub fn abandon_all() {
+    for mut copy in mem::take(&mut *DETACHED.lock().unwrap()) {
+        real!(Request_free(&mut copy.request));
+        mem::forget(copy);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Persistent sends under a plan.
+//! Persistent sends under a plan, or in a live run.
 //!
 //! To buffer one, a copy of its data is sent. The program's request is then that of a dummy: an empty message that the
 //! rank sends to itself and receives at once. A send to `MPI_PROC_NULL` would not do, since `MPI_Waitany` of MPICH
@@ -13,8 +13,8 @@ use super::sends;
 use super::to_self::{self, dummy, receive_dummy};
 use crate::abi::{PROC_NULL, Request, SUCCESS};
 use crate::ffi::Pointer;
-use crate::plan;
 use crate::requests::Arguments;
+use crate::{live, plan};
 
 static SENDS: Mutex<BTreeMap<Request, Send>> = Mutex::new(BTreeMap::new());
 
@@ -41,11 +41,11 @@ impl Send {
     /// Prepares to be started as the `nth` standard send of a call. Gives the digest of the data.
     fn prepare(&mut self, request: Requests, nth: i32) -> Result<Option<u64>, c_int> {
         let copy = to_self::pack(self.given.data, self.given.count, self.given.datatype);
-        let digest = copy.as_deref().map(sends::digest);
+        let digest = copy.as_deref().filter(|_| plan::is_steered()).map(sends::digest);
         let form = match copy {
             _ if !self.is_standard => Form::AsGiven,
             _ if plan::waits_for_match(nth) => Form::Synchronous,
-            Some(copy) => SentCopy::post(copy, self.given).map(SentCopy::detach).map(|()| Form::Dummy)?,
+            Some(copy) => SentCopy::post(copy.into(), self.given).map(SentCopy::detach).map(|()| Form::Dummy)?,
             None => Form::AsGiven,
         };
         self.take_form(form, request);
@@ -74,10 +74,10 @@ impl Send {
 /// Takes over a `request` that MPI has just made. It gets the form that nearly all its starts need, so that its handle
 /// stays the same.
 pub fn adopt(action: &str, given: Arguments, request: Requests) {
-    if !plan::is_steered() || given.peer == PROC_NULL || given.count > c_int::MAX.into() {
+    if !plan::is_steered() && !live::is_on() || given.peer == PROC_NULL || given.count > c_int::MAX.into() {
         return;
     }
-    let mut send = Send { given, original: None, is_standard: action == "send", form: Form::AsGiven };
+    let mut send = Send { given, original: None, is_standard: action == "send" || live::is_on(), form: Form::AsGiven };
     if send.is_standard {
         send.take_form(if plan::are_synchronous() { Form::Synchronous } else { Form::Dummy }, request);
     }
@@ -88,6 +88,9 @@ pub fn adopt(action: &str, given: Arguments, request: Requests) {
 pub fn start(handles: &[Request], requests: Requests, digests: &mut Vec<Option<u64>>) -> c_int {
     let mut standard_sends = 0;
     for (index, handle) in handles.iter().enumerate() {
+        if live::receives::start(*handle) {
+            continue;
+        }
         let (request, mut send) = (requests.offset(index), SENDS.lock().unwrap().remove(handle));
         let prepared = send.as_mut().map_or(Ok(None), |send| {
             standard_sends += i32::from(send.is_standard);

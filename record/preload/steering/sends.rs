@@ -2,15 +2,16 @@
 
 use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hasher};
+use std::sync::Arc;
 
 use super::copy::{SentCopy, give_complete_request};
 use super::to_self;
 use crate::abi::{PROC_NULL, Request};
 use crate::ffi::Pointer;
-use crate::plan;
-use crate::protocol::steering::{PAYLOAD, UNKNOWN};
+use crate::protocol::steering::{DATA, DATA_BYTES, PAYLOAD, UNKNOWN};
 use crate::recorder::Recorder;
 use crate::requests::Arguments;
+use crate::{live, plan};
 
 pub fn digest(packed: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -29,13 +30,23 @@ pub fn note_payload(recorder: &mut Recorder, digest: Option<u64>) {
 
 /// In a steered run, notes the payload of a send. For a standard send, it then gives a copy of the data, and whether
 /// the send is to wait for its match. `None` means that the send is to be made as the program gave it.
-fn steer(action: &str, send: Arguments) -> Option<(Vec<u8>, bool)> {
-    if !plan::is_steered() || send.peer == PROC_NULL {
+/// In a live run every send is a copy, since only the simulator may hold a rank up.
+fn steer(action: &str, send: Arguments) -> Option<(Arc<Vec<u8>>, bool)> {
+    if !plan::is_steered() && !live::is_on() || send.peer == PROC_NULL {
         return None;
     }
     let copy = to_self::pack(send.data, send.count, send.datatype);
-    Recorder::with(|recorder| note_payload(recorder, copy.as_deref().map(digest)));
-    copy.filter(|_| matches!(action, "send" | "isend")).map(|copy| (copy, plan::waits_for_match(1)))
+    if live::is_on() {
+        return copy.map(|copy| (copy.into(), false));
+    }
+    Recorder::with(|recorder| {
+        if let Some(copy) = &copy {
+            let first = copy.iter().take(DATA_BYTES).map(|byte| format!("{byte:02x}"));
+            recorder.lines.text(DATA).text(&first.collect::<String>()).end();
+        }
+        note_payload(recorder, copy.as_deref().map(digest));
+    });
+    copy.filter(|_| matches!(action, "send" | "isend")).map(|copy| (copy.into(), plan::waits_for_match(1)))
 }
 
 /// Runs a blocking call that sends. `real` is given its destination, or `MPI_PROC_NULL` if a copy is sent instead.

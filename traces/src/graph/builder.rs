@@ -11,6 +11,8 @@ use crate::{Pattern, SendMode};
 
 /// An [`Edge`] has a bit less than a number, and a simulator needs one more.
 const MAX_TASKS: usize = 1 << 30;
+/// Most ranks have few peers, and so many are found without a hash.
+const NEAR_PEERS: usize = 4;
 
 /// Builds one [`TaskGraph`] after another, in the same buffers.
 #[derive(Default)]
@@ -45,6 +47,9 @@ fn shared<T: Copy + Eq + Hash>(known: &mut FxHashSet<Arc<[T]>>, items: &[T]) -> 
 impl GraphBuilder {
     #[inline]
     fn place_of(&mut self, peer: u32) -> u32 {
+        if let Some(place) = self.peers.iter().take(NEAR_PEERS).position(|&known| known == peer) {
+            return place as u32;
+        }
         *self.place_of_peer.entry(peer).or_insert_with(|| {
             self.peers.push(peer);
             self.peers.len() as u32 - 1

@@ -43,6 +43,20 @@ const IS_OF_WORD: [bool; 256] = {
     table
 };
 
+/// The value and the length of the number that starts `bytes`, if it has 1 to 7 digits. Most of a schedule is such
+/// numbers, so all their digits are taken at once.
+#[inline(always)]
+fn short_number(bytes: [u8; 8]) -> Option<(u64, usize)> {
+    const EACH: u64 = u64::MAX / 0xff;
+    let values = u64::from_le_bytes(bytes) ^ (EACH * 0x30);
+    // The top bit of each byte above 9. A carry only reaches the bytes after the first of those.
+    let others = (values | values.wrapping_add(EACH * 0x76)) & (EACH * 0x80);
+    let length @ 1..8 = others.trailing_zeros() as usize / 8 else { return None };
+    let pairs = ((values << (64 - 8 * length)).wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, length))
+}
+
 impl<'t> Scanner<'t> {
     #[inline(always)]
     fn peek(&self) -> u8 {
@@ -96,6 +110,17 @@ impl<'t> Scanner<'t> {
     /// The digits that come next, of which there must be 1 to 18.
     #[inline(always)]
     fn digits(&mut self) -> Option<u64> {
+        match self.text[self.at..].first_chunk().and_then(|&bytes| short_number(bytes)) {
+            Some((value, length)) => {
+                self.at += length;
+                Some(value)
+            }
+            None => self.any_digits(),
+        }
+    }
+
+    #[inline(never)]
+    fn any_digits(&mut self) -> Option<u64> {
         let (start, mut value) = (self.at, 0u64);
         while let digit @ 0..=9 = self.peek().wrapping_sub(b'0') {
             (value, self.at) = (value.wrapping_mul(10).wrapping_add(digit.into()), self.at + 1);
@@ -234,7 +259,8 @@ impl Reader {
         let amount = if is_send || is_recv {
             let bytes = scanner.number("a size in bytes", MAX_BYTES, Some(b'b'))?;
             let (start, expected) = (scanner.at, if is_send { "to" } else { "from" });
-            if scanner.word() != expected.as_bytes() {
+            let is_plain = if is_send { scanner.takes(b" to ") } else { scanner.takes(b" from ") };
+            if !is_plain && scanner.word() != expected.as_bytes() {
                 return Err(scanner.unexpected(start, format_args!("`{expected}`")));
             }
             peer = scanner.number_or_any("a rank", self.graphs.len() as u32 - 1, is_recv)?;
@@ -251,7 +277,7 @@ impl Reader {
         (builder.origin, builder.stream, builder.port) = (scanner.line.min(u32::MAX.into()) as u32, 0, 0);
         while scanner.peek() != b'\n' {
             let start = scanner.at;
-            match scanner.word() {
+            match if scanner.takes(b" tag ") { b"tag" } else { scanner.word() } {
                 b"" => break,
                 b"tag" if is_send || is_recv => tag = scanner.number_or_any("a tag", MAX_TAG, is_recv)?,
                 b"cpu" => builder.stream = scanner.number("a processor", MAX_CPU, None)? as u16,
@@ -325,4 +351,19 @@ pub(super) fn read(path: &Path) -> Result<Read, Error> {
         }
     };
     Err(Error::in_file(name, cause))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_short_number_has_the_value_of_its_leading_digits() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let length = random.usize(..=8);
+            let bytes = std::array::from_fn(|at| if at < length { random.u8(b'0'..=b'9') } else { random.u8(..) });
+            let digits = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let value = str::from_utf8(&bytes[..digits]).unwrap().parse().ok().filter(|_| digits < 8);
+            assert_eq!(super::short_number(bytes), value.map(|value| (value, digits)), "{bytes:?}");
+        }
+    }
 }

@@ -10,6 +10,7 @@ mod groups;
 mod kineto;
 pub(crate) mod reading;
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 pub use builder::GraphBuilder;
@@ -24,7 +25,7 @@ pub(crate) const FLOPS_PER_SECOND: f64 = 1e9;
 const ANY: u32 = u32::MAX;
 
 /// What a task does. Tasks that become ready together start in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TaskKind {
     /// A send that is complete as the protocol for its size says.
     Send,
@@ -41,7 +42,7 @@ pub enum TaskKind {
 }
 
 /// One node of a [`TaskGraph`]. [`Programs::op`] gives its operation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Task {
     /// Bytes, the bits of flops or of seconds, or the number of its collective.
     amount: u64,
@@ -60,6 +61,14 @@ pub struct Task {
     pub port: u8,
     /// What it does.
     pub kind: TaskKind,
+}
+
+/// One word for each task, since all tasks of a trace are hashed.
+impl Hash for Task {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let numbers = self.tag ^ self.peer.rotate_left(11) ^ self.origin.rotate_left(22);
+        hasher.write_u64(self.amount ^ u64::from(numbers) << 32);
+    }
 }
 
 /// A dependency, as the task that is waited for holds it.

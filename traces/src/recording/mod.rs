@@ -27,5 +27,6 @@ mod wildcards;
 pub(crate) use check::check;
 pub(crate) use folder::Folder;
 pub use line::RecordedLine;
+pub use parse::Follower;
 pub(crate) use survey::survey;
 pub(crate) use timing::WALL_TIME;

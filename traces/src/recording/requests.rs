@@ -122,6 +122,25 @@ impl Requests {
         Ok(open)
     }
 
+    /// Keeps the slots of a request that has just been closed from being used again, since it may still be under way.
+    pub fn retire(&mut self, open: Open) {
+        self.free_slots.truncate(self.free_slots.len() - self.slots_of(open).len());
+    }
+
+    pub fn get(&self, name: u64) -> Option<Open> {
+        self.open.get(&name).copied()
+    }
+
+    pub fn slots_of(&self, open: Open) -> Vec<u32> {
+        let further = if open.made == Made::InParts { self.further_slots(open) } else { Vec::new() };
+        open.slot.into_iter().chain(further).collect()
+    }
+
+    /// For a reader whose operations have been carried out already.
+    pub fn forget_amendments(&mut self) {
+        self.amendments.clear();
+    }
+
     /// A wildcard receive whose match is unknown is left out, because it could take the message of another receive.
     #[inline]
     pub fn settle(&mut self, open: Open, matched: Option<(u32, u32)>, is_awaited: bool) {

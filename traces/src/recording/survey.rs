@@ -75,7 +75,7 @@ impl Format for Recording {
     fn load(&mut self, mine: Wanted, is_last: bool) -> Result<Trace, Error> {
         let Recording { folder, options, numbering, drafts } = self;
         let unsettled = drafts.iter().filter(|_| options.keeps_wildcards);
-        let unsettled: Vec<_> = unsettled.map(|draft| (draft.outcomes.clone(), draft.is_cut)).collect();
+        let unsettled: Vec<_> = unsettled.map(wildcards::Unsettled::of).collect();
         let mut drafts = format::take_mine(drafts, |draft| mine(draft.rank), is_last).into_iter().peekable();
         let ranks = (0..folder.header.ranks).filter(|&rank| mine(rank));
         let work = ranks.map(|rank| (rank, drafts.next_if(|draft| draft.rank == rank))).collect();

@@ -2,17 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::draft::{Draft, Identity};
 use super::numbering::Numbering;
 use super::tags::ANY_TAG;
 use crate::program::Program;
 use crate::trace::Alternatives;
 
-/// `unsettled` has for each rank the lines of the calls that could have ended otherwise, and whether it is cut short.
-pub(super) fn alternatives(
-    programs: &[Program],
-    unsettled: Vec<(Vec<u64>, bool)>,
-    numbering: &Numbering,
-) -> Alternatives {
+/// What is kept of a rank's draft until its program is made.
+pub(super) struct Unsettled {
+    /// The lines of the calls that could have ended otherwise.
+    outcomes: Vec<u64>,
+    is_cut: bool,
+    /// Each with the number that the rank gives it.
+    communicators: Vec<(u64, Identity)>,
+}
+
+impl Unsettled {
+    pub fn of(draft: &Draft) -> Unsettled {
+        let communicators = draft.communicators[1..].iter().map(|it| (it.number, it.identity.clone())).collect();
+        Unsettled { outcomes: draft.outcomes.clone(), is_cut: draft.is_cut, communicators }
+    }
+}
+
+pub(super) fn alternatives(programs: &[Program], unsettled: Vec<Unsettled>, numbering: &Numbering) -> Alternatives {
     let (mut found, mut numbers) = (Alternatives::default(), BTreeMap::new());
     for (tag, ((on, is_private), own)) in numbering.origins() {
         let next = numbers.len() as u32 + 1;
@@ -20,7 +32,9 @@ pub(super) fn alternatives(
         let number = if on.nth == 0 && !is_private { 0 } else { *numbers.entry((on, is_private)).or_insert(next) };
         found.origins.insert(tag, (number, (own != ANY_TAG).then_some(own)));
     }
-    for ((rank, program), (outcomes, is_cut)) in (0..).zip(programs).zip(unsettled) {
+    for ((rank, program), Unsettled { outcomes, is_cut, communicators }) in (0..).zip(programs).zip(unsettled) {
+        let in_use = communicators.iter().filter_map(|(own, on)| Some(((rank, *own), *numbers.get(&(on, false))?)));
+        found.communicators.extend(in_use);
         let outcomes = BTreeSet::from_iter(outcomes);
         let cursors = program.cursors().filter(|(_, line)| outcomes.contains(line)).map(|(cursor, _)| cursor);
         found.open_ends.extend(cursors.chain(is_cut.then(|| program.end())).map(|cursor| (rank, cursor)));

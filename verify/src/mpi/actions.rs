@@ -21,7 +21,7 @@ impl Place {
     }
 }
 
-/// Whether a send holds its rank until it is matched.
+/// Whether a send holds its rank until it is matched, or a collective until all its ranks have come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Hold {
     Yes,
@@ -55,6 +55,8 @@ pub enum Action {
         instance: u32,
         kind: CollectiveKind,
         root: Option<u32>,
+        /// Whether it still waits for all ranks once those have come that it needs data from.
+        hold: Hold,
         is_pooled: bool,
     },
     /// Waits for the post that is this many actions back.

@@ -53,7 +53,10 @@ impl Causes {
                 namers.push(place);
             }
         }
-        let needs = needs(scripts);
+        let mut needs = needs(scripts);
+        if scripts.is_loose {
+            loosen(scripts, &mut needs);
+        }
         let after = lateness(scripts, &needs, &in_order(scripts, &needs));
         Causes { arrivals: arrivals(scripts, &after), after, wait, block: blocks(scripts, &senders), senders, namers }
     }
@@ -211,7 +214,7 @@ fn in_order(scripts: &Scripts, needs: &Table<Need>) -> Vec<Place> {
                 Action::Join { instance, .. } => {
                     let (all, joined) = (&scripts.collectives[instance as usize], &mut joined[instance as usize]);
                     *joined += 1;
-                    if *joined == all.members {
+                    if *joined == all.members || scripts.is_loose {
                         ready.extend(all.joins.iter().map(|join| join.rank));
                     }
                 }

@@ -11,15 +11,17 @@ use traces::Pattern;
 use super::actions::{Action, Hold, Place, Table};
 use super::candidates::{Candidate, Streams};
 use super::scripts::{CollectiveInstance, Scripts};
-use super::{Decision, Trace};
+use super::{Branch, Decision, Trace};
 
 /// What the solver is asked for.
 #[derive(Clone, Copy)]
-pub enum Goal {
+pub enum Goal<'a> {
     /// A run that can go no further, and has a fault.
     Fault,
     /// The start of a run, in which this receive takes a message of this source.
     Match(Place, u32),
+    /// The start of a run, in which the branch with this index ends otherwise. Of each list, one branch is passed.
+    Divergence(usize, &'a [Vec<usize>]),
 }
 
 /// Each event is a variable, true if it happens. If `when` holds too, `effect` comes after `cause`.
@@ -46,25 +48,35 @@ struct Events {
     matched: Table<Lit>,
     /// Each rank's end.
     finished: Vec<Lit>,
+    /// For each branch: its rank comes to it, and goes on from it.
+    branches: Vec<[Lit; 2]>,
 }
 
 impl Formula {
-    /// `None` if an action, a pin or an open end has no clauses, if more than `most_pairs` of a receive and a message
+    /// `None` if an action, a pin, an open end or a loose collective has no clauses, if more than `most_pairs` of a receive and a message
     /// might match, or if time runs out.
-    pub fn of(trace: &Trace, goal: Goal, most_pairs: usize, budget: &Budget) -> Option<Formula> {
-        if matches!(goal, Goal::Fault) && (trace.is_pinned || !trace.scripts.open_ends.is_empty()) {
+    pub fn of(trace: &Trace, goal: Goal, branches: &[Branch], most_pairs: usize, budget: &Budget) -> Option<Formula> {
+        let is_whole = !trace.is_pinned && trace.scripts.open_ends.is_empty() && !trace.scripts.is_loose;
+        if !matches!(goal, Goal::Match(..)) && !is_whole {
             return None;
         }
         let (streams, mut formula) = (Streams::of(&trace.scripts), Formula::default());
         let candidates = streams.candidates(trace, most_pairs, budget)?;
         let scripts = &trace.scripts;
-        let events = formula.programs(scripts)?;
+        let events = formula.programs(scripts, branches)?;
         let pairs = formula.matches(scripts, &events, (&streams, candidates), most_pairs, budget)?;
+        let contrary = formula.conditions(branches, &events, &pairs);
         let wanted: Vec<Lit> = match goal {
+            Goal::Divergence(index, passed) => {
+                formula.clauses.push(vec![events.branches[index][0]]);
+                formula.clauses.extend(passed.iter().map(|any| any.iter().map(|&it| events.branches[it][1]).collect()));
+                contrary[index].clone()
+            }
             Goal::Match(receive, source) => {
                 pairs.iter().filter(|pair| pair.0 == receive && pair.1.rank == source).map(|pair| pair.2).collect()
             }
             Goal::Fault => {
+                formula.clauses.extend(events.branches.iter().map(|&[reached, passed]| vec![!reached, passed]));
                 formula.nothing_is_left_to_match(scripts, &events);
                 let truncated =
                     pairs.iter().filter(|pair| truncates(scripts[pair.0], scripts[pair.1])).map(|pair| pair.2);
@@ -88,13 +100,42 @@ impl Formula {
         self.edges.push(Edge { cause, effect, when });
     }
 
-    fn programs(&mut self, scripts: &Scripts) -> Option<Events> {
+    /// For each branch, the literals of which one holds if it ends otherwise than it did. Its rank then stays there.
+    fn conditions(&mut self, branches: &[Branch], events: &Events, pairs: &[(Place, Place, Lit)]) -> Vec<Vec<Lit>> {
+        let pairs = pairs.iter().filter(|_| !branches.is_empty());
+        let literal_of: FxHashMap<_, _> = pairs.map(|&(receive, send, pair)| ((receive, send), pair)).collect();
+        let of_branch = |(branch, &[_, passed]): (&Branch, &[Lit; 2])| {
+            let cases = branch.contrary.iter();
+            let cases = cases.filter_map(|case| case.iter().map(|pair| literal_of.get(pair).copied()).collect());
+            let holds = |matches: Vec<Lit>| {
+                let case = self.variable();
+                self.clauses.extend(matches.iter().map(|&pair| vec![!case, pair]));
+                self.clauses.push(matches.iter().map(|&pair| !pair).chain([!passed]).collect());
+                case
+            };
+            cases.map(holds).collect()
+        };
+        branches.iter().zip(&events.branches).map(of_branch).collect()
+    }
+
+    /// Lets ranks pass the `branches` that lie before `place`, or all that are left.
+    fn pass_branches(&mut self, branches: &[Branch], place: Option<Place>, events: &mut Events) {
+        while let Some(next) = branches.get(events.branches.len()).filter(|it| place.is_none_or(|at| it.before <= at)) {
+            let (here, passed) = (&mut events.finished[next.before.rank as usize], self.variable());
+            self.after(*here, passed, None);
+            events.branches.push([std::mem::replace(here, passed), passed]);
+        }
+    }
+
+    fn programs(&mut self, scripts: &Scripts, branches: &[Branch]) -> Option<Events> {
         let start = self.variable();
         self.clauses.push(vec![start]);
         let collectives: Vec<_> = scripts.collectives.iter().map(|_| self.variable()).collect();
         let finished = vec![start; scripts.actions.len()];
-        let mut events = Events { reached: scripts.table(start), matched: scripts.table(start), finished };
+        let (reached, matched) = (scripts.table(start), scripts.table(start));
+        let mut events = Events { reached, matched, finished, branches: Vec::new() };
         for place in scripts.places() {
+            self.pass_branches(branches, Some(place), &mut events);
             let here = events.finished[place.rank as usize];
             events.reached[place] = here;
             match scripts[place] {
@@ -125,6 +166,7 @@ impl Formula {
                 Action::WaitAny(_) | Action::Probe { .. } => return None,
             }
         }
+        self.pass_branches(branches, None, &mut events);
         for (instance, ends) in scripts.collectives.iter().zip(collectives) {
             let once_all_join = instance.joins.iter().map(|&join| !events.reached[join]).chain([ends]);
             self.clauses.push(if can_end(scripts, instance) { once_all_join.collect() } else { vec![!ends] });

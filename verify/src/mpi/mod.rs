@@ -12,9 +12,11 @@
 //! - A *pooled* post is one whose request a wait for any of several may complete.
 //! - A *pin* limits the search to the runs in which a wildcard takes a given sender.
 //! - An *open end* is where the trace of a rank stops although the rank goes on, as in a program that is still running.
+//! - A *loose* collective may let a rank leave once its data is there.
 
 mod actions;
 mod backlog;
+mod branches;
 mod candidates;
 mod causes;
 mod formula;
@@ -26,6 +28,7 @@ mod scripts;
 mod shortcuts;
 mod sizes;
 mod story;
+mod variants;
 mod wildcard_classes;
 mod world;
 
@@ -34,14 +37,17 @@ use serde::{Deserialize, Serialize};
 use traces::{Outline, Programs};
 
 pub use actions::Place;
+pub use branches::Branch;
 use causes::Causes;
 use modelcheck::swarm::{Coverage, Plan, swarm};
 use modelcheck::{Answer, Budget, Search, exhaust};
-pub use pins::{Course, Matching};
+pub use open_ends::Awaited;
+pub use pins::{Course, Halted, Matching, Prefix};
 pub use reduction::{Choice, Node};
 use scripts::Scripts;
 pub use sizes::{Disagreement, Measure};
 pub use story::Line;
+pub use variants::Leaving;
 use world::World;
 pub use world::{Decision, Fault};
 
@@ -123,6 +129,16 @@ impl Trace {
         self.scripts.cursor(place)
     }
 
+    /// The first action of `rank` that comes from the operation at `cursor` or a later one.
+    pub fn place_at(&self, rank: u32, cursor: u64) -> Place {
+        Place { rank, index: self.scripts.cursors[rank as usize].partition_point(|&at| at < cursor) as u32 }
+    }
+
+    /// Whether `place` is that of a rank's call of a collective.
+    pub fn is_collective(&self, place: Place) -> bool {
+        matches!(self.scripts.get(place), Some(actions::Action::Join { .. }))
+    }
+
     /// Whether any rank calls a collective.
     pub fn has_collectives(&self) -> bool {
         !self.scripts.collectives.is_empty()
@@ -149,7 +165,7 @@ impl Trace {
     }
 
     /// Decides by one method alone. SAT gives up on a trace that probes, waits for any of several requests, has
-    /// open ends or pins, or is too large.
+    /// open ends, pins or loose collectives, or is too large.
     pub fn decide_by(&self, method: Method, budget: &Budget) -> Finding {
         match method {
             Method::Auto => self.decide(budget),
@@ -163,7 +179,7 @@ impl Trace {
     }
 
     fn solve(&self, budget: &Budget) -> Finding {
-        let answer = sat::solve(self, formula::Goal::Fault, budget).map(|decisions| self.confirm(decisions));
+        let answer = sat::solve(self, formula::Goal::Fault, &[], budget).map(|decisions| self.confirm(decisions));
         Finding { answer, method: Method::Sat, states: 0 }
     }
 
@@ -184,7 +200,7 @@ impl Trace {
     /// The decisions, in order, of a run up to where the wildcard `receive` takes a message of `source`.
     /// The answer is complete if there is no such run. This asks the solver, and gives up where that does.
     pub fn run_that_matches(&self, receive: Place, source: u32, budget: &Budget) -> Answer<Vec<Decision>> {
-        sat::solve(self, formula::Goal::Match(receive, source), budget).map(|decisions| {
+        sat::solve(self, formula::Goal::Match(receive, source), &[], budget).map(|decisions| {
             let mut taken = World::new(&self.scripts, true).follow(&self.scripts, decisions).into_decisions();
             let is_goal = |decision: &Decision| decision.matched().is_some_and(|(at, _)| at == receive);
             taken.truncate(taken.iter().position(is_goal).map_or(taken.len(), |goal| goal + 1));

@@ -7,11 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use modelcheck::fingerprint;
 
-use super::actions::Action;
-use super::causes::Causes;
-use super::scripts::Scripts;
+use super::actions::{Action, Hold};
 use super::world::World;
-use super::{Decision, Place, Trace};
+use super::{Awaited, Decision, Place, Trace};
 
 /// The sender that each of some wildcards takes.
 pub type Matching = BTreeMap<Place, u32>;
@@ -25,6 +23,46 @@ pub struct Course {
     pub is_held_back: bool,
     /// The ranks that have come to an open end.
     pub going_on: Vec<u32>,
+    /// Where the others stand that have not finished.
+    pub waiting: Vec<Place>,
+}
+
+/// The start of a run.
+#[derive(Clone)]
+pub struct Prefix {
+    /// Its matches.
+    pub matches: Matching,
+    /// The index of each rank's next action.
+    pub next: Vec<u32>,
+}
+
+/// A run in which one rank has stopped, and the others have come as far as they can.
+pub struct Halted {
+    world: World,
+    rank: u32,
+}
+
+impl World {
+    fn into_prefix(self) -> Prefix {
+        let next = self.places().map(|place| place.index).collect();
+        Prefix { next, matches: self.into_decisions().iter().filter_map(Decision::matched).collect() }
+    }
+}
+
+impl Halted {
+    /// Whether the rank that has stopped would see that `awaited` has happened.
+    pub fn sees(&mut self, awaited: Awaited) -> bool {
+        match awaited {
+            Awaited::Post(post) => self.world.ranks[post.rank as usize].is_complete(post),
+            Awaited::Message(pattern, on) => self.world.finds(self.rank, on, pattern),
+            Awaited::Nothing => true,
+        }
+    }
+
+    /// All that has happened.
+    pub fn into_prefix(self) -> Prefix {
+        self.world.into_prefix()
+    }
 }
 
 impl Course {
@@ -35,29 +73,9 @@ impl Course {
 }
 
 impl Trace {
-    /// The trace with only the runs in which no wildcard matches otherwise than in `matching`. This differs from naming
-    /// the sources: a wildcard that waits while any message fits it is still no deadlock.
-    pub fn pinned(&self, matching: &Matching) -> Trace {
-        let mut scripts = self.scripts.clone();
-        for (place, &source) in matching {
-            if let Action::Receive { pin, .. } = &mut scripts.actions[place.rank as usize][place.index as usize] {
-                *pin = Some(source);
-            }
-        }
-        Trace { causes: Causes::of(&scripts), scripts, is_pinned: self.is_pinned || !matching.is_empty() }
-    }
-
-    /// The trace with collectives that hold a rank only until its data can be there, for [`Trace::alternatives`].
-    /// `None` if that changes nothing.
-    pub fn loosened(&self) -> Option<Trace> {
-        let scripts =
-            (!self.scripts.collectives.is_empty()).then(|| Scripts { is_loose: true, ..self.scripts.clone() })?;
-        Some(Trace { scripts, causes: Causes::default(), is_pinned: self.is_pinned })
-    }
-
     /// Equal for traces with the same actions and pins.
     pub fn structure_hash(&self) -> u128 {
-        fingerprint(&(&self.scripts.actions, &self.scripts.open_ends))
+        fingerprint(&(&self.scripts.actions, &self.scripts.open_ends, &self.scripts.guards))
     }
 
     /// The first action of `rank` that is not the same in `other`.
@@ -65,6 +83,13 @@ impl Trace {
         let (ours, theirs) = (&self.scripts.actions[rank as usize], other.scripts.actions.get(rank as usize)?);
         let index = ours.iter().zip(theirs).take_while(|(one, other)| one == other).count() as u32;
         (ours != theirs).then_some(Place { rank, index })
+    }
+
+    /// The messages that `receive` might take. Some may be out of its reach. It is empty if that is no receive.
+    pub fn messages(&self, receive: Place) -> impl Iterator<Item = Place> {
+        let senders = self.causes.senders.get(receive.rank as usize).into_iter().flatten();
+        let sends = senders.flat_map(|&(rank, ref sends)| sends.iter().map(move |&index| Place { rank, index }));
+        sends.filter(move |&send| self.scripts.fits(receive, send) && self.causes.is_in_time(send, receive))
     }
 
     /// The ranks whose messages the wildcard `receive` might take. Some may be out of its reach.
@@ -90,15 +115,29 @@ impl Trace {
             }
         }
         let (is_held_back, going_on) = (world.can_match(&self.scripts), world.ranks_at_open_ends(&self.scripts));
-        Course { decisions: world.into_decisions(), is_held_back, going_on }
+        let waits = |place: &Place| self.scripts.get(*place).is_some() && !going_on.contains(&place.rank);
+        let waiting = world.places().filter(waits).collect();
+        Course { decisions: world.into_decisions(), is_held_back, going_on, waiting }
     }
 
     /// All of `matching` that can happen before `receive` matches, and the senders that it can take then.
-    pub fn alternatives(&self, matching: &Matching, receive: Place) -> (Matching, Vec<u32>) {
+    pub fn alternatives(&self, matching: &Matching, receive: Place) -> (Prefix, Vec<u32>) {
         let mut world = World::new(&self.scripts, true);
         self.take_all(&mut world, |other, source| other != receive && matching.get(&other) == Some(&source));
         let sources = world.offers(&self.scripts, receive).iter().map(|send| send.rank).collect();
-        (world.into_decisions().iter().filter_map(Decision::matched).collect(), sources)
+        (world.into_prefix(), sources)
+    }
+
+    /// All of `matching` that can happen while a rank stays at `place`.
+    pub fn halted(&self, matching: &Matching, place: Place) -> Halted {
+        let mut world = World::up_to(&self.scripts, true, Some(place));
+        self.take_all(&mut world, |receive, source| matching.get(&receive) == Some(&source));
+        Halted { world, rank: place.rank }
+    }
+
+    /// How far the ranks come by `decisions`.
+    pub fn prefix_of(&self, decisions: &[Decision]) -> Prefix {
+        World::new(&self.scripts, true).follow(&self.scripts, decisions.into()).into_prefix()
     }
 
     fn take_all(&self, world: &mut World, is_wanted: impl Fn(Place, u32) -> bool) {
@@ -129,6 +168,7 @@ impl Trace {
     fn rank_that_must_go_on(&self, world: &World, post: Place) -> Option<u32> {
         match self.scripts[post] {
             Action::Send { to, .. } => Some(to).filter(|&to| world.ranks[to as usize].wildcards == 0),
+            Action::Join { hold: Hold::No | Hold::Undecided, .. } => None,
             Action::Join { instance, .. } => {
                 let mut joins = self.scripts.collectives[instance as usize].joins.iter();
                 joins.find(|&&join| !world.has_passed(join)).map(|join| join.rank)

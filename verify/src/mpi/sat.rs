@@ -6,17 +6,17 @@ use batsat::{BasicCallbacks, BasicSolver, Lit, SolverInterface, lbool};
 use modelcheck::{Answer, Budget};
 
 use super::formula::{Edge, Formula, Goal};
-use super::{Decision, Trace};
+use super::{Branch, Decision, Trace};
 
 /// The memory that a possible match takes, in the formula and in the solver.
 const BYTES_PER_PAIR: u64 = 2000;
 /// With more possible matches than this, the solver would get nowhere.
 const MOST_PAIRS: u64 = 1 << 20;
 
-/// The decisions of a run that reaches `goal`, in no order.
-pub fn solve(trace: &Trace, goal: Goal, budget: &Budget) -> Answer<Vec<Decision>> {
+/// The decisions of a run that reaches `goal`, in no order. The ranks pass `branches` only as they did.
+pub fn solve(trace: &Trace, goal: Goal, branches: &[Branch], budget: &Budget) -> Answer<Vec<Decision>> {
     let most_pairs = (budget.bytes / BYTES_PER_PAIR).min(MOST_PAIRS) as usize;
-    let Some(mut formula) = Formula::of(trace, goal, most_pairs, budget) else { return Answer::NotFound };
+    let Some(mut formula) = Formula::of(trace, goal, branches, most_pairs, budget) else { return Answer::NotFound };
     let (mut callbacks, limit) = (BasicCallbacks::new(), *budget);
     callbacks.set_stop(move || limit.is_overdue());
     let mut solver = BasicSolver::new(Default::default(), callbacks);

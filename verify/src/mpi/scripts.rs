@@ -1,14 +1,15 @@
 //! The ranks' programs as posts and waits, which is all that matters for matching.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use traces::{Op, Outline, Pattern, Programs, Request, SendMode};
+use traces::{CollectiveKind, Op, Outline, Pattern, Programs, Request, SendMode};
 
 use super::Buffering;
 use super::actions::{self, Action, Hold, Place, Table};
+use super::open_ends::Awaited;
 use super::sizes::{self, Call, Disagreement};
 use super::wildcard_classes::WildcardClasses;
 
@@ -18,6 +19,8 @@ pub struct CollectiveInstance {
     pub members: u32,
     /// The calls of its members. There are fewer if some never call it.
     pub joins: Vec<Place>,
+    /// For a scan, the call of each member in order, if it makes one.
+    pub by_member: Vec<Option<Place>>,
     /// The rank that comes first in its communicator.
     pub first_member: u32,
     /// Two of its calls whose sizes do not go together.
@@ -35,7 +38,9 @@ pub struct Scripts {
     pub leak: Option<Place>,
     /// A rank that stands at one of these may yet do anything.
     pub open_ends: BTreeSet<Place>,
-    /// A rank leaves a collective once those that it needs data from have come.
+    /// The open ends at which the rank does something else only if one of these has happened.
+    pub guards: BTreeMap<Place, Vec<Awaited>>,
+    /// Whether any collective may let a rank leave early.
     pub is_loose: bool,
 }
 
@@ -83,10 +88,17 @@ impl Scripts {
                                 ..Default::default()
                             });
                         }
-                        scripts.collectives[instance as usize].joins.push(Place { rank, index });
+                        let CollectiveInstance { joins, by_member, members, .. } =
+                            &mut scripts.collectives[instance as usize];
+                        joins.push(Place { rank, index });
+                        if matches!(call.kind, CollectiveKind::Scan | CollectiveKind::Exscan) {
+                            by_member.resize(*members as usize, None);
+                            by_member[group.map_or(rank, |_| call.on.member) as usize] = Some(Place { rank, index });
+                        }
                         let root =
                             call.kind.has_root().then(|| group.map_or(call.root, |group| group[call.root as usize]));
-                        Some((Action::Join { instance, kind: call.kind, root, is_pooled: is_pooled(request) }, request))
+                        let (kind, is_pooled) = (call.kind, is_pooled(request));
+                        Some((Action::Join { instance, kind, root, hold: Hold::Yes, is_pooled }, request))
                     }
                     _ => None,
                 };
@@ -164,6 +176,11 @@ impl Scripts {
 
     pub fn cursor(&self, place: Place) -> u64 {
         self.cursors[place.rank as usize][place.index as usize]
+    }
+
+    /// Whether `post` is of a call that also waits for it.
+    pub fn blocks(&self, post: Place) -> bool {
+        self.cursors[post.rank as usize].get(post.index as usize + 1) == Some(&self.cursor(post))
     }
 
     /// The communicator and the pattern of a receive.

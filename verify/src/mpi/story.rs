@@ -6,7 +6,7 @@ use serde::Serialize;
 use traces::Pattern;
 
 use super::actions::{Action, Place};
-use super::{Counterexample, Decision, Disagreement, Fault, Measure, Trace};
+use super::{Awaited, Counterexample, Decision, Disagreement, Fault, Measure, Trace};
 
 type Locate<'a> = &'a dyn Fn(Place) -> String;
 
@@ -72,6 +72,9 @@ impl Trace {
                 let verb = if self.scripts[receive].only_looks() { "finds" } else { "takes" };
                 line(receive, format!("{verb} the message of rank {} ({})", send.rank, locate(send)))
             }
+            Decision::Buffer(join) if matches!(self.scripts[join], Action::Join { .. }) => {
+                line(join, format!("leaves {} before all ranks have come", self.describe(join)))
+            }
             Decision::Buffer(send) => line(send, format!("goes on, as {} is buffered", self.describe(send))),
         });
         told.collect()
@@ -100,6 +103,15 @@ impl Trace {
             Fault::RequestLeak(post) => vec![(post, format!("posts {}, and never waits for it", describe(post)))],
         };
         texts.into_iter().map(|(place, text)| Line { place: locate(place), rank: place.rank, text }).collect()
+    }
+
+    /// Such as "its receive from rank 1 with tag 7".
+    pub fn tell_awaited(&self, awaited: Awaited) -> String {
+        match awaited {
+            Awaited::Post(post) => self.describe(post),
+            Awaited::Message(pattern, _) => format!("a message {}", accepted(pattern)),
+            Awaited::Nothing => "the message that it has probed".into(),
+        }
     }
 
     fn describe(&self, place: Place) -> String {

@@ -23,7 +23,7 @@ pub enum Decision {
         /// The message.
         send: Place,
     },
-    /// A send returns before it is matched.
+    /// A send returns before it is matched, or a collective before all its ranks have come.
     Buffer(Place),
 }
 
@@ -33,7 +33,7 @@ impl Decision {
         if let Decision::Match { receive, send } = *self { Some((receive, send.rank)) } else { None }
     }
 
-    /// The send that is buffered.
+    /// The send that is buffered, or the collective that is left early.
     pub fn buffered(&self) -> Option<Place> {
         if let Decision::Buffer(send) = *self { Some(send) } else { None }
     }
@@ -83,6 +83,11 @@ pub(super) struct Rank {
 }
 
 impl Rank {
+    /// Whether a wait for one of its posts returns.
+    pub fn is_complete(&self, post: Place) -> bool {
+        self.open.get(&post.index).is_none_or(|&hold| hold == Hold::No)
+    }
+
     fn mailbox(&mut self, on: u32) -> (&mut Matcher, &mut Inbox) {
         let index = self.inboxes.binary_search_by_key(&on, |inbox| inbox.0).unwrap_or_else(|index| {
             self.inboxes.insert(index, (on, Inbox::zeroed()));
@@ -112,6 +117,8 @@ pub struct World {
     /// Ranks that may be able to go on. Empty between decisions.
     ready: Vec<u32>,
     log: Option<Vec<Decision>>,
+    /// Its rank goes no further.
+    halt: Option<Place>,
 }
 
 fn envelope(scripts: &Scripts, send: Place) -> Envelope {
@@ -125,6 +132,10 @@ fn origin(message: &Envelope) -> Place {
 
 impl World {
     pub(super) fn new(scripts: &Scripts, logs: bool) -> World {
+        World::up_to(scripts, logs, None)
+    }
+
+    pub(super) fn up_to(scripts: &Scripts, logs: bool, halt: Option<Place>) -> World {
         let (matcher, inboxes, count) = (Matcher::zeroed(), Vec::new(), scripts.actions.len());
         let rank = Rank { next: 0, open: BTreeMap::new(), incomplete_in_pool: 0, wildcards: 0, matcher, inboxes };
         let mut world = World {
@@ -136,6 +147,7 @@ impl World {
             fault: None,
             ready: (0..count as u32).rev().collect(),
             log: logs.then(Vec::new),
+            halt,
         };
         world.run(scripts);
         world
@@ -158,13 +170,19 @@ impl World {
         self.ranks[rank as usize].matcher.messages(&self.arena).next().is_some()
     }
 
+    /// Whether a message waits that a probe of `rank` would find, unless an earlier receive takes it.
+    pub(super) fn may_find(&self, rank: u32, on: u32, pattern: Pattern) -> bool {
+        let mut messages = self.ranks[rank as usize].matcher.messages(&self.arena);
+        messages.any(|message| message.to == on && pattern.accepts(message.from, message.tag))
+    }
+
     /// Lets the ranks go on as far as they can without a decision.
     pub(super) fn run(&mut self, scripts: &Scripts) {
         while let Some(rank) = self.ready.pop() {
             loop {
                 let place = self.place_of(rank);
                 let Some(action) = scripts.get(place) else { break };
-                if self.fault.is_some() || !self.perform(scripts, place, action) {
+                if self.fault.is_some() || self.halt == Some(place) || !self.perform(scripts, place, action) {
                     break;
                 }
                 self.ranks[rank as usize].next += 1;
@@ -176,9 +194,7 @@ impl World {
     fn perform(&mut self, scripts: &Scripts, place: Place, action: Action) -> bool {
         let rank = &mut self.ranks[place.rank as usize];
         let hold = match action {
-            Action::Wait(distance) => {
-                return rank.open.get(&place.back(distance).index).is_none_or(|&hold| hold == Hold::No);
-            }
+            Action::Wait(distance) => return rank.is_complete(place.back(distance)),
             Action::WaitAny(left) => return rank.incomplete_in_pool <= left,
             Action::Probe { pattern, on } => return self.finds(place.rank, on, pattern),
             Action::Send { hold, .. } => hold,
@@ -243,17 +259,26 @@ impl World {
         let joins = &scripts.collectives[instance as usize].joins;
         let has_come = |join: &Place| *join == place || self.has_passed(*join);
         let come = || joins.iter().copied().filter(has_come);
+        // Only those that `place` has freed, since it may have been decided that the others stay.
         let leaving: Vec<_> = match kind {
-            Bcast | Scatter | Scatterv if come().any(|join| Some(join.rank) == root) => come().collect(),
+            Bcast | Scatter | Scatterv if Some(place.rank) == root => come().collect(),
+            Bcast | Scatter | Scatterv if come().any(|join| Some(join.rank) == root) => vec![place],
             Reduce | Gather | Gatherv if Some(place.rank) != root => vec![place],
-            Scan | Exscan => joins.iter().copied().take_while(has_come).collect(),
+            Scan | Exscan => {
+                let by_member = scripts.collectives[instance as usize].by_member.iter();
+                by_member.map_while(|join| join.filter(has_come)).skip_while(|&join| join != place).collect()
+            }
             _ => Vec::new(),
         };
-        leaving.into_iter().for_each(|join| self.close(scripts, join));
+        for join in leaving {
+            if let Action::Join { hold: hold @ (Hold::No | Hold::Undecided), .. } = scripts[join] {
+                self.set_hold(scripts, join, hold);
+            }
+        }
     }
 
     /// A probe does not see what an earlier receive may still take.
-    fn finds(&mut self, rank: u32, on: u32, pattern: Pattern) -> bool {
+    pub(super) fn finds(&mut self, rank: u32, on: u32, pattern: Pattern) -> bool {
         let wildcards = self.ranks[rank as usize].wildcards;
         let (matcher, inbox) = self.ranks[rank as usize].mailbox(on);
         if wildcards == 0 {
@@ -380,7 +405,7 @@ impl World {
         senders.into_iter().filter_map(|sender| self.offer(scripts, receive, sender)).collect()
     }
 
-    /// The first send that holds its rank up and may yet be buffered.
+    /// The first send or collective that holds its rank up, and may yet let it go on.
     pub(super) fn first_undecided(&self, scripts: &Scripts) -> Option<Place> {
         self.places().find_map(|place| match scripts.get(place)? {
             Action::Wait(distance) => Some(place.back(distance)).filter(|&post| self.is_undecided(post)),

@@ -6,13 +6,16 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 use std::rc::Rc;
 
-use record::protocol::steering::{AT, ENTERING, PAYLOAD, POLLING, is_standard_send, wildcard_tag};
+use record::protocol::question::Question;
+use record::protocol::steering::{
+    ASKS, AT, AWAITING, BRANCH, DATA, ENTERING, GETS, PAYLOAD, SPINNING, UNFORCED, is_standard_send, wildcard_tag,
+};
 use traces::RecordedLine;
 
 use super::source::Site;
 
 /// The memory that a call takes, estimated high, including the traces that are made of it.
-const BYTES_PER_CALL: u64 = 512;
+const BYTES_PER_CALL: u64 = 1024;
 
 /// A line of the rank's trace.
 #[derive(Clone)]
@@ -23,6 +26,29 @@ pub struct Call {
     pub turn: Option<u32>,
     /// If it sends: a hash of the data, as the recorder writes it.
     pub payload: Option<Box<str>>,
+    /// If it is a send: its first bytes, in hexadecimal.
+    pub data: Option<Box<str>>,
+}
+
+/// A question as the rank has asked it.
+#[derive(Clone)]
+pub struct Asked {
+    pub gap: u32,
+    /// Among those of its gap.
+    pub number: u32,
+    pub question: Question,
+    pub site: Site,
+    /// Empty if it has failed.
+    pub positions: Vec<u32>,
+}
+
+/// A branch that the program has stated.
+#[derive(Clone)]
+pub struct Stated {
+    pub gap: u32,
+    pub site: Site,
+    /// As the recorder writes it.
+    pub text: Box<str>,
 }
 
 impl Call {
@@ -43,6 +69,15 @@ pub enum State {
     /// In a blocking call, or through with MPI.
     Waiting,
     Polling(Site),
+    /// It polls in a loop that nothing but a success can end.
+    Spinning(Site),
+}
+
+impl State {
+    /// Where the rank polls, if it does.
+    pub fn poll(&self) -> Option<&Site> {
+        if let State::Polling(site) | State::Spinning(site) = self { Some(site) } else { None }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -50,7 +85,10 @@ pub struct Journal {
     /// The calls that have returned, and then those that the rank has announced before entering a blocking call.
     pub calls: Vec<Call>,
     pub state: State,
-    pub first_poll: Option<Site>,
+    pub asked: Vec<Asked>,
+    pub branches: Vec<Stated>,
+    /// A call whose outcome no plan can force.
+    pub first_unforced: Option<Site>,
     /// How much of the file has been read.
     bytes: u64,
     /// How many of the `calls` have returned.
@@ -87,21 +125,27 @@ impl Journal {
     /// The lines of one write. They replace what the rank had announced.
     fn take(&mut self, lines: &[&str], site: &str) {
         let site = self.sites.entry(site.into()).or_insert_with(|| Site(Rc::from(site))).clone();
-        let mut payload = None;
+        let (mut payload, mut data) = (None, None);
         self.calls.truncate(self.returned);
         self.state = State::Running;
         for &line in lines {
             let announced = line.strip_prefix(ENTERING);
             if let Some(hash) = line.strip_prefix(PAYLOAD) {
                 payload = Some(hash.into());
-            } else if line == POLLING {
+            } else if line == UNFORCED {
                 self.state = State::Polling(site.clone());
-                self.first_poll.get_or_insert(site.clone());
-            } else if let Some(text) = announced.or((!line.starts_with('#')).then_some(line)) {
+                self.first_unforced.get_or_insert(site.clone());
+            } else if let Some(bytes) = line.strip_prefix(DATA) {
+                data = Some(bytes.into());
+            } else if line.starts_with('#') && announced.is_none() {
+                self.take_comment(line, &site);
+            } else {
+                let text = announced.unwrap_or(line);
                 let kind = wildcard_tag(text).map(Some).or(is_standard_send(text).then_some(None));
                 let turn = kind.map(|kind| self.turns.get(&kind).unwrap_or(&0) + 1);
-                let mut call = Call { text: text.into(), site: site.clone(), turn, payload: None };
+                let mut call = Call { text: text.into(), site: site.clone(), turn, payload: None, data: None };
                 call.payload = payload.take_if(|_| !matches!(call.line().action(), "irecv" | "comm"));
+                call.data = data.take_if(|_| call.payload.is_some());
                 let waits = announced.is_some() || call.line().action() == "finalize";
                 self.state = if waits { State::Waiting } else { State::Running };
                 self.calls.push(call);
@@ -113,8 +157,32 @@ impl Journal {
         }
     }
 
+    fn take_comment(&mut self, line: &str, site: &Site) -> Option<()> {
+        let (gap, site) = (self.returned as u32, site.clone());
+        if let Some(text) = line.strip_prefix(ASKS) {
+            let (number, question) = text.split_once(' ')?;
+            let (number, question) = (number.parse().ok()?, Question::parse(question)?);
+            self.state = State::Polling(site.clone());
+            self.asked.push(Asked { gap, number, question, site, positions: Vec::new() });
+        } else if let Some(positions) = line.strip_prefix(GETS) {
+            self.asked.last_mut()?.positions = positions.split(' ').flat_map(str::parse).collect();
+        } else if let Some(text) = line.strip_prefix(BRANCH) {
+            self.branches.push(Stated { gap, site, text: text.into() });
+        } else if line == AWAITING {
+            self.state = State::Polling(site);
+        } else if line == SPINNING {
+            self.state = State::Spinning(site);
+        }
+        Some(())
+    }
+
+    /// The gap that the rank is in.
+    pub fn gap(&self) -> u32 {
+        self.returned as u32
+    }
+
     pub fn memory(&self) -> u64 {
-        self.calls.len() as u64 * BYTES_PER_CALL
+        (self.calls.len() + self.asked.len() + self.branches.len()) as u64 * BYTES_PER_CALL
     }
 
     /// Whether `MPI_Finalize` has returned.

@@ -1,13 +1,17 @@
-//! Verifies a real program, by running it again and again with the matches of its wildcards forced.
+//! Verifies a real program, by running it again and again with what MPI leaves open forced.
 //!
-//! 1. `explore` chooses a `plan`: which sender each wildcard must take.
+//! 1. `explore` chooses a `plan`: which sender each wildcard must take, and how the `questions` end, which are its tests,
+//!    probes and waits for any request. It tries the `flips` of earlier runs or, if the program states its `branches`,
+//!    each of its `paths`.
 //! 2. `runner` starts the program under that plan, as a `live_run` in a process `group` of its own. Each rank writes its
 //!    calls to a `journal`.
 //! 3. The journals become a `run`, which is a trace whose places lead back to the `source`. `judge` looks for a fault in
 //!    it, and `explore` searches its other matchings for the next plans. A `launcher` can run that search as a swarm.
 
+mod branches;
 mod command;
 mod explore;
+mod flips;
 mod group;
 mod input;
 mod journal;
@@ -15,7 +19,10 @@ mod judge;
 mod launcher;
 mod live_run;
 mod local_ranks;
+mod pairs;
+mod paths;
 mod plan;
+mod questions;
 mod report;
 mod run;
 mod runner;
@@ -39,6 +46,9 @@ pub use report::Report;
 pub use runner::Progress;
 use runner::Runner;
 use stop::{Stop, Witness};
+
+/// The header through which a program in C or C++ states its branches.
+pub const HEADER: &str = include_str!("../../include/pdes_sim.h");
 
 const SEVERAL_TASKS: &str = "verify starts the program's jobs itself, so start it once, without mpirun or srun
   for a swarm over several processes, add --method swarm --launcher 'mpirun -n 8'";

@@ -25,6 +25,12 @@ pub struct Report {
     runs: u64,
     /// The distinct pairs of a wildcard and the sender that it took, over all runs.
     pairs: u64,
+    /// The paths through the branches that the program has stated, if those have decided the runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paths: Option<u64>,
+    /// Why they have not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branches_unused: Option<String>,
     /// The swarm that has seen the least of its trace.
     #[serde(skip_serializing_if = "Option::is_none")]
     swarm: Option<Effort>,
@@ -42,7 +48,7 @@ pub struct Report {
 
 impl Report {
     pub(super) fn of(verdict: Verdict, witness: Witness, explorer: Explorer, wall: Duration) -> Report {
-        let Explorer { runner, runs, pairs, sends, deciding, swarm, .. } = explorer;
+        let Explorer { runner, runs, pairs, sends, deciding, swarm, paths, branches_unused, .. } = explorer;
         let is_deterministic = sends.difference.is_none();
         Report {
             send_deterministic: (!is_deterministic || verdict.status().is_ok()).then_some(is_deterministic),
@@ -51,6 +57,8 @@ impl Report {
             ranks: runner.ranks,
             runs: runner.runs,
             pairs: pairs.len() as u64,
+            paths,
+            branches_unused,
             swarm,
             wall_s: wall.as_secs_f64(),
             sends_without_data: sends.without_data(),
@@ -70,9 +78,11 @@ impl Report {
     /// For people: the rows of a table, and the text that follows it.
     pub fn text(&self) -> (Vec<Row>, String) {
         let pairs = (self.pairs > 0).then(|| format!(" for {} of wildcard and sender", counted(self.pairs, "pair")));
-        let runs = counted(self.runs, "run") + &pairs.unwrap_or_default();
+        let paths = self.paths.map(|paths| format!(" for {} through the stated branches", counted(paths, "path")));
+        let runs = counted(self.runs, "run") + &paths.or(pairs).unwrap_or_default();
         let method = format!("{runs}, in {}", duration(self.wall_s));
         let mut rows = vec![("application", counted(self.ranks, "rank")), ("method", method)];
+        rows.extend(self.branches_unused.iter().map(|cause| ("branches", format!("not used: {cause}"))));
         rows.extend(self.swarm.as_ref().map(|it| ("least coverage", format!("{}; {}", it.coverage(), it.method()))));
         let sends = match (&self.send_difference, self.sends_without_data) {
             (Some(line), _) => format!("not deterministic: {line}"),

@@ -8,23 +8,25 @@ use pdes_core::{Failure, in_file};
 use record::protocol::{FORMAT_VERSION, file_name};
 use traces::Outline;
 
-use super::journal::{Call, Journal, State};
+use super::journal::{Call, Journal};
 use super::live_run::{CORE_SPEED, LiveRun};
-use super::plan::{Plan, Turn};
+use super::plan::{Gap, Plan, Turn};
+use super::questions::{self, Question};
 use super::source::{Site, Sources};
 use crate::loaded::Loaded;
-use crate::mpi::{Buffering, Course, Decision, Matching, Place, Trace};
+use crate::mpi::{Buffering, Course, Decision, Leaving, Matching, Place, Prefix, Trace};
 use crate::search::Options;
 
 pub struct Run {
     pub journals: Vec<Journal>,
-    /// The rank and line of a call that could have ended otherwise.
-    first_outcome: Option<(u32, u64)>,
+    /// Rank by rank, in order.
+    pub questions: Vec<Question>,
+    /// What it was forced to do.
+    pub plan: Plan,
     /// Its trace, under the buffering that is being verified.
     pub trace: Trace,
-    /// The same trace, under the `buffering` that the run really had.
+    /// The same trace, with the buffering and the collectives that the run really had.
     pub as_run: Trace,
-    pub buffering: Buffering,
     /// The sources that wildcards took, or were forced to.
     pub matching: Matching,
     /// What happens under that matching. A wildcard that it lacks takes any sender that it can.
@@ -57,10 +59,12 @@ impl Run {
             taken: BTreeMap::new(),
             visits: BTreeMap::new(),
             journals,
-            first_outcome: programs.first_outcome(),
-            buffering,
+            questions: Vec::new(),
+            plan: forced.clone(),
             waived,
         };
+        run.questions = questions::of(&run, &programs);
+        run.apply_plan();
         let mut counts = BTreeMap::new();
         for place in run.trace.wildcards().collect::<Vec<_>>() {
             let count = counts.entry((place.rank, run.call(place).site.clone())).or_insert(0);
@@ -73,10 +77,13 @@ impl Run {
         Ok(run)
     }
 
-    pub fn call(&self, place: Place) -> &Call {
+    fn gap_before(&self, place: Place) -> Gap {
         let (lines, cursor) = (&self.lines[place.rank as usize], self.trace.cursor(place));
-        let (_, line) = lines[lines.partition_point(|&(at, _)| at < cursor)];
-        &self.journals[place.rank as usize].calls[line as usize - 1]
+        (place.rank, lines[lines.partition_point(|&(at, _)| at < cursor)].1 as u32 - 1)
+    }
+
+    pub fn call(&self, place: Place) -> &Call {
+        &self.journals[place.rank as usize].calls[self.gap_before(place).1 as usize]
     }
 
     fn turn(&self, wildcard: Place) -> Turn {
@@ -84,44 +91,91 @@ impl Run {
         (wildcard.rank, tag, turn)
     }
 
-    /// What forces `matches` in a run like this one.
-    pub fn plan_for(&self, matches: impl IntoIterator<Item = (Place, u32)>) -> Plan {
-        let sources = matches.into_iter().map(|(place, source)| (self.turn(place), source)).collect();
-        Plan { is_synchronous: self.buffering == Buffering::Zero, sources, ..Plan::default() }
+    /// The first action that comes after a gap.
+    pub fn place_after(&self, (rank, gap): Gap) -> Place {
+        let lines = &self.lines[rank as usize];
+        let next = lines.get(lines.partition_point(|&(_, line)| line <= gap.into()));
+        self.trace.place_at(rank, next.map_or(u64::MAX, |&(cursor, _)| cursor))
     }
 
-    /// What forces all the decisions of a counterexample.
-    pub fn plan_to_repeat(&self, decisions: &[Decision], buffering: Buffering) -> Plan {
-        let buffered = decisions.iter().filter_map(Decision::buffered);
-        Plan {
-            is_synchronous: buffering != Buffering::Infinite,
-            buffered: buffered.filter_map(|send| Some((send.rank, self.call(send).turn?))).collect(),
-            ..self.plan_for(decisions.iter().filter_map(Decision::matched))
+    /// The first action of the line that follows a gap, if it has any.
+    pub fn post_after(&self, (rank, gap): Gap) -> Option<Place> {
+        Some(self.place_after((rank, gap))).filter(|&place| place != self.place_after((rank, gap + 1)))
+    }
+
+    /// Gives the traces the sends, the collectives and the waits that the run has had.
+    fn apply_plan(&mut self) {
+        let plan = &self.plan;
+        if !plan.buffered.is_empty() {
+            let is_buffered =
+                |send: Place| self.call(send).turn.is_some_and(|it| plan.buffered.contains(&(send.rank, it)));
+            self.as_run = self.as_run.with_buffered(is_buffered);
+        }
+        if plan.is_loose || !plan.early.is_empty() {
+            let is_early = |join| plan.is_loose || plan.early.contains(&self.gap_before(join));
+            self.as_run = self.as_run.loosened(Leaving::Blocking, is_early);
+            self.trace = self.trace.loosened(Leaving::Undecided, |_| true);
+        }
+        let guards = questions::guards(self, |question| question.asked.question.blocks);
+        if !guards.is_empty() {
+            self.trace = self.trace.guarded(guards);
         }
     }
 
-    /// Whether it has matched as `plan` says, guesses aside.
+    /// What forces `matches` in a run like this one.
+    pub fn plan_for(&self, matches: impl IntoIterator<Item = (Place, u32)>) -> Plan {
+        let sources = matches.into_iter().map(|(place, source)| (self.turn(place), source)).collect();
+        let Plan { is_synchronous, is_loose, buffered, early, .. } = &self.plan;
+        let (is_synchronous, is_loose, buffered, early) = (*is_synchronous, *is_loose, buffered.clone(), early.clone());
+        Plan { is_synchronous, is_loose, buffered, early, sources, ..Plan::default() }
+    }
+
+    /// What forces the matches of `prefix`, and the outcomes of the questions in it.
+    pub fn plan_up_to(&self, prefix: &Prefix) -> Plan {
+        Plan { outcomes: questions::outcomes(self, |it| it.is_in(prefix)), ..self.plan_for(prefix.matches.clone()) }
+    }
+
+    /// What forces all that this run has done.
+    pub fn whole_plan(&self) -> Plan {
+        Plan { outcomes: questions::outcomes(self, |_| true), ..self.plan_for(self.course.matches()) }
+    }
+
+    /// What forces the `decisions` of a counterexample in [`trace`](Self::trace), which is under `buffering`.
+    pub fn plan_to_repeat(&self, decisions: &[Decision], buffering: Buffering) -> Plan {
+        let freed = decisions.iter().filter_map(Decision::buffered);
+        let (joins, sends): (Vec<_>, Vec<_>) = freed.partition(|&post| self.trace.is_collective(post));
+        Plan {
+            is_synchronous: buffering != Buffering::Infinite,
+            buffered: sends.into_iter().filter_map(|send| Some((send.rank, self.call(send).turn?))).collect(),
+            is_loose: false,
+            early: joins.into_iter().map(|join| self.gap_before(join)).collect(),
+            ..self.plan_up_to(&self.trace.prefix_of(decisions))
+        }
+    }
+
+    /// Whether it has gone as `plan` says, guesses aside.
     pub fn follows(&self, plan: &Plan) -> bool {
         plan.sources.iter().all(|(turn, source)| self.taken.get(turn) == Some(source) || plan.guesses.contains(turn))
+            && plan.outcomes.iter().all(|(&gap, outcome)| questions::has_had(self, gap, outcome))
     }
 
     /// Whether only a forced wildcard that cannot take its sender keeps the run from its end.
-    pub fn waits_in_vain(&self, plan: &Plan) -> bool {
-        let is_polling = |&rank: &u32| matches!(self.journals[rank as usize].state, State::Polling(_));
+    pub fn waits_in_vain(&self) -> bool {
+        let is_polling = |&rank: &u32| self.journals[rank as usize].state.poll().is_some();
         let is_unmatched =
-            |place| plan.sources.contains_key(&self.turn(place)) && !self.taken.contains_key(&self.turn(place));
+            |place| self.plan.sources.contains_key(&self.turn(place)) && !self.taken.contains_key(&self.turn(place));
         match &self.course.going_on[..] {
             [] => self.course.is_held_back,
             // Ranks that poll may yet do more. Ending the run is safe all the same, since it is repeated without the guess.
-            ranks => ranks.iter().all(is_polling) && self.follows(plan) && self.trace.wildcards().any(is_unmatched),
+            ranks => {
+                ranks.iter().all(is_polling) && self.follows(&self.plan) && self.trace.wildcards().any(is_unmatched)
+            }
         }
     }
 
     /// A call whose outcome is not forced, and could have been another.
-    pub fn first_test(&self) -> Option<&Site> {
-        let found = self.first_outcome.map(|(rank, line)| (rank as usize, line as usize - 1));
-        let found = found.map(|(rank, index)| &self.journals[rank].calls[index].site);
-        found.or_else(|| self.journals.iter().find_map(|journal| journal.first_poll.as_ref()))
+    pub fn first_unforced(&self) -> Option<&Site> {
+        self.journals.iter().find_map(|journal| journal.first_unforced.as_ref())
     }
 
     pub fn memory(&self) -> u64 {

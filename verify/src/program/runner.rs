@@ -19,7 +19,7 @@ use super::run::Run;
 use super::source::Sources;
 use super::stop::{Stop, Witness};
 use crate::Budget;
-use crate::mpi::{Buffering, Finding, Place, Trace};
+use crate::mpi::{Buffering, Finding, Trace};
 use crate::search::{Effort, Options};
 use crate::verdict::{OUT_OF_BUDGET, Verdict};
 
@@ -30,6 +30,7 @@ const LAUNCHER_GRACE: Duration = Duration::from_secs(2);
 /// The time limit is divided by this for what may never end by itself: ranks that only poll, and the swarm on one trace.
 const PARTS_OF_TIME: u32 = 10;
 
+const LIVELOCK: &str = "livelock";
 const OVERTAKEN: &str = "a wildcard has taken a message that was sent after a non-blocking collective, which not all \
     ranks had reached; such matchings are not explored";
 
@@ -162,16 +163,14 @@ impl<'a> Runner<'a> {
             if plan.sources.len() < forced {
                 continue;
             }
-            let verdict = match (failure, ending) {
-                (Some((name, end)), _) => {
-                    let locate = |place: Place| self.sources.name(&run.call(place).site);
-                    Verdict::fault(&name, (run.trace.tell_decisions(&run.course.decisions, &locate), end))
-                }
+            let plan = run.whole_plan();
+            let verdict = match (failure.or_else(|| Some((LIVELOCK.into(), self.livelock(&run)?))), ending) {
+                (Some((name, end)), _) => Verdict::fault(&name, (self.story(&run, &run.course.decisions, &plan), end)),
                 (None, Ending::Silent(time)) => Verdict::not_found(&self.silence(&run.journals, time)),
                 (None, Ending::Exited(_)) if !run.course.is_held_back => return Ok(run),
                 (None, _) => Verdict::not_found(OVERTAKEN),
             };
-            return Err(Stop::Ended(verdict.into(), witness(run.plan_for(run.course.matches()))));
+            return Err(Stop::Ended(verdict.into(), witness(plan)));
         }
     }
 
@@ -198,7 +197,8 @@ impl<'a> Runner<'a> {
                 // The program's own code runs, and may take as long as it likes.
             } else if !is_checked && changed.elapsed() > quiet_time {
                 // No file changed between two looks, so together they show the ranks as they all were at one moment.
-                let is_stuck = |run: Run| self.judge(&run).is_err() || run.waits_in_vain(plan);
+                let is_stuck =
+                    |run: Run| self.judge(&run).is_err() || run.waits_in_vain() || self.livelock(&run).is_some();
                 let started = Instant::now();
                 if Run::read(live, plan, self.options).is_ok_and(is_stuck) {
                     return Ok(Ending::Stuck);

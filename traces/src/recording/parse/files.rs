@@ -9,7 +9,7 @@ use crate::{Collective, CollectiveKind, FileAccess, FileAccessKind, Op, Request,
 /// Before a collective access, the ranks tell each other where theirs starts and ends.
 const EXTENT: Sizes = Sizes::Same(16);
 
-impl Reader<'_> {
+impl Reader {
     /// `FILE`, for a request that moves no data.
     pub(super) fn file_request(&mut self, words: &mut Words, kind: FileAccessKind) -> Result<(), Cause> {
         let access = FileAccess { kind, file: number(words, "a file")?, offset: 0, bytes: 0, is_local: false };

@@ -1,6 +1,7 @@
 //! Turns the lines of one rank's file into its draft.
 
 mod files;
+mod following;
 mod topologies;
 mod unmatched;
 mod windows;
@@ -21,6 +22,7 @@ use crate::text::verb::{Verb, verb};
 use crate::text::words::{Words, quote};
 use crate::trace::Sources;
 use crate::{Collective, CollectiveKind, Communicator, Error, FileAccessKind, MAX_TAG, Op, Options, Pattern, Request};
+pub use following::Follower;
 use unmatched::Probed;
 use windows::Epochs;
 
@@ -52,7 +54,7 @@ impl Parser {
     ) -> Result<Draft, Error> {
         let refusal = |line, cause: Cause| Error::in_file(folder.place((rank, line)), cause);
         let mut blocks = folder.open(rank)?;
-        let mut reader = Reader::new(rank, folder.header, options, &mut self.writer);
+        let mut reader = Reader::new(rank, folder.header, options, std::mem::take(&mut self.writer));
         while let Some(block) =
             blocks.next(&mut self.text).map_err(|error| refusal(reader.line + 1, cannot_read_on(error)))?
         {
@@ -72,10 +74,12 @@ impl Parser {
                 words.next_line();
             }
         }
-        match reader.has_header {
-            true => Ok(reader.finish()),
-            false => Err(refusal(1, cause!("the file is empty: rank {rank} recorded nothing"))),
+        if !reader.has_header {
+            return Err(refusal(1, cause!("the file is empty: rank {rank} recorded nothing")));
         }
+        let draft;
+        (draft, self.writer) = reader.finish();
+        Ok(draft)
     }
 }
 
@@ -85,17 +89,19 @@ fn is_finalize(mut words: Words) -> bool {
 }
 
 /// The state between two lines.
-struct Reader<'w> {
+struct Reader {
     header: Header,
     has_header: bool,
     whole_run: bool,
     keeps_wildcards: bool,
+    /// A [`Follower`] reads it, so calls come before their outcomes.
+    is_live: bool,
     probed: Option<Probed>,
     /// Whether lines go into the program now.
     is_kept: bool,
     line: u64,
     draft: Draft,
-    writer: &'w mut Writer,
+    writer: Writer,
     requests: Requests,
     epochs: Epochs,
     /// Indices into the draft's lists.
@@ -105,8 +111,8 @@ struct Reader<'w> {
     declared: FxHashMap<(Members, u32), u32>,
 }
 
-impl<'w> Reader<'w> {
-    fn new(rank: u32, header: Header, options: &Options, writer: &'w mut Writer) -> Self {
+impl Reader {
+    fn new(rank: u32, header: Header, options: &Options, mut writer: Writer) -> Self {
         let identity = Identity { nth: 0, members: Members::world(header.ranks), divide: 0 };
         let world = Declared { identity, number: 0, line: 1, size: header.ranks, member: rank, collectives: 0 };
         writer.start(1);
@@ -115,6 +121,7 @@ impl<'w> Reader<'w> {
             has_header: false,
             whole_run: options.whole_run || options.keeps_wildcards,
             keeps_wildcards: options.keeps_wildcards,
+            is_live: false,
             probed: None,
             is_kept: true,
             line: 0,
@@ -128,7 +135,8 @@ impl<'w> Reader<'w> {
         }
     }
 
-    fn finish(mut self) -> Draft {
+    /// It also gives the writer back, whose buffers serve the next rank.
+    fn finish(mut self) -> (Draft, Writer) {
         self.release_probe();
         self.await_all_accesses();
         // As one sequence, the rank could hold the lock while it waits for what another of its threads waited for.
@@ -136,7 +144,8 @@ impl<'w> Reader<'w> {
             self.draft.unmodelled.entry(THREAD_MULTIPLE.into()).or_insert((1, line));
         }
         let program = self.writer.finish(self.draft.rank, self.requests.slots);
-        Draft { program, amendments: self.requests.finish(self.keeps_wildcards && !self.draft.is_cut), ..self.draft }
+        let amendments = self.requests.finish(self.keeps_wildcards && !self.draft.is_cut);
+        (Draft { program, amendments, ..self.draft }, self.writer)
     }
 
     /// Returns the name of the action.
@@ -177,7 +186,7 @@ impl<'w> Reader<'w> {
                     (fields::pattern(words, self.header.ranks)?, number(words, "a size in bytes")?);
                 let on = self.communicator(words)?;
                 let request = self.request(words, blocking, Some((pattern, on)), self.is_kept)?;
-                if self.keeps_wildcards {
+                if self.keeps_wildcards || self.is_live {
                     fields::outcome(words)?;
                     self.push_unmatched(pattern, on, capacity, request);
                 } else {
@@ -249,6 +258,9 @@ impl<'w> Reader<'w> {
                     self.count_unmodelled("MPI_Request_free");
                 }
                 self.requests.settle(open, None, false);
+                if self.is_live {
+                    self.requests.retire(open);
+                }
             }
             b"pcontrol" => self.is_kept = words.integer("a level")? != 0 || self.whole_run,
             b"unmodelled" => self.note_unmodelled(fields::function(words)?),
@@ -388,7 +400,7 @@ impl<'w> Reader<'w> {
             // A receive whose match is unknown keeps its wildcards.
             let outcome = outcome.filter(|&outcome| outcome != b"*" || open.receive.take().is_none());
             let matched = match open.receive {
-                Some(_) if self.keeps_wildcards => None,
+                Some(_) if self.keeps_wildcards || self.is_live => None,
                 Some((pattern, on)) if outcome.is_some() || open.has_wildcard() => {
                     let (from, tag) = fields::matched(pattern, outcome, self.header.ranks)?;
                     Some((from, self.channel(on, tag)))

@@ -8,7 +8,7 @@ use crate::error::{Cause, cause, require};
 use crate::text::words::Words;
 use crate::{Grid, Op, Pattern, SendMode};
 
-impl Reader<'_> {
+impl Reader {
     /// `COMM [SIZES] [PERIODIC]`.
     pub(super) fn cartesian(&mut self, words: &mut Words) -> Result<(), Cause> {
         let on = &self.draft.communicators[self.communicator(words)? as usize];

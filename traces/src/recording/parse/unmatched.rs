@@ -20,7 +20,7 @@ pub(super) struct Probed {
     pub line: u64,
 }
 
-impl Reader<'_> {
+impl Reader {
     /// Writes a receive with its wildcards. In `probe * 7 =2,7` followed by `recv 2 7`, the program chose a message
     /// only once, so the two become one receive with the wildcards of the probe.
     pub(super) fn push_unmatched(&mut self, pattern: Pattern, on: u32, capacity: u64, request: Request) {

@@ -46,7 +46,7 @@ fn remote(kind: RemoteKind, (window, target): Place) -> Remote {
     Remote { kind, target, window, out: 0, back: 0 }
 }
 
-impl Reader<'_> {
+impl Reader {
     /// `COMM PEER BYTES [BACK] [REQUEST]`, for the action `name`: `put`, `get` or `accumulate`, perhaps after an `r`.
     pub(super) fn access(&mut self, words: &mut Words, name: &[u8]) -> Result<(), Cause> {
         let place = (self.communicator(words)?, fields::rank(number(words, "a target")?, self.header.ranks)?);

@@ -1,0 +1,61 @@
+/* States a program's branches on received data, for `pdes-sim verify`. It needs GCC, Clang or a compiler like them.
+ *
+ *     MPI_Recv(&x, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+ *     if (PDES_BRANCH(x, ==, 10)) ...
+ *
+ * has the value of `x == 10`. The relation is one of == != < <= > >=. Each side is an integer, a float or a double,
+ * and is one of these:
+ *
+ *   - a variable that lies in the buffer of a receive, unchanged since then;
+ *   - a constant, or a variable whose value depends on no message.
+ *
+ * By using it, a program promises that no other branch, peer, tag, size or assertion depends on which message a receive
+ * has taken. Outside `pdes-sim verify` it costs one call of MPI_Pcontrol. */
+#ifndef PDES_SIM_H
+#define PDES_SIM_H
+
+#include <mpi.h>
+
+struct pdes_sim_operand {
+    const void *address;
+    int size, kind;
+};
+
+struct pdes_sim_branch {
+    struct pdes_sim_operand left, right;
+    const char *relation;
+    int is_taken;
+};
+
+static inline int pdes_sim_state(struct pdes_sim_branch branch) {
+    MPI_Pcontrol(0x70646573, &branch);
+    return branch.is_taken;
+}
+
+#define PDES_SIM_KIND(type) ((type)1 / 2 > 0 ? 'f' : (type)-1 > 0 ? 'u' : 'i')
+
+#ifdef __cplusplus
+
+template <class T> pdes_sim_operand pdes_sim_operand_of(const T &value) {
+    return {&value, sizeof value, PDES_SIM_KIND(T)};
+}
+
+#define PDES_BRANCH(left, relation, right)                                                                             \
+    [](const auto &pdes_a, const auto &pdes_b) {                                                                       \
+        return pdes_sim_state({pdes_sim_operand_of(pdes_a), pdes_sim_operand_of(pdes_b), #relation,                    \
+                               pdes_a relation pdes_b}) != 0;                                                          \
+    }(left, right)
+
+#else
+
+/* A constant has no address, so that of a copy is taken. */
+#define PDES_SIM_ADDRESS(value)                                                                                        \
+    &__builtin_choose_expr(__builtin_constant_p(value), (__typeof__(value)){value}, value)
+#define PDES_SIM_OPERAND(value) {PDES_SIM_ADDRESS(value), sizeof(value), PDES_SIM_KIND(__typeof__(value))}
+
+#define PDES_BRANCH(left, relation, right)                                                                             \
+    pdes_sim_state((struct pdes_sim_branch){PDES_SIM_OPERAND(left), PDES_SIM_OPERAND(right), #relation,                \
+                                            (left)relation(right)})
+
+#endif
+#endif
