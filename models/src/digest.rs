@@ -9,11 +9,19 @@ use serde::{Deserialize, Serialize};
 pub struct Digest(u64);
 
 impl Digest {
+    /// That of one owner, whose value is a sequence.
+    pub fn of(owner: u32, words: impl Iterator<Item = u64>) -> Digest {
+        let mut digest = Digest::default();
+        digest.add(owner, words.fold(1, |hash, word| scramble(hash ^ word).wrapping_add(1)));
+        digest
+    }
+
     pub(crate) fn add(&mut self, owner: u32, value: u64) {
         self.merge(Digest(scramble(scramble(u64::from(owner) + 1) ^ value)));
     }
 
-    pub(crate) fn merge(&mut self, other: Digest) {
+    /// Adds all pairs of `other`.
+    pub fn merge(&mut self, other: Digest) {
         self.0 = self.0.wrapping_add(other.0);
     }
 }

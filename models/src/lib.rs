@@ -27,6 +27,7 @@ mod parameters;
 mod phold;
 mod replay;
 mod settings;
+mod sharing;
 mod simgrid_options;
 mod staging;
 mod storage_use;
@@ -46,6 +47,7 @@ pub use parameters::{ModelName, NetworkName, Overheads, Parameters, Topic, Unsta
 pub use phold::Phold;
 pub use replay::{AlgorithmUse, Ending, Energy, Latencies, LinkEnergy, Replay, Results, Scope, Stuck, Traffic};
 pub use settings::Settings;
+pub use sharing::{FlopClock, Processor};
 pub use simgrid_options::{Refusal, SettingError};
 pub use staging::Staging;
 pub use storage_use::{StorageUse, Tier};

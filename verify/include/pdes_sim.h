@@ -27,10 +27,13 @@ struct pdes_sim_branch {
     int is_taken;
 };
 
-static inline int pdes_sim_state(struct pdes_sim_branch branch) {
-    MPI_Pcontrol(0x70646573, &branch);
-    return branch.is_taken;
-}
+/* A macro, so that the call is on the program's own line. */
+#define PDES_SIM_STATE(...)                                                                                            \
+    __extension__({                                                                                                    \
+        struct pdes_sim_branch pdes_branch = {__VA_ARGS__};                                                            \
+        MPI_Pcontrol(0x70646573, &pdes_branch);                                                                        \
+        pdes_branch.is_taken != 0;                                                                                     \
+    })
 
 #define PDES_SIM_KIND(type) ((type)1 / 2 > 0 ? 'f' : (type)-1 > 0 ? 'u' : 'i')
 
@@ -41,10 +44,12 @@ template <class T> pdes_sim_operand pdes_sim_operand_of(const T &value) {
 }
 
 #define PDES_BRANCH(left, relation, right)                                                                             \
-    [](const auto &pdes_a, const auto &pdes_b) {                                                                       \
-        return pdes_sim_state({pdes_sim_operand_of(pdes_a), pdes_sim_operand_of(pdes_b), #relation,                    \
-                               pdes_a relation pdes_b}) != 0;                                                          \
-    }(left, right)
+    __extension__({                                                                                                    \
+        const auto &pdes_left = left;                                                                                  \
+        const auto &pdes_right = right;                                                                                \
+        PDES_SIM_STATE(pdes_sim_operand_of(pdes_left), pdes_sim_operand_of(pdes_right), #relation,                     \
+                       pdes_left relation pdes_right);                                                                 \
+    })
 
 #else
 
@@ -54,8 +59,7 @@ template <class T> pdes_sim_operand pdes_sim_operand_of(const T &value) {
 #define PDES_SIM_OPERAND(value) {PDES_SIM_ADDRESS(value), sizeof(value), PDES_SIM_KIND(__typeof__(value))}
 
 #define PDES_BRANCH(left, relation, right)                                                                             \
-    pdes_sim_state((struct pdes_sim_branch){PDES_SIM_OPERAND(left), PDES_SIM_OPERAND(right), #relation,                \
-                                            (left)relation(right)})
+    PDES_SIM_STATE(PDES_SIM_OPERAND(left), PDES_SIM_OPERAND(right), #relation, (left)relation(right))
 
 #endif
 #endif

@@ -35,6 +35,10 @@ impl<L: Layer<State: Clone>> Layer for OnChange<L> {
             out.effects.extend(own);
         }
     }
+
+    fn is_dormant(&self, lp: LpId) -> bool {
+        self.layer.is_dormant(lp)
+    }
 }
 
 /// Acts when a peer that its layer relies on has sent that layer nothing for some time. It acts once for each silence.
@@ -75,6 +79,10 @@ impl<L: Layer> Layer for OnSilence<L> {
         before.difference(&after).for_each(|&peer| out.cancel(Level::Lower(Silence(peer))));
         let fresh = after.iter().filter(|&&peer| heard == Some(peer) || !before.contains(&peer));
         fresh.for_each(|&peer| out.set(Level::Lower(Silence(peer)), self.patience));
+    }
+
+    fn is_dormant(&self, lp: LpId) -> bool {
+        self.layer.is_dormant(lp)
     }
 }
 

@@ -93,7 +93,7 @@ impl<L: Layer> Witness<L> for History<L> {
 
     fn note(&mut self, (lp, now, cause): (LpId, Time, Option<usize>), effect: &Effect<L>, layers: Trail) {
         let act = match *effect {
-            Effect::Send(to, message) => {
+            Effect::Send(to, message, _) => {
                 self.under_way.entry((lp, to)).or_default().push((message, self.deeds.len()));
                 Act::Send(to, message)
             }

@@ -3,7 +3,8 @@
 //! A [`Layer`] is one `match` on its input: arms are transitions, and their `if`s are guards. Its state is any type that
 //! serde can store. [`Stack`] puts one layer on another, and [`Machines`] runs a layer on every LP.
 //!
-//! [`OnChange`] and [`OnSilence`] add detectors to a layer, and a [`History`] tells why a message was sent.
+//! [`OnChange`] and [`OnSilence`] add detectors to a layer, and a [`History`] tells why a message was sent. The crate
+//! `pdes-actors` runs the same layers on a platform, where sizes, flops and virtual machines take effect.
 //!
 //! For a whole program, see the example `election` of `pdes-verify`.
 
@@ -38,6 +39,11 @@ pub trait Layer: Sync + Sized {
 
     /// Reacts to one input.
     fn on(&self, state: &mut Self::State, input: Input<Self>, out: &mut Out<Self>);
+
+    /// Whether `lp` does not start at time 0, but when another [starts](Out::start) it.
+    fn is_dormant(&self, _lp: LpId) -> bool {
+        false
+    }
 }
 
 /// What a layer reacts to.
@@ -54,11 +60,41 @@ pub enum Input<L: Layer> {
     Below(L::Call),
 }
 
-enum Effect<L: Layer> {
-    Send(LpId, L::Message),
-    Timer(L::Timer, Option<Time>),
+/// What a layer has asked of its [`Out`].
+pub enum Effect<L: Layer> {
+    /// With its size in bytes.
+    Send(LpId, L::Message, u64),
+    /// The timer stops, and starts again if there is something to wait for.
+    Timer(L::Timer, Option<Wait>),
+    /// A virtual machine is suspended, or else resumed.
+    Suspend(u32, bool),
+    /// See [`Out::up`].
     Up(L::Call),
+    /// See [`Out::down`].
     Down(L::Call),
+}
+
+/// What makes a timer run out.
+#[derive(Clone, Copy)]
+pub enum Wait {
+    /// So much time has passed.
+    Time(Time),
+    /// So many flops are done.
+    Flops(f64),
+    /// A virtual machine has moved to a host.
+    Migration(u32, u32),
+}
+
+/// Has `layer` react to one input, as the LP `me` of `lps` at the time `now`. This is for other runtimes than [`Machines`].
+pub fn react<L: Layer>(
+    layer: &L,
+    (me, lps, now): (LpId, LpId, Time),
+    state: &mut L::State,
+    input: Input<L>,
+) -> impl Iterator<Item = Effect<L>> + use<L> {
+    let mut out = Out { me, lps, now, keeps_trails: false, effects: Vec::new() };
+    layer.on(state, input, &mut out);
+    out.effects.into_iter().map(|(effect, _)| effect)
 }
 
 /// Gives the name of a layer, which only a [`History`] ever asks for.
@@ -77,6 +113,8 @@ pub struct Out<L: Layer> {
     pub me: LpId,
     /// The number of LPs.
     pub lps: LpId,
+    /// The simulated time. Under the checker it stands still, unless the [hazards](crate::model::Hazards) have clocks.
+    pub now: Time,
     keeps_trails: bool,
     /// What a layer does itself has no trail yet.
     effects: Vec<(Effect<L>, Trail)>,
@@ -96,12 +134,14 @@ impl<L: Layer> Out<L> {
         (message, timer): (impl Fn(P::Message) -> L::Message, impl Fn(P::Timer) -> L::Timer),
         work: impl FnOnce(&mut Out<P>),
     ) -> Vec<(Effect<L>, Trail)> {
-        let mut out = Out { me: self.me, lps: self.lps, keeps_trails: self.keeps_trails, effects: Vec::new() };
+        let &Out { me, lps, now, keeps_trails, .. } = self;
+        let mut out = Out { me, lps, now, keeps_trails, effects: Vec::new() };
         work(&mut out);
         let lift = |(effect, own): (_, Trail)| {
             let effect = match effect {
-                Effect::Send(to, sent) => Effect::Send(to, message(sent)),
-                Effect::Timer(name, delay) => Effect::Timer(timer(name), delay),
+                Effect::Send(to, sent, bytes) => Effect::Send(to, message(sent), bytes),
+                Effect::Timer(name, wait) => Effect::Timer(timer(name), wait),
+                Effect::Suspend(vm, is_suspended) => Effect::Suspend(vm, is_suspended),
                 Effect::Up(call) => Effect::Up(call),
                 Effect::Down(call) => Effect::Down(call),
             };
@@ -113,7 +153,18 @@ impl<L: Layer> Out<L> {
 
     /// Sends to this layer of an LP.
     pub fn send(&mut self, to: LpId, message: L::Message) {
-        self.add(Effect::Send(to, message));
+        self.send_sized(to, message, 0);
+    }
+
+    /// Sends a message that loads the network as so many `bytes` do.
+    pub fn send_sized(&mut self, to: LpId, message: L::Message, bytes: u64) {
+        self.add(Effect::Send(to, message, bytes));
+    }
+
+    /// Starts a [dormant](Layer::is_dormant) LP, which gets [`Input::Start`] and then `arguments` as a message. So does
+    /// any other message that reaches it first.
+    pub fn start(&mut self, lp: LpId, arguments: L::Message) {
+        self.send(lp, arguments);
     }
 
     /// Sends to all other LPs.
@@ -125,10 +176,31 @@ impl<L: Layer> Out<L> {
     /// Starts a timer, or starts it again.
     pub fn set(&mut self, timer: L::Timer, delay: Time) {
         assert!(delay > 0, "a timer must be set in the future");
-        self.add(Effect::Timer(timer, Some(delay)));
+        self.add(Effect::Timer(timer, Some(Wait::Time(delay))));
     }
 
-    /// Stops a timer.
+    /// Computes on one core, beside all else that the LP does. `timer` runs out when the `flops` are done.
+    pub fn compute(&mut self, timer: L::Timer, flops: f64) {
+        assert!((0.0..f64::INFINITY).contains(&flops), "{flops} flops cannot be computed");
+        self.add(Effect::Timer(timer, Some(Wait::Flops(flops))));
+    }
+
+    /// Moves a virtual machine to `host` while it runs. `timer` runs out when it is there.
+    pub fn migrate(&mut self, timer: L::Timer, vm: u32, host: u32) {
+        self.add(Effect::Timer(timer, Some(Wait::Migration(vm, host))));
+    }
+
+    /// Halts a virtual machine. Its messages and timers wait for it.
+    pub fn suspend(&mut self, vm: u32) {
+        self.add(Effect::Suspend(vm, true));
+    }
+
+    /// Lets a virtual machine go on.
+    pub fn resume(&mut self, vm: u32) {
+        self.add(Effect::Suspend(vm, false));
+    }
+
+    /// Stops a timer, and the computing that it waits for.
     pub fn cancel(&mut self, timer: L::Timer) {
         self.add(Effect::Timer(timer, None));
     }

@@ -3,15 +3,18 @@
 use std::fmt::{self, Debug, Formatter};
 
 use bytemuck::Pod;
-use pdes_core::time::{NEVER, Time};
+use pdes_core::time::{self, NEVER, Time};
 use pdes_core::{Context, Fault, LpId, Model};
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Input, Layer, Out, Trail, name_of};
+use super::{Effect, Input, Layer, Out, Trail, Wait, name_of};
 use crate::model::{Hazards, Schedules};
 
 /// A layer on each of some LPs. Its state and timers, serialised, must fit `BYTES`, which bytemuck must know as an
 /// array's length: any power of two up to 4,096 will do.
+///
+/// There is no platform. A flop takes a nanosecond, a migration takes as long as a message, and nothing is suspended. The
+/// checker allows any delay, and so covers what a platform would do.
 pub struct Machines<L, const BYTES: usize = 64> {
     /// What each LP runs.
     pub layer: L,
@@ -26,6 +29,7 @@ struct Stored<S, T> {
     state: S,
     /// The time left of each timer at `since`, soonest first. Absolute times would make all states differ.
     timers: Vec<(Time, T)>,
+    /// It is `NEVER` while the LP is dormant.
     since: Time,
 }
 
@@ -70,9 +74,23 @@ impl<L: Layer, const BYTES: usize> Machines<L, BYTES> {
         cx: &mut Context<Event<L::Message, L::Timer>>,
         witness: &mut impl Witness<L>,
     ) -> [u8; BYTES] {
-        let mut stored = Stored { state: L::State::default(), timers: Vec::new(), since: 0 };
-        self.react(&mut stored, Input::Start, cx, witness);
+        let mut stored = Stored { state: L::State::default(), timers: Vec::new(), since: NEVER };
+        if !self.layer.is_dormant(cx.lp()) {
+            self.wake(&mut stored, cx, witness);
+        }
         Self::store(stored, cx)
+    }
+
+    fn wake(
+        &self,
+        stored: &mut Stored<L::State, L::Timer>,
+        cx: &mut Context<Event<L::Message, L::Timer>>,
+        witness: &mut impl Witness<L>,
+    ) {
+        if stored.since == NEVER {
+            stored.since = cx.now();
+            self.react(stored, Input::Start, cx, witness);
+        }
     }
 
     pub(super) fn advance(
@@ -83,6 +101,7 @@ impl<L: Layer, const BYTES: usize> Machines<L, BYTES> {
         witness: &mut impl Witness<L>,
     ) -> [u8; BYTES] {
         let mut stored = Self::load(bytes);
+        self.wake(&mut stored, cx, witness);
         let passed = if cx.timer_fired() { stored.timers[0].0 } else { cx.now().saturating_sub(stored.since) };
         stored.timers.iter_mut().for_each(|timer| timer.0 -= passed);
         while let Some(&(0, name)) = stored.timers.first() {
@@ -109,7 +128,8 @@ impl<L: Layer, const BYTES: usize> Machines<L, BYTES> {
         cx: &mut Context<Event<L::Message, L::Timer>>,
         witness: &mut W,
     ) {
-        let mut out = Out { me: cx.lp(), lps: self.lps, keeps_trails: W::IS_LISTENING, effects: Vec::new() };
+        let (me, now) = (cx.lp(), cx.now());
+        let mut out = Out { me, lps: self.lps, now, keeps_trails: W::IS_LISTENING, effects: Vec::new() };
         let cause = witness.cause_of(out.me, &input);
         self.layer.on(&mut stored.state, input, &mut out);
         for (effect, trail) in out.effects {
@@ -118,19 +138,26 @@ impl<L: Layer, const BYTES: usize> Machines<L, BYTES> {
                 witness.note((out.me, cx.now(), cause), &effect, trail);
             }
             match effect {
-                Effect::Send(to, message) => cx.send(to, self.latency, Event::Message(out.me, message)),
-                Effect::Timer(name, delay) => {
+                Effect::Send(to, message, _) => cx.send(to, self.latency, Event::Message(out.me, message)),
+                Effect::Timer(name, wait) => {
+                    let delay = wait.map(|wait| match wait {
+                        Wait::Time(delay) => delay,
+                        Wait::Flops(flops) => time::from_seconds(flops * 1e-9).max(1),
+                        Wait::Migration(..) => self.latency.max(1),
+                    });
                     stored.timers.retain(|timer| timer.1 != name);
                     stored.timers.extend(delay.map(|delay| (delay, name)));
                     stored.timers.sort_by_key(|timer| timer.0);
                 }
-                Effect::Up(_) | Effect::Down(_) => {}
+                Effect::Suspend(..) | Effect::Up(_) | Effect::Down(_) => {}
             }
         }
     }
 
     fn store(mut stored: Stored<L::State, L::Timer>, cx: &mut Context<Event<L::Message, L::Timer>>) -> [u8; BYTES] {
-        stored.since = if stored.timers.is_empty() { 0 } else { cx.now() };
+        if stored.since != NEVER {
+            stored.since = if stored.timers.is_empty() { 0 } else { cx.now() };
+        }
         let alarm = stored.timers.first().map_or(NEVER, |timer| cx.after(timer.0));
         cx.set_timer(alarm);
         let mut bytes = [0; BYTES];

@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::fmt::{self, Debug, Formatter};
 
+use pdes_core::LpId;
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Input, Layer, Out, Trail, name_of};
 
-/// The first layer on the second. It is a layer itself, whose state is the pair of theirs.
+/// The first layer on the second. It is a layer itself, whose state is the pair of theirs. It starts when the first does.
 pub struct Stack<U, L>(pub U, pub L);
 
 /// A message or timer of one of the two layers of a [`Stack`].
@@ -61,5 +62,9 @@ impl<U: Layer, L: Layer<Call = U::Call>> Layer for Stack<U, L> {
                 }
             }
         }
+    }
+
+    fn is_dormant(&self, lp: LpId) -> bool {
+        self.0.is_dormant(lp)
     }
 }

@@ -36,12 +36,12 @@ use pdes_core::time::{self, NEVER, Time};
 use pdes_core::{Context, Fault};
 use traces::{Pattern, Programs};
 
-use crate::Machine;
 use crate::collectives::Transfer;
 use crate::event::Event;
 use crate::explain::Accounts;
+use crate::{Machine, Processor};
 use collective::Schedule;
-use cores::{Cores, Processor};
+use cores::Cores;
 use details::Details;
 pub use details::RankDetails;
 use flights::{Course, Flights};
@@ -168,7 +168,7 @@ impl HostState {
 
     /// For how long any rank has computed, and the flops of all; known only if energy is counted.
     pub fn computed(&self, memory: &Memory) -> (Time, f64) {
-        self.cores.non_null().map_or((0, 0.0), |cores| (memory[cores].busy, memory[cores].flops))
+        self.cores.non_null().map_or((0, 0.0), |cores| (memory[cores].clock.busy, memory[cores].flops))
     }
 
     /// The rank and the pattern of every unmatched receive.

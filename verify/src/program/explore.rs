@@ -230,8 +230,9 @@ impl<'a> Explorer<'a> {
 
     /// Looks for a buffering under which a loop of polls in `run` would never end, and has the program show that.
     fn check_loops(&mut self, run: &Run) -> Result<(), Stop> {
-        let guards = questions::guards(run, |question| question.is_retry);
         let Some(first) = run.questions.iter().find(|question| question.is_retry) else { return Ok(()) };
+        // A poll that has succeeded at once would have been repeated too, if it stands where others were.
+        let guards = questions::guards(run, |it| it.is_retry || self.loops.contains(&it.asked.site));
         let Some(found) = self.runner.fault_under(run, &run.trace.guarded(guards))? else { return Ok(()) };
         let plan = run.plan_to_repeat(&found.decisions, self.runner.buffering());
         if self.checked.insert(crate::fingerprint(&plan.for_recorder())) {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use record::protocol::question::{Quorum, Subject};
 use traces::Pattern;
 
-use super::journal::Asked;
+use super::journal::{Asked, State};
 use super::plan::{Gap, Outcome, Plan};
 use super::run::Run;
 use crate::mpi::{Awaited, Halted, Place, Prefix, Trace};
@@ -188,7 +188,10 @@ pub fn guards(run: &Run, must_succeed: impl Fn(&Question) -> bool) -> BTreeMap<P
 /// Those whose outcome `plan` forces, and which could have had another.
 pub fn worth_telling<'r>(run: &'r Run, plan: &Plan) -> impl Iterator<Item = &'r Question> {
     let forced = by_gap(run).filter(|(_, last)| plan.outcomes.contains_key(&last.gap()));
-    let spinning = |last: &Question| run.journals[last.place.rank as usize].gap() == last.asked.gap;
+    let spinning = |last: &Question| {
+        let journal = &run.journals[last.place.rank as usize];
+        matches!(journal.state, State::Spinning(_)) && journal.gap() == last.asked.gap
+    };
     let matters = move |(all, last): &(&[Question], &Question)| {
         let has_no_choice =
             is_wait(all) && last.positions().len() == 1 && (last.is_retry || last.asked.question.blocks);
