@@ -62,6 +62,8 @@ impl<L: Layer> Actors<L> {
         }
         // The envelope is MPI's.
         (parameters.envelope, parameters.accounts) = (0, Accounts::None);
+        // Nothing tells what a message will meet, so its trains are short.
+        parameters.packets.has_unlike_jobs = true;
         let (seating, mapping) = Seating::of(self, &platform, &parameters)?;
         let (engine, packets) = ((processes, execution), parameters.packets_in_force().cloned());
         match packets.map(|settings| PacketNetwork::new(&platform, &mapping, settings, vec![(0, 0)])) {

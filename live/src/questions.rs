@@ -43,6 +43,7 @@ impl State {
         let polls = &self.ranks[id as usize].polls;
         let (next, rest) = match remark {
             Remark::Clock => (self.reply(rank, None, 0), None),
+            Remark::Host => (self.reply(rank, Some(vec![rank.host()]), 0), None),
             Remark::Meet(comm) => {
                 self.meet(rank, comm).ok_or_else(|| self.broken(format!("rank {id} names an unknown communicator")))?;
                 (Next::GoOn, None)

@@ -78,8 +78,10 @@ impl State {
                     rank.background.insert(cursor, stored);
                 }
                 if let (true, Op::Collective(call, _)) = (is_first_member, lists.restore(stored)) {
-                    let name = Some(simulated.algorithm(&call)).filter(|name| !name.is_empty());
-                    name.map(|name| *self.algorithms.entry((call.kind.name().into(), name)).or_default() += 1);
+                    let name = simulated.algorithm(&call);
+                    if !name.is_empty() {
+                        *self.algorithms.entry((call.kind.name().into(), name)).or_default() += 1;
+                    }
                 }
             }
             Op::Wait(slot) => rank.end_request(*slot),

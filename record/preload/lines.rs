@@ -52,6 +52,9 @@ impl Lines {
 
     /// Begins a line with the rank and `action`, after lines for the computing and the sleep that came before it.
     pub fn begin(&mut self, action: &str) -> &mut Lines {
+        if live::is_on() {
+            self.computed += live::take_computing();
+        }
         let (rank, flops) = (self.rank, (mem::take(&mut self.computed) as f64 * self.flops_per_nanosecond) as u64);
         if flops > 0 {
             self.digits(rank).text(" compute").number(flops).end();

@@ -73,6 +73,7 @@ impl Recorder {
         RECORDING.store(false, Ordering::Release);
         let Some(Recorder { mut lines, clock, .. }) = RECORDER.lock().unwrap().take() else { return };
         if live::is_on() {
+            live::clock::stop(&mut lines);
             lines.begin("finalize").end();
             lines.flush();
             return live::end();

@@ -197,6 +197,28 @@ static void vain_polls(void) {
     report(start);
 }
 
+/* The same work in small pieces, without and with polls between them. */
+static void overlap(void) {
+    for (int polls = 0, flag; polls < 2; polls++) {
+        double start = MPI_Wtime(), sum = 1;
+        for (int piece = 0; piece < 100000; piece++) {
+            for (int step = 0; step < 100; step++) sum = sum * 0.999 + step;
+            if (polls) MPI_Iprobe(ANY, 0, WORLD, &flag, IGNORE);
+        }
+        report(start), assert(sum > 0);
+    }
+}
+
+/* The last rank says how many share its host, and the number in the name of that. */
+static void hosts(void) {
+    MPI_Comm host;
+    char name[MPI_MAX_PROCESSOR_NAME];
+    int size, length;
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host), MPI_Comm_size(host, &size);
+    MPI_Barrier(host), MPI_Get_processor_name(name, &length);
+    if (rank + 1 == ranks) printf("result %d %s\n", size, name + length - 1);
+}
+
 /* Right only where sends of so many bytes are buffered. */
 static void head_to_head(void) {
     MPI_Send(large, number, MPI_BYTE, 1 - rank, 3, WORLD);
@@ -229,6 +251,8 @@ int main(int count, char **words) {
     number = count > 2 ? atoi(words[2]) : 0;
 #define CASE(name) if (!strcmp(words[1], #name)) name();
     CASE(pingpong) CASE(allreduce) CASE(farm) CASE(order) CASE(matching) CASE(collectives) CASE(beyond) CASE(vain_polls)
-    CASE(head_to_head) CASE(unreceived) CASE(mismatch) CASE(crash) CASE(window)
-    return MPI_Finalize();
+    CASE(head_to_head) CASE(unreceived) CASE(mismatch) CASE(crash) CASE(window) CASE(overlap) CASE(hosts)
+    double end = MPI_Wtime();
+    MPI_Finalize();
+    return MPI_Wtime() < end;
 }

@@ -90,6 +90,15 @@ static void copied(void) {
     assert(PDES_BRANCH(room[0], <, 3)); // copied
 }
 
+/* It breaks the header's promise. */
+static void running_minimum(void) {
+    int x, least;
+    if (rank > 0) return send(rank, 0, 0);
+    MPI_Recv(&x, 1, MPI_INT, ANY, 0, WORLD, IGNORE), least = x;
+    MPI_Recv(&x, 1, MPI_INT, ANY, 0, WORLD, IGNORE);
+    assert(!PDES_BRANCH(x, <, least));
+}
+
 /* Rank 1's message is there before the test, which may fail all the same. */
 static void failed_test(void) {
     MPI_Request request;
@@ -147,6 +156,42 @@ static void gives_up(void) {
     if (rank == 0) flag ? (void)receive(1, 0) : hang();
 }
 
+static void deadline(double seconds) {
+    int flag = 0;
+    if (rank == 1) return send(0, 0, 0);
+    for (double end = MPI_Wtime() + seconds; !flag && MPI_Wtime() < end;) MPI_Iprobe(1, 0, WORLD, &flag, IGNORE); // deadline
+    flag ? (void)receive(1, 0) : hang();
+}
+
+static void short_deadline(void) {
+    deadline(0.15);
+}
+
+static void long_deadline(void) {
+    deadline(1000);
+}
+
+/* It hangs if the first test fails and the second does not. */
+static void second_of_two(void) {
+    MPI_Request requests[2];
+    int flags[2];
+    if (rank == 1) return send(0, 0, 0), send(0, 0, 1);
+    for (int tag = 0; tag < 2; tag++) MPI_Irecv(room + tag, 1, MPI_INT, 1, tag, WORLD, requests + tag);
+    for (int tag = 0; tag < 2; tag++) MPI_Test(requests + tag, flags + tag, IGNORE);
+    if (!flags[0] && flags[1]) hang();
+    for (int tag = 0; tag < 2; tag++) MPI_Wait(requests + tag, IGNORE);
+}
+
+/* As at the edge of a grid. It hangs in one of the six orders. */
+static void null_last(void) {
+    MPI_Request requests[3];
+    int order = 0, index;
+    if (rank == 1) return send(0, 0, 0);
+    for (int at = 0; at < 3; at++) MPI_Irecv(room + at, 1, MPI_INT, at == 1 ? 1 : MPI_PROC_NULL, 0, WORLD, requests + at);
+    for (int turn = 0; turn < 3; turn++) MPI_Waitany(3, requests, &index, IGNORE), order = 10 * order + index + 1;
+    if (order == 321) hang();
+}
+
 /* Each polls for its send before it receives. */
 static void unbuffered_loop(void) {
     MPI_Request request;
@@ -194,5 +239,6 @@ int main(int count, char **words) {
     CASE(hermes_right) CASE(hermes_faulty) CASE(same_path) CASE(two_stated) CASE(two_unstated) CASE(forwarded)
     CASE(copied) CASE(failed_test) CASE(impossible_probe) CASE(waitany_right) CASE(waitany_faulty) CASE(behind_a_loop)
     CASE(gives_up) CASE(unbuffered_loop) CASE(busy_poller) CASE(early_exit) CASE(early_then_late)
+    CASE(running_minimum) CASE(short_deadline) CASE(long_deadline) CASE(second_of_two) CASE(null_last)
     return MPI_Finalize();
 }

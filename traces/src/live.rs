@@ -48,6 +48,9 @@ pub trait SimulatedRank {
     /// Its number.
     fn id(&self) -> u32;
 
+    /// The platform's number for its host.
+    fn host(&self) -> u32;
+
     /// The cursor that its next operation gets. The one after that gets the next number.
     fn cursor(&self) -> u64;
 

@@ -7,7 +7,8 @@
  * and is one of these:
  *
  *   - a variable that lies in the buffer of a receive, unchanged since then;
- *   - a constant, or a variable whose value depends on no message.
+ *   - a constant;
+ *   - any other variable, in a branch straight after the first receive that had a choice. Later it might be a copy.
  *
  * By using it, a program promises that no other branch, peer, tag, size or assertion depends on which message a receive
  * has taken. Outside `pdes-sim verify` it costs one call of MPI_Pcontrol. */
@@ -18,7 +19,7 @@
 
 struct pdes_sim_operand {
     const void *address;
-    int size, kind;
+    int size, kind, is_constant;
 };
 
 struct pdes_sim_branch {
@@ -39,15 +40,16 @@ struct pdes_sim_branch {
 
 #ifdef __cplusplus
 
-template <class T> pdes_sim_operand pdes_sim_operand_of(const T &value) {
-    return {&value, sizeof value, PDES_SIM_KIND(T)};
+template <class T> pdes_sim_operand pdes_sim_operand_of(const T &value, int is_constant) {
+    return {&value, sizeof value, PDES_SIM_KIND(T), is_constant};
 }
 
 #define PDES_BRANCH(left, relation, right)                                                                             \
     __extension__({                                                                                                    \
         const auto &pdes_left = left;                                                                                  \
         const auto &pdes_right = right;                                                                                \
-        PDES_SIM_STATE(pdes_sim_operand_of(pdes_left), pdes_sim_operand_of(pdes_right), #relation,                     \
+        PDES_SIM_STATE(pdes_sim_operand_of(pdes_left, __builtin_constant_p(left)),                                     \
+                       pdes_sim_operand_of(pdes_right, __builtin_constant_p(right)), #relation,                        \
                        pdes_left relation pdes_right);                                                                 \
     })
 
@@ -56,7 +58,9 @@ template <class T> pdes_sim_operand pdes_sim_operand_of(const T &value) {
 /* A constant has no address, so that of a copy is taken. */
 #define PDES_SIM_ADDRESS(value)                                                                                        \
     &__builtin_choose_expr(__builtin_constant_p(value), (__typeof__(value)){value}, value)
-#define PDES_SIM_OPERAND(value) {PDES_SIM_ADDRESS(value), sizeof(value), PDES_SIM_KIND(__typeof__(value))}
+#define PDES_SIM_OPERAND(value)                                                                                        \
+    {PDES_SIM_ADDRESS(value), sizeof(value), PDES_SIM_KIND(__typeof__(value)),                                         \
+     __builtin_choose_expr(__builtin_constant_p(value), 1, 0)}
 
 #define PDES_BRANCH(left, relation, right)                                                                             \
     PDES_SIM_STATE(PDES_SIM_OPERAND(left), PDES_SIM_OPERAND(right), #relation, (left)relation(right))

@@ -13,6 +13,7 @@ use bytemuck::{Pod, Zeroable};
 use modelcheck::machine::Layer;
 use network::{HostWords, Network, Role};
 use pdes_core::state::{Arena, Array, Map, Memory, Ptr};
+use pdes_core::time::{self, Time};
 use pdes_core::{Context, Fault};
 use topologies::Mapping;
 
@@ -100,7 +101,7 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
                 Event::Network(event) => {
                     let host = (&mut *self.cx, &mut self.state.words);
                     let delivered = self.play.network.at_host(&self.machine, &mut self.scratch.network, host, event);
-                    delivered.map_or(Ok(()), |(receipt, _)| self.end_transfer(receipt.receiver))?;
+                    delivered.inspect(|(receipt, _)| self.end_transfer(receipt.receiver));
                 }
             }
             self.read_notes()?;
@@ -119,7 +120,7 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
         match note {
             Note::Begin => return self.begin(),
             Note::Envelope { from, to, bytes, cargo } => self.open_envelope((from, to, bytes), cargo),
-            Note::Delivered(token) => return self.end_transfer(token),
+            Note::Delivered(token) => self.end_transfer(token),
             Note::Mail(Mail { to: actor, .. }) | Note::Alarm(Ticket { actor, .. }) => {
                 if !self.holds_back(actor, &note) {
                     return self.react(actor, note);
@@ -145,12 +146,20 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
         number
     }
 
-    /// Fails if the host of `rank` has been switched off.
-    fn check_power(&self, rank: u32) -> Result<(), Fault> {
+    /// Fails if the host of `rank` has been switched off at any time from `since` until now.
+    fn check_power(&self, rank: u32, mut since: Time) -> Result<(), Fault> {
         let (platform, host) = (self.machine.platform, self.machine.host_of_rank(rank));
-        let power = platform.details()[platform.kind_of(host) as usize].state.as_ref();
-        let Some(off) = power.and_then(|it| it.first_zero()).filter(|&off| off <= self.cx.now()) else { return Ok(()) };
-        let (time, name) = (pdes_core::time::to_seconds(off), platform.host_name(host));
-        Err(Fault::Simulated(format!("at {time} s, the host `{name}` fails, and actors still need it")))
+        let Some(power) = &platform.details()[platform.kind_of(host) as usize].state else { return Ok(()) };
+        while since <= self.cx.now() {
+            let (value, holds) = power.at(since);
+            if value == Some(0.0) {
+                let (time, name) = (time::to_seconds(since), platform.host_name(host));
+                return Err(Fault::Simulated(format!(
+                    "at {time} s, the host `{name}` is off, and actors still need it"
+                )));
+            }
+            since = holds.end;
+        }
+        Ok(())
     }
 }

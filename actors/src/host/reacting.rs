@@ -78,6 +78,7 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
             Some(mind) => self.scratch.packer.take(&mut self.cx.arena, mind),
             None => {
                 let mut mind = Mind { state: L::State::default(), timers: Vec::new() };
+                resident.time = self.cx.now();
                 self.give(Input::Start, (actor, &mut resident, &mut mind))?;
                 mind
             }
@@ -101,10 +102,10 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
         input: Input<L>,
         (actor, resident, mind): (u32, &mut Resident, &mut MindOf<L>),
     ) -> Result<(), Fault> {
-        let (actors, here) = (self.play.actors, self.rank_of(actor));
+        let (actors, (here, arrived)) = (self.play.actors, self.whereabouts(actor));
         let lacks =
             |what, number| Fault::Simulated(format!("actor {actor} names the {what} {number}, and there is none"));
-        self.check_power(here)?;
+        self.check_power(here, resident.time.max(arrived))?;
         resident.time = self.cx.now();
         for effect in react(&actors.layer, (actor, actors.count, resident.time), &mut mind.state, input) {
             match effect {

@@ -3,8 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use modelcheck::machine::Layer;
 use network::Network;
+use pdes_core::Fault;
 use pdes_core::state::Ptr;
-use pdes_core::{Fault, time};
+use pdes_core::time::{self, Time};
 
 use super::Host;
 use crate::event::{Cargo, Note, Order, Ticket};
@@ -12,6 +13,9 @@ use crate::event::{Cargo, Note, Order, Ticket};
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tenant {
+    /// When it came to its berth, and when its latest migration began.
+    arrived: Time,
+    set_out: Time,
     berth: u32,
     /// The notes that wait for it to go on.
     held: u32,
@@ -21,7 +25,7 @@ pub struct Tenant {
     /// For the last round of that. Since its actors then do nothing, no job can come to the host that it is leaving.
     is_halted: u8,
     is_suspended: u8,
-    padding: u8,
+    padding: [u8; 5],
 }
 
 impl Tenant {
@@ -53,11 +57,11 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
         })
     }
 
-    /// The rank at which an actor of this host now computes, sends and receives.
+    /// The rank at which an actor of this host now computes, sends and receives, and since when.
     #[inline]
-    pub(super) fn rank_of(&mut self, actor: u32) -> u32 {
+    pub(super) fn whereabouts(&mut self, actor: u32) -> (u32, Time) {
         let tenant = self.play.seating.vm_of(actor).map(|vm| self.tenant(vm));
-        tenant.map_or(actor, |tenant| self.cx.arena[tenant].berth)
+        tenant.map_or((actor, 0), |at| (self.cx.arena[at].berth, self.cx.arena[at].arrived))
     }
 
     /// Keeps an input for later, if its actor is in a virtual machine that does not run.
@@ -92,16 +96,18 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
                 } else if to == tenant.berth {
                     self.send((to, mover.actor, 0), Cargo::Alarm(mover));
                 } else {
-                    self.cx.arena[at] = Tenant { mover, is_migrating: 1, ..tenant };
+                    self.cx.arena[at] = Tenant { mover, set_out: self.cx.now(), is_migrating: 1, ..tenant };
                     self.tell(tenant.berth, Note::Vm(vm, Order::Leave(to)));
                 }
             }
             Order::Moved(berth) => {
-                let mover = self.change_tenant(vm, |tenant| {
-                    *tenant = Tenant { berth, is_migrating: 0, is_halted: 0, ..*tenant };
-                    tenant.mover
+                let arrived = self.cx.now();
+                let before = self.change_tenant(vm, |tenant| {
+                    std::mem::replace(tenant, Tenant { berth, arrived, is_migrating: 0, is_halted: 0, ..*tenant })
                 });
-                self.send((berth, mover.actor, 0), Cargo::Alarm(mover));
+                self.check_power(before.berth, before.arrived)?;
+                self.check_power(berth, before.set_out)?;
+                self.send((berth, before.mover.actor, 0), Cargo::Alarm(before.mover));
             }
         }
         Ok(())

@@ -2,7 +2,6 @@
 
 use modelcheck::machine::Layer;
 use network::{FlowId, Message, Network, Receipt, Token};
-use pdes_core::Fault;
 use pdes_core::state::MapKey;
 use pdes_core::time::Time;
 
@@ -41,7 +40,7 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
 
     pub(super) fn open_envelope(&mut self, transfer @ (from, to, bytes): Transfer, cargo: Cargo<L::Message>) {
         if self.play.seating.vm_of(to).is_some() {
-            let to = self.rank_of(to);
+            let to = self.whereabouts(to).0;
             return self.tell(to, Note::Envelope { from, to, bytes, cargo });
         }
         let serial = self.state.transfers % (FlowId::UNMATCHED - 1) + 1;
@@ -62,17 +61,12 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
         self.play.network.send(&self.machine, &mut self.scratch.network, (self.cx, &mut self.state.words), message);
     }
 
-    pub(super) fn end_transfer(&mut self, Token(token): Token) -> Result<(), Fault> {
+    pub(super) fn end_transfer(&mut self, Token(token): Token) {
         let cargo = self.state.kept.remove(&mut self.cx.arena, key(token)).expect("a transfer ends once");
         match self.scratch.packer.take(&mut self.cx.arena, cargo) {
             Cargo::Mail(mail) => self.tell(mail.to, Note::Mail(mail)),
             Cargo::Alarm(ticket) => self.tell(ticket.actor, Note::Alarm(ticket)),
-            Cargo::Memory(vm, source) => {
-                self.check_power(source)?;
-                self.check_power(self.berth())?;
-                self.tell(source, Note::Vm(vm, Order::Copied));
-            }
+            Cargo::Memory(vm, source) => self.tell(source, Note::Vm(vm, Order::Copied)),
         }
-        Ok(())
     }
 }

@@ -124,12 +124,13 @@ fn what_cannot_run_is_refused_with_its_cause() {
 #[test]
 fn a_host_may_slow_down_but_must_not_fail_under_its_actors() {
     let host = |kind: &str, later: f64| {
-        let trace = format!("<trace id='t' periodicity='-1'>0 1\n1 {later}\n</trace>");
+        let trace = format!("<trace id='t' periodicity='-1'>0 1\n1 {later}\n1.5 1\n</trace>");
         let connection = format!("<trace_connect trace='t' element='h' kind='{kind}'/>");
         let zone = format!("<zone id='z' routing='Full'><host id='h' speed='1Gf'/>{trace}{connection}</zone>");
         on(&format!("<?xml version='1.0'?><platform version='4.1'>{zone}</platform>"))
     };
     let actors = cast(&[0], vec![], &[(0, 0, Compute(1, 2.0))]);
-    assert!((run(&actors, &host("SPEED", 0.5)).unwrap().simulated_time_s - 3.0).abs() < 1e-9);
-    assert!(run(&actors, &host("HOST_AVAIL", 0.0)).unwrap_err().message().contains("at 1 s, the host `h` fails"));
+    assert!((run(&actors, &host("SPEED", 0.5)).unwrap().simulated_time_s - 2.25).abs() < 1e-9);
+    assert!(run(&actors, &host("HOST_AVAIL", 0.0)).unwrap_err().message().contains("at 1 s, the host `h` is off"));
+    assert!(run(&cast(&[0], vec![], &[(0, 0, Compute(1, 0.9))]), &host("HOST_AVAIL", 0.0)).is_ok());
 }

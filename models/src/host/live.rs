@@ -23,6 +23,10 @@ impl<P: Programs, N: Network, const EXPLAINS: bool> SimulatedRank for Followed<'
         self.rank.id
     }
 
+    fn host(&self) -> u32 {
+        self.host.machine.host_of_rank(self.rank.id)
+    }
+
     fn cursor(&self) -> u64 {
         self.rank.cursor
     }

@@ -13,6 +13,7 @@ pub const ANY_TAG: c_int = -1;
 pub const PROC_NULL: c_int = -2;
 pub const IN_PLACE: usize = 1;
 pub const STATUS_IGNORE: usize = 0;
+pub const COMM_TYPE_SHARED: c_int = 0;
 pub const CART: c_int = 1;
 pub const GRAPH: c_int = 2;
 pub const LOCK_EXCLUSIVE: c_int = 1;

@@ -6,7 +6,7 @@ use crate::abi::{Request, SUCCESS, Status, UNDEFINED};
 use crate::ffi::Pointer;
 use crate::lines::Lines;
 use crate::live::{self, receives};
-use crate::protocol::question::{Question, Quorum, Subject};
+use crate::protocol::question::{LOCAL_REQUEST, Question, Quorum, Subject};
 use crate::recorder::{Call, Recorder};
 use crate::steering::{self, outcomes, wait_until};
 use crate::{plan, query};
@@ -153,12 +153,12 @@ fn by_simulator(
 }
 
 fn by_plan((mode, outcome): (Mode, &Outcome), handles: &[Request], requests: Requests) -> Option<Option<Vec<usize>>> {
-    let ((numbers, local), quorum) = (Recorder::with(|it| survey(it, handles, requests))?, outcome.quorum());
+    let ((mut numbers, local), quorum) = (Recorder::with(|it| survey(it, handles, requests))?, outcome.quorum());
+    if quorum != Quorum::All {
+        local.iter().for_each(|&index| numbers[index] = Some(LOCAL_REQUEST));
+    }
     let open = Vec::from_iter((0..handles.len()).filter(|&index| numbers[index].is_some()));
     if open.is_empty() {
-        return None;
-    } else if quorum != Quorum::All && !local.is_empty() {
-        Recorder::with(|recorder| recorder.lines.unforced());
         return None;
     }
     let is_complete = |index: usize| query::status(handles[index]).is_some();
@@ -169,6 +169,10 @@ fn by_plan((mode, outcome): (Mode, &Outcome), handles: &[Request], requests: Req
     };
     Some(decision.map(|decision| {
         let positions = decision.note();
+        if quorum != Quorum::All && positions.iter().all(|position| local.contains(position)) {
+            // A success ends its gap, and these requests have no line that would.
+            Recorder::with(|recorder| recorder.lines.begin("compute").number(0u64).end());
+        }
         if quorum == Quorum::All { (0..handles.len()).collect() } else { positions }
     }))
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use super::collectives::{Buffers, Data};
-use crate::abi::{Comm, Errhandler, Group, Info, Request, SUCCESS};
+use crate::abi::{COMM_TYPE_SHARED, Comm, Errhandler, Group, Info, Request, SUCCESS, UNDEFINED};
 use crate::communicators::Communicator;
 use crate::ffi::{Buffer, Pointer};
 use crate::recorder::{Call, Recorder};
@@ -122,7 +122,6 @@ derivations! {
     Comm_dup_with_info(info: Info);
     Comm_create(group: Group);
     Comm_split(colour: c_int, key: c_int);
-    Comm_split_type(kind: c_int, key: c_int, info: Info);
     Cart_create(count: c_int, sizes: Buffer, periodic: Buffer, reorder: c_int);
     Cart_sub(kept: Buffer);
     Graph_create(nodes: c_int, index: Buffer, edges: Buffer, reorder: c_int);
@@ -135,7 +134,23 @@ derivations! {
     );
 }
 
+/// In a live run, the colour that puts a rank with those of its simulated host.
+fn colour_of(call: &mut Call, kind: c_int) -> Option<c_int> {
+    call.tell(|recorder| match kind {
+        UNDEFINED => UNDEFINED,
+        COMM_TYPE_SHARED => live::host(&mut recorder.lines) as c_int,
+        _ => live::refuse_function("MPI_Comm_split_type with another type than MPI_COMM_TYPE_SHARED"),
+    })
+}
+
 intercept! {
+    Comm_split_type(parent: Comm, kind: c_int, key: c_int, info: Info, new: New) => |call, real| {
+        let mut call = call;
+        let (colour, call) = (colour_of(&mut call, kind), announce(call, parent));
+        let by_colour = |colour| real!(Comm_split(parent, colour, key, new));
+        let result = colour.map_or_else(|| real(parent, kind, key, info, new), by_colour);
+        call.leave(result, |recorder| note_derived(recorder, parent, new))
+    };
     Comm_create_group(comm: Comm, group: Group, tag: c_int, new: New) =>
         |call, real| create(call, group, new, || real(comm, group, tag, new));
     Comm_create_from_group(group: Group, tag: Buffer, info: Info, handler: Errhandler, new: New) =>

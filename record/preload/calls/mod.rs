@@ -52,7 +52,6 @@ macro_rules! counted {
 mod forms;
 
 mod answers;
-mod clock;
 mod collectives;
 mod completion;
 mod constructors;
@@ -63,6 +62,7 @@ mod lifetime;
 mod neighbors;
 mod point_to_point;
 mod probes;
+mod surroundings;
 mod unmodelled;
 mod windows;
 

@@ -1,9 +1,10 @@
 //! Probes, and the receives of matched probes.
 
 use std::ffi::c_int;
+use std::sync::Mutex;
 
 use super::point_to_point::with_status;
-use crate::abi::{Comm, Datatype, Message, Request, SUCCESS, Status};
+use crate::abi::{ANY_SOURCE, ANY_TAG, Comm, Datatype, Message, Request, SUCCESS, Status};
 use crate::ffi::{Buffer, Pointer};
 use crate::live::receives;
 use crate::protocol::question::{Question, Subject};
@@ -17,6 +18,18 @@ type Pattern = (c_int, c_int, Comm);
 type Flag = Pointer<c_int>;
 type Messages = Pointer<Message>;
 type Statuses = Pointer<Status>;
+
+/// In a steered run: the message that a probe has last found and left, and the gap after that probe.
+static FOUND: Mutex<Option<(Pattern, i32)>> = Mutex::new(None);
+
+/// Whether the rank's last call has shown a message that fits. No library then lets a poll fail.
+fn has_just_found((peer, tag, comm): Pattern) -> bool {
+    FOUND.lock().unwrap().is_some_and(|((source, its_tag, its_comm), gap)| {
+        (its_comm, gap) == (comm, plan::gap())
+            && [source, ANY_SOURCE].contains(&peer)
+            && [its_tag, ANY_TAG].contains(&tag)
+    })
+}
 
 /// A probe is announced as a receive with room for any message, since it waits just as long.
 fn announce(call: Call, (peer, tag, comm): Pattern) -> Call {
@@ -44,7 +57,8 @@ fn guide(mut call: Call, pattern @ (peer, tag, comm): Pattern, blocks: bool) -> 
         return (call, found);
     }
     let from = source(peer, tag, comm);
-    let asked = (plan::is_steered() && !blocks).then(|| Recorder::with(|recorder| question(recorder, pattern, false)));
+    let asked = (plan::is_steered() && !blocks)
+        .then(|| Recorder::with(|recorder| question(recorder, pattern, has_just_found(pattern))));
     let Some((question, _)) = asked.flatten().flatten() else {
         return (if blocks { announce(call, pattern) } else { call }, Some((from, tag)));
     };
@@ -84,6 +98,8 @@ fn probe(
                 let envelope = Envelope { peer: status.source, tag: status.tag, ..envelope };
                 let started = Transfer { action: "irecv", envelope, bytes: status.bytes() }.start(recorder);
                 recorder.messages.insert(message.at(0), (started.number, recorder.lines.writes));
+            } else if plan::is_steered() {
+                *FOUND.lock().unwrap() = Some(((status.source, status.tag, comm), plan::gap() + 1));
             }
         }
     };

@@ -1,7 +1,7 @@
 //! The time that a rank is charged, and the time that it is told.
 
-use std::sync::Mutex;
-use std::time::Duration;
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use crate::lines::Lines;
 use crate::protocol::live::Remark;
@@ -14,6 +14,7 @@ const LEAST_COMPUTING: Duration = Duration::from_micros(1);
 const TICK: u64 = 25;
 
 static CLOCK: Mutex<Clock> = Mutex::new(Clock { is_timed: true, uncharged: Duration::ZERO, last_told: None });
+static STOPPED: OnceLock<(f64, Instant)> = OnceLock::new();
 
 struct Clock {
     is_timed: bool,
@@ -35,6 +36,21 @@ pub fn charged(Spent { computing, sleeping }: Spent) -> Spent {
     }
     clock.uncharged = if computing < LEAST_COMPUTING { computing } else { Duration::ZERO };
     Spent { computing: computing - clock.uncharged, sleeping }
+}
+
+/// The nanoseconds of computing before the present call that have not been charged.
+pub fn uncharged() -> u64 {
+    CLOCK.lock().unwrap().uncharged.as_nanos() as u64
+}
+
+/// Takes the last reading, as the rank leaves MPI.
+pub fn stop(lines: &mut Lines) {
+    STOPPED.get_or_init(|| (read(lines), Instant::now()));
+}
+
+/// After that, the time goes on from there as the real one does.
+pub fn read_after_stop() -> Option<f64> {
+    STOPPED.get().map(|(time, since)| time + since.elapsed().as_secs_f64())
 }
 
 pub fn forget() {

@@ -31,12 +31,14 @@ static CONNECTION: OnceLock<Mutex<Connection>> = OnceLock::new();
 static IS_BUSY: AtomicBool = AtomicBool::new(false);
 /// The bytes since the last reply.
 static COPIED: AtomicUsize = AtomicUsize::new(0);
-static GRANT: Mutex<Grant> = Mutex::new(Grant { left: 0, used: 0, vain: Vec::new() });
+static GRANT: Mutex<Grant> = Mutex::new(Grant { left: 0, used: 0, computed: 0, vain: Vec::new() });
 
 /// The polls that the rank may fail without asking. A loop of polls would otherwise run a hundred times slower.
 struct Grant {
     left: u32,
     used: u32,
+    /// The nanoseconds between those polls. The rank was not stopped for them, so they count however short each is.
+    computed: u64,
     vain: Vec<Question>,
 }
 
@@ -105,6 +107,16 @@ pub fn dismiss(lines: &mut Lines) {
     IS_BUSY.store(false, Relaxed);
 }
 
+/// The computing between the polls that the rank has failed by itself. Its next line must come after that.
+pub fn take_computing() -> u64 {
+    mem::take(&mut GRANT.lock().unwrap().computed)
+}
+
+/// The number of the simulated host that the rank is on.
+pub fn host(lines: &mut Lines) -> u32 {
+    ask(lines, &Remark::Host).found.map_or(0, |found| found[0])
+}
+
 pub fn note_copy(bytes: usize) {
     COPIED.fetch_add(bytes, Relaxed);
 }
@@ -146,17 +158,19 @@ pub fn ask(lines: &mut Lines, what: &Remark) -> Reply {
 
 /// What the simulator finds for `question`.
 pub fn answer(lines: &mut Lines, question: Question) -> Option<Vec<u32>> {
-    let mut grant = GRANT.lock().unwrap();
+    let (mut grant, mut spun) = (GRANT.lock().unwrap(), None);
     if lines.unwritten_time() == (0, &mut 0) && grant.vain.contains(&question) {
         if grant.left > 0 {
             (grant.left, grant.used) = (grant.left - 1, grant.used + 1);
+            grant.computed += clock::uncharged();
             clock::forget();
             return None;
         } else if grant.used > 0 {
-            remark(lines, &Remark::Spun(mem::take(&mut grant.used)));
+            spun = Some(Remark::Spun(mem::take(&mut grant.used)));
         }
     }
     drop(grant);
+    spun.inspect(|spun| remark(lines, spun));
     let reply = ask(lines, &Remark::Ask(question.clone()));
     let mut grant = GRANT.lock().unwrap();
     grant.left = reply.grant;

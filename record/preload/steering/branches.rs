@@ -33,6 +33,7 @@ struct Operand {
     address: Pointer<u8>,
     size: c_int,
     kind: c_int,
+    is_constant: c_int,
 }
 
 /// Called before the line of a receive is written.
@@ -53,12 +54,13 @@ pub fn note(lines: &mut Lines, branch: Pointer<Branch>) {
     }
     let (Branch { operands, relation, is_taken }, buffers) = (branch.at(0), BUFFERS.lock().unwrap());
     lines.text(BRANCH).digits(is_taken != 0).text(" ").text(&relation.text());
-    for Operand { address, size, kind } in operands {
+    for Operand { address, size, kind, is_constant } in operands {
         let bits = address.copied(size.min(8)).iter().rev().fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
         let buffer = buffers.iter().find(|(range, _)| range.contains(&address.address(0)));
         // A line that no receive has tells the verifier that the variable is received, but not where from.
+        let unreceived = (0, usize::from(is_constant == 0));
         let (line, offset) =
-            buffer.map_or((0, 0), |(range, line)| (line.unwrap_or(1), address.address(0) - range.start));
+            buffer.map_or(unreceived, |(range, line)| (line.unwrap_or(1), address.address(0) - range.start));
         lines.text(&format!(" {} {size} {bits} {line} {offset}", kind as u8 as char));
     }
     lines.end();

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,10 @@ use crate::recorder::Recorder;
 
 /// A poll that has failed goes on failing for so long, or so often, to show whether the program gives up.
 const PATIENCE: (Duration, u32) = (Duration::from_millis(20), 10_000);
+/// The same for a loop that counts or reads the clock, and so may well give up.
+const LONG_PATIENCE: (Duration, u32) = (Duration::from_millis(300), u32::MAX);
+/// It takes so many to see that: the first round of a loop may change what the later ones do not.
+const FEWEST_FAILURES: u32 = 3;
 /// After so many loops at one site that have not given up, polls fail there only twice.
 const PATIENT_LOOPS: u32 = 2;
 /// How long a question waits for the position that the plan prefers, and how long at a site that has done nothing but
@@ -27,8 +31,8 @@ const GRACE: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(1)]
 const LOOKS: (u32, Duration) = (4, Duration::from_secs(1));
 
 static STATE: Mutex<Option<State>> = Mutex::new(None);
-/// Whether the program has read MPI's clock since the last look.
-static HAS_READ_CLOCK: AtomicBool = AtomicBool::new(false);
+/// How often the program has read MPI's clock.
+static CLOCK_READINGS: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Default)]
 struct State {
@@ -52,6 +56,21 @@ struct Vain {
     question: Question,
     since: Instant,
     polls: u32,
+    /// The [`loop_state`] at its second poll, and whether that has changed by the end of the usual patience.
+    state: Option<u64>,
+    counts: Option<bool>,
+}
+
+impl Vain {
+    /// Whether it is to fail once more.
+    fn has_patience(&mut self) -> bool {
+        if self.polls == 1 {
+            self.state = loop_state();
+        }
+        let lasts = |(time, polls)| self.polls < polls && self.since.elapsed() < time;
+        let (is_early, may_go_on) = (self.polls < FEWEST_FAILURES || lasts(PATIENCE), lasts(LONG_PATIENCE));
+        is_early || *self.counts.get_or_insert_with(|| self.state.is_none() || self.state != loop_state()) && may_go_on
+    }
 }
 
 /// What has happened at one site.
@@ -98,7 +117,12 @@ impl Decision {
 }
 
 pub fn note_clock() {
-    HAS_READ_CLOCK.store(true, Relaxed);
+    CLOCK_READINGS.fetch_add(1, Relaxed);
+}
+
+/// A hash of all that a loop could end by, beside its polls. `None` if that is not known.
+fn loop_state() -> Option<u64> {
+    Some(standstill::state()?.wrapping_add(CLOCK_READINGS.load(Relaxed)))
 }
 
 /// How a question ends that may get the `open` positions. `None` if it fails.
@@ -144,11 +168,15 @@ impl State {
         let (before, after) = open.split_at(open.partition_point(|&position| position < preferred));
         let in_order = || after.iter().chain(before).copied();
         let ready = || Vec::from_iter(in_order().filter(|&position| is_ready(position)).take(most));
-        if let Some(vain) = self.gap.vain.iter().find(|vain| vain.site == site && vain.question == *question) {
-            let polls = if habits.loops < PATIENT_LOOPS { PATIENCE.1 } else { 2 };
-            let is_patient = bias != Bias::None && vain.polls < polls && vain.since.elapsed() < PATIENCE.0;
+        if let Some(vain) = self.gap.vain.iter_mut().find(|vain| vain.site == site && vain.question == *question) {
+            let is_patient =
+                bias != Bias::None && if habits.loops < PATIENT_LOOPS { vain.has_patience() } else { vain.polls < 2 };
             let positions = if is_patient { Vec::new() } else { ready() };
             if !positions.is_empty() {
+                if vain.counts == Some(true) {
+                    // It might have given up later, or act on how often it has failed.
+                    Recorder::with(|recorder| recorder.lines.unforced());
+                }
                 (habits.loops, habits.failing_gaps) = (habits.loops + 1, 0);
                 habits.has_only_waited = self.gap.vain.len() == 1;
             }
@@ -177,7 +205,8 @@ impl Gap {
     fn note_failure(&mut self, number: i32, site: String, question: &Question) {
         let Some(index) = self.vain.iter().position(|vain| vain.site == site && vain.question == *question) else {
             say(|lines| write_question(lines, number, question));
-            return self.vain.push(Vain { site, question: question.clone(), since: Instant::now(), polls: 1 });
+            let (question, since) = (question.clone(), Instant::now());
+            return self.vain.push(Vain { site, question, since, polls: 1, state: None, counts: None });
         };
         let vain = &mut self.vain[index];
         vain.polls = vain.polls.saturating_add(1);
@@ -189,7 +218,7 @@ impl Gap {
 
     fn look_for_standstill(&mut self) {
         // The first look only starts the clock, since most loops are short and the state may be large.
-        let state = self.look.and_then(|_| standstill::state()).filter(|_| !HAS_READ_CLOCK.swap(false, Relaxed));
+        let state = self.look.and_then(|_| loop_state());
         let looks = self.look.filter(|look| state.is_some() && look.1 == state).map_or(1, |look| look.2 + 1);
         self.look = Some((Instant::now(), state, looks));
         if looks == LOOKS.0 {

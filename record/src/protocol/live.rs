@@ -21,6 +21,8 @@ pub enum Remark {
     Ask(Question),
     /// The rank waits for a reply, which has its time.
     Clock,
+    /// The reply has found the number of the rank's host.
+    Host,
     /// The reply has found something if this request has been cancelled.
     Cancel(u32),
     /// The rank's next call may wait for all members of this communicator, who make the same remark. It has no reply.
@@ -36,6 +38,7 @@ impl Display for Remark {
         match self {
             Remark::Ask(question) => question.fmt(f),
             Remark::Clock => write!(f, "clock 0"),
+            Remark::Host => write!(f, "host 0"),
             Remark::Cancel(request) => write!(f, "cancel {request}"),
             Remark::Meet(comm) => write!(f, "meet {comm}"),
             Remark::Polled(polls) => write!(f, "polled {polls}"),
@@ -50,6 +53,7 @@ impl Remark {
         let (word, rest) = text.trim_end().split_once(' ')?;
         let remark: fn(u32) -> Remark = match word {
             "clock" => |_| Remark::Clock,
+            "host" => |_| Remark::Host,
             "cancel" => Remark::Cancel,
             "meet" => Remark::Meet,
             "polled" => Remark::Polled,

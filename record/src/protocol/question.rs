@@ -27,6 +27,9 @@ pub enum Subject {
     },
 }
 
+/// In place of the number of a request that ends whatever other ranks do, such as one to `MPI_PROC_NULL`.
+pub const LOCAL_REQUEST: u32 = u32::MAX;
+
 /// How many of its requests a call completes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Quorum {

@@ -2,13 +2,16 @@
 
 mod applications;
 mod beyond_messages;
+mod brute_force;
 mod calls;
 mod extrapolation;
 mod failures;
 mod launchers;
+mod live;
 mod mpich;
 #[cfg(feature = "otf2")]
 mod otf2;
+mod outcomes;
 mod time;
 mod verify;
 mod verify_launcher;

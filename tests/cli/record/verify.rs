@@ -19,9 +19,13 @@ pub fn built() -> Bench {
 }
 
 /// The place of the line that ends in a comment with this name.
+pub fn place_in(file: &str, name: &str) -> String {
+    let index = read(program(file)).lines().position(|line| line.ends_with(&format!("// {name}"))).unwrap();
+    format!("{}:{}", program(file).display(), index + 1)
+}
+
 pub fn place(name: &str) -> String {
-    let index = read(program("matchings.c")).lines().position(|line| line.ends_with(&format!("// {name}"))).unwrap();
-    format!("{}:{}", program("matchings.c").display(), index + 1)
+    place_in("matchings.c", name)
 }
 
 impl Bench {
@@ -80,7 +84,7 @@ fn an_assertion_that_fails_under_one_matching_is_found_and_replayed() {
 fn a_replayed_deadlock_buffers_only_the_send_that_it_needs() {
     let bench = built();
     bench.assert_verdict("--buffering zero", 3, "mixed", "ok");
-    bench.assert_verdict("--buffering infinite", 3, "mixed", ASSUMING);
+    bench.assert_verdict("--buffering infinite", 3, "mixed", "ok");
     bench.assert_verdict("--counterexample fault.toml", 3, "mixed", "deadlock");
     assert_contains(&bench.run.read("fault.toml"), &["\nmatches = [[2, 0, 1, 0]]\n", "\nbuffered = [[0, 1]]\n"]);
     for program in ["./app mixed_with_alarm", "./app mixed_persistent"] {
@@ -109,7 +113,7 @@ fn each_other_fault_has_its_verdict_with_both_libraries() {
             ("--buffering infinite", 2, "head_to_head", "ok"),
             ("", 2, "many_types", "ok"),
             ("", 2, "persistent", "deadlock"),
-            ("--buffering infinite", 2, "persistent", "ok, assuming that tests end as they did"),
+            ("--buffering infinite", 2, "persistent", "ok"),
             ("--buffering infinite", 2, "unmatched", "unmatched-send"),
         ] {
             bench.assert_verdict(options, ranks, case, verdict);
@@ -170,9 +174,9 @@ fn more_rounds_take_no_more_runs() {
 
 #[test]
 fn polls_and_cancels_cannot_tell_that_a_wildcard_is_forced() {
-    let (bench, verdict) = (built(), format!("{ASSUMING} and that tests end as they did"));
-    bench.assert_verdict("--buffering infinite", 3, "unnoticed", &verdict);
-    assert_eq!(bench.assert_verdict("", 4, "polling_farm", &verdict)["pairs"], 12);
+    let bench = built();
+    bench.assert_verdict("--buffering infinite", 3, "unnoticed", "ok, assuming that tests end as they did");
+    assert_eq!(bench.assert_verdict("", 4, "polling_farm", ASSUMING)["pairs"], 12);
 }
 
 #[test]
@@ -195,24 +199,29 @@ fn an_exhaustive_search_runs_every_matching_once_and_is_ok() {
 #[test]
 fn sends_that_depend_on_a_match_are_not_deterministic_and_are_no_fault() {
     let bench = built();
-    let report = bench.assert_verdict("", 3, "farm", ASSUMING);
+    let report = bench.assert_verdict("", 3, "farm", "ok");
     assert!(report["send_deterministic"] == false && report["deciding_receives"][0] == place("farm"), "{report}");
-    let report = bench.assert_verdict("", 3, "tell_order", ASSUMING);
+    let report = bench.assert_verdict("", 3, "tell_order", "ok");
     let expected = format!("{}: 0 calls bcast, with other data in another run", place("tell_order"));
     assert_eq!(told(&report["send_difference"]), expected);
-    let report = bench.assert_verdict("", 3, "persistent_order", ASSUMING);
+    let report = bench.assert_verdict("", 3, "persistent_order", "ok");
     assert_eq!(report["send_difference"]["text"], "sends 4 bytes to rank 2 with tag 1, with other data in another run");
+}
+
+#[test]
+fn polls_and_collectives_need_no_assumption() {
+    let bench = built();
+    bench.assert_verdict("", 2, "poll", "ok");
+    bench.assert_verdict("", 3, "crossing", "deadlock");
+    bench.assert_verdict("--buffering infinite", 3, "crossing", "ok");
+    let report = bench.assert_verdict("", 2, "poll_for_ever", "livelock");
+    assert!(told(&report["end"][0]).starts_with(&format!("{}: 0 polls for ever", place("poll"))), "{report}");
 }
 
 #[test]
 fn what_cannot_be_decided_is_not_ok() {
     let bench = built();
-    let report = bench.assert_verdict("--exhaustive", 2, "poll", "ok, assuming that tests end as they did");
-    assert_eq!(report["first_test"], place("poll"));
-    let report = bench.assert_verdict("", 3, "crossing", "ok, assuming that collectives wait for all their ranks");
-    assert_eq!(report["crossing"], place("crossing"));
     let reason = |options, ranks, case| bench.assert_verdict(options, ranks, case, "not found")["reason"].to_string();
-    assert!(reason("--time 20s", 2, "poll_for_ever").contains(&format!("polled in vain at {}", place("poll"))));
     assert!(reason("", 3, "erratic").contains("does not repeat itself"));
     assert!(reason("--exhaustive --time 1s", 8, "digit_sum").contains("allow more --time"));
     let output = bench.verifier("", 2, "./app window").output();
@@ -224,13 +233,13 @@ fn every_run_gets_the_same_input() {
     let verifier = built().verifier("--json", 3, "./app input");
     let mut writer = Command::new("head").args(["-c", "100000", "/dev/zero"]).stdout(Stdio::piped()).spawn().unwrap();
     let output = verifier.command(&[]).stdin(writer.stdout.take().unwrap()).output().unwrap();
-    assert!(report_with(&output, ASSUMING)["runs"] == 2 && writer.wait().unwrap().success());
+    assert!(report_with(&output, "ok")["runs"] == 2 && writer.wait().unwrap().success());
 }
 
 #[test]
 fn real_programs_of_other_languages_are_verified() {
     let bench = Bench::new().compile("mpifort", "ring.F90", "-DF08 -o app");
-    bench.assert_verdict("", 3, "", "ok, assuming that tests end as they did");
+    bench.assert_verdict("", 3, "", "ok");
     let mut lammps = bench.verifier("--json", 4, "lmp -screen none").command(&[]);
     let output = lammps.stdin(fs::File::open(program("liquid.lammps")).unwrap()).output().unwrap();
     assert_eq!(report_with(&output, "ok")["send_deterministic"], true);
@@ -257,7 +266,7 @@ fn bad_commands_and_counterexamples_are_refused() {
     verify.with("--counterexample notes.toml -- true").assert_refused("not a counterexample");
     assert_eq!(verify.read("notes.toml"), "precious");
     for (text, cause) in [
-        ("version = 2\nsynchronous = true\nmatches = []\nbuffered = []", "version 2"),
+        ("version = 3\nsynchronous = true\nmatches = []\nbuffered = []", "version 3"),
         ("version = 1\nsynchronous = true\nmatches = [[0, 0, 1, 1], [0, 0, 1, 2]]\nbuffered = []", "twice"),
         ("version = 1\nsynchronous = true\nmatches = [[0, 1]]\nbuffered = []", "line 3"),
     ] {

@@ -110,7 +110,7 @@ impl Trace {
         match awaited {
             Awaited::Post(post) => self.describe(post),
             Awaited::Message(pattern, _) => format!("a message {}", accepted(pattern)),
-            Awaited::Nothing => "the message that it has probed".into(),
+            Awaited::Nothing => "a request that waits for nobody".into(),
         }
     }
 

@@ -13,6 +13,7 @@ use crate::mpi::{Branch, Decision, Place};
 pub type Path = Vec<Vec<bool>>;
 
 const NOT_RECEIVED: &str = "is on a variable that does not hold what a receive has left in it";
+const MAY_BE_A_COPY: &str = "compares with a variable that may depend on an earlier match";
 const NOT_KNOWN: &str = "is on data that lies too far into its message, or that depends on earlier matches";
 
 #[derive(Clone, Copy)]
@@ -23,6 +24,8 @@ struct Operand {
     bits: u64,
     /// The line of the receive that has filled it, and its offset in the message.
     origin: Option<(u32, usize)>,
+    /// Whether it has no origin, and is no constant either.
+    is_other_variable: bool,
 }
 
 struct Condition<'t> {
@@ -64,6 +67,7 @@ impl<'t> Condition<'t> {
                 size,
                 bits: bits.parse().ok()?,
                 origin: (line > 0).then_some((line, offset)),
+                is_other_variable: (line, offset) == (0, 1),
             })
         };
         Some(Condition { relation: words.get(1)?, operands: [operand(words.get(2..7)?)?, operand(words.get(7..)?)?] })
@@ -113,6 +117,14 @@ fn branch(run: &Run, rank: u32, stated: &Stated, uncertain: &[u32]) -> Result<Br
     }
     let condition = Condition::parse(&stated.text).filter(|it| it.holds_for(it.operands) == is_taken(stated));
     let condition = condition.filter(|it| it.operands.iter().any(|it| it.origin.is_some())).ok_or(NOT_RECEIVED)?;
+    let has_just_chosen = |operand: &Operand| {
+        let receive =
+            operand.origin.filter(|origin| origin.0 == stated.gap).and(run.post_after((rank, stated.gap - 1)));
+        receive.is_some_and(|receive| receive.index <= uncertain[rank as usize])
+    };
+    if condition.operands.iter().any(|it| it.is_other_variable) && !condition.operands.iter().any(has_just_chosen) {
+        return Err(MAY_BE_A_COPY);
+    }
     // For each side, the values that it can have, each with the match that gives it.
     let values = |operand: Operand| {
         let Some((line, _)) = operand.origin else { return Ok(vec![(operand, None)]) };

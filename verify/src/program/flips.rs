@@ -69,7 +69,7 @@ pub fn of_question<'r>(
         let mut plan =
             Plan { bias: positions.first().map_or(Bias::Late, |&first| Bias::Prefer(first)), ..kept.clone() };
         let fails = question.asked.number + u32::from(positions.is_empty());
-        plan.outcomes.insert(gap, Outcome { fails, positions: positions.clone() });
+        plan.outcomes.insert(gap, Outcome { fails, positions: positions.clone(), of: Some(question.asked.clone()) });
         (positions, plan)
     })
 }

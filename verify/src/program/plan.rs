@@ -9,6 +9,8 @@ use pdes_core::{Failure, in_file};
 use record::protocol::steering::{BUFFER, EARLY, LATE, LOOSE, MATCH, OUTCOME, PREFER, SYNCHRONOUS};
 use serde::Deserialize;
 
+use super::journal::Asked;
+
 /// The first line of a counterexample.
 pub const HEADING: &str = "# For pdes-sim verify --replay.";
 /// Version 2 has added `outcomes`, `loose` and `early`.
@@ -22,12 +24,14 @@ pub type Send = (u32, u32);
 pub type Gap = (u32, u32);
 
 /// How the questions of a gap end.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Outcome {
     /// So many fail.
     pub fails: u32,
     /// The next one gets these, if there are any.
     pub positions: Vec<u32>,
+    /// That question, as a run has asked it. It only tells whether another run has had this outcome.
+    pub of: Option<Asked>,
 }
 
 impl Outcome {
@@ -83,7 +87,7 @@ impl Plan {
         let matches =
             self.sources.iter().map(|((rank, tag, turn), source)| format!("{MATCH} {rank} {tag} {turn} {source}\n"));
         let buffered = self.buffered.iter().map(|(rank, turn)| format!("{BUFFER} {rank} {turn}\n"));
-        let outcomes = self.outcomes.iter().map(|((rank, gap), Outcome { fails, positions })| {
+        let outcomes = self.outcomes.iter().map(|((rank, gap), Outcome { fails, positions, .. })| {
             format!("{OUTCOME} {rank} {gap} {fails} {}\n", positions.iter().join(" "))
         });
         let bias = match self.bias {
@@ -131,7 +135,7 @@ impl Plan {
         let sources: BTreeMap<_, _> =
             matches.iter().map(|&(rank, tag, turn, source)| ((rank, tag, turn), source)).collect();
         let outcome = |(rank, gap, fails, positions): (_, _, u32, _)| {
-            ((rank, gap), Outcome { fails: fails.min(Outcome::ALL), positions })
+            ((rank, gap), Outcome { fails: fails.min(Outcome::ALL), positions, of: None })
         };
         let outcomes = outcomes.into_iter().map(outcome).collect();
         match version {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
-use record::protocol::question::{Quorum, Subject};
+use record::protocol::question::{LOCAL_REQUEST, Quorum, Subject};
 use traces::Pattern;
 
 use super::journal::{Asked, State};
@@ -103,6 +103,9 @@ pub fn of(run: &Run, programs: &traces::Trace) -> Vec<Question> {
             }
             // The receive of a matched probe has no action of its own, and neither has one that was cancelled.
             let of_request = |request: &Option<u32>| {
+                if *request == Some(LOCAL_REQUEST) {
+                    return Some(Awaited::Nothing);
+                }
                 let gap = *gap_of_request.get(&(*request)?)?;
                 let is_probed = || action(gap - 1).ends_with("probe").then_some(Awaited::Nothing);
                 run.post_after((rank, gap)).map(Awaited::Post).or_else(is_probed)
@@ -154,12 +157,13 @@ pub fn outcomes(run: &Run, is_kept: impl Fn(&Question) -> bool) -> BTreeMap<Gap,
     let outcome = |last: &Question| Outcome {
         fails: if last.has_succeeded() { last.asked.number } else { Outcome::ALL },
         positions: last.asked.positions.clone(),
+        of: Some(last.asked.clone()),
     };
     by_gap(run).filter(|(_, last)| is_kept(last)).map(|(_, last)| (last.gap(), outcome(last))).collect()
 }
 
 /// Whether a gap of `run` has had `outcome`. How often its questions were repeated does not count.
-pub fn has_had(run: &Run, gap: Gap, Outcome { fails, positions }: &Outcome) -> bool {
+pub fn has_had(run: &Run, gap: Gap, Outcome { fails, positions, of }: &Outcome) -> bool {
     let all = in_gap(run, gap);
     let Some(last) = all.last() else { return false };
     if positions.is_empty() {
@@ -167,7 +171,8 @@ pub fn has_had(run: &Run, gap: Gap, Outcome { fails, positions }: &Outcome) -> b
     }
     let first_retry = all.iter().filter(|it| !it.is_retry).map(|it| it.asked.number + 1).max().unwrap_or(0);
     let is_same_set = positions.iter().sorted().eq(last.asked.positions.iter().sorted());
-    is_same_set && (is_wait(all) || last.asked.number.min(first_retry) == first_retry.min(*fails))
+    let is_same_question = of.as_ref().is_none_or(|asked| last.repeats(asked));
+    is_same_question && is_same_set && (is_wait(all) || last.asked.number.min(first_retry) == first_retry.min(*fails))
 }
 
 /// For each action of a success that `must_succeed`, what else could end the rank's wait there.
