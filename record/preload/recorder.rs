@@ -315,10 +315,12 @@ impl Call {
     }
 
     fn note_time_before(&mut self, recorder: &mut Recorder, is_overtaken: bool) {
+        // A recording leaves out the loop around polls, but a live run simulates it.
+        let may_drop = self.is_poll && !live::is_on();
         match &self.turn {
             _ if mem::replace(&mut self.is_timed, true) => {}
-            Some(turn) => recorder.take_turn(&turn.gap, self.is_poll, is_overtaken),
-            None => match recorder.clock.spent(self.entered, self.shares, Duration::ZERO, self.is_poll) {
+            Some(turn) => recorder.take_turn(&turn.gap, may_drop, is_overtaken),
+            None => match recorder.clock.spent(self.entered, self.shares, Duration::ZERO, may_drop) {
                 Some(spent) => recorder.lines.spend(spent),
                 // Threads overlap in a steered run, or although the program has said that they would not.
                 None => recorder.refuse_threads(),

@@ -176,7 +176,7 @@ fn more_rounds_take_no_more_runs() {
 fn polls_and_cancels_cannot_tell_that_a_wildcard_is_forced() {
     let bench = built();
     bench.assert_verdict("--buffering infinite", 3, "unnoticed", "ok, assuming that tests end as they did");
-    assert_eq!(bench.assert_verdict("", 4, "polling_farm", ASSUMING)["pairs"], 12);
+    assert_eq!(bench.assert_verdict("--exhaustive", 4, "polling_farm", "ok")["pairs"], 12);
 }
 
 #[test]
