@@ -26,16 +26,18 @@ fn timed(work: impl Fn() -> f64) -> (f64, f64) {
 
 fn main() {
     let twin = simgrid::Twin::on(&simgrid::cluster(NODES, ""));
-    let (theirs, their_time) = timed(|| twin.run("chord", &[NODES.into(), FOUNDERS.into(), SECONDS])[0]);
-    println!("SimGrid: {theirs} messages in {their_time:.2} s");
-    for threads in [Some(1), None] {
+    for bytes in [0, 32] {
+        let (theirs, their_time) =
+            timed(|| twin.run("chord", &[NODES.into(), FOUNDERS.into(), SECONDS, bytes as f64])[0]);
         let (ours, time) = timed(|| {
-            let chord = Actors::new(ring::Chord::new(NODES, FOUNDERS, u32::MAX), NODES);
+            let chord = Actors::new(ring::Chord::new(NODES, FOUNDERS, u32::MAX, bytes), NODES);
             let chord = Actors { until: time::from_seconds(SECONDS), ..chord };
-            chord.run(&twin.scenario(), &Solo, &Execution { threads, ..Execution::default() }).unwrap().messages as f64
+            chord.run(&twin.scenario(), &Solo, &Execution::default()).unwrap().messages as f64
         });
-        let how = if threads.is_some() { "one thread" } else { "by default" };
-        println!("pdes-actors, {how}: {ours} messages in {time:.3} s, {:.1} times as fast", their_time / time);
+        let ratio = their_time / time;
+        println!(
+            "{ours} messages of {bytes} bytes: {time:.3} s, and in SimGrid {their_time:.2} s, or {ratio:.1} times as long"
+        );
         assert!((ours / theirs - 1.0).abs() < 1e-3);
     }
 }

@@ -18,6 +18,8 @@ pub struct Play<'a, L, N> {
     pub seating: &'a Seating,
     pub machine: &'a Machine,
     pub network: &'a N,
+    /// Whether no link ever changes or fails.
+    pub has_steady_links: bool,
 }
 
 /// An LP's words as a network's state, or as a host's.

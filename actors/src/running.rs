@@ -17,8 +17,9 @@ use crate::host::{HostState, Packer};
 use crate::model::{Play, view};
 use crate::seating::Seating;
 
-/// Hosts with actors that a worker needs to be worth its synchronisation.
+/// Hosts, and actors, that a worker needs to be worth its synchronisation.
 const HOSTS_PER_WORKER: u32 = 1024;
+const ACTORS_PER_WORKER: u32 = 16_384;
 
 /// What a run gave. It is the same on every layout, but for `engine` and for which process has which actor.
 #[derive(Debug)]
@@ -80,13 +81,14 @@ impl<L: Layer> Actors<L> {
         (processes, execution): (&dyn Processes, &Execution),
     ) -> Result<Ran<L::State>, Failure> {
         let (machine, checkpoints) = (&Machine::new(platform, mapping, parameters, network), Checkpoints::default());
-        let worthy_workers = (machine.mapping.occupied().min(self.count) / HOSTS_PER_WORKER) as usize;
+        let worthy_workers =
+            (machine.mapping.occupied() / HOSTS_PER_WORKER).min(self.count / ACTORS_PER_WORKER) as usize;
         let loads =
             Loads { by_lp: machine.loads(|rank| (rank < self.count).into()), seams: machine.seams(), worthy_workers };
         let mut engine = Engine::choose(execution, processes, &checkpoints, loads)?;
         engine.admit(machine.least_bytes(engine.lps()))?;
         let done = |run: &Run, _| if self.until == NEVER { 0.0 } else { run.time() as f64 / self.until as f64 };
-        let play = Play { actors: self, seating, machine, network };
+        let play = Play { actors: self, seating, machine, network, has_steady_links: !machine.platform.links_vary() };
         let (outcome, engine) =
             engine.run(&play, self.until, &Gauges { done: &done, name: &|lp| machine.name_of(lp) })?;
 

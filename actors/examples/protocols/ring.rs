@@ -7,7 +7,6 @@ use pdes_core::time::{SECOND, Time};
 use serde::{Deserialize, Serialize};
 
 const PERIOD: Time = 10 * SECOND;
-const MESSAGE_BYTES: u64 = 32;
 
 pub struct Chord {
     /// The nodes that are there from the start, by their place on the ring.
@@ -15,6 +14,8 @@ pub struct Chord {
     fingers: u32,
     /// Each node looks up a key in so many of its periods.
     lookups: u32,
+    /// With 0, a message takes only the latency of its route.
+    message_bytes: u64,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -81,10 +82,10 @@ pub fn forms_a_ring(nodes: &[Node]) -> bool {
 }
 
 impl Chord {
-    pub fn new(nodes: u32, founders: u32, lookups: u32) -> Chord {
+    pub fn new(nodes: u32, founders: u32, lookups: u32, message_bytes: u64) -> Chord {
         let mut founders = Vec::from_iter(0..founders);
         founders.sort_by_key(|&node| place(node));
-        Chord { founders, fingers: nodes.ilog2(), lookups }
+        Chord { founders, fingers: nodes.ilog2(), lookups, message_bytes }
     }
 
     /// The founder that owns `key`, or that is so many places after that.
@@ -92,29 +93,29 @@ impl Chord {
         self.founders[(self.founders.partition_point(|&node| place(node) < key) + further) % self.founders.len()]
     }
 
-    fn find(node: &Node, (key, asker, purpose): (u32, u32, Purpose), out: &mut Out<Self>) {
+    fn find(&self, node: &Node, (key, asker, purpose): (u32, u32, Purpose), out: &mut Out<Self>) {
         let Some(successor) = node.successor else { return };
         if is_between(key, out.me, successor) {
-            return out.send_sized(asker, Message::Found { owner: successor, purpose }, MESSAGE_BYTES);
+            return out.send_sized(asker, Message::Found { owner: successor, purpose }, self.message_bytes);
         }
         let next = node.fingers.iter().find(|&&finger| !is_between(key, out.me, finger));
         let purpose =
             if let Purpose::Lookup(hops) = purpose { Purpose::Lookup(hops.saturating_add(1)) } else { purpose };
-        out.send_sized(*next.unwrap_or(&successor), Message::Find { key, asker, purpose }, MESSAGE_BYTES);
+        out.send_sized(*next.unwrap_or(&successor), Message::Find { key, asker, purpose }, self.message_bytes);
     }
 
     fn maintain(&self, node: &mut Node, out: &mut Out<Self>) {
         let (me, finger) = (out.me, node.next_finger);
         let Some(successor) = node.successor else {
             let join = Message::Find { key: place(me), asker: me, purpose: Purpose::Join };
-            return out.send_sized(me % self.founders.len() as u32, join, MESSAGE_BYTES);
+            return out.send_sized(me % self.founders.len() as u32, join, self.message_bytes);
         };
-        out.send_sized(successor, Message::Stabilize, MESSAGE_BYTES);
-        Self::find(node, (finger_key(me, finger), me, Purpose::Finger(finger as u8)), out);
+        out.send_sized(successor, Message::Stabilize, self.message_bytes);
+        self.find(node, (finger_key(me, finger), me, Purpose::Finger(finger as u8)), out);
         node.next_finger = (finger + 1) % self.fingers;
         if node.asked < self.lookups {
             node.asked += 1;
-            Self::find(node, (place(place(me) ^ node.asked), me, Purpose::Lookup(0)), out);
+            self.find(node, (place(place(me) ^ node.asked), me, Purpose::Lookup(0)), out);
         }
     }
 }
@@ -140,7 +141,7 @@ impl Layer for Chord {
                 self.maintain(node, out);
                 out.set((), PERIOD);
             }
-            Input::Message(_, Message::Find { key, asker, purpose }) => Self::find(node, (key, asker, purpose), out),
+            Input::Message(_, Message::Find { key, asker, purpose }) => self.find(node, (key, asker, purpose), out),
             Input::Message(_, Message::Found { owner, purpose }) => match purpose {
                 Purpose::Join if node.successor.is_some() => {}
                 Purpose::Join => (node.successor, node.fingers) = (Some(owner), vec![owner; self.fingers as usize]),
@@ -152,7 +153,7 @@ impl Layer for Chord {
                 out.send_sized(
                     from,
                     Message::Predecessor(*node.predecessor.insert(nearest.unwrap_or(from))),
-                    MESSAGE_BYTES,
+                    self.message_bytes,
                 );
             }
             Input::Message(_, Message::Predecessor(nearer)) => {

@@ -57,7 +57,15 @@ impl HostState {
             (1, Some(Note::Delivered(token))) => {
                 self.kept.get(memory, transfers::key(token.0)).inspect(|&cargo| memory.prefetch(cargo));
             }
-            (_, Some(&(Note::Alarm(Ticket { actor, .. }) | Note::Envelope { to: actor, .. }))) => {
+            (
+                _,
+                Some(
+                    &(Note::Alarm(Ticket { actor, .. })
+                    | Note::Mail(Mail { to: actor, .. })
+                    | Note::Envelope { to: actor, .. }),
+                ),
+            ) => {
+                memory.prefetch_free_lists();
                 resident(actor).inspect(|&index| Resident::prefetch(round, memory, self.residents.at(index)));
             }
             _ => {}

@@ -31,7 +31,15 @@ impl<L: Layer, N: Network> Host<'_, L, N> {
     }
 
     pub(super) fn send(&mut self, transfer @ (from, to, bytes): Transfer, cargo: Cargo<L::Message>) {
-        if self.is_eager(to) {
+        if let Cargo::Mail(mail) = cargo
+            && bytes == 0
+            && self.play.has_steady_links
+            && self.is_eager(to)
+        {
+            // It loads no link, so the network need not know of it.
+            let latency = self.play.network.latency(&self.machine, &mut self.scratch.network, from, to);
+            return self.cx.send(self.machine.lp_of_rank(to), latency, Event::Note(Note::Mail(mail)));
+        } else if self.is_eager(to) {
             self.play.network.send_ahead(&self.machine, &mut self.scratch.network, self.cx, transfer, (0, 1));
         }
         let (delay, envelope) = (self.head_start(transfer), Note::Envelope { from, to, bytes, cargo });

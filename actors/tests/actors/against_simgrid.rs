@@ -56,9 +56,11 @@ fn a_migration_takes_the_same_time_and_so_does_the_work_round_it() {
 #[test]
 fn chord_sends_the_same_messages() {
     let Some(twin) = twin(200, "") else { return };
-    let theirs = twin.run("chord", &[200.0, 150.0, 200.0]);
-    let chord = Actors { until: 200 * time::SECOND, ..Actors::new(Chord::new(200, 150, u32::MAX), 200) };
-    let ours = run(&chord, &twin.scenario()).unwrap();
-    assert_close(ours.messages as f64, theirs[0], 1e-3);
-    assert_close(ours.actors.values().map(|node| f64::from(node.state.answered)).sum(), theirs[1], 1e-3);
+    for bytes in [0, 32] {
+        let theirs = twin.run("chord", &[200.0, 150.0, 200.0, bytes as f64]);
+        let chord = Actors { until: 200 * time::SECOND, ..Actors::new(Chord::new(200, 150, u32::MAX, bytes), 200) };
+        let ours = run(&chord, &twin.scenario()).unwrap();
+        assert_close(ours.messages as f64, theirs[0], 1e-3);
+        assert_close(ours.actors.values().map(|node| f64::from(node.state.answered)).sum(), theirs[1], 1e-3);
+    }
 }

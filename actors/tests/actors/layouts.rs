@@ -33,10 +33,10 @@ fn on_every_layout<L: Layer<State: Debug + PartialEq>>(actors: &Actors<L>) -> ([
 
 #[test]
 fn chord_becomes_a_ring_with_short_lookups() {
-    let chord = Actors { until: 200 * time::SECOND, ..Actors::new(Chord::new(256, 192, 10), 256) };
-    let (runs, _) = on_every_layout(&chord);
-    assert_ne!(runs[0].digest, runs[1].digest);
-    for ran in runs {
+    let chord = |bytes| Actors { until: 200 * time::SECOND, ..Actors::new(Chord::new(256, 192, 10, bytes), 256) };
+    let runs = [0, 32].map(|bytes| on_every_layout(&chord(bytes)).0);
+    assert_ne!(runs[0][0].digest, runs[1][0].digest);
+    for ran in runs.into_iter().flatten() {
         let nodes = Vec::from_iter(ran.actors.into_values().map(|actor| actor.state));
         assert!(forms_a_ring(&nodes) && nodes.iter().all(|node| node.answered == 10));
         assert!((3.0..5.0).contains(&(nodes.iter().map(|node| f64::from(node.hops)).sum::<f64>() / 2560.0)));
@@ -45,7 +45,7 @@ fn chord_becomes_a_ring_with_short_lookups() {
 
 #[test]
 fn the_checker_finds_that_three_nodes_become_a_ring_unless_one_crashes() {
-    let three: Machines<_> = Machines { layer: Chord::new(3, 1, 0), lps: 3, latency: 1 };
+    let three: Machines<_> = Machines { layer: Chord::new(3, 1, 0, 0), lps: 3, latency: 1 };
     for (crashes, is_sure) in [(0, true), (1, false)] {
         let schedules = three.schedules(Hazards { crashes, patient_timers: true, ..Hazards::default() });
         let nodes =

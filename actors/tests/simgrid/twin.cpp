@@ -112,14 +112,14 @@ struct Node {
 
     void find(uint32_t key, uint32_t asker, int purpose, int count) {
         if (successor == NONE) return;
-        if (is_between(key, me, successor)) return send(asker, {FOUND, me, 0, successor, purpose, count}, 32);
+        if (is_between(key, me, successor)) return send(asker, {FOUND, me, 0, successor, purpose, count}, numbers[3]);
         auto next = std::find_if(fingers.begin(), fingers.end(), [&](auto finger) { return !is_between(key, me, finger); });
-        send(next == fingers.end() ? successor : *next, {FIND, me, key, asker, purpose, count}, 32);
+        send(next == fingers.end() ? successor : *next, {FIND, me, key, asker, purpose, count}, numbers[3]);
     }
 
     void maintain(uint32_t founders) {
-        if (successor == NONE) return send(me % founders, {FIND, me, place(me), me, JOIN, 0}, 32);
-        send(successor, {STABILIZE, me}, 32);
+        if (successor == NONE) return send(me % founders, {FIND, me, place(me), me, JOIN, 0}, numbers[3]);
+        send(successor, {STABILIZE, me}, numbers[3]);
         find(finger_key(next_finger), me, FINGER, next_finger);
         next_finger = (next_finger + 1) % fingers.size();
         find(place(place(me) ^ ++asked), me, LOOKUP, 0);
@@ -134,11 +134,11 @@ struct Node {
         if (it.kind == PREDECESSOR && is_between(place(it.node), me, successor)) successor = it.node;
         if (it.kind != STABILIZE) return;
         if (predecessor == NONE || (it.from != me && is_between(place(it.from), predecessor, me))) predecessor = it.from;
-        send(it.from, {PREDECESSOR, me, 0, predecessor}, 32);
+        send(it.from, {PREDECESSOR, me, 0, predecessor}, numbers[3]);
     }
 };
 
-// Nodes, founders and seconds. It prints the messages, and the lookups that were answered.
+// Nodes, founders, seconds and the bytes of a message. It prints the messages, and the lookups that were answered.
 static void chord() {
     const uint32_t count = numbers[0], founders = numbers[1];
     std::vector<uint32_t> ring(founders);
