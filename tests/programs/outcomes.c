@@ -159,7 +159,8 @@ static void gives_up(void) {
 static void deadline(double seconds) {
     int flag = 0;
     if (rank == 1) return send(0, 0, 0);
-    for (double end = MPI_Wtime() + seconds; !flag && MPI_Wtime() < end;) MPI_Iprobe(1, 0, WORLD, &flag, IGNORE); // deadline
+    for (double end = MPI_Wtime() + seconds; !flag && MPI_Wtime() < end;)
+        MPI_Iprobe(1, 0, WORLD, &flag, IGNORE); // deadline
     flag ? (void)receive(1, 0) : hang();
 }
 
