@@ -1,6 +1,6 @@
 //! Chord on 10,000 hosts, here and in SimGrid, from the platform file to the results. Both must send the same messages.
 
-#[allow(dead_code, reason = "nothing is checked here")]
+#[allow(dead_code, reason = "only the example and the tests call `forms_a_ring`")]
 #[path = "../examples/protocols/ring.rs"]
 mod ring;
 #[path = "../tests/simgrid/mod.rs"]

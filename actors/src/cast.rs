@@ -52,7 +52,7 @@ pub struct Vm {
 
 impl Vm {
     /// With one core and nothing that gets dirty. The working set of 90% and the downtime of 30 ms are SimGrid's
-    /// defaults, and the 30 rounds are Xen's.
+    /// defaults. It halts after 30 rounds at most.
     pub fn new(host: u32, actors: Range<u32>, memory: u64) -> Vm {
         let working_set = (memory as f64 * 0.9) as u64;
         Vm { host, actors, cores: 1, memory, dirtied_per_flop: 0.0, working_set, downtime: 0.03, most_rounds: 30 }
