@@ -1,5 +1,6 @@
 //! LPs that go to another process, as the chunks of a checkpoint do to a file.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Instant;
 
@@ -8,10 +9,13 @@ use super::{CHUNK_BYTES, chunk};
 use crate::backoff::Backoff;
 use crate::idle_shard::IdleShard;
 use crate::layout::owner_of;
-use crate::queue::Ladder;
+use crate::queue::{Entry, Ladder};
 use crate::shard::Lp;
 use crate::time::Time;
 use crate::{Layout, LpId, Model, Paused, Processes, Statistics};
+
+/// The sender has a message that doubles as it grows. The receiver has the message, and what it decodes from it.
+const COPIES_AT_EITHER_END: usize = 2;
 
 /// A process's part of a paused run, after LPs have come and gone. It has states `S` and events `E`, and borrows nothing
 /// from the model, which may have to be built anew for these LPs.
@@ -49,6 +53,22 @@ fn received<M: Model>(message: &[u8]) -> Option<IdleShard<M>> {
 }
 
 impl<M: Model> Paused<M> {
+    /// About how many bytes more this process holds at the height of a move to `layout`. Every process must call it.
+    pub(crate) fn room_to_move(&self, layout: &Layout, processes: &dyn Processes) -> u64 {
+        let (here, mut by_process) = (processes.index(), BTreeMap::<usize, usize>::new());
+        let mut count = |lp, bytes| *by_process.entry(owner_of(&layout.processes, lp)).or_default() += bytes;
+        let (entry_bytes, mut pending) = (size_of::<Entry<M::Event>>(), 0);
+        for IdleShard { first, lps, pending: entries, .. } in &self.idle {
+            (*first..).zip(lps).for_each(|(id, lp)| count(id, size_of_val(lp) + lp.memory.bytes()));
+            entries.lists().flatten().for_each(|entry| count(entry.key.lp(), entry_bytes));
+            pending += entries.len() * entry_bytes;
+        }
+        by_process.remove(&here);
+        let arriving: usize = processes.share(&by_process).iter().filter_map(|bytes| bytes.get(&here)).sum();
+        // Pending entries are copied to be cut, also those that stay. An LP that moves is encoded and decoded.
+        (pending + COPIES_AT_EITHER_END * (by_process.values().sum::<usize>() + arriving)) as u64
+    }
+
     /// Exchanges LPs until this process, which has those of `old`, has those of `layout`. Every process must call it.
     pub(crate) fn move_to(
         self,

@@ -345,7 +345,7 @@ impl<'j> Engine<'j> {
         }
     }
 
-    /// A better layout, if there is one. Every process must call it.
+    /// A better layout, if there is one and memory to move to it. Every process must call it.
     fn review<M: Model>(&mut self, paused: &Paused<M>, run: &Run) -> Option<Layout> {
         let (processes, planner, old) = (self.processes, self.planner.as_mut()?, self.layout.as_ref()?);
         let (since, held) = (planner.planned.elapsed(), partition::memory::held_by(std::process::id()).unwrap_or(0));
@@ -363,7 +363,10 @@ impl<'j> Engine<'j> {
         let (planned, loads) = (Instant::now(), paused.loads(run, processes).by_lp(&unpacked(&self.expected)));
         let layout =
             planner.site.plan((processes, busy), self.loads.threads(self.options, busy), &loads, &self.loads.seams);
-        (layout.processes != old.processes).then(|| planner.planned = planned).map(|()| layout)
+        // No claim covers a move, and it cannot stop halfway.
+        let moves = layout.processes != old.processes
+            && self.budget.admit(processes, paused.room_to_move(&layout, processes)).is_ok();
+        moves.then(|| planner.planned = planned).map(|()| layout)
     }
 
     /// What the first process has yet to say about those without workers.
