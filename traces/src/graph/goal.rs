@@ -22,13 +22,14 @@ const UNDEFINED: u32 = u32::MAX;
 
 /// Whether a file that starts with `text` is GOAL.
 pub(super) fn starts_like_goal(text: &[u8]) -> bool {
-    let mut scanner = Scanner { text, at: 0, line: 0, is_in_comment: false };
+    let mut scanner = Scanner { rest: text, line: 0, is_in_comment: false };
     scanner.skip_to_statement() && scanner.word() == b"num_ranks"
 }
 
+/// What is not inlined takes a copy, so that the loop over the statements can keep this in registers.
+#[derive(Clone, Copy)]
 struct Scanner<'t> {
-    text: &'t [u8],
-    at: usize,
+    rest: &'t [u8],
     line: u64,
     /// Whether a `/*` is still open where the text ends.
     is_in_comment: bool,
@@ -57,34 +58,71 @@ fn short_number(bytes: [u8; 8]) -> Option<(u64, usize)> {
     Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, length))
 }
 
+/// The numbers of the labels in a `line` like `l7 requires l4`, and its length with the newline. Most lines are such,
+/// and a window of a fixed size spares them all checks of bounds.
+#[inline(always)]
+fn plain_dependency(line: &[u8; 32]) -> Option<([u64; 2], usize)> {
+    const VERB: &[u8] = b" requires l";
+    let number = |at: usize| short_number(*line[at..].first_chunk()?).filter(|_| line[at] != b'0');
+    let (task, length) = number(1).filter(|&(_, length)| line[0] == b'l' && line[1 + length..].starts_with(VERB))?;
+    let start = 1 + length + VERB.len();
+    let (other, length) = number(start)?;
+    (line[start + length] == b'\n').then_some(([task, other], start + length + 1))
+}
+
+/// `text` is all from where something else was `expected`.
+#[cold]
+fn unexpected(text: &[u8], expected: impl std::fmt::Display) -> Cause {
+    match text.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii() {
+        [] => cause!("expected {expected}, but the line ends"),
+        line if line.contains(&0) => NOT_TEXT.into(),
+        line => cause!("expected {expected}, found `{:.40}`", String::from_utf8_lossy(line)),
+    }
+}
+
 impl<'t> Scanner<'t> {
     #[inline(always)]
     fn peek(&self) -> u8 {
-        self.text.get(self.at).copied().unwrap_or(b'\n')
+        self.rest.first().copied().unwrap_or(b'\n')
+    }
+
+    #[inline(always)]
+    fn skip(&mut self, count: usize) {
+        self.rest = &self.rest[count..];
+    }
+
+    /// What has been passed over since `start` was the rest.
+    #[inline(always)]
+    fn since(&self, start: &'t [u8]) -> &'t [u8] {
+        &start[..start.len() - self.rest.len()]
     }
 
     #[inline(always)]
     fn skip_blanks(&mut self) {
-        while matches!(self.peek(), b' ' | b'\t' | b'\r') {
-            self.at += 1;
+        while let [b' ' | b'\t' | b'\r', rest @ ..] = self.rest {
+            self.rest = rest;
         }
     }
 
     /// Passes over space and comments. Gives whether any text is left.
     #[inline(always)]
     fn skip_to_statement(&mut self) -> bool {
+        self.line += u64::from(self.takes(b"\n"));
+        if self.peek() == b'l' && !self.is_in_comment {
+            return true;
+        }
         loop {
-            match &self.text[self.at..] {
+            match self.rest {
                 [] => return false,
                 [b'\n', ..] => self.line += 1,
-                [b'*', b'/', ..] if self.is_in_comment => (self.at, self.is_in_comment) = (self.at + 1, false),
+                [b'*', b'/', ..] if self.is_in_comment => (self.rest, self.is_in_comment) = (&self.rest[1..], false),
                 _ if self.is_in_comment => {}
                 [b' ' | b'\t' | b'\r', ..] => {}
-                [b'/', b'*', ..] => (self.at, self.is_in_comment) = (self.at + 1, true),
-                rest @ [b'/', b'/', ..] => self.at += memchr::memchr(b'\n', rest).unwrap_or(rest.len()) - 1,
+                [b'/', b'*', ..] => (self.rest, self.is_in_comment) = (&self.rest[1..], true),
+                [b'/', b'/', ..] => self.skip(memchr::memchr(b'\n', self.rest).unwrap_or(self.rest.len()) - 1),
                 _ => return true,
             }
-            self.at += 1;
+            self.skip(1);
         }
     }
 
@@ -92,51 +130,40 @@ impl<'t> Scanner<'t> {
     #[inline(always)]
     fn word(&mut self) -> &'t [u8] {
         self.skip_blanks();
-        let start = self.at;
-        while IS_OF_WORD[usize::from(self.peek())] {
-            self.at += 1;
-        }
-        &self.text[start..self.at]
+        let start = self.rest;
+        self.skip(start.iter().take_while(|&&byte| IS_OF_WORD[usize::from(byte)]).count());
+        self.since(start)
     }
 
     /// Passes over `text` if it comes next.
     #[inline(always)]
     fn takes<const N: usize>(&mut self, text: &[u8; N]) -> bool {
-        let is_next = self.text[self.at..].first_chunk() == Some(text);
-        self.at += if is_next { N } else { 0 };
-        is_next
+        self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
     }
 
     /// The digits that come next, of which there must be 1 to 18.
     #[inline(always)]
     fn digits(&mut self) -> Option<u64> {
-        match self.text[self.at..].first_chunk().and_then(|&bytes| short_number(bytes)) {
-            Some((value, length)) => {
-                self.at += length;
-                Some(value)
-            }
-            None => self.any_digits(),
+        if let Some((value, length)) = self.rest.first_chunk().and_then(|&bytes| short_number(bytes)) {
+            self.skip(length);
+            return Some(value);
         }
-    }
-
-    #[inline(never)]
-    fn any_digits(&mut self) -> Option<u64> {
-        let (start, mut value) = (self.at, 0u64);
-        while let digit @ 0..=9 = self.peek().wrapping_sub(b'0') {
-            (value, self.at) = (value.wrapping_mul(10).wrapping_add(digit.into()), self.at + 1);
+        let (start, mut value) = (self.rest, 0u64);
+        while let [digit @ b'0'..=b'9', rest @ ..] = self.rest {
+            (value, self.rest) = (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), rest);
         }
-        (1..=18).contains(&(self.at - start)).then_some(value)
+        (1..=18).contains(&self.since(start).len()).then_some(value)
     }
 
     /// A whole number up to `most`, with the `unit` if it has one.
     #[inline(always)]
     fn number(&mut self, what: &str, most: u64, unit: Option<u8>) -> Result<u64, Cause> {
         self.skip_blanks();
-        let (start, value) = (self.at, self.digits());
-        self.at += usize::from(unit == Some(self.peek()));
+        let (start, value) = (self.rest, self.digits());
+        _ = unit.is_some_and(|unit| self.takes(&[unit]));
         match value {
             Some(value) if value <= most && !IS_OF_WORD[usize::from(self.peek())] => Ok(value),
-            _ => Err(self.unexpected(start, format_args!("{what} from 0 to {most}"))),
+            _ => Err(unexpected(start, format_args!("{what} from 0 to {most}"))),
         }
     }
 
@@ -150,23 +177,13 @@ impl<'t> Scanner<'t> {
     #[inline(always)]
     fn label(&mut self) -> Label<'t> {
         self.skip_blanks();
-        let start = self.at;
-        let number = (self.takes(b"l") && self.peek() != b'0').then(|| self.digits()).flatten();
+        let start = self.rest;
+        let number = if self.takes(b"l") && self.peek() != b'0' { self.digits() } else { None };
         let is_whole = !IS_OF_WORD[usize::from(self.peek())];
         if !is_whole {
             self.word();
         }
-        Label { text: &self.text[start..self.at], number: number.filter(|_| is_whole).unwrap_or(u64::MAX) as usize }
-    }
-
-    #[cold]
-    fn unexpected(&self, start: usize, expected: impl std::fmt::Display) -> Cause {
-        let rest = self.text[start..].split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
-        match rest {
-            [] => cause!("expected {expected}, but the line ends"),
-            _ if rest.contains(&0) => NOT_TEXT.into(),
-            _ => cause!("expected {expected}, found `{:.40}`", String::from_utf8_lossy(rest)),
-        }
+        Label { text: self.since(start), number: number.filter(|_| is_whole).unwrap_or(u64::MAX) as usize }
     }
 }
 
@@ -220,29 +237,41 @@ impl Reader {
 
     #[inline(always)]
     fn statement(&mut self, scanner: &mut Scanner) -> Result<(), Cause> {
-        let Some((rank, true)) = self.open else { return self.frame(scanner) };
-        let (start, first) = (scanner.at, scanner.label());
-        if scanner.takes(b" requires ") {
-            return self.dependency(first, scanner, false);
+        let Some((rank, true)) = self.open else { return self.frame(*scanner).map(|after| *scanner = after) };
+        if self.plain_dependencies(scanner) {
+            return Ok(());
         }
+        let (start, first) = (scanner.rest, scanner.label());
         scanner.skip_blanks();
         if first.text.is_empty() {
             return match scanner.takes(b"}") {
-                true => self.close(rank, scanner),
-                false => Err(scanner.unexpected(start, "a task, a dependency or `}`")),
+                true => self.close(rank).inspect_err(|&(line, _)| scanner.line = line.into()).map_err(|error| error.1),
+                false => Err(unexpected(start, "a task, a dependency or `}`")),
             };
-        } else if scanner.takes(b":") {
-            let (verb, label) = (scanner.word(), first);
-            let task = self.task(verb, scanner)?;
-            return self.define(label, task);
-        } else if matches!(first.text, b"send" | b"recv" | b"calc") {
-            return self.task(first.text, scanner).map(drop);
+        }
+        let has_label = scanner.takes(b":");
+        if has_label || matches!(first.text, b"send" | b"recv" | b"calc") {
+            let task = self.task(if has_label { scanner.word() } else { first.text }, scanner)?;
+            return if has_label { self.define(first, task) } else { Ok(()) };
         }
         match scanner.word() {
             b"requires" => self.dependency(first, scanner, false),
             b"irequires" => self.dependency(first, scanner, true),
-            _ => Err(scanner.unexpected(start, "a task, a dependency or `}`")),
+            _ => Err(unexpected(start, "a task, a dependency or `}`")),
         }
+    }
+
+    /// Reads all [plain](plain_dependency) lines that come next and name known tasks. Gives whether there were any.
+    #[inline(always)]
+    fn plain_dependencies(&mut self, scanner: &mut Scanner) -> bool {
+        let (first, known) = (scanner.line, |number| self.numbered.get(number as usize).filter(|&&it| it != UNDEFINED));
+        while let Some((labels, length)) = scanner.rest.first_chunk().and_then(plain_dependency)
+            && let [Some(&task), Some(&other)] = labels.map(known)
+        {
+            self.builder.require(task, other, false);
+            (scanner.rest, scanner.line) = (&scanner.rest[length..], scanner.line + 1);
+        }
+        scanner.line > first
     }
 
     #[inline(always)]
@@ -252,16 +281,16 @@ impl Reader {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn task(&mut self, verb: &[u8], scanner: &mut Scanner) -> Result<u32, Cause> {
         let (is_send, is_recv) = (verb == b"send", verb == b"recv");
         let (mut peer, mut tag) = (None, Some(0));
         let amount = if is_send || is_recv {
             let bytes = scanner.number("a size in bytes", MAX_BYTES, Some(b'b'))?;
-            let (start, expected) = (scanner.at, if is_send { "to" } else { "from" });
+            let (start, expected) = (scanner.rest, if is_send { "to" } else { "from" });
             let is_plain = if is_send { scanner.takes(b" to ") } else { scanner.takes(b" from ") };
             if !is_plain && scanner.word() != expected.as_bytes() {
-                return Err(scanner.unexpected(start, format_args!("`{expected}`")));
+                return Err(unexpected(start, format_args!("`{expected}`")));
             }
             peer = scanner.number_or_any("a rank", self.graphs.len() as u32 - 1, is_recv)?;
             bytes
@@ -276,13 +305,13 @@ impl Reader {
         let builder = &mut self.builder;
         (builder.origin, builder.stream, builder.port) = (scanner.line.min(u32::MAX.into()) as u32, 0, 0);
         while scanner.peek() != b'\n' {
-            let start = scanner.at;
+            let start = scanner.rest;
             match if scanner.takes(b" tag ") { b"tag" } else { scanner.word() } {
                 b"" => break,
                 b"tag" if is_send || is_recv => tag = scanner.number_or_any("a tag", MAX_TAG, is_recv)?,
                 b"cpu" => builder.stream = scanner.number("a processor", MAX_CPU, None)? as u16,
                 b"nic" => builder.port = scanner.number("a port", u8::MAX.into(), None)? as u8,
-                _ => return Err(scanner.unexpected(start, "`tag`, `cpu`, `nic` or the line's end")),
+                _ => return Err(unexpected(start, "`tag`, `cpu`, `nic` or the line's end")),
             }
         }
         Ok(match peer.zip(tag) {
@@ -292,38 +321,39 @@ impl Reader {
         })
     }
 
-    /// What stands outside the blocks of the ranks.
+    /// Reads a statement outside the blocks of the ranks, and gives the scanner after it.
     #[inline(never)]
-    fn frame(&mut self, scanner: &mut Scanner) -> Result<(), Cause> {
-        let start = scanner.at;
+    fn frame<'t>(&mut self, mut scanner: Scanner<'t>) -> Result<Scanner<'t>, Cause> {
+        let start = scanner.rest;
         match (self.open, self.graphs.len() as u64, scanner.word()) {
             (Some((rank, _)), _, b"") if scanner.takes(b"{") => self.open = Some((rank, true)),
-            (Some(_), ..) => return Err(scanner.unexpected(start, "`{`")),
+            (Some(_), ..) => return Err(unexpected(start, "`{`")),
             (None, 0, b"num_ranks") => {
                 self.graphs.resize_with(scanner.number("the ranks", MAX_RANKS.into(), None)? as usize, || None);
                 require(!self.graphs.is_empty(), "a schedule needs at least one rank")?;
             }
-            (None, 0, _) => return Err(scanner.unexpected(start, "`num_ranks`")),
+            (None, 0, _) => return Err(unexpected(start, "`num_ranks`")),
             (None, ranks, b"rank") => {
                 let rank = scanner.number("a rank", ranks - 1, None)?;
                 require(self.graphs[rank as usize].is_none(), format_args!("rank {rank} has a block already"))?;
                 self.open = Some((rank as u32, false));
             }
-            _ => return Err(scanner.unexpected(start, "`rank`")),
+            _ => return Err(unexpected(start, "`rank`")),
         }
-        Ok(())
+        Ok(scanner)
     }
 
+    /// An error has the line of a task.
     #[inline(never)]
-    fn close(&mut self, rank: u32, scanner: &mut Scanner) -> Result<(), Cause> {
+    fn close(&mut self, rank: u32) -> Result<(), (u32, Cause)> {
         self.numbered.clear();
         (self.open, self.named) = (None, FxHashMap::default());
-        let graph = self.builder.finish(0).inspect_err(|(line, _)| scanner.line = (*line).into());
-        self.graphs[rank as usize] = Some(graph.map_err(|(_, cause)| cause)?);
+        self.graphs[rank as usize] = Some(self.builder.finish(0)?);
         Ok(())
     }
 }
 
+#[inline(never)]
 pub(super) fn read(path: &Path) -> Result<Read, Error> {
     let name = path.display();
     let text = open_regular(path)
@@ -332,9 +362,11 @@ pub(super) fn read(path: &Path) -> Result<Read, Error> {
     let (mut blocks, mut buffer, mut reader) = (Blocks::new(text.reader, true), Vec::new(), Reader::default());
     let (mut line, mut is_in_comment) = (1, false);
     while let Some(text) = blocks.next(&mut buffer).map_err(|error| Error::at(&name, line, cannot_read_on(error)))? {
-        let mut scanner = Scanner { text, at: 0, line, is_in_comment };
+        let mut scanner = Scanner { rest: text, line, is_in_comment };
         while scanner.skip_to_statement() {
-            reader.statement(&mut scanner).map_err(|cause| Error::at(&name, scanner.line, cause))?;
+            if let Err(cause) = reader.statement(&mut scanner) {
+                return Err(Error::at(&name, scanner.line, cause));
+            }
         }
         (line, is_in_comment) = (scanner.line, scanner.is_in_comment);
     }
