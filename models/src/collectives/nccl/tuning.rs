@@ -11,9 +11,8 @@ const MICROSECOND: f64 = 1e-6;
 const HIDDEN: f64 = 0.5;
 /// The part of the links' rate that is left when their switch reduces, and the microseconds that it takes to start.
 const LINK_SWITCH: (f64, f64) = (0.85, 25.0);
-/// A tree's chunks start at this size, and are halved while a channel has fewer than so many for each level of the tree.
-const LARGEST_CHUNK: f64 = 524_288.0;
-const CHUNKS_PER_LEVEL: [f64; 4] = [8.0, 8.0, 4.0, 1.0];
+/// What a channel of a tree sends between two fences.
+const TREE_CHUNK: f64 = 524_288.0;
 
 /// NCCL takes a ring with fences for so much slower than its steps add up to.
 const PLATEAU: f64 = 1.4;
@@ -53,6 +52,11 @@ impl Protocol {
     /// The part of the bandwidth that is left for data.
     fn efficiency(self) -> f64 {
         [0.25, 0.92, 1.0][self as usize]
+    }
+
+    /// The buffer between two hosts of a ring holds the data of so many steps, in so many slices.
+    fn window(self) -> [f64; 2] {
+        if self == Protocol::Simple { [2.0, 4.0] } else { [8.0, 8.0] }
     }
 
     /// The microseconds to launch a call, for a step inside a host, and for a step between hosts.
@@ -268,21 +272,17 @@ impl Nccl {
                 let all = f64::from(steps - crossings) * link_step + f64::from(crossings) * port_step;
                 // The first way round fills the ring.
                 let first = all * (2.0 / f64::from(crossings)).min(1.0);
-                first.max(all - HIDDEN * streaming)
+                // Every step passes each edge between hosts, and a slice's room there is free again only after a round trip.
+                let ([buffered, slices], round_trip) = (protocol.window(), 2.0 * (port_step + hardware.latency));
+                let windowed = f64::from(steps) / buffered * round_trip + streaming / slices;
+                let stalls = windowed - streaming - f64::from(crossings) * hardware.latency;
+                first.max(all - HIDDEN * streaming).max(if spans_hosts && !kind.has_root() { stalls } else { 0.0 })
             }
             Algorithm::Tree => {
-                let (levels, channels) = (gpus - 1.0 + f64::from(depth), 2.0 * rails);
-                let halve = |chunk: f64, chunks: &f64| {
-                    if bytes / channels < chunk * chunks * levels { chunk / 2.0 } else { chunk }
-                };
-                let chunk = CHUNKS_PER_LEVEL.iter().fold(LARGEST_CHUNK, halve).min(bytes / channels);
-                // With fences, a chunk passes each level whole before the next can have it.
-                let filling = if protocol == Protocol::Simple && bytes > 0.0 {
-                    streaming * chunk * channels / bytes
-                } else {
-                    0.0
-                };
-                2.0 * ((gpus - 1.0) * link_step + f64::from(depth) * port_step + levels * filling)
+                // With fences, a chunk of each channel passes each level whole before the next can have it.
+                let chunks = if protocol == Protocol::Simple { bytes.min(2.0 * rails * TREE_CHUNK) } else { 0.0 };
+                let in_chain = link_step + chunks * inside / link_rate;
+                2.0 * ((gpus - 1.0) * in_chain + f64::from(depth) * (port_step + chunks / rails / port_rate))
             }
             Algorithm::LinkSwitch => LINK_SWITCH.1 * MICROSECOND * self.link_step_factor,
             Algorithm::NetworkSwitches => 2.0 * (gpus - 1.0).min(1.0) * link_step + port_step,
