@@ -17,7 +17,7 @@ use crate::questions::Polls;
 use crate::stored::{Lists, Stored};
 
 const CAVEATS: [&str; 2] = [
-    "only MPI_Wtime gives simulated time, and less than 1 µs of computing between two calls is not charged, except in a loop of polls",
+    "only MPI_Wtime gives simulated time, and less than 1 µs of computing between two calls is not charged, except in a loop of polls; nor is a rare delay of under 32 µs where there is usually none",
     "time that a rank spends in tests and probes that find nothing counts as latency",
 ];
 

@@ -1,5 +1,6 @@
 //! The time that a rank is charged, and the time that it is told.
 
+use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -10,18 +11,52 @@ use crate::time::clock::Spent;
 /// Less computing than this between two calls is not charged: most of it is the measuring, and caches that other ranks
 /// have emptied.
 const LEAST_COMPUTING: Duration = Duration::from_micros(1);
+/// An interrupt adds up to this to a gap, and the kernel counts it as the rank's own time. A hundredth of such gaps would
+/// spoil a benchmark of latency, since all ranks wait for each.
+const INTERRUPT: Duration = Duration::from_micros(32);
+/// So many gaps without computing between the same two functions excuse one interrupt there. Work that is mistaken for
+/// interrupts thus stays below [`LEAST_COMPUTING`] for each call. At most two excuses are kept.
+const GAPS_PER_INTERRUPT: u32 = 32;
 /// Two readings of the clock differ by at least so many nanoseconds, so that a loop around them ends.
 const TICK: u64 = 25;
 
 static CLOCK: Mutex<Clock> = Mutex::new(Clock { is_timed: true, uncharged: Duration::ZERO, last_told: None });
+static GAPS: Mutex<Gaps> = Mutex::new(Gaps { between: [0; 2], empty: BTreeMap::new() });
 static STOPPED: OnceLock<(f64, Instant)> = OnceLock::new();
 
 struct Clock {
     is_timed: bool,
-    /// The computing before the present call, if it was too short to be charged.
+    /// The computing before the present call, if it was not charged.
     uncharged: Duration,
     /// The picoseconds of the last reading that the simulator has answered, until the rank tells it more.
     last_told: Option<u64>,
+}
+
+struct Gaps {
+    /// The functions around the present gap, by the addresses of their names.
+    between: [usize; 2],
+    /// By those, the recent gaps without computing that have not excused an interrupt.
+    empty: BTreeMap<[usize; 2], u32>,
+}
+
+impl Gaps {
+    /// Whether the `computing` in the present gap is the program's own.
+    fn is_work(&mut self, computing: Duration) -> bool {
+        let empty = self.empty.entry(self.between).or_default();
+        let (is_work, left) = match empty.checked_sub(GAPS_PER_INTERRUPT) {
+            _ if computing < LEAST_COMPUTING => (false, (*empty + 1).min(2 * GAPS_PER_INTERRUPT)),
+            Some(left) if computing < INTERRUPT => (false, left),
+            _ => (true, 0),
+        };
+        *empty = left;
+        is_work
+    }
+}
+
+/// Called as a call of `function` begins.
+pub fn enter(function: &'static str) {
+    let between = &mut GAPS.lock().unwrap().between;
+    *between = [between[1], function.as_ptr().addr()];
 }
 
 pub fn begin(is_timed: bool) {
@@ -34,7 +69,7 @@ pub fn charged(Spent { computing, sleeping }: Spent) -> Spent {
     if !clock.is_timed {
         return Spent::default();
     }
-    clock.uncharged = if computing < LEAST_COMPUTING { computing } else { Duration::ZERO };
+    clock.uncharged = if GAPS.lock().unwrap().is_work(computing) { Duration::ZERO } else { computing };
     Spent { computing: computing - clock.uncharged, sleeping }
 }
 

@@ -91,7 +91,8 @@ pub fn refuse_size() {
 }
 
 /// Called as a call of `function` begins.
-pub fn admit(function: &str) {
+pub fn admit(function: &'static str) {
+    clock::enter(function);
     if REFUSED.iter().any(|start| function.starts_with(start)) {
         refuse_function(function);
     } else if IS_BUSY.swap(true, Relaxed) {
