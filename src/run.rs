@@ -55,7 +55,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> ExitCode {
     let Arguments { platform, core_speed, mpi, critical_path, json, outputs, computing, setup, command } = arguments;
     let (mpi, core_speed) = (mpi.unwrap_or_else(crate::record::own_mpi), core_speed.map(|speed| speed as f64));
-    let program = Program { core_speed, is_quiet: *json, ..Program::new(command.clone(), mpi) };
+    let program =
+        Program { core_speed, is_quiet: *json, notice: |text| say(text), ..Program::new(command.clone(), mpi) };
     let accounts =
         if *critical_path || outputs.paths().next().is_some() { Accounts::Details } else { Accounts::Summary };
     let scenario = Scenario { computing: *computing, accounts, ..setup.model.scenario(Some(platform.clone())) };

@@ -39,6 +39,8 @@ pub struct Program {
     pub core_speed: Option<f64>,
     /// Whether its standard output goes to standard error.
     pub is_quiet: bool,
+    /// Gets what a user should know while the program runs, such as that it may never end.
+    pub notice: fn(&str),
 }
 
 /// What has come of a run.
@@ -56,7 +58,7 @@ impl<F: FnOnce(Simulation, &Execution) -> Result<Report, Failure>> Simulate for 
 impl Program {
     /// With every default.
     pub fn new(command: Vec<OsString>, mpi: Mpi) -> Program {
-        Program { command, mpi, core_speed: None, is_quiet: false }
+        Program { command, mpi, core_speed: None, is_quiet: false, notice: |_| {} }
     }
 
     /// Runs it on the machine of a `scenario` that has no job. `place` makes the job, which says where the ranks run.
@@ -102,7 +104,7 @@ impl Program {
         let (status, report, is_stopped) = thread::scope(|scope| {
             let running = scope.spawn(|| record::run_command(command, &stopper));
             let processes = connect(listener, || running.is_finished() || !folder.problems().is_empty());
-            let session = processes.map(|processes| Arc::new(Session::new(processes, core_speed)));
+            let session = processes.map(|processes| Arc::new(Session::new(processes, core_speed, self.notice)));
             let report = session.clone().and_then(|session| {
                 let name = Vec::from_iter(self.command.iter().map(|word| word.to_string_lossy())).join(" ");
                 scenario.jobs = vec![Job { name: Some(name), ..place(Application::Live(session)) }];

@@ -1,5 +1,7 @@
 //! Answers what a rank asks: its time, and how its tests, probes and waits for any request end.
 
+use std::time::{Duration, Instant};
+
 use pdes_core::Fault;
 use pdes_core::time::Time;
 use record::protocol::live::{Remark, Reply};
@@ -17,6 +19,22 @@ const LEAST_POLL: Time = 100_000;
 const POLLS_PER_GRANT: u32 = 16;
 /// A loop with more different questions gets no grant.
 const MOST_QUESTIONS: usize = 256;
+
+/// Polls that fail for so long while no rank communicates are reported, and again whenever that time has doubled.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// The real time since any rank has last communicated. Nobody can tell whether a loop of polls will give up, so the run
+/// goes on.
+pub struct Silence {
+    since: Instant,
+    patience: Duration,
+}
+
+impl Silence {
+    pub fn from_now() -> Silence {
+        Silence { since: Instant::now(), patience: PATIENCE }
+    }
+}
 
 /// The polls of a rank that have failed in a row.
 #[derive(Default)]
@@ -73,6 +91,7 @@ impl State {
             Remark::Ask(question) => match self.look(rank, &question) {
                 None if question.blocks => (self.wait_for(id, &question), Some(Remark::Ask(question))),
                 None => {
+                    self.report_silence(id);
                     let grant = self.note_failure(rank, question);
                     (self.reply(rank, None, grant), None)
                 }
@@ -133,6 +152,19 @@ impl State {
     fn count_polls(&mut self, rank: u32, more: u32) {
         let polls = &mut self.ranks[rank as usize].polls;
         polls.count = polls.count.saturating_add(more);
+    }
+
+    /// Called when a poll of `rank` has failed.
+    fn report_silence(&mut self, rank: u32) {
+        let lasted = self.silence.since.elapsed();
+        if lasted >= self.silence.patience {
+            self.silence.patience = 2 * lasted;
+            (self.notice)(&format!(
+                "no rank has communicated for {} s, and rank {rank} polls in vain; `pdes-sim verify` tells whether its \
+                 loop can end",
+                lasted.as_secs()
+            ));
+        }
     }
 
     /// Gives the rank's grant.

@@ -13,7 +13,7 @@ use traces::{Op, Outline, Programs};
 use crate::communicators::{Communicators, Hold};
 use crate::matching::Matching;
 use crate::process::Process;
-use crate::questions::Polls;
+use crate::questions::{Polls, Silence};
 use crate::stored::{Lists, Stored};
 
 const CAVEATS: [&str; 2] = [
@@ -56,6 +56,8 @@ pub struct State {
     pub finished: usize,
     /// Whether a process has ended before its rank, or has sent what cannot be simulated.
     pub is_broken: bool,
+    pub silence: Silence,
+    pub notice: fn(&str),
 }
 
 pub struct Session {
@@ -73,7 +75,7 @@ impl fmt::Debug for Session {
 
 impl Session {
     /// The `processes` are in the order of their ranks, and turn a second of computing into `core_speed` flops.
-    pub fn new(processes: Vec<Process>, core_speed: f64) -> Session {
+    pub fn new(processes: Vec<Process>, core_speed: f64, notice: fn(&str)) -> Session {
         let count = processes.len() as u32;
         let rank = |process| {
             let (steps, current, background, holds, polls) = Default::default();
@@ -87,6 +89,8 @@ impl Session {
             algorithms: BTreeMap::new(),
             finished: 0,
             is_broken: false,
+            silence: Silence::from_now(),
+            notice,
         };
         Session { state: state.into(), lists: Lists::default(), ranks: count, core_speed }
     }

@@ -7,6 +7,7 @@ use traces::{Follower, Op, Pattern, Request};
 
 use crate::communicators::{Hold, is_loose};
 use crate::matching::Filter;
+use crate::questions::Silence;
 use crate::session::{Rank, State, Step};
 use crate::stored::{Lists, Stored};
 
@@ -94,6 +95,7 @@ impl State {
         }
         if !matches!(stored.op, Op::Compute(_) | Op::Sleep(_)) {
             rank.polls.reset();
+            self.silence = Silence::from_now();
         }
         rank.current = Some((cursor, stored));
         if has_entered {

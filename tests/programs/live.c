@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define WORLD MPI_COMM_WORLD
 #define ANY MPI_ANY_SOURCE
@@ -197,6 +198,12 @@ static void vain_polls(void) {
     report(start);
 }
 
+/* Rank 1 gives up by a clock that is not simulated. */
+static void long_polls(void) {
+    time_t start = time(NULL);
+    for (int flag; rank == 1 && time(NULL) < start + 8;) MPI_Iprobe(ANY, 0, WORLD, &flag, IGNORE);
+}
+
 /* The same work in small pieces, without and with polls between them. */
 static void overlap(void) {
     for (int polls = 0, flag; polls < 2; polls++) {
@@ -252,6 +259,7 @@ int main(int count, char **words) {
 #define CASE(name) if (!strcmp(words[1], #name)) name();
     CASE(pingpong) CASE(allreduce) CASE(farm) CASE(order) CASE(matching) CASE(collectives) CASE(beyond) CASE(vain_polls)
     CASE(head_to_head) CASE(unreceived) CASE(mismatch) CASE(crash) CASE(window) CASE(overlap) CASE(hosts)
+    CASE(long_polls)
     double end = MPI_Wtime();
     MPI_Finalize();
     return MPI_Wtime() < end;

@@ -108,3 +108,17 @@ pub fn read(lines: &mut Lines) -> f64 {
     };
     picoseconds as f64 / 1e12
 }
+
+#[test]
+fn only_a_rare_short_delay_where_there_is_usually_none_is_excused() {
+    let gaps = &mut Gaps { between: [1, 2], empty: BTreeMap::new() };
+    let is_work_after = |gaps: &mut Gaps, empty: u32, microseconds| {
+        (0..empty).for_each(|_| assert!(!gaps.is_work(LEAST_COMPUTING / 2)));
+        gaps.is_work(Duration::from_micros(microseconds))
+    };
+    assert_eq!([31, 31, 32].map(|empty| is_work_after(gaps, empty, 10)), [true, true, false]);
+    assert_eq!([1000, 0, 0].map(|empty| is_work_after(gaps, empty, 10)), [false, false, true]);
+    assert!(is_work_after(gaps, 1000, 32) && !is_work_after(gaps, 1000, 10));
+    gaps.between = [2, 3];
+    assert!(is_work_after(gaps, 0, 10));
+}

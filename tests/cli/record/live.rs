@@ -97,6 +97,13 @@ fn a_program_sees_the_simulated_hosts() {
 }
 
 #[test]
+fn a_rank_that_polls_for_long_while_nothing_happens_is_named() {
+    let output = built().live("--compute none", 2, "./app long_polls").output();
+    report_of(&output, 0);
+    assert_eq!(stderr(&output).matches("rank 1 polls in vain").count(), 1, "{output:?}");
+}
+
+#[test]
 fn sends_are_buffered_as_on_the_simulated_machine() {
     let bench = built();
     results(bench.live("", 2, "./app head_to_head 60000"));
