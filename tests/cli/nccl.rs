@@ -27,6 +27,14 @@ fn a_large_ring_runs_at_the_rate_of_its_links_or_of_all_ports() {
 }
 
 #[test]
+fn a_small_ring_between_hosts_takes_two_steps_in_a_round_trip() {
+    let run = on_h100("allgather:bytes=8", 64).with("--set model.nccl.protocols=['simple']");
+    let [near, far] = [10, 20].map(|factor| run.with(&format!("--set model.nccl.port_step_factor={factor}")).time());
+    // All 63 steps pay for the latency, although the way round crosses the network only 7 times.
+    assert_within(far - near, 63.0 * 10.0 * 14e-6, 0.01);
+}
+
+#[test]
 fn the_size_chooses_the_algorithm_and_the_protocol() {
     let chosen =
         |bytes: &str, ranks| algorithm(&on_h100(&format!("allreduce:bytes={bytes}"), ranks).report()).to_owned();
