@@ -18,12 +18,39 @@ use super::{Host, OPERATION_WORK};
 use crate::event::{Envelope, Waiter};
 use crate::explain::{Call, Cause};
 
+/// How many dependencies are met, for the tasks that have some met and some not. Those are few at a time, and a count for
+/// every task would spread the ranks' state over more memory than a cache holds.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Met {
+    /// Most ranks never have more than these tasks with their counts. A count of 0 marks a free place.
+    at_hand: [[u32; 2]; 2],
+    others: Map<u32>,
+}
+
+impl Met {
+    /// Counts one more of the `needs` of `task`, and gives whether that was its last.
+    #[inline]
+    fn add(&mut self, arena: &mut Arena, task: u32, needs: u32) -> bool {
+        if let Some([_, count]) = self.at_hand.iter_mut().find(|it| it[0] == task && it[1] > 0) {
+            *count = if *count + 1 == needs { 0 } else { *count + 1 };
+            return *count == 0;
+        }
+        let key = [task, 0, 0];
+        let count = 1 + if self.others.is_empty() { 0 } else { self.others.remove(arena, key).unwrap_or(0) };
+        match self.at_hand.iter_mut().find(|it| it[1] == 0) {
+            _ if count == needs => return true,
+            Some(free) => *free = [task, count],
+            None => _ = self.others.insert(arena, key, count),
+        }
+        false
+    }
+}
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tasks {
-    /// How many dependencies are met, for the tasks that have some met and some not. Those are few at a time, and a
-    /// count for every task would spread the ranks' state over more memory than a cache holds.
-    met: Map<u32>,
+    met: Met,
     /// Of the streams, then of the ports outwards and inwards in turn.
     clocks: Array<Time>,
     streams: u32,
@@ -82,7 +109,7 @@ impl Tasks {
     pub fn new(graph: &TaskGraph, start: Time, arena: &mut Arena) -> Tasks {
         let (left, streams) = (graph.tasks().len() as u32, graph.streams.max(1));
         let clocks = arena.alloc_lasting(streams + 2 * graph.ports.max(1), |_| start);
-        Tasks { met: Map::zeroed(), clocks, streams, left, serial: 0, lanes: Ptr::NULL }
+        Tasks { met: Met::zeroed(), clocks, streams, left, serial: 0, lanes: Ptr::NULL }
     }
 
     /// A message may name a stream or a port that its receiver does not have.
@@ -229,15 +256,12 @@ impl<'a, P: Programs, N: Network, const EXPLAINS: bool> Host<'a, P, N, EXPLAINS>
 
     #[inline]
     fn meet(&mut self, at: Ptr<Tasks>, graph: &TaskGraph, task: u32) {
-        let (needs, arena, key) = (graph.tasks()[task as usize].needs, &mut self.cx.arena, [task, 0, 0]);
+        let (needs, arena) = (graph.tasks()[task as usize].needs, &mut self.cx.arena);
         if needs == 1 {
             return self.scratch.ready.push(task);
         }
         let mut met = arena[at].met;
-        match met.remove(arena, key).unwrap_or(0) + 1 {
-            count if count < needs => _ = met.insert(arena, key, count),
-            _ => self.scratch.ready.push(task),
-        }
+        self.scratch.ready.extend(met.add(arena, task, needs).then_some(task));
         *arena.field(at, |tasks| &mut tasks.met) = met;
     }
 
