@@ -14,7 +14,7 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     let date = r"([A-Z][a-z]{2} ){1,2} ?\d+ |\d+[-/]\d+[-/]\d+[T ]";
     Regex::new(&format!(r"({date})?\d+:\d\d:\d\d([.,]\d+)?( \d{{4}}\b)?|\d+\.\d+")).expect("it is a pattern")
 });
-static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+|[A-Za-z]+| +|.").expect("it is a pattern"));
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+|[A-Za-z]+|[ \t]+|.").expect("it is a pattern"));
 
 /// The label of one stream of one rank, as two patterns.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +38,7 @@ impl Label {
             let literal = regex::escape(word);
             let (own, any) = match word.as_bytes()[0] {
                 b'0'..=b'9' => (if is_clock { "[0-9]+" } else { &*literal }, "[0-9]+"),
-                b' ' => (" +", " +"),
+                b' ' | b'\t' => (r"[ \t]+", r"[ \t]+"),
                 letter if letter.is_ascii_alphabetic() && is_clock => ("[A-Za-z]+", "[A-Za-z]+"),
                 _ if word == "stdout" => (word, "std[a-z]+"),
                 _ => (&*literal, &*literal),
@@ -50,8 +50,8 @@ impl Label {
         if !text.contains([']', '>']) {
             label.any.insert_str(0, r"^\s*");
         }
-        if sample.ends_with(' ') {
-            label.any += "(?: |$)";
+        if sample.ends_with([' ', '\t']) {
+            label.any += r"(?:[ \t]|$)";
         }
         label
     }

@@ -38,6 +38,11 @@ fn a_fit_on_two_hosts_predicts_sixteen() {
             0.05,
         );
     }
-    let whole = run.read("two.txt");
+    let (whole, fit) = (run.read("two.txt"), run.read("fit.toml"));
+    // As `unexpand` leaves it.
+    let tabbed = run.then("calibrate one.txt two.txt --platform gpus.toml --output tabbed.toml");
+    tabbed.file("two.txt", whole.replace("\n0: 8", "\n0:\t8").replace("\n0: 2", "\n0:\t2")).summary();
+    let figures = |text: &str| text.split_once("[model.nccl]").unwrap().1.to_owned();
+    assert_eq!(figures(&run.read("tabbed.toml")), figures(&fit));
     run.file("two.txt", &whole[..whole.rfind("float").unwrap() + 20]).assert_refused("cut short");
 }
