@@ -50,6 +50,9 @@ fn each_kind_of_parallelism_exposes_its_own_communication() {
     let data =
         |keys: &str| number(&training(&step(&format!("batch=64,microbatch=4,dp=16{keys}")))["exposed_s"]["data"]);
     assert!(data(",overlap=true") < data("") / 2.0);
+    for sharding in [",sharding=2", ",sharding=3"] {
+        assert!(data(sharding) < data(&format!("{sharding},overlap=false")) * 0.8, "{sharding}");
+    }
 }
 
 #[test]
@@ -73,6 +76,9 @@ fn a_step_recomputes_as_little_as_fits_and_is_refused_if_nothing_does() {
 #[test]
 fn a_shape_that_cannot_be_split_is_refused_with_its_cause() {
     step("batch=8,tp=3").assert_refused("tp (3) must divide heads (16)");
+    Run::of("--platform selene --workload")
+        .argument("llm:layers=2,hidden=3072,heads=24,kv_heads=3,sequence=64,vocabulary=512,batch=8,tp=8")
+        .assert_refused("tp (8) and kv_heads (3)");
     step("batch=8,dp=3").assert_refused("must divide batch (8)");
     step("batch=8,interleave=2").assert_refused("needs a pipeline");
     step("batch=8,recompute=some").assert_refused("full, selective or none");

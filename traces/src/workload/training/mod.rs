@@ -123,7 +123,8 @@ impl Training {
         let or = |key: &str, default| numbers.get(key).copied().unwrap_or(default);
         let [layers, hidden, heads, sequence, vocabulary, batch] = REQUIRED.map(|key| numbers[key]);
         let [microbatch, tp, pp, dp, interleave, _, _, experts, _, ep] = NUMBERS.map(|key| or(key, 1));
-        let [sequence_parallel, overlap, gated, flash_attention] = SWITCHES.map(|key| or(key, 0) == 1);
+        let [sequence_parallel, _, gated, flash_attention] = SWITCHES.map(|key| or(key, 0) == 1);
+        let overlap = or("overlap", (sharding >= Sharding::Gradients).into()) == 1;
         let (ffn, kv_heads, top, spec) =
             (or("ffn", 4 * hidden), or("kv_heads", heads), or("top", experts.min(2)), spec.into());
         let training = Training {
@@ -187,6 +188,10 @@ impl Training {
         if let Some((part, size, whole, all)) = divisions.into_iter().find(|it| u64::from(it.3) % it.1 != 0) {
             return Err(cause!("{part} ({size}) must divide {whole} ({all})"));
         }
+        require(
+            kv_heads.is_multiple_of(tp) || tp.is_multiple_of(kv_heads),
+            format_args!("one of tp ({tp}) and kv_heads ({kv_heads}) must divide the other"),
+        )?;
         require(top <= experts, "`top` must be at most `experts`")?;
         require(product(pp, interleave) <= layers.into(), "pp x interleave must be at most the layers")?;
         require(interleave == 1 || pp > 1, "`interleave` needs a pipeline")?;

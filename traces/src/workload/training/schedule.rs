@@ -249,7 +249,9 @@ impl<'a> Schedule<'a> {
         let is_final = microbatch + 1 == u64::from(training.microbatches());
         let reduces = is_backward && (sharding >= Sharding::Gradients || training.overlap && is_final);
         for layer in 0..layers {
-            if sharding == Sharding::Parameters {
+            if sharding == Sharding::Parameters && !training.overlap {
+                self.among_replicas(Kind::Allgather, parameters);
+            } else if sharding == Sharding::Parameters {
                 if layer == 0 {
                     self.start(GATHERING, Kind::Allgather, parameters);
                 }
@@ -262,8 +264,10 @@ impl<'a> Schedule<'a> {
                 }
                 (true, _) => self.layer(backward),
             }
-            if reduces {
+            if reduces && training.overlap {
                 self.start(REDUCING, self.reduction(), parameters);
+            } else if reduces {
+                self.among_replicas(self.reduction(), parameters);
             }
         }
         if let Some(to) = to {
