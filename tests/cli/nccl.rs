@@ -84,6 +84,35 @@ fn the_hosts_of_a_scale_up_domain_need_no_port() {
 }
 
 #[test]
+fn a_larger_domain_does_not_multiply_the_time_of_a_tree() {
+    let run = on_h100("allreduce:bytes=1GiB", 256);
+    assert!(run.with("--set host.gpu.links.hosts=8").time() < 1.25 * run.time());
+}
+
+#[test]
+fn small_calls_use_switches_that_reduce_on_any_number_of_hosts() {
+    for (bytes, ranks) in [("1MiB", 24), ("8", 512)] {
+        let run = on_h100(&format!("allreduce:bytes={bytes}"), ranks).with("--set model.switch_reduction=true");
+        assert_eq!(algorithm(&run.report()), "reduction in the switches", "{bytes} on {ranks}");
+    }
+}
+
+#[test]
+fn an_uneven_all_to_all_pays_only_for_the_ways_that_its_bytes_take() {
+    let time_to = |peer: fn(usize) -> usize| {
+        let line = |rank| {
+            let sizes = (0..16).map(|other| if other == peer(rank) { " 268435456" } else { " 0" });
+            format!("{rank} alltoallv 268435456{0} 268435456{0} 6 6\n", String::from_iter(sizes))
+        };
+        let run = Run::of("--trace app.tit --set model.collectives=nccl --platform").argument(example("h100.toml"));
+        run.file("app.tit", String::from_iter((0..16).map(line))).time()
+    };
+    assert!(time_to(|rank| rank) < 50e-6);
+    assert_within(time_to(|rank| rank ^ 1), GIB / 4.0 / LINK, 0.05);
+    assert_within(time_to(|rank| rank ^ 8), GIB / 4.0 / PORT, 0.05);
+}
+
+#[test]
 fn a_platform_can_keep_to_mpi() {
     let report = on_h100("allreduce:bytes=1MiB", 16).with("--set model.collectives=mpich").report();
     assert_eq!(report["collectives"]["selector"], "mpich");

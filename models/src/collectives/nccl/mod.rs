@@ -48,6 +48,7 @@ pub fn plan(schedule: &mut Schedule, call: &Call, nccl: &Nccl) -> bool {
     };
     let Some(estimate) = nccl.choose(kind, bytes as f64, shape) else { return false };
     let Estimate { algorithm, start, streaming, crossings, hop, link_bytes, port_bytes, .. } = estimate;
+    let streaming = if kind == Kind::Alltoallv { uneven_streaming(call, estimate.rates) } else { streaming };
     schedule.runs(estimate.name());
     let closes = shape.hosts > 1 && algorithm != Algorithm::Direct;
     let laps = match algorithm {
@@ -82,6 +83,16 @@ pub fn plan(schedule: &mut Schedule, call: &Call, nccl: &Nccl) -> bool {
         in_switches::barrier(schedule, world, if closes { hop } else { 0.0 });
     }
     true
+}
+
+/// The seconds for which a rank's bytes of an all-to-all flow, at the `rates` of its links and of its port.
+fn uneven_streaming(call: &Call, rates: [f64; 2]) -> f64 {
+    let (host_of, mut seconds) = (|rank| call.mapping.seat(rank).occupied, [0.0; 2]);
+    for peer in (0..call.size()).filter(|&peer| peer != call.rank) {
+        let way = usize::from(host_of(peer) != host_of(call.rank));
+        seconds[way] += call.args.send.of(peer) as f64 / rates[way];
+    }
+    seconds[0].max(seconds[1])
 }
 
 fn exchange_all(post: &mut Post<impl Group>, call: &Call) {

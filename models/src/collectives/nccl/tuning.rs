@@ -191,6 +191,8 @@ pub(super) struct Estimate {
     pub link_bytes: f64,
     /// What a GPU on a rail sends to other hosts.
     pub port_bytes: f64,
+    /// The bytes a second at which it does either.
+    pub rates: [f64; 2],
 }
 
 impl Estimate {
@@ -279,10 +281,11 @@ impl Nccl {
                 first.max(all - HIDDEN * streaming).max(if spans_hosts && !kind.has_root() { stalls } else { 0.0 })
             }
             Algorithm::Tree => {
-                // With fences, a chunk of each channel passes each level whole before the next can have it.
-                let chunks = if protocol == Protocol::Simple { bytes.min(2.0 * rails * TREE_CHUNK) } else { 0.0 };
-                let in_chain = link_step + chunks * inside / link_rate;
-                2.0 * ((gpus - 1.0) * in_chain + f64::from(depth) * (port_step + chunks / rails / port_rate))
+                // With fences, a chunk passes each level whole before the next can have it. The two channels of a rail
+                // start at another GPU than the others, so their first chunks meet only each other.
+                let chunks = if protocol == Protocol::Simple { (bytes / rails).min(2.0 * TREE_CHUNK) } else { 0.0 };
+                let in_chain = link_step + chunks * links / link_rate;
+                2.0 * ((gpus - 1.0) * in_chain + f64::from(depth) * (port_step + chunks / port_rate))
             }
             Algorithm::LinkSwitch => LINK_SWITCH.1 * MICROSECOND * self.link_step_factor,
             Algorithm::NetworkSwitches => 2.0 * (gpus - 1.0).min(1.0) * link_step + port_step,
@@ -292,6 +295,7 @@ impl Nccl {
             Algorithm::Ring => {
                 (steps - crossings, if protocol == Protocol::Simple && rounds == 2 { PLATEAU } else { 1.0 })
             }
+            Algorithm::NetworkSwitches => (2 * (shape.per_host - 1).min(1), 1.0),
             _ => (2 * (shape.per_host - 1), 1.0),
         };
         let expected =
@@ -312,6 +316,7 @@ impl Nccl {
             expected,
             link_bytes,
             port_bytes,
+            rates: [link_rate, port_rate],
         }
     }
 }
