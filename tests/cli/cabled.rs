@@ -1,6 +1,6 @@
 //! The topologies that are given cable by cable, on packets. `--nocapture` shows the throughputs.
 
-use crate::support::{NETWORKS, Run, assert_contains, number, parallel_layouts};
+use crate::support::{NETWORKS, Run, assert_contains, assert_within, number, parallel_layouts};
 
 const LINK: &str = "{ bandwidth = '10 GB/s', latency = '100 ns' }";
 
@@ -83,6 +83,14 @@ fn a_ring_from_an_edge_list_does_not_deadlock() {
     assert!((0.9 * ideal..ideal).contains(&accepted(RING, "minimal", "uniform:", 0.98 * ideal)));
     // Beyond that, pauses spread round the ring and it carries less, but it keeps moving.
     assert!(accepted(RING, "minimal", "uniform:", 1.0) > 0.5 * ideal);
+}
+
+#[test]
+fn trains_that_take_detours_end_about_when_their_packets_would() {
+    for network in [SLIM_FLY, HYPERX, DRAGONFLY_PLUS] {
+        let run = on(network, "permutation:bytes=2MiB,steps=1");
+        assert_within(run.time(), run.with("--resolution packet").time(), 0.15);
+    }
 }
 
 #[test]

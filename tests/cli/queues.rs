@@ -52,6 +52,12 @@ fn of_two_packets_that_meet_one_waits_for_the_other() {
 }
 
 #[test]
+fn a_lone_message_waits_in_no_queue() {
+    let report = Run::replay("0 send 1 0 16000000; 1 recv 0 0 16000000", FLAT).with("--network packet").report();
+    assert_eq!(report["queues"]["mean_wait_s"], 0.0);
+}
+
+#[test]
 fn the_share_of_detours_follows_the_routing() {
     let share = |routing| {
         let replay = on_dragonfly("permutation:bytes=100000,steps=1").with(&format!("--set network.routing={routing}"));

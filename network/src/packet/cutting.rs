@@ -3,6 +3,8 @@
 //! A train misplaces its packets by about its own time. At [`Resolution::Auto`] that is kept to a small part of the time
 //! which the message must take anyway: its latency, its own bytes, and those of the messages that share its port.
 
+use topologies::Routing;
+
 use super::path::Path;
 use super::settings::{Resolution, Settings};
 
@@ -20,6 +22,8 @@ const BESIDE_OTHER_JOBS: f32 = 2.0;
 /// differ by chance about as much as with single packets.
 const DEALT_LENGTH: f32 = 0.7;
 const MOST_DEALT: f32 = 256.0;
+/// Where trains scatter, those that a port sends at a time are [`MOST_DEALT`], or at least so many of up to two packets.
+const FEWEST_SCATTERED: f32 = 64.0;
 
 /// The rule for one network.
 pub struct Cutting {
@@ -33,6 +37,8 @@ pub struct Cutting {
     /// Whether a switch deals a message's trains out over routes whose far ends it cannot see. Whole trains then collide
     /// where their packets would have evened out.
     pub is_dealt: bool,
+    /// Whether trains are also dealt out over switches that are drawn at random. No later switch evens out such draws.
+    is_scattered: bool,
     /// An output buffer takes a train behind so many of its length, even if they exceed its size. That makes up for the
     /// coarser queues of trains. Along the many links of a torus it would add up to far more buffer than there is.
     pub trains_ahead: u64,
@@ -43,7 +49,10 @@ impl Cutting {
         let burst = (Settings::BURST / settings.payload).max(1);
         let spreads = network.routing().spreads();
         let kind = network.arrangement().map(|(kind, _)| kind);
-        let is_dealt = spreads && matches!(kind, Some("fat-tree" | "rails"));
+        let has_detours = spreads && matches!(kind, Some("slim-fly" | "hyperx" | "dragonfly+" | "graph"));
+        let is_scattered =
+            (has_detours || network.routing() == Routing::Valiant) && settings.resolution != Resolution::Packet;
+        let is_dealt = is_scattered || spreads && matches!(kind, Some("fat-tree" | "rails"));
         Cutting {
             resolution: settings.resolution,
             packet_bytes: (settings.payload + settings.header) as f32,
@@ -52,6 +61,7 @@ impl Cutting {
             longest_in_company: burst as f32 / if spreads { 2.0 } else { 1.0 },
             longest: if settings.has_unlike_jobs { BESIDE_OTHER_JOBS } else { f32::INFINITY },
             is_dealt,
+            is_scattered,
             trains_ahead: if kind == Some("grid") { 0 } else { 1 + u64::from(is_dealt) },
         }
     }
@@ -69,7 +79,10 @@ impl Cutting {
                 let of_whole = (own + CROSSINGS * latency) / PARTS_OF_WHOLE;
                 let mut length = if company > 1 { in_company.max(own / MOST_IN_COMPANY) } else { 0.0 };
                 length = length.max(of_whole).min(self.longest);
-                if self.is_dealt {
+                if self.is_scattered {
+                    let all = own * company as f32;
+                    length = length.min((all / FEWEST_SCATTERED).min(2.0).max(all / MOST_DEALT));
+                } else if self.is_dealt {
                     length = length.min((DEALT_LENGTH * own.sqrt()).max(own / MOST_DEALT));
                 }
                 ((own / length + 0.5) as u32).max(1)

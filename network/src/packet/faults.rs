@@ -6,7 +6,7 @@
 
 use pdes_core::Fault;
 use pdes_core::state::Ptr;
-use pdes_core::time::{self, Time};
+use pdes_core::time::{self, NEVER, Time};
 use topologies::{Exit, Heading, Hop, Platform, Routing, Sight};
 
 use super::fabric::Link;
@@ -18,6 +18,8 @@ use crate::ReplayEvent;
 
 /// Past its first switch, a train looks this many links ahead.
 const LOOK_AHEAD: u32 = 3;
+/// So many trains like a new one must fit before the next change of its route, since a few may be queued ahead of it.
+const TRAINS_BEFORE_A_CHANGE: f64 = 8.0;
 
 /// The terminals of a terminal's host, from that one on, and their links if those are down at `time`.
 fn terminals(platform: &Platform, usual: u32, time: Time) -> impl Iterator<Item = (u32, Option<Hop>)> {
@@ -136,6 +138,24 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
         exits
             .into_iter()
             .min_by_key(|exit| if routing == Routing::Adaptive { view.delay(exit.port).to_bits() } else { 0 })
+    }
+
+    /// The most packets of a train that leaves now. A train takes a link as it is when its first byte comes, so trains
+    /// get shorter as a change of their fixed route draws near.
+    #[cold]
+    pub fn packets_before_a_change(&mut self, Heading { from, to, .. }: Heading) -> u32 {
+        let (network, machine, now) = (self.network, self.machine, self.cx.now());
+        let (mut until, mut narrowest) = (NEVER, f64::INFINITY);
+        for &hop in self.scratch.paths.hops(network, machine, from, to).0 {
+            let condition = machine.platform.condition(hop, now);
+            until = until.min(condition.until);
+            narrowest = if condition.is_up { narrowest.min(condition.bandwidth) } else { narrowest };
+        }
+        if until == NEVER || self.scratch.paths.between(network, machine, from, to).is_uncut {
+            return u32::MAX;
+        }
+        let seconds = time::to_seconds(until - now) / TRAINS_BEFORE_A_CHANGE;
+        ((seconds * narrowest / f64::from(network.packet_bytes)) as u32).max(1)
     }
 
     /// The link of a source as it is now. If it is down, the source's first message goes to another port of its host.

@@ -120,7 +120,8 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
             return Ok(());
         }
 
-        let packets = message.length.min(message.rest.packets);
+        let most = if self.network.links_vary { self.packets_before_a_change(heading) } else { u32::MAX };
+        let packets = message.length.min(message.rest.packets).min(most);
         let left = message.rest.packets - packets;
         let bytes = self.network.bytes_of(&message.rest, packets);
         let mut train = Train { packets, bytes, ..message.rest };

@@ -10,7 +10,7 @@ use topologies::{Exit, Sight};
 use super::assembly::Piece;
 use super::fabric::{Fabric, Link};
 use super::records::{Port, SwitchState, Turns};
-use super::train::{Event, TO_HOST, Train};
+use super::train::{Event, FROM_SOURCE, TO_HOST, Train};
 use super::{PacketNetwork, Scratch};
 use crate::{LinkNumber, Machine, ReplayEvent};
 
@@ -180,7 +180,9 @@ impl<E: ReplayEvent<Event>> Switch<'_, E> {
         let (number, delay) = (self.state.first_port + exit.port, (start - self.cx.now()).saturating_add(link.latency));
         train.note_wait(if is_to_blame { waited } else { waited.min(1) }, || number);
         let waited = waited as i64 as f32;
-        self.state.waited += f64::from(waited) * f64::from(train.packets);
+        // A source without a link of its own waits for the first of the route, which is no queue of the network.
+        let is_at_source = !fabric.has_entry_links && train.upstream & FROM_SOURCE != 0;
+        self.state.waited += if is_at_source { 0.0 } else { f64::from(waited) * f64::from(train.packets) };
         train.span = (train.span - waited).max(duration as i64 as f32);
         if exit.next == Exit::HOST {
             return self.deliver(train, delay.saturating_add(time::whole(train.span.into())));

@@ -39,6 +39,18 @@ fn a_slow_link_holds_packets_from_the_start_or_from_its_time() {
 }
 
 #[test]
+fn a_fault_meets_the_last_bytes_of_a_long_message() {
+    let late = |keys: &str| {
+        let fault = format!("link = ['node-1', 'switch']; at = '99 ms'{keys}");
+        broken("0 send 1 0 100000000; 1 recv 0 0 100000000", FLAT, &[&fault])
+    };
+    let [exact, usual, whole] = ["packet", "auto", "1"].map(|it| at(it, &late("; slow_to = 0.01")).time());
+    assert!(exact > 0.3);
+    [usual, whole].into_iter().for_each(|time| assert_within(time, exact, 0.03));
+    assert_contains(&at("auto", &late("")).failure(1), &["cut off"]);
+}
+
+#[test]
 fn packets_go_the_long_way_round_a_cut_ring() {
     assert_takes(ping(RING, 1, &["link = ['node-0', 'node-1']"]), long(1.0, 6.0, 1.0));
     assert_takes(ping(RING, 2, &["switch = 'router-1'"]), long(2.0, 4.0, 1.0));
