@@ -28,6 +28,29 @@ fn a_fat_pipe_from_a_host_to_itself_is_its_shared_memory() {
 }
 
 #[test]
+fn stars_must_be_joined_in_both_directions() {
+    let run = |last: &str| {
+        let link = |id: &str| format!("<link id='{id}' bandwidth='1GBps' latency='1us'/>");
+        let star = |at| {
+            let (links, spoke) = (link(&format!("l{at}")), format!("<host_link id='h{at}' up='l{at}' down='l{at}'/>"));
+            format!(
+                "<zone id='z{at}' routing='Cluster'><router id='r{at}'/><host id='h{at}' speed='1Gf'/>{links}{spoke}</zone>"
+            )
+        };
+        let route = |from, to, keys: &str| {
+            format!(
+                "<zoneRoute src='z{from}' dst='z{to}' gw_src='r{from}' gw_dst='r{to}' {keys}><link_ctn id='l'/></zoneRoute>"
+            )
+        };
+        let inside = [[0, 1, 2].map(star).concat(), link("l"), route(0, 1, ""), route(1, 2, last)].concat();
+        let platform = format!("<platform version='4.1'><zone id='all' routing='Floyd'>{inside}</zone></platform>");
+        Run::of("--workload ring --ranks 3 --platform stars.xml").file("stars.xml", platform)
+    };
+    run("").summary();
+    run("symmetrical='NO'").assert_refused("no route from `h2`");
+}
+
+#[test]
 fn hosts_with_ranks_and_no_route_are_named() {
     Run::replay(&on_all_ranks(3, &["barrier"]), UNLIKE).assert_refused("no route from `slow` to `island`");
 }

@@ -12,7 +12,11 @@ impl Zones {
             hops.clear();
             [(a, b), (b, a)].into_iter().find(|&(from, to)| self.find_route(from, to, &mut hops).is_none())
         };
-        let groups = self.groups(hosts);
+        let hosts = Vec::from_iter(hosts);
+        if self.are_on_one_fabric(&hosts) {
+            return None;
+        }
+        let groups = self.groups(hosts.into_iter());
         for group in &groups {
             // A route between groups is a way out, a part that all their hosts share, and a way in.
             let with_firsts = group.iter().flat_map(|&host| groups.iter().map(move |other| (other[0], host)));
@@ -23,6 +27,26 @@ impl Zones {
             }
         }
         None
+    }
+
+    /// Whether `hosts` are joined as those of an imported site: each has a spoke in a star, and shortest paths join the
+    /// stars at one gateway each. That takes linear time to see, however many the stars are. False proves nothing.
+    fn are_on_one_fabric(&self, hosts: &[u32]) -> bool {
+        let star_of = |host: u32| &self.zones[self.hosts[host as usize].zone];
+        let Some(first) = hosts.first().and_then(|&host| star_of(host).place) else { return false };
+        let fabric = &self.zones[first.zone];
+        let mut gateways = vec![None; fabric.members.len()];
+        let mut ends = fabric.routes.iter().flat_map(|route| route.ends.into_iter().zip(route.gateways));
+        let is_plain = matches!(fabric.routing, Routing::Shortest(_))
+            && self.zones.iter().all(|zone| zone.bypasses.is_empty())
+            && ends.all(|(end, gateway)| *gateways[end.member].get_or_insert(gateway) == gateway);
+        let is_joined = if is_plain { fabric.graph.joined_with(&fabric.routes, first.member) } else { return false };
+        hosts.iter().all(|&host| {
+            let (point, star) = (self.hosts[host as usize], star_of(host));
+            let place = star.place.filter(|place| place.zone == first.zone && is_joined[place.member]);
+            let has_gateway = place.and_then(|place| gateways[place.member]).is_some_and(|it| it.zone == point.zone);
+            has_gateway && matches!(star.routing, Routing::Star) && star.spokes.contains_key(&point.member)
+        })
     }
 
     /// Hosts that use the same gateways to any other group: those of a zone, unless it also holds zones.

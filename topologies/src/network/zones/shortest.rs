@@ -77,6 +77,12 @@ impl Graph {
         Some(path)
     }
 
+    /// For each member, whether paths lead from it to `member` and back.
+    pub fn joined_with(&self, routes: &[Route], member: usize) -> Vec<bool> {
+        let ways = self.distances_of(routes, member).into_iter().zip(self.tree(routes, Ties::Dijkstra, member));
+        ways.map(|(there, back)| there.distance == 0 || there.distance != NONE && back != NONE).collect()
+    }
+
     fn tree(&self, routes: &[Route], ties: Ties, source: usize) -> Vec<u32> {
         let mut arrival = vec![NONE; self.outgoing.len()];
         let mut length = vec![usize::MAX; self.outgoing.len()];
