@@ -101,7 +101,8 @@ fn fit_and_compare(options: &Options) -> Result<(PlatformFile, Summary), Failure
     let base = options.platform.as_deref().map(PlatformFile::open).transpose()?.map(on_network);
     let cores = base.as_ref().map(PlatformFile::model).transpose()?.map(|model| model.platform.host(0).cores);
     let reading = ReadOptions { ranks_per_host: options.reading.ranks_per_host.or(cores), ..options.reading.clone() };
-    let mut measurements = Measurements::default();
+    let guesses_ranks_per_host = options.reading.ranks_per_host.is_none();
+    let mut measurements = Measurements { guesses_ranks_per_host, ..Measurements::default() };
     options.benchmarks().try_for_each(|(path, place)| measurements.read(path, place, &reading))?;
     measurements.check()?;
     let hosts = measurements.series.iter().map(Series::hosts).fold(USUAL_HOSTS, u32::max);

@@ -88,6 +88,8 @@ pub struct Measurements {
     pub(crate) series: Vec<Series>,
     /// Benchmarks that were printed but are not used, each with its file, its line and the reason.
     pub passed_over: Vec<String>,
+    /// Whether the user has left the ranks of a host to be taken from the platform's cores.
+    pub(crate) guesses_ranks_per_host: bool,
 }
 
 impl Measurements {
@@ -147,6 +149,16 @@ impl Measurements {
             }
             (Place::Near, _, None) => {
                 return Err(refusal("the job had more than two ranks; state --ranks-per-host".into()));
+            }
+            // A stream is nearly always run between hosts, and there often on only some of their cores.
+            (Place::Near, _, Some(cores))
+                if self.guesses_ranks_per_host && pattern.window().is_some() && cores >= ranks =>
+            {
+                return Err(refusal(format!(
+                    "the {ranks} ranks of {name} would fit on one host. If they were on two, state --ranks-per-host {}; \
+                     if not, give the file with --one-host",
+                    ranks / 2
+                )));
             }
             (Place::Near, _, Some(per_host)) => per_host.min(ranks),
         };

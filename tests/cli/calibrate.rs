@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::support::{Run, assert_contains, assert_exits, items, number};
+use crate::support::{FLAT, Run, assert_contains, assert_exits, items, number};
 
 fn sizes() -> impl Iterator<Item = u64> + Clone {
     (0..=22).map(|power| 1 << power)
@@ -147,6 +147,9 @@ fn streams_give_the_overhead_and_the_message_rate() {
     let many = osu(title, "MB/s  Messages/s", |bytes| {
         format!("0.01 {:.2}", 4096.0 / (4096.0 / f64::min(10e6, 10e9 / bytes as f64) + 4e-6))
     });
+    let wide = FLAT.replace("cores = 2", "cores = 128");
+    let on_wide_hosts = calibrate("many.txt --platform wide.toml --max-bytes 16").file("wide.toml", wide);
+    on_wide_hosts.file("many.txt", &many).assert_refused("state --ranks-per-host 64");
     let report =
         calibrate("all.txt --ranks-per-host 64 --max-bytes 16").file("all.txt", ping_pong() + &one + &many).report();
     assert_fitted(&report, "model.overhead", (200.0, "ns"));

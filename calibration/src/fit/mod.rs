@@ -21,7 +21,7 @@ pub use unfitted::{Unfitted, unfitted};
 /// hosts set nothing, so they test the result.
 pub fn fit(file: &mut PlatformFile, measurements: &Measurements) -> Result<(), Failure> {
     let series = measurements.series.iter().filter(|series| !series.pattern.is_of_nccl()).cloned().collect();
-    let of_mpi = Measurements { series, passed_over: Vec::new() };
+    let of_mpi = Measurements { series, ..Measurements::default() };
     paths::fit(file, &of_mpi)?;
     contention::fit(file, &of_mpi)?;
     staging::fit(file, &of_mpi)?;
