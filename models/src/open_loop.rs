@@ -25,6 +25,9 @@ pub enum BadOpenLoop {
     /// Its messages follow one another too closely.
     #[error("a rank would make a message every few picoseconds; raise `bytes` or lower `load`")]
     TooOften,
+    /// Only whole messages count as accepted, so the figures would be too low. It has the seconds of one.
+    #[error("one message takes {} on a link; raise `duration` to ten times that or more", units::duration(*.0))]
+    TooShort(f64),
 }
 
 /// One copy of an open-loop job.
@@ -67,7 +70,11 @@ impl OpenJob {
             let link = hops.iter().find(|&&hop| network.is_port(hop)).or(hops.first()).ok_or(BadOpenLoop::NoLinks)?;
             // A rank uses only one port.
             let share = f64::from(network.ports().count) / f64::from(mapping.ranks_on(mapping.seat(rank).occupied));
-            let rate = workload.load * share.min(1.0) * network.classes()[link.class as usize].bandwidth;
+            let bandwidth = network.classes()[link.class as usize].bandwidth;
+            let (rate, one_message) = (workload.load * share.min(1.0) * bandwidth, workload.bytes as f64 / bandwidth);
+            if !is_background && 10.0 * one_message > workload.duration {
+                return Err(BadOpenLoop::TooShort(one_message));
+            }
             let gap = (workload.bytes as f64 / rate * SECOND as f64) as f32;
             if gap >= LEAST_GAP { Ok(gap) } else { Err(BadOpenLoop::TooOften) }
         };

@@ -134,6 +134,7 @@ fn what_cannot_run_or_be_written_is_refused() {
         ("uniform:duration=1parsec", "`duration` must be a time"),
         ("uniform:duration=1us,warmup=2us", "longer than the warm-up"),
         ("uniform:bytes=1,load=100 --set network.injection.bandwidth=9GB/s", "raise `bytes` or lower `load`"),
+        ("uniform:bytes=1MiB", "takes 1.049 ms on a link; raise `duration`"),
         ("uniform --ranks-per-host 16", "two hosts or more"),
         ("shift:group=16", "`group` must be below 16"),
         ("shift:group=2,offset=1", "either `group` or `offset`"),
