@@ -136,6 +136,32 @@ fn the_saved_layout_of_congestion_is_that_of_its_revision() {
     check_revisions("congestion", 2, REPLAY_REVISION, |execution| digest(&scenario, execution));
 }
 
+/// In each round more tasks have some of their dependencies met than a rank keeps at hand.
+#[test]
+fn the_saved_layout_of_graphs_of_tasks_is_that_of_its_revision() {
+    let block = |rank: u32| {
+        let (next, last) = ((rank + 1) % RANKS, (rank + RANKS - 1) % RANKS);
+        let round = |at: u32| {
+            let join = |cpu| {
+                format!("c{cpu}.{at}: calc 900 cpu {cpu}\nc{cpu}.{at} irequires s{at}\nc{cpu}.{at} requires r{at}\n")
+            };
+            let after = at.checked_sub(1).map_or(String::new(), |before| format!("s{at} requires c0.{before}\n"));
+            format!(
+                "s{at}: send 5000b to {next}\nr{at}: recv 5000b from {last}\n{after}{}",
+                [0, 1, 2].map(join).concat()
+            )
+        };
+        format!("rank {rank} {{\n{}}}\n", String::from_iter((0..400).map(round)))
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ring.goal");
+    std::fs::write(&path, format!("num_ranks {RANKS}\n{}", String::from_iter((0..RANKS).map(block)))).unwrap();
+    let flat = "host.speed = '1 Gflop/s'\n\
+                network = { topology = 'flat', hosts = 6, injection = { bandwidth = '1 GB/s', latency = '1 us' } }";
+    let scenario = on_flows(Scenario::new(platform(flat), Job::trace(path)));
+    check_revisions("graphs", 2, REPLAY_REVISION, |execution| digest(&scenario, execution));
+}
+
 /// Requests wait at the servers, and their bytes are in the network, for nearly all of the run.
 fn burst(network: NetworkName) -> Scenario {
     let text = format!("{PLATFORM_TEXT}[storage]\nservers = 2\nbandwidth = '1 GB/s'\nmetadata_rate = '100 k/s'");
