@@ -45,8 +45,10 @@ fn step(keys: [&str; 2]) -> String {
     format!("--workload llm:{COMMON},{}", keys.join(","))
 }
 
+/// Unless the `arguments` name another platform.
 fn on_selene(options: &Options, arguments: &str) -> Result<Run> {
-    run::command(options, "", &Line::of(arguments).words("--platform selene"), Layout::Auto)
+    let platform = if arguments.contains("--platform") { "" } else { "--platform selene" };
+    run::command(options, "", &Line::of(arguments).words(platform), Layout::Auto)
 }
 
 pub fn speed(options: &Options) -> Result<Table> {
@@ -76,6 +78,10 @@ pub fn folding(options: &Options) -> Result<Table> {
             [("experts on 128", experts), ("sharded parameters on 128", sharded)]
                 .map(|it| (it.0.into(), step([it.1, FULL]))),
         );
+        let mixed = step(["layers=12,hidden=3072,heads=24,batch=24,tp=2,dp=12,experts=6,ep=6", "sharding=parameters"]);
+        let short = "--workload allgather:bytes=4KiB --ranks 200 --platform alps";
+        cases.push(("sharded experts on 24 of `polaris`".into(), format!("{mixed} --platform polaris")));
+        cases.push(("allgather:bytes=4KiB on 200 of `alps`".into(), short.into()));
         cases.extend([1, 4, 5].map(|row| MEGATRON[row]).map(|row| (format!("{} on {}", row.0, row.1), step(row.2))));
     }
     for (name, arguments) in cases {
