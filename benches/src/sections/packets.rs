@@ -90,7 +90,7 @@ pub fn rate(options: &Options, scratch: &Path) -> Result<Table> {
     let headings = ["platform", "workload", "ranks", "packets", "CPU time", "million packets a CPU second"];
     let mut table = Table::new("Delivered packets at `--resolution packet`, whole process on one thread", headings);
 
-    let (bytes, duration) = options.size(("2MB", "400us"), ("8kB", "1us"));
+    let (bytes, duration) = options.size(("2MB", "400us"), ("8kB", "2us"));
     let cases = [
         ("fat-tree, sprayed", SPRAYED_TREE, format!("permutation:bytes={bytes},steps=1"), 1024),
         ("dragonfly, adaptive", DRAGONFLY, format!("uniform:load=0.5,bytes=4KiB,duration={duration}"), 1056),
